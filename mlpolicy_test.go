@@ -13,8 +13,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
+	"github.com/mlpolicy/mlpolicy/internal/logs/replay"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/replay"
 	"github.com/mlpolicy/mlpolicy/models/size"
 )
 

@@ -7,7 +7,7 @@ import (
 
 //go:embed spec/*.go tensor/*.go logger/*.go policies/goinline/*.go
 //go:embed evaluator/*.go evaluator/aot/*.go evaluator/interp/*.go evaluator/kernels/*.go evaluator/kernels/*.s
-//go:embed internal/bench/*.go internal/logfile/*.go internal/replay/*.go internal/runner/*.go
+//go:embed internal/logs/bench/*.go internal/logs/logfile/*.go internal/logs/replay/*.go internal/logs/runner/*.go
 var source embed.FS
 
 // Source returns the packages that a compiled model needs, by their paths in this module.

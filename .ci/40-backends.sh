@@ -7,7 +7,7 @@ flags=$(scripts/install-native.sh tflite savedmodel)
 eval "$flags"
 export TF_CPP_MIN_LOG_LEVEL=2
 
-packages=(./internal/conformance ./evaluator/{interactive,tflite,savedmodel})
+packages=(./internal/model/conformance ./evaluator/{interactive,tflite,savedmodel})
 go vet -tags tflite,savedmodel "${packages[@]}"
 staticcheck -tags tflite,savedmodel "${packages[@]}" ./internal/train
 output=$(mktemp)

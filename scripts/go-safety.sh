@@ -7,7 +7,7 @@
 #	scripts/go-safety.sh -policies erratic-7,/models/mine -run StandardLibrary -packages 'net/...'
 #	GOTOOLCHAIN=go1.27.3 scripts/go-safety.sh -skip CompilerSuite
 #
-# The flags are those of go test and of internal/gotool/safety_test.go.
+# The flags are those of go test and of internal/golang/gotool/safety_test.go.
 set -euo pipefail
-cd "$(dirname "$0")/../internal/gotool"
+cd "$(dirname "$0")/../internal/golang/gotool"
 exec go test -tags safety -count=1 -timeout=0 "$@"

@@ -11,7 +11,7 @@ repo=$(realpath "$(dirname "$0")/..")
 peers=${XDG_DATA_HOME:-$HOME/.local/share}/mlpolicy/peers
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-harness=$repo/internal/bench/peers/harness
+harness=$repo/internal/logs/bench/peers/harness
 cxx=(g++ -std=c++17 -O3 -march=native -DNDEBUG -w)
 
 install() {
@@ -55,5 +55,5 @@ for model; do
 	[[ ! -d $model/saved_model ]] || compile_xla "${model%/}"
 done
 
-go build -C "$repo" -o "$work" ./cmd/mlpolicy ./internal/bench/peers
+go build -C "$repo" -o "$work" ./cmd/mlpolicy ./internal/logs/bench/peers
 "$work/peers" "$work" "$@"

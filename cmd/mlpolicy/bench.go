@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy"
-	"github.com/mlpolicy/mlpolicy/internal/bench"
+	"github.com/mlpolicy/mlpolicy/internal/logs/bench"
+	"github.com/mlpolicy/mlpolicy/internal/logs/standalone"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/standalone"
 )
 
 type benchFlags struct {

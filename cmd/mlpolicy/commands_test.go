@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/mlpolicy/mlpolicy/internal/profile/profiletest"
+	"github.com/mlpolicy/mlpolicy/internal/golang/profile/profiletest"
 )
 
 // scriptCommands are those that scripts have beyond testscript's own.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy/internal/compare"
 	"github.com/mlpolicy/mlpolicy/internal/files"
-	"github.com/mlpolicy/mlpolicy/internal/report"
+	"github.com/mlpolicy/mlpolicy/internal/golang/compare"
+	"github.com/mlpolicy/mlpolicy/internal/golang/report"
 )
 
 func init() {

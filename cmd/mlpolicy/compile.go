@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
-	"github.com/mlpolicy/mlpolicy/internal/bench"
-	"github.com/mlpolicy/mlpolicy/internal/codegen"
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/logs/bench"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/optimize"
+	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
+	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 )
 
 type compileFlags struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy"
-	"github.com/mlpolicy/mlpolicy/internal/diff"
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/diff"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 )
 
 func init() {

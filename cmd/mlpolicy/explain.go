@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy/internal/explain"
+	"github.com/mlpolicy/mlpolicy/internal/golang/explain"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 

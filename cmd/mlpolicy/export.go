@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/mlpolicy/mlpolicy/internal/export"
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/export"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 )
 
 func init() {

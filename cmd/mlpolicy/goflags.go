@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy"
-	"github.com/mlpolicy/mlpolicy/internal/gotool"
-	"github.com/mlpolicy/mlpolicy/internal/profile"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 )
 
 // goFlags choose a policy for the Go compiler.

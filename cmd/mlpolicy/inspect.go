@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy/internal/inspect"
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/inspect"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 )
 
 const logsHelp = `A LOG is a file, a folder of *.log files, or - for standard input.`

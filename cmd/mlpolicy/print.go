@@ -12,7 +12,7 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 )
 
 // toStdout runs print on a buffer. It returns print's error, or else that of writing.

@@ -11,11 +11,11 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/files"
-	"github.com/mlpolicy/mlpolicy/internal/inspect"
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/inspect"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/replay"
+	"github.com/mlpolicy/mlpolicy/internal/logs/standalone"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/replay"
-	"github.com/mlpolicy/mlpolicy/internal/standalone"
 )
 
 type replayFlags struct {

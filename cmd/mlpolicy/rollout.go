@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy/internal/train/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 )
 
 func init() {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy/internal/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 )
 
 func init() {

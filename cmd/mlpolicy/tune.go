@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/mlpolicy/mlpolicy/internal/report"
-	"github.com/mlpolicy/mlpolicy/internal/train/tune"
+	"github.com/mlpolicy/mlpolicy/internal/golang/report"
+	"github.com/mlpolicy/mlpolicy/internal/golang/tune"
 )
 
 func init() {

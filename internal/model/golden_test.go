@@ -14,9 +14,9 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
-	"github.com/mlpolicy/mlpolicy/internal/inspect"
+	"github.com/mlpolicy/mlpolicy/internal/logs/inspect"
+	"github.com/mlpolicy/mlpolicy/internal/logs/replay"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/replay"
 	"github.com/mlpolicy/mlpolicy/logger"
 )
 

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
-	"github.com/mlpolicy/mlpolicy/internal/onnx"
-	"github.com/mlpolicy/mlpolicy/internal/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/onnx"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 

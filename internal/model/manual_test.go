@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
-	"github.com/mlpolicy/mlpolicy/internal/nn"
-	"github.com/mlpolicy/mlpolicy/internal/onnx"
-	"github.com/mlpolicy/mlpolicy/internal/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/internal/model/onnx"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 )
 
 //go:generate go test -run TestManual -update

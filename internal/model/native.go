@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
-	"github.com/mlpolicy/mlpolicy/internal/nn"
-	"github.com/mlpolicy/mlpolicy/internal/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/spec"
 	"github.com/mlpolicy/mlpolicy/tensor"
 )

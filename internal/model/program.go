@@ -7,7 +7,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
-	"github.com/mlpolicy/mlpolicy/internal/optimize"
+	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 )
 
 // Program returns the optimized model, from the cache if it is there. Every call returns the same one.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
-	"github.com/mlpolicy/mlpolicy/internal/graph"
-	"github.com/mlpolicy/mlpolicy/internal/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 

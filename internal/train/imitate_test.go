@@ -18,8 +18,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/evaluator"
-	"github.com/mlpolicy/mlpolicy/internal/graph"
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/spec"

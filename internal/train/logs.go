@@ -10,7 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/mlpolicy/mlpolicy/internal/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
 )

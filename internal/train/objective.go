@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 

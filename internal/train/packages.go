@@ -13,11 +13,11 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
-	"github.com/mlpolicy/mlpolicy/internal/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
+	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
-	"github.com/mlpolicy/mlpolicy/internal/train/reward"
-	"github.com/mlpolicy/mlpolicy/internal/train/rollout"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
+	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
-	"github.com/mlpolicy/mlpolicy/internal/train/reward"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 

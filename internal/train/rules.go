@@ -1,7 +1,7 @@
 package train
 
 import (
-	"github.com/mlpolicy/mlpolicy/internal/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/spec"

@@ -7,8 +7,8 @@ import (
 	"io"
 	"math/rand/v2"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 )
 
 // Options are what both kinds of training need.

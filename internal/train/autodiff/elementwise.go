@@ -3,7 +3,7 @@ package autodiff
 import (
 	"math"
 
-	"github.com/mlpolicy/mlpolicy/internal/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 

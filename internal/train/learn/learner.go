@@ -9,8 +9,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
-	"github.com/mlpolicy/mlpolicy/internal/graph"
-	"github.com/mlpolicy/mlpolicy/internal/optimize"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 	"github.com/mlpolicy/mlpolicy/spec"
 	"github.com/mlpolicy/mlpolicy/tensor"

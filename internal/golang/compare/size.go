@@ -1,0 +1,148 @@
+package compare
+
+import (
+	"cmp"
+	"debug/elf"
+	"debug/macho"
+	"debug/pe"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/policies/goinline"
+)
+
+// A Program is a stripped binary. Its parts are listed from the one that the policy changed most.
+type Program struct {
+	Part
+	Sections []Part `json:"sections"`
+	// These count machine code only. All instances of a generic function count as one.
+	Packages  []Part `json:"packages"`
+	Functions []Part `json:"functions"`
+}
+
+// A Part is something that takes bytes.
+type Part struct {
+	Name  string        `json:"name"`
+	Bytes [Builds]int64 `json:"bytes"`
+}
+
+// Change returns what the policy adds.
+func (p Part) Change() int64 { return p.Bytes[Policy] - p.Bytes[Stock] }
+
+// parts sums bytes by name.
+type parts map[string]Part
+
+func (p parts) add(name string, build int, bytes int64) {
+	part := p[name]
+	part.Name = name
+	part.Bytes[build] += bytes
+	p[name] = part
+}
+
+func (p parts) sorted() []Part {
+	return slices.SortedFunc(maps.Values(p), func(a, b Part) int {
+		return cmp.Or(cmp.Compare(max(b.Change(), -b.Change()), max(a.Change(), -a.Change())), strings.Compare(a.Name, b.Name))
+	})
+}
+
+func (c *comparer) measure(r *Result, packages []goPackage, verb []string) error {
+	var ratios [Builds][]float64
+	for _, pkg := range packages {
+		p, err := c.measureProgram(pkg, verb)
+		if err != nil {
+			return err
+		}
+		r.Programs = append(r.Programs, p)
+		for build, bytes := range p.Bytes {
+			ratios[build] = append(ratios[build], float64(bytes)/float64(p.Bytes[Stock]))
+		}
+	}
+	for build := range Builds {
+		r.Size[build] = stat.GeometricMean(ratios[build], nil)
+	}
+	return nil
+}
+
+func (c *comparer) measureProgram(pkg goPackage, verb []string) (p Program, err error) {
+	if p.Name = pkg.ImportPath; pkg.Name != "main" {
+		p.Name += ".test"
+	}
+	sections, packages, functions := parts{}, parts{}, parts{}
+	for build := range Builds {
+		stripped, err := c.link(build, verb, pkg, false)
+		if err != nil {
+			return p, err
+		}
+		info, err := os.Stat(stripped)
+		if err != nil {
+			return p, err
+		}
+		p.Bytes[build] = info.Size()
+		if !readSections(stripped, func(name string, bytes int64) { sections.add(name, build, bytes) }) {
+			continue // WebAssembly, for which there is only the total
+		}
+		withSymbols, err := c.link(build, verb, pkg, true)
+		if err == nil {
+			err = c.readFunctions(withSymbols, func(symbol string, bytes int64) {
+				packages.add(cmp.Or(goinline.PackageOf(symbol), "(other)"), build, bytes)
+				functions.add(goinline.PlainName(symbol), build, bytes)
+			})
+		}
+		if err = cmp.Or(err, os.Remove(stripped), os.Remove(withSymbols)); err != nil {
+			return p, err
+		}
+	}
+	p.Sections, p.Packages = sections.sorted(), packages.sorted()
+	p.Functions = slices.DeleteFunc(functions.sorted(), func(f Part) bool { return f.Change() == 0 })
+	return p, nil
+}
+
+// readSections yields the sections that take room in the file. It reports whether it knows the format.
+func readSections(path string, yield func(name string, bytes int64)) bool {
+	if f, err := elf.Open(path); err == nil {
+		defer f.Close()
+		for _, s := range f.Sections {
+			if s.Type != elf.SHT_NOBITS && s.FileSize > 0 {
+				yield(s.Name, int64(s.FileSize))
+			}
+		}
+		return true
+	}
+	if f, err := macho.Open(path); err == nil {
+		defer f.Close()
+		for _, s := range f.Sections {
+			if s.Offset > 0 {
+				yield(s.Name, int64(s.Size))
+			}
+		}
+		return true
+	}
+	if f, err := pe.Open(path); err == nil {
+		defer f.Close()
+		for _, s := range f.Sections {
+			yield(s.Name, int64(s.Size))
+		}
+		return true
+	}
+	return false
+}
+
+func (c *comparer) readFunctions(binary string, yield func(symbol string, bytes int64)) error {
+	cmd := gotool.Command(c.ctx, "tool", "nm", "-size", binary)
+	cmd.Env = append(cmd.Environ(), "GOOS=", "GOARCH=", "GOFLAGS=") // the go command builds nm when it is first needed
+	out, err := gotool.Output(cmd)
+	for line := range strings.Lines(string(out)) {
+		// An address, a size, a type, and a name that may have spaces.
+		if words := strings.Fields(line); len(words) > 3 && strings.EqualFold(words[2], "T") {
+			bytes, _ := strconv.ParseInt(words[1], 10, 64)
+			yield(strings.Join(words[3:], " "), bytes)
+		}
+	}
+	return err
+}

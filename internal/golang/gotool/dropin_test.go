@@ -1,0 +1,144 @@
+//go:build safety && linux
+
+package gotool
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// TestScripts runs the mlpolicy command in the builds that compile the standard library all over again.
+func TestScripts(t *testing.T) {
+	bin := t.TempDir()
+	run(t, exec.Command("go", "build", "-o", bin, "../../../cmd/mlpolicy"))
+	models, err := filepath.Abs("../../../testdata/models")
+	require.NoError(t, err)
+	vars, err := Env(exec.Command("go"), "GOCACHE", "GOROOT")
+	require.NoError(t, err)
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/scripts",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", strings.Join([]string{bin, filepath.Join(vars["GOROOT"], "bin"), env.Getenv("PATH")}, ":"))
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("GOCACHE", vars["GOCACHE"])
+			env.Setenv("MLPOLICY_CACHE", os.Getenv("MLPOLICY_CACHE"))
+			env.Setenv("ALWAYS", filepath.Join(models, "go-always"))
+			env.Setenv("NEVER", filepath.Join(models, "go-never"))
+			return nil
+		},
+	})
+}
+
+// TestVetHook starts vet itself, because the go command would run it in a folder that exists only in the overlay.
+func TestVetHook(t *testing.T) {
+	tc, dir := currentToolchain(t), t.TempDir()
+	files, err := tc.overlay(nil)
+	require.NoError(t, err)
+	const hook = movedDir + "/hook"
+	list, err := tc.overlaid(dir, files, "list", "-deps", "-export", "-gcflags=cmd/...=-dwarf=false", "-json=ImportPath,Export", hook)
+	require.NoError(t, err)
+	packages, err := List[Package](list)
+	require.NoError(t, err)
+	paths, exports := make(map[string]string), make(map[string]string)
+	for _, pkg := range packages {
+		paths[pkg.ImportPath], exports[pkg.ImportPath] = pkg.ImportPath, pkg.Export
+	}
+	var sources []string
+	for name, text := range files {
+		if path.Dir(name) == hook {
+			sources = append(sources, filepath.Join(dir, path.Base(name)))
+			require.NoError(t, os.WriteFile(sources[len(sources)-1], []byte(text), 0o666))
+		}
+	}
+	require.NotEmpty(t, sources)
+	config, err := json.Marshal(map[string]any{
+		"Compiler": "gc", "ImportPath": hook, "GoFiles": sources, "ImportMap": paths, "PackageFile": exports, "VetxOutput": filepath.Join(dir, "facts"),
+	})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "vet.cfg"), config, 0o666))
+	run(t, exec.Command("go", "tool", "vet", filepath.Join(dir, "vet.cfg")))
+}
+
+func TestPortableKernels(t *testing.T) {
+	dir := extractCases(t)[0].dir
+	build := func(p *Policy) []byte {
+		binary := filepath.Join(t.TempDir(), "program")
+		run(t, goCommand(t, p, dir, nil, "build", "-a", "-o", binary).Cmd)
+		data, err := os.ReadFile(binary)
+		require.NoError(t, err)
+		return data
+	}
+	p := prepare(t, "size")
+	want := build(p)
+
+	// Put another compiler in the place of this variant's.
+	p.variant += "-portable"
+	tc := currentToolchain(t)
+	compile, err := tc.compiler(p.setup, Quiet)
+	require.NoError(t, err)
+	files, err := tc.overlay(nil)
+	require.NoError(t, err)
+	files[internalDir+"/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
+	require.NoError(t, tc.build(filepath.Dir(compile), files, Quiet))
+	assert.True(t, bytes.Equal(want, build(p)))
+}
+
+// BenchmarkCost builds from an empty cache, and gives each policy's CPU time and peak memory as ratios to the stock compiler's.
+func BenchmarkCost(b *testing.B) {
+	var src strings.Builder
+	src.WriteString("package main\n\ntype T struct{ a, b int; s []string }\n\n")
+	src.WriteString("func mk(n int, s string) (t *T) {\n\tt = new(T)\n\tfor i := range n {\n\t\tt.a += i*i + i/3\n\t\tt.s = append(t.s, s)\n\t}\n\treturn t\n}\n\nvar table = []*T{\n")
+	for i := range 5000 {
+		fmt.Fprintf(&src, "\tmk(%d, \"%[1]d\"),\n", i)
+	}
+	src.WriteString("}\n\nfunc main() { println(len(table)) }\n")
+	dir := b.TempDir()
+	require.NoError(b, os.WriteFile(filepath.Join(dir, "table.go"), []byte(src.String()), 0o666))
+
+	for name, args := range map[string][]string{
+		"packages":    append([]string{"build"}, strings.Fields(*packages)...),
+		"large":       append([]string{"build", "-o", os.DevNull}, strings.Fields(*large)...),
+		"initializer": {"build", "-o", os.DevNull, "table.go"},
+	} {
+		for policy := range strings.SplitSeq(*policies, ",") {
+			b.Run(name+"/"+policy, func(b *testing.B) {
+				opts := options(b, policy)
+				opts.Backend = ""
+				p, err := Prepare(opts)
+				require.NoError(b, err)
+				var cpu, memory [2]float64
+				for b.Loop() {
+					stock := exec.Command("go", args...)
+					stock.Dir = dir
+					// Side by side, the two suffer alike from whatever else the machine is doing.
+					cmds := []*exec.Cmd{stock, goCommand(b, p, dir, nil, args...).Cmd}
+					for _, cmd := range cmds {
+						cmd.Env = append(cmd.Environ(), "GOCACHE="+b.TempDir())
+						require.NoError(b, cmd.Start())
+					}
+					for i, cmd := range cmds {
+						require.NoError(b, cmd.Wait())
+						cpu[i] += (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+						memory[i] += float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+					}
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(cpu[0]/float64(b.N), "stock-cpu-s")
+				b.ReportMetric(cpu[1]/cpu[0], "cpu/stock")
+				b.ReportMetric(memory[1]/memory[0], "memory/stock")
+			})
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package report presents a comparison, as text for a terminal and as one page of HTML.
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"golang.org/x/perf/benchunit"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/compare"
+)
+
+// A Table is one breakdown. Its first column has names.
+type Table struct {
+	Title   string
+	Columns []string
+	Rows    [][]Cell
+	Omitted int // rows
+}
+
+// A Cell has what to show, and unless it is a name, what to sort by.
+type Cell struct {
+	Text  string
+	Value float64
+}
+
+// Percent returns a ratio as a change.
+func Percent(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
+
+func span(ratio compare.Interval) string {
+	return fmt.Sprintf("%s (%s to %s)", Percent(ratio.Median), Percent(ratio.Low), Percent(ratio.High))
+}
+
+func grouped(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+func summary(r *compare.Result) Table {
+	t := Table{Title: "Against stock", Columns: []string{"build", "size"}}
+	if r.Time != nil {
+		t.Columns = append(t.Columns, fmt.Sprintf("time (%.0f%% confidence)", 100*compare.Confidence))
+	}
+	for _, build := range []int{compare.NoInlining, compare.Policy} {
+		row := []Cell{{Text: r.Builds[build]}, {Percent(r.Size[build]), r.Size[build]}}
+		if r.Time != nil {
+			row = append(row, Cell{span(r.Time[build]), r.Time[build].Median})
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func sizes(r *compare.Result, title, kind string, parts []compare.Part, limit int) Table {
+	t := Table{Title: title, Columns: []string{kind, r.Builds[0], r.Builds[1], r.Builds[2], "change", "%"}, Omitted: max(0, len(parts)-limit)}
+	for _, p := range parts[:len(parts)-t.Omitted] {
+		row := []Cell{{Text: p.Name}}
+		for _, bytes := range append(p.Bytes[:], p.Change()) {
+			row = append(row, Cell{grouped(bytes), float64(bytes)})
+		}
+		share := Cell{"new", math.MaxFloat32}
+		if stock := p.Bytes[compare.Stock]; stock > 0 {
+			share.Value = float64(p.Bytes[compare.Policy]) / float64(stock)
+			share.Text = Percent(share.Value)
+		}
+		t.Rows = append(t.Rows, append(row, share))
+	}
+	return t
+}
+
+func benchmarks(r *compare.Result) Table {
+	t := Table{Title: "Time for one operation", Columns: []string{"benchmark", r.Builds[0], r.Builds[1], r.Builds[2]}}
+	for _, b := range r.Benchmarks {
+		name, seconds := b.Name, b.Seconds[compare.Stock].Median
+		if r.Benchmarks[0].Package != r.Benchmarks[len(r.Benchmarks)-1].Package {
+			name = b.Package + "." + name
+		}
+		row := []Cell{{Text: name}, {benchunit.Scale(seconds, benchunit.Decimal) + "s", seconds}}
+		for _, ratio := range b.Ratio[compare.NoInlining:] {
+			row = append(row, Cell{span(ratio), ratio.Median})
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+// tables returns every breakdown but the summary, with at most limit rows for the parts of a program.
+func tables(r *compare.Result, limit int) []Table {
+	var binaries []compare.Part
+	for _, p := range r.Programs {
+		binaries = append(binaries, p.Part)
+	}
+	all := []Table{sizes(r, "Stripped binaries, in bytes", "program", binaries, len(binaries)), benchmarks(r)}
+	for _, p := range r.Programs {
+		all = append(all,
+			sizes(r, "Sections of "+p.Name, "section", p.Sections, limit),
+			sizes(r, "Machine code of "+p.Name+", by package", "package", p.Packages, limit),
+			sizes(r, "Functions of "+p.Name+" that changed most", "function", p.Functions, limit))
+	}
+	return slices.DeleteFunc(all, func(t Table) bool { return len(t.Rows) == 0 })
+}

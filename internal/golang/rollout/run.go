@@ -1,0 +1,59 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+)
+
+// Run builds the job in dir and writes its result there, unless that has been done.
+func Run(ctx context.Context, dir string) error {
+	job, err := readJob(dir)
+	if err != nil {
+		return err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	// A scheduler may start a job again while a lost attempt is still running.
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if Done(dir) {
+		return nil
+	}
+	here, err := gotool.Env(job.command(), "GOVERSION")
+	if err != nil {
+		return err
+	}
+	if have, want := here["GOVERSION"], job.Env["GOVERSION"]; have != want {
+		return fmt.Errorf("the rollout needs %s, and this machine has %s", want, have)
+	}
+	options := gotool.Options{Model: filepath.Join(dir, ModelDir), Explore: job.Explore}
+	if options.Explore.Measure = true; job.Stock {
+		options.Model = gotool.Stock
+	}
+	survey := Survey{Corpus: job.Corpus, Scratch: filepath.Join(dir, "scratch")}
+	if job.Keep {
+		survey.Binaries = dir
+	}
+	if survey.Policy, err = gotool.Prepare(options); err != nil {
+		return err
+	}
+	result, err := survey.Run(ctx)
+	if err != nil {
+		return err
+	}
+	for _, f := range result.Funcs {
+		for i := range f.Sites {
+			f.Sites[i].Name = ""
+		}
+	}
+	return result.write(dir)
+}

@@ -1,0 +1,229 @@
+package rollout
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/policies/goinline"
+)
+
+// A Survey builds a corpus, and measures each function.
+type Survey struct {
+	Corpus
+	// Policy must have been prepared with [goinline.Explore.Measure].
+	Policy *gotool.Policy
+	// Scratch is a folder for the build's own Go cache, which is gone afterwards.
+	Scratch string
+	// Binaries is a folder to leave them in, if any.
+	Binaries string
+	// Compiled, if set, may refuse the packages before they are linked.
+	Compiled func([]gotool.Package) error
+}
+
+type builder struct {
+	Survey
+	ctx     context.Context
+	result  Result
+	funcs   map[string]int // by name
+	symbols map[string]int
+}
+
+// Run builds the corpus.
+func (s Survey) Run(ctx context.Context) (_ *Result, err error) {
+	if err := os.MkdirAll(s.Scratch, 0o777); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(s.Scratch)) }()
+	b := &builder{Survey: s, ctx: ctx, funcs: make(map[string]int), symbols: make(map[string]int)}
+	return &b.result, b.build()
+}
+
+// StockSize returns the size of a command as plain Go builds it with the same flags.
+func (s Survey) StockSize(ctx context.Context, command string) (int, error) {
+	binary := s.Scratch + "-stock"
+	defer os.Remove(binary)
+	cmd := gotool.Command(ctx, slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-o", binary},
+		gotool.WithLinkFlags(s.Flags, s.Env["GOFLAGS"], "-s -w"), []string{command})...)
+	cmd.Dir, cmd.Env = s.Dir, s.environ()
+	if _, err := gotool.Output(cmd); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(binary)
+	if err != nil {
+		return 0, err
+	}
+	return int(info.Size()), nil
+}
+
+func (b *builder) goBuild(flags []string, args ...string) (*gotool.Build, error) {
+	// Stripping would drop the debug information, and a lazier collector saves a fifth of the time.
+	build, err := b.Policy.Build(b.ctx, b.Dir, slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false"}, flags, args)...)
+	if err == nil {
+		build.Cmd.Env = append(b.environ(), "GOCACHE="+filepath.Join(b.Scratch, "cache"), "GOCACHEPROG=", "GOTMPDIR="+b.Scratch, "GOGC=400")
+	}
+	return build, err
+}
+
+func (b *builder) build() error {
+	listing, err := b.List()
+	if err != nil {
+		return err
+	}
+	build, err := b.goBuild(b.Flags, slices.Concat(listing.Commands, listing.Libraries)...)
+	if err != nil {
+		return err
+	}
+	packages, err := build.Packages()
+	if err == nil && b.Compiled != nil {
+		err = b.Compiled(packages)
+	}
+	if err != nil {
+		return err
+	}
+	for _, f := range goinline.Features {
+		b.result.Features = append(b.result.Features, f.Name)
+	}
+	for _, pkg := range packages {
+		if err := b.read(pkg); err != nil {
+			return err
+		}
+	}
+	for _, command := range listing.Commands {
+		if err := b.link(command); err != nil {
+			return err
+		}
+	}
+	if len(listing.Commands) == 0 {
+		b.assumeKept()
+	}
+	return nil
+}
+
+// qualify tells apart the functions of different commands, which are all in a package main.
+func qualify(name, importPath string) string {
+	if rest, ok := strings.CutPrefix(name, "main."); ok {
+		return importPath + "." + rest
+	}
+	return name
+}
+
+// read adds a package's functions, but for the shared ones that an earlier package compiled.
+func (b *builder) read(pkg gotool.Package) error {
+	record, err := pkg.Record()
+	if err != nil {
+		return err
+	}
+	data, err := pkg.Member(goinline.SizesMember)
+	if err != nil {
+		return err
+	}
+	var sizes []goinline.Size
+	if err := json.Unmarshal(data, &sizes); err != nil {
+		return err
+	}
+	holders := make(map[string]int)
+	for _, size := range sizes {
+		name := qualify(size.Name, pkg.ImportPath)
+		if _, seen := b.funcs[name]; seen {
+			continue
+		}
+		i := len(b.result.Funcs)
+		b.funcs[name], b.symbols[qualify(size.Symbol, pkg.ImportPath)], holders[size.Name] = i, i, i
+		for _, literal := range size.Literals {
+			holders[literal] = i
+		}
+		b.result.Funcs = append(b.result.Funcs, Func{Name: name, Bytes: size.Bytes, Slack: size.Slack, Allocs: size.Allocs})
+	}
+
+	positions := make([]int, len(record.Decisions)) // within their functions
+	for i, d := range record.Decisions {
+		holder, ok := holders[d.Caller]
+		if !ok {
+			continue // a literal that was inlined and never compiled, or a later copy of a shared body
+		}
+		f := &b.result.Funcs[holder]
+		site := Site{
+			Callee: qualify(d.Callee, pkg.ImportPath), File: d.File, Line: d.Line, Column: d.Column, Parent: -1,
+			Default: d.Default, Inlined: d.Inlined, Rule: d.Rule, Name: record.CallName(i), InLiteral: qualify(d.Caller, pkg.ImportPath) != f.Name,
+		}
+		if d.Parent >= 0 {
+			site.Parent = positions[d.Parent]
+		}
+		var features []byte
+		for _, v := range d.Features {
+			features = binary.AppendVarint(features, v)
+		}
+		site.Features = string(features)
+		positions[i], f.Sites = len(f.Sites), append(f.Sites, site)
+	}
+	return nil
+}
+
+// link adds a command, and learns from the linker which functions it keeps.
+func (b *builder) link(command string) error {
+	binary := filepath.Join(b.Scratch, "program")
+	if b.Binaries != "" {
+		binary = filepath.Join(b.Binaries, path.Base(command))
+	}
+	os.Remove(binary) // or the go command might not link again
+	build, err := b.goBuild(gotool.WithLinkFlags(b.Flags, b.Env["GOFLAGS"], "-s -w -dumpdep"), "-o", binary, command)
+	if err != nil {
+		return err
+	}
+	edges, err := build.Cmd.CombinedOutput()
+	if err != nil {
+		const enough = 2000
+		return fmt.Errorf("linking %s: %w\n%s", command, err, edges[max(0, len(edges)-enough):])
+	}
+	info, err := os.Stat(binary)
+	if err != nil {
+		return err
+	}
+	p := Program{Name: command, Bytes: int(info.Size())}
+	for line := range bytes.Lines(edges) {
+		_, symbol, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" -> "))
+		name, _, _ := strings.Cut(string(symbol), " <ReflectMethod>")
+		if i, ok := b.symbols[qualify(name, command)]; ok {
+			p.Kept = append(p.Kept, i)
+		}
+	}
+	if len(p.Kept) == 0 {
+		return fmt.Errorf("the linker did not list the functions of %s", command)
+	}
+	slices.Sort(p.Kept)
+	p.Kept = slices.Compact(p.Kept)
+	b.result.Programs = append(b.result.Programs, p)
+	return nil
+}
+
+// assumeKept stands in for the linker where there is no command. It keeps every function
+// but the private ones that are only ever called, and whose calls were all inlined.
+func (b *builder) assumeKept() {
+	dropped := make(map[string]bool)
+	for _, f := range b.result.Funcs {
+		for _, s := range f.Sites {
+			values := s.Values()
+			feature := func(name string) int64 { return values[goinline.FeatureIndex(name)] }
+			droppable := feature("callee_reach") == 0 && feature("callee_home_values") == 0 && feature("callee_dispatched") == 0
+			soFar, seen := dropped[s.Callee]
+			dropped[s.Callee] = (soFar || !seen) && droppable && s.Inlined
+		}
+	}
+	p := Program{Name: strings.Join(b.Packages, " ")}
+	for i, f := range b.result.Funcs {
+		if !dropped[f.Name] {
+			p.Kept, p.Bytes = append(p.Kept, i), p.Bytes+f.Bytes
+		}
+	}
+	b.result.Programs = append(b.result.Programs, p)
+}

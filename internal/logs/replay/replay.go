@@ -1,0 +1,155 @@
+// Package replay runs a model on the observations in logs, and compares its outputs with
+// those that the logs record. It needs only the standard library, so that it can be built
+// together with a generated model.
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+)
+
+// A Job says what to replay.
+type Job struct {
+	Logs   []string
+	Filter logfile.Filter
+	// Select names the model to choose behind a model_selector input.
+	Select string
+	// Sampled lists the outputs that depend on random numbers.
+	// They are compared only with a log that records no other.
+	Sampled []int
+	// Finite leaves rows that feed the model NaN or Inf out of the comparison.
+	Finite bool
+	// Show is how many differences to describe.
+	Show int
+	// Write asks for a log of the features and the model's outputs.
+	Write bool
+	// Before, if set, is called before each evaluation, and logs are replayed one at a time.
+	Before func(logfile.Place) `json:"-"`
+}
+
+// A Result sums up a replay.
+type Result struct {
+	Observations int `json:"observations"`
+	// Compared counts the observations whose outputs were compared, and Agree those where all matched.
+	Compared int `json:"compared"`
+	Agree    int `json:"agree"`
+	// NotAsked, NotFinite and Overflowed count the observations left out of the comparison.
+	NotAsked    int          `json:"not_asked"`
+	NotFinite   int          `json:"not_finite"`
+	Overflowed  int          `json:"overflowed"`
+	Outputs     []Output     `json:"outputs"`
+	Differences []Difference `json:"differences,omitempty"`
+	// Unrecorded names the logs that record none of the model's outputs.
+	Unrecorded []string `json:"unrecorded,omitempty"`
+	// Cut has the error of each log that ends early. Its whole observations were replayed.
+	Cut logfile.Cut `json:"cut,omitempty"`
+}
+
+// An Output sums up one of the model's outputs.
+type Output struct {
+	Name     string `json:"name"`
+	Recorded bool   `json:"recorded"`
+	Sampled  bool   `json:"sampled,omitempty"`
+	Compared int    `json:"compared"`
+	Differ   int    `json:"differ"`
+}
+
+// A Difference is an observation on which the model and the log disagree.
+type Difference struct {
+	logfile.Place
+	// Logged and Model hold the outputs that differ.
+	Logged   []logfile.Value `json:"logged"`
+	Model    []logfile.Value `json:"model"`
+	Features []logfile.Value `json:"features"`
+}
+
+// Run replays the logs, several at once, each worker on an evaluator of its own.
+// The result is the same as if they had been taken in turn. If j.Write is set, the log goes to out.
+func (j Job) Run(open func() (evaluator.Evaluator, error), out io.Writer) (Result, error) {
+	workers := max(min(runtime.GOMAXPROCS(0), len(j.Logs)), 1)
+	if j.Write || j.Before != nil {
+		workers = 1
+	}
+	var (
+		results = make([]Result, len(j.Logs))
+		errs    = make([]error, len(j.Logs)+workers) // of each log, then of each worker
+		next    atomic.Int64
+		group   sync.WaitGroup
+	)
+	work := func() error {
+		ev, err := open()
+		if err != nil {
+			return err
+		}
+		p := &player{Job: j, ev: ev, out: out}
+		for i := int(next.Add(1)) - 1; i < len(j.Logs); i = int(next.Add(1)) - 1 {
+			if results[i], errs[i] = p.play(j.Logs[i]); errs[i] != nil {
+				next.Store(int64(len(j.Logs)))
+			}
+			p.Show -= len(results[i].Differences) // these come before any that this worker has yet to find
+		}
+		return errors.Join(p.flush(), ev.Close())
+	}
+	for w := range workers {
+		group.Go(func() { errs[len(j.Logs)+w] = work() })
+	}
+	group.Wait()
+
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return Result{}, errs[i]
+	}
+	var total Result
+	for _, r := range results {
+		total.add(r)
+	}
+	total.Differences = total.Differences[:min(len(total.Differences), max(j.Show, 0))]
+	return total, nil
+}
+
+func (t *Result) add(r Result) {
+	t.Observations += r.Observations
+	t.Compared += r.Compared
+	t.Agree += r.Agree
+	t.NotAsked += r.NotAsked
+	t.NotFinite += r.NotFinite
+	t.Overflowed += r.Overflowed
+	t.Differences = append(t.Differences, r.Differences...)
+	t.Unrecorded = append(t.Unrecorded, r.Unrecorded...)
+	t.Cut = append(t.Cut, r.Cut...)
+	if t.Outputs == nil {
+		t.Outputs = r.Outputs
+		return
+	}
+	for i, output := range r.Outputs {
+		t.Outputs[i].Recorded = t.Outputs[i].Recorded || output.Recorded
+		t.Outputs[i].Compared += output.Compared
+		t.Outputs[i].Differ += output.Differ
+	}
+}
+
+// Check returns an error unless the logs record outputs of the model, and all of those match.
+func (t Result) Check() error {
+	var names []string
+	recorded := false
+	for _, output := range t.Outputs {
+		names = append(names, output.Name)
+		recorded = recorded || output.Recorded
+	}
+	switch {
+	case len(t.Unrecorded) > 0:
+		return fmt.Errorf("%s records none of the model's outputs, which are %q", t.Unrecorded[0], names)
+	case !recorded:
+		return errors.New("the log is empty, so it records none of the model's outputs")
+	case t.Agree < t.Compared:
+		return fmt.Errorf("the model differs from the log on %d of %d decisions", t.Compared-t.Agree, t.Compared)
+	}
+	return nil
+}

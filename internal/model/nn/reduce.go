@@ -1,0 +1,126 @@
+package nn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// A Reducer combines the elements along the last axis of x, and drops that axis.
+type Reducer func(x *graph.Node) *graph.Node
+
+// Reduce applies r over several axes. With keep, they stay in the shape with size 1.
+func Reduce(r Reducer, x *graph.Node, axes []int, keep bool) *graph.Node {
+	var outer, inner, shape, kept []int
+	width := 1
+	for axis, reduced := range axisSet(axes, x.Rank()) {
+		if dim := x.Shape[axis]; reduced {
+			inner, kept, width = append(inner, axis), append(kept, 1), width*dim
+		} else {
+			outer, kept, shape = append(outer, axis), append(kept, dim), append(shape, dim)
+		}
+	}
+	if order := append(outer, inner...); !slices.IsSorted(order) {
+		x = graph.Transpose(x, order...)
+	}
+	y := r(graph.Reshape(x, append(shape, width)...))
+	if keep {
+		return graph.Reshape(y, kept...)
+	}
+	return y
+}
+
+// Sum is the Reducer that adds.
+func Sum(x *graph.Node) *graph.Node { return graph.Reduce(graph.OpSum, x) }
+
+// Mean is the Reducer that averages.
+func Mean(x *graph.Node) *graph.Node { return graph.Div(Sum(x), x.Scalar(float64(x.Dim(-1)))) }
+
+// Largest is the Reducer that takes the maximum.
+func Largest(x *graph.Node) *graph.Node {
+	if x.Dim(-1) == 0 {
+		return graph.Broadcast(Lowest(x), x.Shape[:x.Rank()-1]...)
+	}
+	return graph.Reduce(graph.OpLargest, x)
+}
+
+// Smallest is the Reducer that takes the minimum.
+func Smallest(x *graph.Node) *graph.Node { return mirror(Largest(mirror(x))) }
+
+// ArgMax is the Reducer that finds the first maximum.
+func ArgMax(x *graph.Node) *graph.Node { return graph.Reduce(graph.OpArgMax, x) }
+
+// ArgMin is the Reducer that finds the first minimum.
+func ArgMin(x *graph.Node) *graph.Node { return ArgMax(mirror(x)) }
+
+// Product is the Reducer that multiplies. It folds x in half until one element is left.
+func Product(x *graph.Node) *graph.Node {
+	if x.Dim(-1) == 0 {
+		return Fill(x.Type, 1, x.Shape[:x.Rank()-1]...)
+	}
+	for n := x.Dim(-1); n > 1; n = x.Dim(-1) {
+		parts := Split(x, -1, n/2, n/2, n%2)
+		if x = graph.Mul(parts[0], parts[1]); n%2 == 1 {
+			x = graph.Concat(-1, x, parts[2])
+		}
+	}
+	return Squeeze(x, -1)
+}
+
+// mirror reverses the order of x's values. Negation would not, for the lowest integer.
+func mirror(x *graph.Node) *graph.Node {
+	if x.Type.IsFloat() {
+		return Neg(x)
+	}
+	return graph.Sub(x.Scalar(-1), x)
+}
+
+// Lowest returns the value of x's type that no other is below.
+func Lowest(x *graph.Node) *graph.Node {
+	switch {
+	case x.Type.IsFloat():
+		return x.Scalar(math.Inf(-1))
+	case x.Type.IsUnsigned():
+		return x.Scalar(0)
+	}
+	return x.Scalar(math.Ldexp(-1, 8*x.Type.Size()-1))
+}
+
+// CumSum returns the running sums along an axis. An exclusive sum leaves out its own element.
+func CumSum(x *graph.Node, axis int, exclusive, reverse bool) *graph.Node {
+	if reverse {
+		return Reverse(CumSum(Reverse(x, axis), axis, exclusive, false), axis)
+	}
+	delay := func(by int) *graph.Node { return PadAxis(x, axis, by, -by, x.Scalar(0)) }
+	if exclusive && x.Dim(axis) > 0 {
+		x = delay(1)
+	}
+	for by := 1; by < x.Dim(axis); by *= 2 {
+		x = graph.Add(x, delay(by))
+	}
+	return x
+}
+
+// TopK returns the k largest or smallest elements along the last axis, in order, and their
+// int64 indices. Of equal elements, the first comes first.
+func TopK(x *graph.Node, k int, largest bool) (values, indices *graph.Node) {
+	n, key := x.Dim(-1), x
+	if k < 0 || k > n {
+		graph.Failf("cannot take the top %d of %d elements", k, n)
+	}
+	if !largest {
+		key = mirror(x)
+	}
+	if k == 1 {
+		indices = Unsqueeze(ArgMax(key), -1)
+	} else {
+		// An element's place is the number of others that go before it.
+		own, other, order := Unsqueeze(key, -1), Unsqueeze(key, -2), Iota(spec.Float32, n)
+		before := Or(Less(own, other), And(Equal(own, other), Less(order, Unsqueeze(order, -1))))
+		places := Sum(graph.Cast(truth(before), spec.Float32))
+		indices = ArgMax(graph.Equal(Unsqueeze(places, -2), Unsqueeze(Iota(spec.Float32, k), -1)))
+	}
+	return TakeElements(x, indices, -1, "a sorted tensor"), indices
+}

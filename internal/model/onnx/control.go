@@ -1,0 +1,121 @@
+package onnx
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+func branch(o *op) *graph.Node {
+	side := func(name string) func() []*graph.Node {
+		return func() []*graph.Node {
+			results := o.call(name)
+			if !o.Admit(o.arg(0)) && slices.ContainsFunc(results, o.isSequence) {
+				graph.Failf("a choice between sequences is not supported")
+			}
+			return results
+		}
+	}
+	return o.several(o.Branch(o.arg(0), side("then_branch"), side("else_branch"))...)
+}
+
+// loop unrolls a Loop. Its body returns whether to go on, the state, and then values to collect.
+func loop(o *op) *graph.Node {
+	trips, state := math.MaxInt, o.from(2)
+	if o.optional(0) != nil {
+		trips = o.Int(o.arg(0), "the number of trips")
+	}
+	more := cmp.Or(o.optional(1), graph.Scalar(nn.Bool, 1))
+	collected := make([][]*graph.Node, max(0, len(o.outputs)-len(state)))
+	for trip := 0; trip < trips && (o.optional(1) == nil || o.Float(more, "the number of trips") != 0); trip++ {
+		nn.Unroll(trip + 1)
+		results := o.call("body", append([]*graph.Node{graph.Scalar(spec.Int64, float64(trip)), more}, state...)...)
+		if len(results) < 1+len(state)+len(collected) {
+			graph.Failf("its body has only %d results", len(results))
+		}
+		more, state = results[0], results[1:1+len(state)]
+		for i := range collected {
+			collected[i] = append(collected[i], results[1+len(state)+i])
+		}
+	}
+	state = slices.Clone(state)
+	for _, values := range collected {
+		state = append(state, nn.Stack(0, values...))
+	}
+	return o.several(state...)
+}
+
+// newSequence returns an empty tensor that stands for a list of tensors. Lists exist only during the import.
+func (o *op) newSequence(tensors []*graph.Node) *graph.Node {
+	o.Step(len(tensors))
+	for _, t := range tensors {
+		o.Admit(t)
+	}
+	handle := nn.Ints(spec.Int64)
+	o.sequences[handle] = tensors
+	return handle
+}
+
+func (im *importer) isSequence(n *graph.Node) bool {
+	_, ok := im.sequences[n]
+	return ok
+}
+
+// sequence returns the op's first input as a list.
+func (o *op) sequence() []*graph.Node {
+	if !o.isSequence(o.arg(0)) {
+		graph.Failf("its input is not a sequence")
+	}
+	return o.sequences[o.arg(0)]
+}
+
+// position returns the constant input i as a position in the sequence, below limit.
+func (o *op) position(i, limit int) int {
+	n, at := len(o.sequence()), o.Int(o.arg(i), "the position")
+	if at < 0 {
+		at += n
+	}
+	if at < 0 || at >= limit {
+		graph.Failf("a sequence of %d tensors has no position %d", n, o.Int(o.arg(i), "the position"))
+	}
+	return at
+}
+
+func sequenceAt(o *op) *graph.Node { return o.sequence()[o.position(1, len(o.sequence()))] }
+
+func sequenceInsert(o *op) *graph.Node {
+	at := len(o.sequence())
+	if o.optional(2) != nil {
+		at = o.position(2, at+1)
+	}
+	return o.newSequence(slices.Insert(slices.Clone(o.sequence()), at, o.arg(1)))
+}
+
+func concatFromSequence(o *op) *graph.Node {
+	if o.Step(len(o.sequence())); o.bool("new_axis") {
+		return nn.Stack(o.int("axis", 0), o.sequence()...)
+	}
+	return nn.Join(o.int("axis", 0), o.sequence()...)
+}
+
+func splitToSequence(o *op) *graph.Node {
+	x, axis := o.arg(0), o.int("axis", 0)
+	split := cmp.Or(o.optional(1), graph.Scalar(spec.Int64, 1))
+	sizes := o.Ints(split, "its split")
+	if split.Rank() == 0 {
+		size := max(sizes[0], 1)
+		sizes = chunks(x.Dim(axis), size, nn.Unroll((x.Dim(axis)+size-1)/size))
+	}
+	nn.Unroll(len(sizes))
+	parts := nn.Split(x, axis, sizes...)
+	for i := range parts {
+		if o.optional(1) == nil && !o.keepsAxes() {
+			parts[i] = nn.Squeeze(parts[i], axis)
+		}
+	}
+	return o.newSequence(parts)
+}

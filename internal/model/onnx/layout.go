@@ -1,0 +1,157 @@
+package onnx
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+func constant(o *op) *graph.Node {
+	if t := o.list("value").tensor; t != nil {
+		return o.constant(t)
+	}
+	if a := o.attribute("value_ints"); a != nil {
+		return graph.ConstOf(a.ints, len(a.ints))
+	}
+	if a := o.attribute("value_floats"); a != nil {
+		return graph.Const(spec.Float32, graph.Value{Floats: a.floats}, len(a.floats))
+	}
+	if a := o.attribute("value_int"); a != nil {
+		return graph.ConstOf([]int64{first(o, "value_int", a.ints, 0)})
+	}
+	if o.attribute("value_float") == nil {
+		graph.Failf("only dense, numeric constants are supported")
+	}
+	return graph.Scalar(spec.Float32, o.float("value_float", 0))
+}
+
+func constantOfShape(o *op) *graph.Node {
+	value := graph.Scalar(spec.Float32, 0)
+	if t := o.list("value").tensor; t != nil {
+		value = graph.Reshape(o.constant(t))
+	}
+	return graph.Broadcast(value, o.axes(0, "shape")...)
+}
+
+func expand(o *op) *graph.Node {
+	return graph.Broadcast(o.arg(0), graph.BroadcastShape(o.arg(0).Shape, o.axes(1, "shape"))...)
+}
+
+// diagonals returns the column less the row, for each element of the matrices in x.
+func diagonals(x *graph.Node) *graph.Node {
+	return graph.Sub(nn.Iota(spec.Int64, x.Dim(-1)), nn.Unsqueeze(nn.Iota(spec.Int64, x.Dim(-2)), 1))
+}
+
+func eyeLike(o *op) *graph.Node {
+	d := diagonals(o.arg(0))
+	return graph.Cast(graph.Equal(d, d.Scalar(float64(o.int("k", 0)))), o.typeOr("dtype", o.arg(0).Type))
+}
+
+func triangle(o *op) *graph.Node {
+	x, d := o.arg(0), diagonals(o.arg(0))
+	outside, k := nn.Greater, cmp.Or(o.optional(1), d.Scalar(0))
+	if o.int("upper", 1) != 0 {
+		outside = nn.Less
+	}
+	return nn.Where(outside(d, graph.Reshape(k)), x.Scalar(0), x)
+}
+
+// flatten returns x as a matrix whose rows span the axes from this one on.
+func flatten(x *graph.Node, axis int) *graph.Node {
+	if axis != x.Rank() {
+		axis = graph.Axis(axis, x.Rank())
+	}
+	return graph.Reshape(x, graph.Product(x.Shape[:axis]), graph.Product(x.Shape[axis:]))
+}
+
+func reshape(o *op) *graph.Node {
+	x, shape := o.arg(0), o.axes(1, "shape")
+	for axis, size := range shape {
+		if size == 0 && !o.bool("allowzero") {
+			shape[axis] = x.Dim(axis)
+		}
+	}
+	return nn.Reshape(x, shape...)
+}
+
+func shapeOf(o *op) *graph.Node {
+	return nn.Slice(nn.Ints(spec.Int64, o.arg(0).Shape...), 0, o.int("start", 0), o.int("end", math.MaxInt32), 1)
+}
+
+func transpose(o *op) *graph.Node {
+	order := o.ints("perm")
+	if len(order) == 0 {
+		order = nn.Axes(o.arg(0), 0)
+		slices.Reverse(order)
+	}
+	return graph.Transpose(o.arg(0), order...)
+}
+
+func reverseSequence(o *op) *graph.Node {
+	return nn.ReverseSequences(o.arg(0), o.arg(1), o.int("time_axis", 0), o.int("batch_axis", 1))
+}
+
+// sized returns a list of n settings, which are all absent if none is given.
+func sized(list []int, n, absent int, name string) []int {
+	if len(list) == 0 {
+		return slices.Repeat([]int{absent}, n)
+	}
+	if len(list) != n {
+		graph.Failf("its %s must have %d elements, not %d", name, n, len(list))
+	}
+	return list
+}
+
+func slice(o *op) *graph.Node {
+	x, starts := o.arg(0), o.axes(1, "starts")
+	n := len(starts)
+	ends, axes, steps := sized(o.axes(2, "ends"), n, 0, "ends"), o.axes(3, "axes"), sized(o.axes(4, "steps"), n, 1, "steps")
+	for i, start := range starts {
+		axis := sized(axes, n, i, "axes")[i]
+		if steps[i] < 0 {
+			start = max(start, -x.Dim(axis)) // where Python would give nothing
+		}
+		x = nn.Slice(x, axis, start, ends[i], steps[i])
+	}
+	return x
+}
+
+// chunks returns the sizes of n parts of total, each of this size while that lasts.
+func chunks(total, size, n int) []int {
+	sizes := make([]int, n)
+	for i := range sizes {
+		sizes[i] = min(size, total)
+		total -= sizes[i]
+	}
+	return sizes
+}
+
+func split(o *op) *graph.Node {
+	x, axis, sizes, n := o.arg(0), o.int("axis", 0), o.setting(1, "split"), max(len(o.outputs), 1)
+	if len(sizes) == 0 {
+		sizes = chunks(x.Dim(axis), (x.Dim(axis)+n-1)/n, n)
+	}
+	return o.several(nn.Split(x, axis, sized(sizes, n, 0, "split")...)...)
+}
+
+func pad(o *op) *graph.Node {
+	x, axes := o.arg(0), o.axes(3, "axes")
+	if len(axes) == 0 {
+		axes = nn.Axes(x, 0)
+	}
+	amounts := sized(o.setting(1, "pads"), 2*len(axes), 0, "pads")
+	value := cmp.Or(o.optional(2), x.Scalar(o.float("value", 0)))
+	border := choice(o, "mode", "constant", map[string]nn.Border{"constant": nil, "edge": nn.Edge, "reflect": nn.Reflect, "wrap": nn.Wrap})
+	for i, axis := range axes {
+		if before, after := amounts[i], amounts[len(axes)+i]; border == nil {
+			x = nn.PadAxis(x, axis, before, after, value)
+		} else {
+			x = border.Extend(x, axis, before, after)
+		}
+	}
+	return x
+}

@@ -1,0 +1,179 @@
+// Package onnx lowers an ONNX model to the graph.
+package onnx
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// Detect reports whether data starts as an ONNX file does: with the tag of its IR version.
+func Detect(data []byte) bool { return len(data) > 0 && data[0] == 1<<3 }
+
+// An importer lowers one model.
+type importer struct {
+	*nn.Builder
+	opset     int64
+	main      *body
+	functions map[string]*body
+	census    map[string]int
+	locations map[string]bool // of external files
+
+	files     map[string][]byte
+	sequences map[*graph.Node][]*graph.Node
+	hasUint8  bool // if not, every Uint8 so far is a boolean
+}
+
+func parse(data []byte) *importer {
+	im := &importer{
+		Builder: nn.NewBuilder(len(data)), functions: make(map[string]*body), census: make(map[string]int),
+		locations: make(map[string]bool), sequences: make(map[*graph.Node][]*graph.Node),
+	}
+	im.parseModel(data)
+	return im
+}
+
+// ExternalFiles returns the files in which the model keeps weights, relative to its own, in order.
+func ExternalFiles(data []byte) (_ []string, err error) {
+	defer graph.Recover(&err)
+	if !bytes.Contains(data, []byte("location")) {
+		return nil, nil
+	}
+	return slices.Sorted(maps.Keys(parse(data).locations)), nil
+}
+
+// Census counts the uses of each operator in the model.
+func Census(data []byte) (_ map[string]int, err error) {
+	defer graph.Recover(&err)
+	return parse(data).census, nil
+}
+
+// Import returns the model's graph, given the contents of its [ExternalFiles].
+// An input is named for the feature that feeds it, and an output for its tensor.
+func Import(data []byte, files map[string][]byte) (_ *graph.Graph, err error) {
+	defer graph.Recover(&err)
+	return parse(data).lower(files), nil
+}
+
+func (im *importer) lower(files map[string][]byte) *graph.Graph {
+	unsupported := make(map[string]bool)
+	for name := range im.census {
+		if operators[name].lower == nil && im.functions[name] == nil {
+			unsupported[name] = true
+		}
+	}
+	nn.Refuse(unsupported)
+	im.files = files
+	for _, file := range files {
+		im.AddFile(len(file))
+	}
+
+	g := new(graph.Graph)
+	port := func(name, tensor string, n *graph.Node) graph.Port {
+		s := spec.Spec{Name: tensor, Type: n.Type, Shape: nn.PortShape(n.Shape)}
+		return graph.Port{Named: spec.Named{Name: name, Spec: s}, Node: n}
+	}
+	args := make([]*graph.Node, len(im.main.inputs))
+	for i, name := range im.main.inputs {
+		nn.Within(func() string { return fmt.Sprintf("input %q", name) }, func() {
+			args[i] = im.input(nn.FeatureName(name, ""), im.main.types[name].message(typeTensor))
+		})
+		g.Inputs = append(g.Inputs, port(args[i].Name, name, args[i]))
+	}
+	for i, result := range im.run(im.main, &scope{}, args) {
+		name := im.main.outputs[i]
+		if im.isSequence(result) {
+			graph.Failf("output %q is a sequence, which is not supported", name)
+		}
+		g.Outputs = append(g.Outputs, port(name, name, result))
+	}
+	im.Finish(g)
+	return g
+}
+
+// input takes each dynamic axis as 1.
+func (im *importer) input(name string, typ message) *graph.Node {
+	if typ.message(typeShape) == nil {
+		graph.Failf("only tensors of known rank are supported")
+	}
+	im.Step(len(typ))
+	var shape []int64
+	for dim := range typ.message(typeShape).messages(shapeDims) {
+		size := dim.int(dimValue)
+		if size < 0 || dim.ints(dimValue) == nil {
+			size = 1
+		}
+		shape = append(shape, size)
+	}
+	n := graph.Input(name, im.elementType(typ.int(typeElement)), nn.Saturate(shape)...)
+	im.Admit(n)
+	return n
+}
+
+// A scope holds the values in one run of a body.
+type scope struct {
+	outer      *scope                       // of the graph around a branch or a loop
+	attributes func(name string) *attribute // of the call, within a function
+	body       *body
+	values     map[string]*graph.Node
+}
+
+func (im *importer) lookUp(s *scope, name string) *graph.Node {
+	for ; s != nil; s = s.outer {
+		if n := s.values[name]; n != nil {
+			return n
+		}
+		if t := s.body.constants[name]; t != nil {
+			return im.constant(t)
+		}
+	}
+	graph.Failf("nothing defines tensor %q before it is used", name)
+	return nil
+}
+
+// run lowers a body in a new scope. An optional argument of a function is nil if it is left out.
+func (im *importer) run(b *body, s *scope, args []*graph.Node) []*graph.Node {
+	defer im.Nest()()
+	if len(args) != len(b.inputs) {
+		graph.Failf("a graph of %d inputs is given %d", len(b.inputs), len(args))
+	}
+	im.Step(len(b.inputs) + len(b.outputs))
+	s.body, s.values = b, make(map[string]*graph.Node)
+	absent := map[string]bool{"": true}
+	for i, name := range b.inputs {
+		if s.values[name] = args[i]; args[i] == nil {
+			absent[name] = true
+		}
+	}
+	for _, n := range b.nodes {
+		nn.Within(func() string { return fmt.Sprintf("node %q (%s)", n.name, n.operator) }, func() {
+			im.Step(1 + len(n.inputs) + len(n.outputs))
+			o := &op{importer: im, node: n, scope: s, args: make([]*graph.Node, len(n.inputs))}
+			for i, name := range n.inputs {
+				if !absent[name] {
+					o.args[i] = im.lookUp(s, name)
+				}
+			}
+			results := o.evaluate()
+			for i, name := range n.outputs {
+				if name != "" && i >= len(results) {
+					graph.Failf("its output %d is not supported", i)
+				}
+				if name != "" {
+					im.Admit(results[i])
+					s.values[name] = results[i]
+				}
+			}
+		})
+	}
+	results := make([]*graph.Node, len(b.outputs))
+	for i, name := range b.outputs {
+		results[i] = im.lookUp(s, name)
+	}
+	return results
+}

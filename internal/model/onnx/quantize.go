@@ -1,0 +1,66 @@
+package onnx
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// perAxis returns input i, a scale or a zero point, in a form that broadcasts along an axis of x.
+// One that is left out is 0.
+func (o *op) perAxis(i int, x *graph.Node, axis int) *graph.Node {
+	switch p := o.optional(i); {
+	case o.int("block_size", 0) != 0:
+		graph.Failf("quantisation in blocks is not supported")
+	case p == nil:
+		return graph.Scalar(spec.Float32, 0)
+	case p.Len() == 1:
+		return graph.Cast(graph.Reshape(p), spec.Float32)
+	}
+	return graph.Cast(nn.Along(o.arg(i), x, axis), spec.Float32)
+}
+
+// centred returns input i in float32, less its zero point in another input.
+func (o *op) centred(i, zero, axis int) *graph.Node {
+	return graph.Sub(graph.Cast(o.arg(i), spec.Float32), o.perAxis(zero, o.arg(i), axis))
+}
+
+func dequantize(o *op) *graph.Node {
+	axis := o.int("axis", 1)
+	return graph.Mul(o.centred(0, 2, axis), o.perAxis(1, o.arg(0), axis))
+}
+
+func quantize(o *op) *graph.Node {
+	x, axis := graph.Cast(o.arg(0), spec.Float32), o.int("axis", 1)
+	t := o.elementType(int64(cmp.Or(o.int("output_dtype", 0), uint8Type)))
+	if zero := o.optional(2); zero != nil {
+		t = zero.Type
+	}
+	return saturate(graph.Add(nn.Round(graph.Div(x, o.perAxis(1, x, axis))), o.perAxis(2, x, axis)), t)
+}
+
+// saturate converts the whole number x to the nearest value of type t. NaN becomes the lowest.
+func saturate(x *graph.Node, t spec.Type) *graph.Node {
+	lowest := graph.Cast(nn.Lowest(graph.Scalar(t, 0)), x.Type)
+	return graph.Cast(graph.Min(graph.Max(lowest, x), nn.Shift(lowest, math.Ldexp(1, 8*t.Size())-1)), t)
+}
+
+func quantizeDynamically(o *op) *graph.Node {
+	x, t := o.arg(0), o.elementType(uint8Type)
+	above, below := nn.Relu(nn.Largest(nn.Reshape(x, -1))), nn.Relu(nn.Largest(nn.Neg(nn.Reshape(x, -1))))
+	span := graph.Add(above, below)
+	scale := graph.Select(span, graph.Div(span, x.Scalar(255)), x.Scalar(1))
+	zero := graph.Clamp(nn.Round(graph.Div(below, scale)), 0, 255)
+	return o.several(saturate(graph.Add(nn.Round(graph.Div(x, scale)), zero), t), scale, saturate(zero, t))
+}
+
+func matMulInteger(o *op) *graph.Node {
+	return graph.Cast(nn.ExactMatMul(255)(o.centred(0, 2, -2), o.centred(1, 3, -1)), spec.Int32)
+}
+
+func convInteger(o *op) *graph.Node {
+	return channelsFirst(graph.Cast(o.convolve(o.centred(0, 2, 1), o.centred(1, 3, 0), nn.ExactMatMul(255)), spec.Int32))
+}

@@ -1,0 +1,54 @@
+package onnx
+
+import (
+	"math"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+func (o *op) keepsAxes() bool { return o.int("keepdims", 1) != 0 }
+
+func reduction(r nn.Reducer) lowering {
+	return func(o *op) *graph.Node {
+		x, axes := o.arg(0), o.setting(1, "axes")
+		if len(axes) == 0 && !o.bool("noop_with_empty_axes") {
+			axes = nn.Axes(x, 0)
+		}
+		y := nn.Reduce(r, x, axes, o.keepsAxes())
+		if x.Len() == 0 && x.Type == nn.Bool && !o.hasUint8 {
+			return nn.ToBool(y) // the least of no booleans is true, not 255
+		}
+		return y
+	}
+}
+
+func logSumExp(x *graph.Node) *graph.Node {
+	largest := nn.Largest(x)
+	shift := graph.Select(graph.Less(nn.Abs(largest), x.Scalar(math.Inf(1))), largest, x.Scalar(0))
+	return graph.Add(nn.Log(nn.Sum(nn.Exp(graph.Sub(x, nn.Unsqueeze(shift, -1))))), shift)
+}
+
+func argBest(first nn.Reducer) lowering {
+	last := func(x *graph.Node) *graph.Node {
+		return graph.Sub(graph.Scalar(spec.Int64, float64(x.Dim(-1)-1)), first(nn.Reverse(x, -1)))
+	}
+	return func(o *op) *graph.Node {
+		r := first
+		if o.bool("select_last_index") {
+			r = last
+		}
+		return nn.Reduce(r, o.arg(0), []int{o.int("axis", 0)}, o.keepsAxes())
+	}
+}
+
+func cumSum(o *op) *graph.Node {
+	return nn.CumSum(o.arg(0), o.Int(o.arg(1), "its axis"), o.bool("exclusive"), o.bool("reverse"))
+}
+
+func topK(o *op) *graph.Node {
+	axis := o.int("axis", -1)
+	values, indices := nn.TopK(graph.MoveAxis(o.arg(0), axis, -1), o.Int(o.arg(1), "its k"), o.int("largest", 1) != 0)
+	return o.several(graph.MoveAxis(values, -1, axis), graph.MoveAxis(indices, -1, axis))
+}

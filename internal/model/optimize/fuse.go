@@ -1,0 +1,88 @@
+package optimize
+
+import (
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+)
+
+// A fusion says which nodes of a graph share a kernel call. It speaks of bare nodes only.
+type fusion struct {
+	uses     map[*graph.Node]int
+	roots    map[*graph.Node]*graph.Node // the node whose call computes each one
+	networks map[*graph.Node]*network
+	masks    map[*graph.Node]mask
+}
+
+// A mask says that a node's elements matter only where cond is not zero, or only where it is.
+type mask struct {
+	cond     *graph.Node
+	inverted bool
+}
+
+// fuse works back from the outputs. Dense layers take in what surrounds them,
+// and an elementwise node joins its users' call if they all have the same one.
+func fuse(g *graph.Graph) *fusion {
+	f := &fusion{
+		uses:     make(map[*graph.Node]int),
+		roots:    make(map[*graph.Node]*graph.Node),
+		networks: make(map[*graph.Node]*network),
+		masks:    make(map[*graph.Node]mask),
+	}
+	nodes := g.Nodes()
+	for _, n := range nodes {
+		if n.Op != graph.OpReshape {
+			for _, arg := range n.Args {
+				f.uses[bare(arg)]++
+			}
+		}
+	}
+	for _, out := range g.Outputs {
+		f.uses[bare(out.Node)]++
+		f.materialize(out.Node)
+	}
+
+	for i := len(nodes) - 1; i >= 0; i-- {
+		n := nodes[i]
+		if f.roots[n] == nil {
+			continue // a reshape, or part of a network
+		}
+		if net := f.matchNetwork(n); net != nil {
+			f.networks[n] = net
+			f.materialize(n)
+			f.materialize(net.operands()...)
+		} else if isMapped(n) {
+			f.joinArguments(n)
+		} else {
+			f.materialize(n)
+			f.materialize(n.Args...)
+		}
+	}
+	return f
+}
+
+// isMapped reports whether the Map kernel can compute n.
+func isMapped(n *graph.Node) bool { return n.Op.Elementwise() && n.Op != graph.OpCast }
+
+// materialize gives each node a call of its own.
+func (f *fusion) materialize(nodes ...*graph.Node) {
+	for _, n := range nodes {
+		f.roots[bare(n)] = bare(n)
+	}
+}
+
+func (f *fusion) joinArguments(n *graph.Node) {
+	for i, arg := range mapNodes(n.Args, stretched) {
+		if root := f.roots[arg]; arg.Len() != n.Len() || root != nil && root != f.roots[n] {
+			f.materialize(arg)
+			continue
+		}
+		f.roots[arg] = f.roots[n]
+		if f.uses[arg] > 1 {
+			continue
+		}
+		if cond := bare(n.Args[0]); n.Op == graph.OpSelect && i > 0 && cond.Len() == n.Len() {
+			f.masks[arg] = mask{cond, i == 2}
+		} else if m, ok := f.masks[n]; ok {
+			f.masks[arg] = m
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package optimize
+
+import (
+	"math"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// A network is the part of a graph that one Network kernel computes.
+type network struct {
+	rows     int
+	features []feature // the first layer's input
+	layers   []*layer
+	mask     mask
+}
+
+// A feature is part of a row of the first layer's input.
+type feature struct {
+	source     *graph.Node // float32s, or integers to convert; one element serves all rows
+	width      int
+	boundaries *graph.Node // if not nil, source's bucket chooses a row of table
+	table      *graph.Node
+}
+
+// A layer is a clamped sum of constants, lookups, and at most one product with a constant matrix.
+type layer struct {
+	lo, hi    float64
+	width     int
+	constants []*graph.Node
+	lookups   []lookup
+	dense     *graph.Node
+}
+
+// operands returns the nodes that net reads.
+func (net *network) operands() []*graph.Node {
+	var nodes []*graph.Node
+	if net.mask.cond != nil {
+		nodes = append(nodes, net.mask.cond)
+	}
+	for _, f := range net.features {
+		nodes = append(nodes, f.source)
+	}
+	for _, l := range net.layers {
+		for _, k := range l.lookups {
+			nodes = append(nodes, asIntegerLookup(k).x)
+		}
+	}
+	return nodes
+}
+
+// matchNetwork returns the longest stack of layers that ends in n, or nil.
+func (f *fusion) matchNetwork(n *graph.Node) *network {
+	l := f.matchLayer(n)
+	if l == nil {
+		return nil
+	}
+	net := &network{rows: n.Len() / l.width, layers: []*layer{l}}
+	if l.width == 1 && net.rows > 1 {
+		net.mask = f.masks[n]
+	}
+	for l.dense != nil {
+		x := bare(l.dense.Args[0])
+		if l = f.matchLayer(x); l == nil || f.uses[x] > 1 || x.Len() != net.rows*l.width {
+			for _, part := range sideBySide(x, net.rows) {
+				net.features = append(net.features, asFeature(part, net.rows))
+			}
+			break
+		}
+		net.layers = append([]*layer{l}, net.layers...)
+	}
+	return net
+}
+
+func asFeature(x *graph.Node, rows int) feature {
+	f := feature{source: x, width: x.Len() / rows}
+	if l, ok := asLookup(x); ok && l.index.Len() == rows && l.index.Op == graph.OpBucketize && l.rows() > l.index.Args[1].Len() {
+		f.source, f.boundaries, f.table = l.index.Args[0], l.index.Args[1], l.table
+	}
+	if f.source.Len() == rows {
+		if f.source = stretched(f.source); integer(f.source) != nil {
+			f.source = integer(f.source)
+		}
+	}
+	return f
+}
+
+// matchLayer returns the layer that n computes, or nil.
+func (f *fusion) matchLayer(n *graph.Node) *layer {
+	if n.Type != spec.Float32 {
+		return nil
+	}
+	l := &layer{lo: math.Inf(-1), hi: math.Inf(1)}
+	// Peel the clamps from the outside in. One that is further in may only narrow the range.
+	for n.Op == graph.OpMin || n.Op == graph.OpMax {
+		x := bare(n.Args[0])
+		bound, ok := scalar(n.Args[1])
+		if !ok || bound != bound || f.uses[x] > 1 || x.Len() != n.Len() {
+			return nil
+		}
+		if bound = max(l.lo, min(bound, l.hi)); n.Op == graph.OpMin {
+			l.hi = bound
+		} else {
+			l.lo = bound
+		}
+		n = x
+	}
+	if !f.addTerms(l, n, 0) || l.dense == nil && len(l.lookups) == 0 || n.Op == graph.OpGather || !l.fits() {
+		return nil
+	}
+	for _, c := range l.constants {
+		if c.Len() > 1 && !repeats(c, l.width) {
+			return nil
+		}
+	}
+	return l
+}
+
+// maxTerms bounds a layer's sum, so that matching a long chain of additions stays linear.
+const maxTerms = 1024
+
+// addTerms adds the terms of a sum to l, and reports whether a layer can compute them all.
+func (f *fusion) addTerms(l *layer, n *graph.Node, depth int) bool {
+	width := 0
+	if k, ok := asLookup(n); ok && asIntegerLookup(k) != nil {
+		l.lookups, width = append(l.lookups, k), k.width()
+	} else if isDense(n) && l.dense == nil {
+		l.dense, width = n, n.Dim(-1)
+	} else if n.Op == graph.OpAdd && depth < maxTerms {
+		for _, arg := range mapNodes(n.Args, bare) {
+			if isConst(arg) {
+				l.constants = append(l.constants, arg)
+			} else if arg.Len() != n.Len() || f.uses[arg] > 1 || !f.addTerms(l, arg, depth+1) {
+				return false
+			}
+		}
+		return true
+	}
+	if l.width == 0 {
+		l.width = width
+	}
+	return width > 0 && width == l.width
+}
+
+// fits reports whether a uint16 can number each row that l's lookups choose.
+func (l *layer) fits() bool {
+	rows := 1
+	if l.dense != nil {
+		rows += l.dense.Args[0].Dim(-1)
+	}
+	for _, k := range l.lookups {
+		rows += k.rows()
+	}
+	return len(l.lookups) == 0 || rows <= math.MaxUint16
+}

@@ -1,0 +1,204 @@
+package tflite
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+)
+
+const packAxis, squeezeAxes field = 1, 0
+
+func reshape(o *op) *graph.Node {
+	if shape := o.optional(1); shape != nil && shape.Rank() == 1 {
+		return nn.Reshape(o.arg(0), o.ints(1, "the shape")...)
+	}
+	// Old converters put the shape in the options, and wrote that of a scalar as [0].
+	const newShape field = 0
+	shape := o.optionInts(newShape)
+	if slices.Equal(shape, []int{0}) {
+		shape = nil
+	}
+	return nn.Reshape(o.arg(0), shape...)
+}
+
+func broadcastArgs(o *op) *graph.Node {
+	return nn.Ints(o.out().carrier(), graph.BroadcastShape(o.ints(0, "a shape"), o.ints(1, "a shape"))...)
+}
+
+func concatenation(o *op) *graph.Node {
+	const axis, activation field = 0, 1
+	for i := range o.all() {
+		if in := o.in(i); !slices.Equal(in.scales, o.out().scales) || in.zero() != o.out().zero() {
+			graph.Failf("tensor %q is not quantised as the result is", in.name())
+		}
+	}
+	if o.activation(activation) != unbounded {
+		graph.Failf("a fused activation is not supported")
+	}
+	return nn.Join(o.options.int(axis), o.all()...)
+}
+
+func split(o *op) *graph.Node {
+	return o.several(nn.SplitEvenly(o.arg(1), o.int(0, "the axis"), len(o.outputs))...)
+}
+
+func splitV(o *op) *graph.Node {
+	x, sizes, axis := o.arg(0), o.ints(1, "the sizes"), o.int(2, "the axis")
+	if len(sizes) != len(o.outputs) {
+		graph.Failf("there are %d sizes for %d outputs", len(sizes), len(o.outputs))
+	}
+	if i := slices.Index(sizes, -1); i >= 0 {
+		rest := x.Dim(axis) - 1
+		for _, size := range sizes {
+			rest -= size
+		}
+		sizes[i] = rest
+	}
+	return o.several(nn.Split(x, axis, sizes...)...)
+}
+
+func unpack(o *op) *graph.Node {
+	axis := o.options.int(packAxis)
+	parts := nn.SplitEvenly(o.arg(0), axis, len(o.outputs))
+	for i, p := range parts {
+		parts[i] = nn.Squeeze(p, axis)
+	}
+	return o.several(parts...)
+}
+
+// perAxis returns the constant input i, which must have count elements for each of n axes.
+func (o *op) perAxis(i, count, n int, what string) []int {
+	ints := o.ints(i, what)
+	if len(ints) != count*n {
+		graph.Failf("%s must have %d elements, not %d", what, count*n, len(ints))
+	}
+	return ints
+}
+
+func slice(o *op) *graph.Node {
+	x := o.arg(0)
+	begin, sizes := o.perAxis(1, 1, x.Rank(), "the start"), o.perAxis(2, 1, x.Rank(), "the size")
+	for axis, size := range sizes {
+		if size == -1 {
+			size = x.Shape[axis] - begin[axis]
+		}
+		x = nn.Span(x, axis, begin[axis], size)
+	}
+	return x
+}
+
+func stridedSlice(o *op) *graph.Node {
+	const beginMask, endMask, ellipsisMask, newAxisMask, shrinkMask, endIsOffset field = 0, 1, 2, 3, 4, 5
+	x, begin := o.arg(0), o.ints(1, "the start")
+	end, steps := o.perAxis(2, 1, len(begin), "the end"), o.perAxis(3, 1, len(begin), "the step")
+	graph.CheckShape(make([]int, len(begin)))
+	axis := 0
+	for i, step := range steps {
+		has := func(mask field) bool { return o.options.int(mask)>>i&1 != 0 }
+		start, stop := begin[i], end[i]
+		if o.options.bool(endIsOffset) {
+			stop += start
+		}
+		far := math.MaxInt32
+		if step < 0 {
+			far = -far
+		}
+		if has(beginMask) {
+			start = -far
+		}
+		if has(endMask) {
+			stop = far
+		}
+		switch {
+		case has(ellipsisMask):
+			later := ^o.options.int(newAxisMask) & (1<<len(steps) - 1) >> (i + 1)
+			axis = x.Rank() - bits.OnesCount(uint(later))
+		case has(newAxisMask):
+			x = nn.Unsqueeze(x, axis)
+			axis++
+		case has(shrinkMask):
+			x = nn.Index(nn.Slice(x, axis, start, math.MaxInt32, 1), axis, 0)
+		default:
+			x = nn.Slice(x, axis, start, stop, step)
+			axis++
+		}
+	}
+	return x
+}
+
+func reverse(o *op) *graph.Node {
+	x := o.arg(0)
+	axes := o.ints(1, "the axes")
+	graph.CheckShape(make([]int, len(axes)))
+	for _, axis := range axes {
+		x = nn.Reverse(x, axis)
+	}
+	return x
+}
+
+func reverseSequence(o *op) *graph.Node {
+	const timeAxis, batchAxis field = 0, 1
+	return nn.ReverseSequences(o.arg(0), o.arg(1), o.options.int(timeAxis), o.options.int(batchAxis))
+}
+
+func pad(o *op) *graph.Node {
+	x, value := o.arg(0), o.optional(2)
+	if value == nil {
+		value = x.Scalar(o.out().zero())
+	}
+	amounts := o.perAxis(1, 2, x.Rank(), "the padding")
+	for axis := range x.Rank() {
+		x = nn.PadAxis(x, axis, amounts[2*axis], amounts[2*axis+1], value)
+	}
+	return x
+}
+
+func mirrorPad(o *op) *graph.Node {
+	const symmetric field = 0
+	x, border := o.arg(0), nn.Border(nn.Reflect)
+	if o.options.bool(symmetric) {
+		border = nn.Symmetric
+	}
+	amounts := o.perAxis(1, 2, x.Rank(), "the padding")
+	for axis := range x.Rank() {
+		x = border.Extend(x, axis, amounts[2*axis], amounts[2*axis+1])
+	}
+	return x
+}
+
+// blocks returns the block sizes of the two operators with which TensorFlow dilates a convolution,
+// and the amounts to pad or crop.
+func (o *op) blocks() (sizes, amounts []int) {
+	sizes = o.perAxis(1, 1, min(o.arg(1).Len(), o.arg(0).Rank()-1), "the block")
+	if graph.CheckShape(sizes); graph.Product(sizes) == 0 {
+		graph.Failf("the block %v is empty", sizes)
+	}
+	return sizes, o.perAxis(2, 2, len(sizes), "the padding")
+}
+
+func spaceToBatch(o *op) *graph.Node {
+	x := o.arg(0)
+	sizes, amounts := o.blocks()
+	for i, size := range slices.Backward(sizes) {
+		x = nn.PadAxis(x, 1+i, amounts[2*i], amounts[2*i+1], x.Scalar(o.out().zero()))
+		x = graph.Reshape(x, slices.Concat(x.Shape[:1+i], []int{x.Shape[1+i] / size, size}, x.Shape[2+i:])...)
+		x = graph.MoveAxis(x, 2+i, 0)
+		x = graph.Reshape(x, slices.Concat([]int{size * x.Shape[1]}, x.Shape[2:])...)
+	}
+	return x
+}
+
+func batchToSpace(o *op) *graph.Node {
+	x := o.arg(0)
+	sizes, amounts := o.blocks()
+	for i, size := range sizes {
+		x = graph.Reshape(x, slices.Concat([]int{size, x.Shape[0] / size}, x.Shape[1:])...)
+		x = graph.MoveAxis(x, 0, 2+i)
+		x = graph.Reshape(x, slices.Concat(x.Shape[:1+i], []int{x.Shape[1+i] * size}, x.Shape[3+i:])...)
+		x = nn.Span(x, 1+i, amounts[2*i], x.Shape[1+i]-amounts[2*i]-amounts[2*i+1])
+	}
+	return x
+}

@@ -1,0 +1,38 @@
+package tflite
+
+import (
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+)
+
+func gather(o *op) *graph.Node {
+	const gatherAxis, batchAxes field = 0, 1
+	table, indices, axis, batch := o.arg(0), o.arg(1), o.options.int(gatherAxis), o.options.int(batchAxes)
+	if batch < 0 {
+		batch += indices.Rank()
+	}
+	if batch == 0 {
+		return o.Take(table, indices, axis, o.tableName(0))
+	}
+	return nn.TakeBatched(table, indices, axis, batch, o.tableName(0))
+}
+
+func embeddingLookup(o *op) *graph.Node {
+	table := o.arg(1)
+	if o.in(1).quantized() && !o.out().quantized() {
+		table = o.Once(table, "real", o.in(1).real)
+	}
+	return o.Take(table, o.arg(0), 0, o.tableName(1))
+}
+
+func oneHot(o *op) *graph.Node {
+	const axis field = 0
+	return nn.OneHot(o.arg(0), o.int(1, "the depth"), o.options.int(axis), o.arg(2), o.arg(3))
+}
+
+func scatterND(o *op) *graph.Node {
+	updates := o.arg(1)
+	zeros := nn.Fill(updates.Type, 0, o.ints(2, "the shape")...)
+	table, rows := nn.Locate(zeros, o.arg(0), 0, "the result of a scatter")
+	return graph.Reshape(nn.Scatter(table, rows, updates, nn.Sum), zeros.Shape...)
+}

@@ -1,0 +1,192 @@
+// Package tflite lowers a TensorFlow Lite model to the graph.
+// Where TFLite's kernels differ from each other, its optimized built-in ones are the reference.
+package tflite
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// Detect reports whether data starts as a TFLite file does.
+func Detect(data []byte) bool { return len(data) >= 8 && string(data[4:8]) == "TFL3" }
+
+// An importer lowers one model.
+type importer struct {
+	*nn.Builder
+	model     table
+	subgraphs map[int]*subgraph
+	memos     map[memoKey]any
+	variables []*variable
+	phase     phase
+}
+
+func newImporter(data []byte) *importer {
+	return &importer{Builder: nn.NewBuilder(len(data)), model: root(data), subgraphs: make(map[int]*subgraph), memos: make(map[memoKey]any)}
+}
+
+// Import returns the graph of the model's signature "action", or else of its first subgraph.
+// An input is named for the feature that feeds it, and an output for its tensor.
+func Import(data []byte) (_ *graph.Graph, err error) {
+	defer graph.Recover(&err)
+	im := newImporter(data)
+	index, signature := im.signature()
+	unsupported := make(map[string]bool)
+	main := im.load(index, unsupported)
+	nn.Refuse(unsupported)
+
+	g := new(graph.Graph)
+	var args []*graph.Node
+	for _, t := range main.inputs {
+		s := t.spec()
+		name := nn.FeatureName(s.Name, signature)
+		input := graph.Input(name, t.typ, t.shape...)
+		g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: name, Spec: s}, Node: input})
+		args = append(args, graph.Cast(input, t.carrier()))
+	}
+	for i, result := range im.run(main, args) {
+		t := main.outputs[i]
+		s := t.spec()
+		s.Shape = nn.PortShape(result.Shape)
+		g.Outputs = append(g.Outputs, graph.Port{Named: spec.Named{Name: s.Name, Spec: s}, Node: graph.Cast(result, t.typ)})
+	}
+	im.Finish(g)
+	return g, nil
+}
+
+// Census counts the uses of each operator in what [Import] would lower.
+func Census(data []byte) (_ map[string]int, err error) {
+	defer graph.Recover(&err)
+	im, census := newImporter(data), make(map[string]int)
+	index, _ := im.signature()
+	im.load(index, make(map[string]bool))
+	for _, s := range im.subgraphs {
+		for _, o := range s.ops {
+			census[o.name]++
+		}
+	}
+	return census, nil
+}
+
+// signature returns the subgraph to import, and the key of its signature if it has one.
+func (im *importer) signature() (subgraph int, key string) {
+	for i := range im.model.count(modelSignatures) {
+		s := im.model.at(modelSignatures, i)
+		if s.string(signatureKey) == "action" {
+			return s.int(signatureSubgraph), "action"
+		}
+		if s.int(signatureSubgraph) == 0 {
+			key = s.string(signatureKey)
+		}
+	}
+	return 0, key
+}
+
+// spec returns how callers see t. TensorFlow ends a tensor's name with its port.
+func (t *tensor) spec() spec.Spec {
+	if t.kind == "float16" || t.kind == "resource" {
+		graph.Failf("tensor %q: an input or output cannot be of type %s", t.name(), t.kind)
+	}
+	s := spec.Spec{Name: t.name(), Type: t.supportedType(), Shape: nn.PortShape(t.shape)}
+	if colon := strings.LastIndexByte(s.Name, ':'); colon >= 0 {
+		if port, err := strconv.ParseUint(s.Name[colon+1:], 10, 31); err == nil {
+			s.Name, s.Port = s.Name[:colon], int(port)
+		}
+	}
+	return s
+}
+
+// A subgraph is a function: the model's own, or the body of a loop or a branch.
+type subgraph struct {
+	inputs, outputs []*tensor
+	ops             []op
+}
+
+// load reads a subgraph and those that it calls, and notes the operators that cannot be lowered.
+func (im *importer) load(index int, unsupported map[string]bool) *subgraph {
+	if s := im.subgraphs[index]; s != nil {
+		return s
+	}
+	defer im.Nest()()
+	s, source := new(subgraph), im.model.at(modelSubgraphs, index)
+	im.subgraphs[index] = s
+	read := make(map[int]*tensor)
+	tensors := func(from table, f field, optional bool) []*tensor {
+		im.Step(1 + from.count(f))
+		list := make([]*tensor, from.count(f))
+		for i, id := range from.ints(f) {
+			if read[id] == nil && (id != -1 || !optional) {
+				read[id] = im.readTensor(source.at(subgraphTensors, id))
+			}
+			list[i] = read[id]
+		}
+		return list
+	}
+	s.inputs, s.outputs = tensors(source, subgraphInputs, false), tensors(source, subgraphOutputs, false)
+	for i := range source.count(subgraphOperators) {
+		from := source.at(subgraphOperators, i)
+		o := op{
+			importer: im,
+			name:     builtinName(im.model.at(modelCodes, from.int(operatorCode))),
+			options:  from.table(operatorOptions),
+			inputs:   tensors(from, operatorInputs, true),
+			outputs:  tensors(from, operatorOutputs, false),
+		}
+		o.intermediates = tensors(from, operatorIntermediates, false)
+		row := operators[o.name]
+		if what := o.choose(row); what != "" {
+			unsupported[what] = true
+		}
+		for _, f := range row.calls {
+			o.callees = append(o.callees, im.load(o.options.int(f), unsupported))
+		}
+		s.ops = append(s.ops, o)
+	}
+	return s
+}
+
+// run lowers one call of a subgraph.
+func (im *importer) run(s *subgraph, args []*graph.Node) []*graph.Node {
+	defer im.Nest()()
+	if len(args) != len(s.inputs) {
+		graph.Failf("a subgraph of %d inputs is given %d", len(s.inputs), len(args))
+	}
+	im.Step(len(s.inputs) + len(s.outputs))
+	values := make(map[*tensor]*graph.Node)
+	for i, t := range s.inputs {
+		values[t] = args[i]
+	}
+	valuesOf := func(tensors []*tensor) []*graph.Node {
+		nodes := make([]*graph.Node, len(tensors))
+		for i, t := range tensors {
+			if nodes[i] = values[t]; nodes[i] == nil && t != nil {
+				nodes[i] = im.constant(t)
+			}
+		}
+		return nodes
+	}
+	for i, o := range s.ops {
+		nn.Within(func() string { return fmt.Sprintf("operator %d (%s)", i, o.name) }, func() {
+			im.Step(1 + len(o.inputs) + len(o.outputs))
+			o.args = valuesOf(o.inputs)
+			if result := o.lower(&o); result != nil {
+				o.results = []*graph.Node{result}
+			}
+			if len(o.results) != len(o.outputs) {
+				graph.Failf("it gives %d outputs, but the model lists %d", len(o.results), len(o.outputs))
+			}
+			for j, t := range o.outputs {
+				if o.results[j].Type != t.carrier() {
+					graph.Failf("it gives %v, but tensor %q is of type %s", o.results[j].Type, t.name(), t.kind)
+				}
+				im.Admit(o.results[j])
+				values[t] = o.results[j]
+			}
+		})
+	}
+	return valuesOf(s.outputs)
+}
