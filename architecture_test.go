@@ -3,6 +3,7 @@ package mlpolicy_test
 import (
 	"os"
 	"os/exec"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,9 +21,13 @@ func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
 		order = append(order, strings.Split(row[1], "`, `")...)
 	}
 	rank := func(folder string) int {
-		i := slices.IndexFunc(order, func(root string) bool { return strings.HasPrefix(folder+"/", root+"/") })
-		require.GreaterOrEqual(t, i, 0, "the table lacks %s", folder)
-		return i
+		for root := folder; ; root = path.Dir(root) {
+			i := slices.Index(order, root)
+			if i >= 0 {
+				require.True(t, root != "." || folder == ".", "the table lacks %s", folder)
+				return i
+			}
+		}
 	}
 
 	const module = "github.com/mlpolicy/mlpolicy"
@@ -31,9 +36,9 @@ func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
 	for line := range strings.Lines(strings.NewReplacer(module+"/", "./", module, "./.").Replace(string(out))) {
 		paths := strings.Fields(line)
 		from := rank(paths[0][2:])
-		for _, path := range paths[1:] {
-			if folder, ours := strings.CutPrefix(path, "./"); ours {
-				assert.LessOrEqual(t, from, rank(folder), "%s imports %s", paths[0], path)
+		for _, imported := range paths[1:] {
+			if folder, ours := strings.CutPrefix(imported, "./"); ours {
+				assert.LessOrEqual(t, from, rank(folder), "%s imports %s", paths[0], imported)
 			}
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/explain"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 func init() {
@@ -56,7 +58,7 @@ func printCalls(w io.Writer, calls []explain.Call) {
 		}
 		printf := func(format string, args ...any) { fmt.Fprintf(w, strings.Repeat("    ", c.Depth)+format+"\n", args...) }
 		outcome := map[bool]string{true: "inlined", false: "not inlined"}[c.Inlined]
-		printf("%s:%d:%d: %s is %s in %s", path.Base(c.File), c.Line, c.Column, goinline.PlainName(c.Callee), outcome, c.Caller)
+		printf("%s:%d:%d: %s is %s in %s", path.Base(c.File), c.Line, c.Column, symbol.PlainName(c.Callee), outcome, c.Caller)
 		if c.Rule == "" {
 			printf("  decided by  %s", c.By)
 		} else {
@@ -74,8 +76,8 @@ func printCalls(w io.Writer, calls []explain.Call) {
 			flips = append(flips, fmt.Sprintf("%s %d -> %d", f.Feature, f.From, f.To))
 		}
 		printf("  flips with  %s", cmp.Or(strings.Join(flips, ", "), "no single feature"))
-		if c.By != goinline.ByRule.String() {
-			printf("  to reverse  %v", goinline.CallEntry(c.Name, !c.Inlined))
+		if c.By != wire.ByRule.String() {
+			printf("  to reverse  %v", plan.CallEntry(c.Name, !c.Inlined))
 		}
 	}
 }

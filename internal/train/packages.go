@@ -15,10 +15,10 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // PackageOptions configure [Packages].
@@ -219,7 +219,7 @@ func (l *loop) prepare(round int, policy *graph.Graph, written bool) (dirs []str
 		dir := filepath.Join(l.work.dir, fmt.Sprintf("%d-%d", round+1, i))
 		job, model := rollout.Job{Corpus: l.corpus}, NeverRule()
 		if i > 0 {
-			job.Explore, model = goinline.Explore{Seed: l.random(round<<16 | i).Uint64(), Rate: rate}, policy
+			job.Explore, model = wire.Explore{Seed: l.random(round<<16 | i).Uint64(), Rate: rate}, policy
 		}
 		if dirs = append(dirs, dir); !written {
 			if err := WriteRollout(dir, job, model); err != nil {

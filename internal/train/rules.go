@@ -1,6 +1,7 @@
 package train
 
 import (
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
@@ -34,7 +35,7 @@ func SimpleRule() *graph.Graph {
 		n := cost.Scalar
 		limit := graph.Add(n(8), graph.Add(graph.Mul(n(3), feature("arg_words")), graph.Mul(n(6), feature("const_args"))))
 		small := graph.Mul(feature(inliningDefault), graph.Sub(n(1), graph.Less(limit, cost)))
-		sole := graph.Mul(graph.Equal(feature("callee_uses"), n(1)), graph.Equal(feature("callee_reach"), n(float64(goinline.Private))))
+		sole := graph.Mul(graph.Equal(feature("callee_uses"), n(1)), graph.Equal(feature("callee_reach"), n(float64(callsite.Private))))
 		return graph.Max(small, graph.Mul(sole, graph.Equal(feature("callee_imported"), n(0))))
 	})
 }

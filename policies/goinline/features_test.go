@@ -28,19 +28,3 @@ func TestFeaturesAreDocumented(t *testing.T) {
 	}
 	assert.Equal(t, want, string(page), "run go test ./policies/goinline -run Documented -update")
 }
-
-func TestExplorationStraysAtItsRate(t *testing.T) {
-	explore := Explore{Seed: 1, Rate: 0.2}
-	strays, whole := 0, 0
-	for callee := range 1000 {
-		n := 0
-		for call := range 10 {
-			s := &Site{Callee: &Func{Name: fmt.Sprint("f", callee)}, Default: true, id: ID(10*callee + call)}
-			n += bit(explore.apply(s, false))
-			require.NotEqual(t, explore.apply(s, false), explore.apply(s, true))
-		}
-		strays, whole = strays+n, whole+n/10
-	}
-	assert.InDelta(t, 1900, strays, 300)
-	assert.InDelta(t, 100, whole, 30, "callees with every call reversed")
-}

@@ -1,5 +1,11 @@
 package goinline
 
+import (
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+)
+
 // The limits on inlining beyond the stock decisions. Costs are in the compiler's
 // units, in which the stock budget is 80.
 const (
@@ -23,12 +29,12 @@ const (
 	mayDecline // the model is asked only where the stock compiler would inline
 )
 
-// A rule takes calls away from the model. The first rule that settles a call decides it.
-type rule struct {
-	name    string
-	by      Decider
+// A Rule takes calls away from the model. The first rule that settles a call decides it.
+type Rule struct {
+	Name    string
+	By      wire.Decider
 	verdict verdict
-	applies func(*Site) bool
+	applies func(*callsite.Site) bool
 	reason  string
 }
 
@@ -39,74 +45,76 @@ type rule struct {
 //   - features that are local to a package are zero there, and random numbers are seeded by the site;
 //   - every package sees the same callees, since export data carries the body of each function that it names;
 //   - a cycle of calls is costed in a fixed order, and its escapes are analyzed in the same batches.
-var rules = []rule{
-	{"pinned-stack", ByRule, keepStock, func(s *Site) bool { return s.within(PinsStack) },
+var rules = []Rule{
+	{"pinned-stack", wire.ByRule, keepStock, func(s *callsite.Site) bool { return s.Within(callsite.PinsStack) },
 		"a call could move the stack, under code that assumes it cannot"},
 
 	// The runtime is exempt here and below because Go tests it without inlining.
-	{"nosplit-callee", ByRule, keepStock, func(s *Site) bool { return s.Callee.Is(PinsStack) && !s.Callee.Is(Runtime) },
+	{"nosplit-callee", wire.ByRule, keepStock, func(s *callsite.Site) bool { return s.Callee.Is(callsite.PinsStack) && !s.Callee.Is(callsite.Runtime) },
 		"the linker limits the frames of nosplit functions, but never sees one that is always inlined"},
 
-	{"wrapped-method", ByRule, neverInline, func(s *Site) bool { return s.Caller.Is(MethodWrapper) && s.Callee.Is(Open) },
+	{"wrapped-method", wire.ByRule, neverInline, func(s *callsite.Site) bool { return s.Caller.Is(callsite.MethodWrapper) && s.Callee.Is(callsite.Open) },
 		"a wrapper's callers trust the method's escape analysis, so it must not hold a copy with other decisions"},
 
 	// Such code breaks the rules of package unsafe, but works while the calls in between are inlined.
-	{"hidden-pointer", ByRule, keepStock, func(s *Site) bool { return s.touches(HidesPointer) && !s.Caller.Is(Runtime) },
+	{"hidden-pointer", wire.ByRule, keepStock, func(s *callsite.Site) bool { return s.Touches(callsite.HidesPointer) && !s.Caller.Is(callsite.Runtime) },
 		"an address in a uintptr goes stale if a call moves the stack"},
 
 	// A package that first meets an instance while inlining does not analyze it, and
 	// assumes that its arguments escape. Another package may have met it earlier.
-	{"late-instance", ByRule, neverInline, func(s *Site) bool { return s.Caller.Is(Shared) && s.Callee.Is(Instantiates) },
+	{"late-instance", wire.ByRule, neverInline, func(s *callsite.Site) bool { return s.Caller.Is(callsite.Shared) && s.Callee.Is(callsite.Instantiates) },
 		"the packages that compile this body would disagree on what escapes"},
 
-	{"shared-body", ByRule, mayDecline, func(s *Site) bool { return s.Caller.Is(Shared) },
+	{"shared-body", wire.ByRule, mayDecline, func(s *callsite.Site) bool { return s.Caller.Is(callsite.Shared) },
 		"several packages compile this body, and only one has a callee that is over the stock budget"},
 
-	{"shared-runtime", ByRule, keepStock, func(s *Site) bool { return s.Caller.Is(Shared) && s.touches(Runtime) },
+	{"shared-runtime", wire.ByRule, keepStock, func(s *callsite.Site) bool { return s.Caller.Is(callsite.Shared) && s.Touches(callsite.Runtime) },
 		"the runtime's instances are norace in every package but their own"},
 
 	// Even declining is unsafe: a division by a constant argument would take a time that depends on the secret.
-	{"constant-time", ByRule, keepStock, func(s *Site) bool { return s.touches(ConstantTime) },
+	{"constant-time", wire.ByRule, keepStock, func(s *callsite.Site) bool { return s.Touches(callsite.ConstantTime) },
 		"the authors of constant-time code checked the machine code that the stock decisions give"},
 
-	{"fused-multiply", ByRule, keepStock, func(s *Site) bool { return s.Callee.Is(Fuses) },
+	{"fused-multiply", wire.ByRule, keepStock, func(s *callsite.Site) bool { return s.Callee.Is(callsite.Fuses) },
 		"a product and a sum are rounded once if inlining brings them together, and twice if not"},
 
 	// Only as data is it also ready for code that runs before its turn.
-	{"static-variable", ByRule, keepStock, func(s *Site) bool { return s.Caller.Is(Initializer) && s.Callee.Is(Expression) },
+	{"static-variable", wire.ByRule, keepStock, func(s *callsite.Site) bool {
+		return s.Caller.Is(callsite.Initializer) && s.Callee.Is(callsite.Expression)
+	},
 		"inlining can turn an initializer into data, and only then can the linker's -X set it"},
 
-	{"pgo", ByProfile, keepStock, (*Site).hot,
+	{"pgo", wire.ByProfile, keepStock, (*callsite.Site).InHotCall,
 		"the profile given to -pgo marks the call hot"},
-	{"plan", ByPlan, keepStock, func(s *Site) bool { return s.within(Planned) || s.verb == Stock },
+	{"plan", wire.ByPlan, keepStock, func(s *callsite.Site) bool { return s.Within(callsite.Planned) || s.Verb == plan.Stock },
 		"the plan keeps the stock decision"},
 
-	{"runtime", ByRule, mayDecline, func(s *Site) bool { return s.touches(Runtime) },
+	{"runtime", wire.ByRule, mayDecline, func(s *callsite.Site) bool { return s.Touches(callsite.Runtime) },
 		"the runtime is checked for write barriers one function at a time, and its stack traces know functions by name"},
 
 	// The compiler then loads its hash or equality function at compile time, and marks that as a type.
-	{"type-descriptor", ByRule, mayDecline, func(s *Site) bool { return s.touches(ReadsTypes) },
+	{"type-descriptor", wire.ByRule, mayDecline, func(s *callsite.Site) bool { return s.Touches(callsite.ReadsTypes) },
 		"the linker panics if inlining makes a constant of a type whose descriptor is read through unsafe"},
 
-	{"linker-mark", ByRule, mayDecline, func(s *Site) bool { return s.touches(LinkerMark) },
+	{"linker-mark", wire.ByRule, mayDecline, func(s *callsite.Site) bool { return s.Touches(callsite.LinkerMark) },
 		"the linker keeps methods alive by the calls that it finds to maphash, and to reflect's Method and MethodByName"},
 
-	{Growth, ByRule, mayDecline, (*Site).outgrows,
+	{Growth, wire.ByRule, mayDecline, outgrows,
 		"unbounded growth takes the compiler's time, the linker's limits and the program's stack"},
 
 	// What is left is safe either way, and the user's wishes come before the model's.
-	{HottestCall, ByProfile, alwaysInline, (*Site).hottest,
+	{HottestCall, wire.ByProfile, alwaysInline, hottest,
 		"much of the profile's time passes through the call"},
-	{SampledCall, ByProfile, keepStock, (*Site).sampled,
+	{SampledCall, wire.ByProfile, keepStock, sampled,
 		"the call is in or next to code that the profile sampled"},
-	{PlannedCall, ByPlan, alwaysInline, func(s *Site) bool { return s.verb == Inline }, "the plan names the call"},
-	{PlannedCall, ByPlan, neverInline, func(s *Site) bool { return s.verb == NoInline }, "the plan names the call"},
+	{PlannedCall, wire.ByPlan, alwaysInline, func(s *callsite.Site) bool { return s.Verb == plan.Inline }, "the plan names the call"},
+	{PlannedCall, wire.ByPlan, neverInline, func(s *callsite.Site) bool { return s.Verb == plan.NoInline }, "the plan names the call"},
 }
 
 // Reason says why the rule of some name exists.
 func Reason(name string) string {
 	for _, r := range rules {
-		if r.name == name {
+		if r.Name == name {
 			return r.reason
 		}
 	}
@@ -121,8 +129,8 @@ const (
 	PlannedCall = "planned-call"
 )
 
-// settle returns the rule that decides s and its decision, or nil if the model decides.
-func settle(s *Site) (r *rule, inline bool) {
+// Settle returns the rule that decides s and its decision, or nil if the model decides.
+func Settle(s *callsite.Site) (r *Rule, inline bool) {
 	for i := range rules {
 		r := &rules[i]
 		if (r.verdict != mayDecline || !s.Default) && r.applies(s) {
@@ -134,15 +142,15 @@ func settle(s *Site) (r *rule, inline bool) {
 
 // Budget returns the cost up to which the compiler should keep the body of a function
 // with the given traits, where the stock compiler would keep one up to stock.
-func Budget(traits Traits, stock int32) int32 {
-	if traits&(PinsStack|Runtime|LinkerMark|ConstantTime) != 0 {
+func Budget(traits callsite.Traits, stock int32) int32 {
+	if traits&(callsite.PinsStack|callsite.Runtime|callsite.LinkerMark|callsite.ConstantTime) != 0 {
 		return stock // the rules would never let it be used
 	}
 	return max(stock, MaxCost)
 }
 
 // outgrows reports whether inlining s against the stock decision would pass a limit.
-func (s *Site) outgrows() bool {
+func outgrows(s *callsite.Site) bool {
 	depth := 1
 	for p := s.Parent; p != nil; p = p.Parent {
 		if !p.Default {
@@ -150,18 +158,38 @@ func (s *Site) outgrows() bool {
 		}
 	}
 	after := *s.Caller
-	after.grow(s)
+	Grow(&after, s)
 	return depth > maxExtraDepth || s.Callee.Cost > MaxCost ||
-		after.movedCost > maxMovedCost || after.copiedCost > maxCopiedCost || after.addedFrame > maxAddedFrame
+		after.MovedCost > maxMovedCost || after.CopiedCost > maxCopiedCost || after.AddedFrame > maxAddedFrame
 }
 
-// grow charges c for inlining s against the stock decision.
-func (c *Caller) grow(s *Site) {
+// Grow charges c for inlining s against the stock decision.
+func Grow(c *callsite.Caller, s *callsite.Site) {
 	cost := max(s.Callee.Cost, 1)
-	if s.sole() || s.verb == Inline { // a plan names each copy, and may know that the other uses are dead
-		c.movedCost += cost
+	if s.Sole() || s.Verb == plan.Inline { // a plan names each copy, and may know that the other uses are dead
+		c.MovedCost += cost
 	} else {
-		c.copiedCost += cost
+		c.CopiedCost += cost
 	}
-	c.addedFrame += int(s.Callee.Frame)
+	c.AddedFrame += int(s.Callee.Frame)
+}
+
+// sampled reports whether a profile shows that inlining less at s would cost time.
+func sampled(s *callsite.Site) bool {
+	if s.Callee.Is(callsite.Sampled) {
+		return true // in a larger function, its own calls would get a smaller budget
+	}
+	if !s.Default || s.Edge == 0 && (s.ErrorPath || s.PanicPath) {
+		return false
+	}
+	// Other input runs the code next to what was sampled. That gets the benefit of the doubt where
+	// the callee is known to run often, or where a call would cost an allocation.
+	return s.Within(callsite.Sampled) ||
+		s.Caller.Is(callsite.NearSampled) && (s.Callee.Is(callsite.SampledInline) || s.Callee.Body.Fresh || s.DevirtualizedArgs > 0)
+}
+
+// hottest reports whether s takes so much of the time that inlining more than the stock compiler pays.
+func hottest(s *callsite.Site) bool {
+	return s.Edge == wire.Hot && !s.Default && s.Caller.Is(callsite.Sampled) && !s.ErrorPath && !s.PanicPath &&
+		s.Callee.Cost <= maxCopiedCost && s.Callee.Body.ClosureBytes == 0 // nothing is inlined in a copy of a literal
 }

@@ -14,7 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
 
 // A Program is a stripped binary. Its parts are listed from the one that the policy changed most.
@@ -89,9 +89,9 @@ func (c *comparer) measureProgram(pkg goPackage, verb []string) (p Program, err 
 		}
 		withSymbols, err := c.link(build, verb, pkg, true)
 		if err == nil {
-			err = c.readFunctions(withSymbols, func(symbol string, bytes int64) {
-				packages.add(cmp.Or(goinline.PackageOf(symbol), "(other)"), build, bytes)
-				functions.add(goinline.PlainName(symbol), build, bytes)
+			err = c.readFunctions(withSymbols, func(linkName string, bytes int64) {
+				packages.add(cmp.Or(symbol.PackageOf(linkName), "(other)"), build, bytes)
+				functions.add(symbol.PlainName(linkName), build, bytes)
 			})
 		}
 		if err = cmp.Or(err, os.Remove(stripped), os.Remove(withSymbols)); err != nil {
@@ -133,7 +133,7 @@ func readSections(path string, yield func(name string, bytes int64)) bool {
 	return false
 }
 
-func (c *comparer) readFunctions(binary string, yield func(symbol string, bytes int64)) error {
+func (c *comparer) readFunctions(binary string, yield func(linkName string, bytes int64)) error {
 	cmd := gotool.Command(c.ctx, "tool", "nm", "-size", binary)
 	cmd.Env = append(cmd.Environ(), "GOOS=", "GOARCH=", "GOFLAGS=") // the go command builds nm when it is first needed
 	out, err := gotool.Output(cmd)

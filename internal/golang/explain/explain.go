@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
@@ -97,7 +98,7 @@ func Calls(ctx context.Context, opts gotool.Options, target string, patterns, bu
 }
 
 // find returns the target's calls in one package, in the order of the source.
-func (t *target) find(pkg gotool.Package, record *goinline.Record) (calls []Call) {
+func (t *target) find(pkg gotool.Package, record *wire.Record) (calls []Call) {
 	inside := make(map[int][]int)
 	var outermost []int
 	for i, d := range record.Decisions {
@@ -118,11 +119,11 @@ func (t *target) find(pkg gotool.Package, record *goinline.Record) (calls []Call
 	return calls
 }
 
-func compare(a, b *goinline.Decision) int {
+func compare(a, b *wire.Decision) int {
 	return cmp.Or(strings.Compare(a.Caller, b.Caller), a.Line-b.Line, a.Column-b.Column)
 }
 
-func newCall(record *goinline.Record, i, depth int) Call {
+func newCall(record *wire.Record, i, depth int) Call {
 	d := &record.Decisions[i]
 	c := Call{
 		Name: record.CallName(i), Caller: d.Caller, Callee: d.Callee,

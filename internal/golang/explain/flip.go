@@ -7,6 +7,8 @@ import (
 	"sort"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
@@ -31,7 +33,7 @@ func newValues() values {
 	return v
 }
 
-func (v values) add(record *goinline.Record) {
+func (v values) add(record *wire.Record) {
 	for _, d := range record.Decisions {
 		for i, value := range d.Features {
 			v[i][value]++
@@ -41,7 +43,7 @@ func (v values) add(record *goinline.Record) {
 
 // consult fills in the model's answer to c, and its flips from the nearest.
 func (v values) consult(policy *gotool.Policy, c *Call) error {
-	row, id := make([]int64, len(goinline.Features)), goinline.NameID(c.Name)
+	row, id := make([]int64, len(goinline.Features)), symbol.NameID(c.Name)
 	for i, f := range goinline.Features {
 		row[i] = c.Features[f.Name]
 	}

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // A target is a line of a file, or a function.
@@ -42,7 +43,7 @@ func parseTarget(text string) (*target, error) {
 var receiverMarks = strings.NewReplacer("(*", "", "(", "", ")", "")
 
 // looseName lets T.M stand for (*T).M, which a shell would want quoted.
-func looseName(name string) string { return receiverMarks.Replace(goinline.PlainName(name)) }
+func looseName(name string) string { return receiverMarks.Replace(symbol.PlainName(name)) }
 
 // locate finds the file among the packages.
 func (t *target) locate(packages []gotool.Package) {
@@ -61,7 +62,7 @@ func (t *target) locate(packages []gotool.Package) {
 	}
 }
 
-func (t *target) matches(pkg gotool.Package, d *goinline.Decision) bool {
+func (t *target) matches(pkg gotool.Package, d *wire.Decision) bool {
 	if t.function != nil {
 		name := looseName(d.Caller)
 		rest, inMain := strings.CutPrefix(name, "main.")
@@ -71,7 +72,7 @@ func (t *target) matches(pkg gotool.Package, d *goinline.Decision) bool {
 		return false
 	}
 	if t.names == nil {
-		return strings.HasSuffix("/"+goinline.PortablePath(d.File), "/"+filepath.ToSlash(t.file))
+		return strings.HasSuffix("/"+symbol.PortablePath(d.File), "/"+filepath.ToSlash(t.file))
 	}
-	return t.names[d.File] || t.names[goinline.PortablePath(d.File)]
+	return t.names[d.File] || t.names[symbol.PortablePath(d.File)]
 }

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // A Build is one go build, install, run or test under a policy.
@@ -142,10 +142,10 @@ func (pkg Package) Member(name string) ([]byte, error) {
 }
 
 // Record returns what the policy did to the package.
-func (pkg Package) Record() (*goinline.Record, error) {
-	data, err := pkg.Member(goinline.RecordMember)
+func (pkg Package) Record() (*wire.Record, error) {
+	data, err := pkg.Member(wire.RecordMember)
 	if err != nil {
 		return nil, err
 	}
-	return goinline.DecodeRecord(data)
+	return wire.DecodeRecord(data)
 }

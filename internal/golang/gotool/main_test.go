@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +32,7 @@ func options(t testing.TB, name string) Options {
 	if seed, ok := strings.CutPrefix(name, "erratic-"); ok {
 		n, err := strconv.ParseUint(seed, 10, 64)
 		require.NoError(t, err)
-		opts.Model, opts.Explore = "go-always", goinline.Explore{Seed: n, Rate: 0.5}
+		opts.Model, opts.Explore = "go-always", wire.Explore{Seed: n, Rate: 0.5}
 	}
 	if strings.HasPrefix(opts.Model, "go-") {
 		opts.Model = filepath.Join("../../../testdata/models", opts.Model)

@@ -11,13 +11,15 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // A PlanFile is a plan, and where it came from.
 type PlanFile struct {
 	Path    string
-	Entries goinline.Plan
+	Entries plan.Plan
 }
 
 // ReadPlan reads a plan's file. An empty path gives an empty plan.
@@ -29,7 +31,7 @@ func ReadPlan(path string) (PlanFile, error) {
 	if err != nil {
 		return PlanFile{}, err
 	}
-	entries, err := goinline.ParsePlan(path, text)
+	entries, err := plan.Parse(path, text)
 	return PlanFile{path, entries}, err
 }
 
@@ -42,15 +44,15 @@ func (o *Options) CheckMatches(packages []Package) error {
 	if !o.namesCode() {
 		return nil
 	}
-	matched, ours := make(map[goinline.ID]bool), false
+	matched, ours := make(map[symbol.ID]bool), false
 	for _, pkg := range packages {
-		data, err := pkg.Member(goinline.MatchedMember)
+		data, err := pkg.Member(wire.MatchedMember)
 		if errors.Is(err, io.EOF) {
 			continue // it was compiled under another policy
 		} else if err != nil {
 			return err
 		}
-		var ids []goinline.ID
+		var ids []symbol.ID
 		if err := json.Unmarshal(data, &ids); err != nil {
 			return err
 		}

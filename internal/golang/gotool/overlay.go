@@ -35,6 +35,7 @@ const (
 // linkedDirs are the packages of this module that the patched compiler may import.
 var linkedDirs = []string{
 	"spec", "tensor", "logger", "evaluator", "evaluator/aot", "evaluator/interp", kernelsDir, "policies/goinline",
+	"internal/golang/callsite", "internal/golang/inliner", "internal/golang/plan", "internal/golang/symbol", "internal/golang/wire",
 }
 
 var moveImports = strings.NewReplacer(

@@ -18,11 +18,13 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
+	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
 	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // Stock is the name of the policy that has no model, and leaves every decision to the compiler.
@@ -36,9 +38,9 @@ type Options struct {
 	Backend mlpolicy.Backend
 	Plan    PlanFile
 	Profile *profile.Profile
-	// Bisect and Explore are as in a [goinline.Config].
+	// Bisect and Explore are as in a [wire.Config].
 	Bisect  string
-	Explore goinline.Explore
+	Explore wire.Explore
 
 	// Progress hears of a compiler being built, and Warnings of a plan or a profile that is stale. They may be nil.
 	Progress Progress
@@ -50,7 +52,7 @@ type Options struct {
 type Policy struct {
 	setup
 	opts    Options
-	inliner *goinline.Policy
+	inliner *inliner.Policy
 }
 
 // A setup is all that a -toolexec process needs to know of a policy.
@@ -81,14 +83,14 @@ func Prepare(opts Options) (*Policy, error) {
 	if opts.Progress == nil {
 		opts.Progress = Quiet
 	}
-	p, config := &Policy{opts: opts}, goinline.Config{Bisect: opts.Bisect, Explore: opts.Explore}
+	p, config := &Policy{opts: opts}, wire.Config{Bisect: opts.Bisect, Explore: opts.Explore}
 	if config.SetPlan(opts.Plan.Entries); opts.Profile != nil {
 		config.Profile = opts.Profile.Heat
 	}
-	if p.inliner, err = goinline.New(ev, config); err != nil {
+	if p.inliner, err = inliner.New(ev, config); err != nil {
 		return nil, fmt.Errorf("%s cannot drive the Go inliner: %w", opts.Model, err)
 	}
-	settings, err := json.Marshal(goinline.Setup{Stock: program == nil, Config: config})
+	settings, err := json.Marshal(wire.Setup{Stock: program == nil, Config: config})
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func Prepare(opts Options) (*Policy, error) {
 		p.variant = string(cache.NewKey("aot", sourceHash(), string(encoded)))
 	}
 	p.dir, err = cache.Get(cache.NewKey("policy", p.id, p.variant), func(dir string) error {
-		files := map[string][]byte{goinline.SetupFile: settings, goinline.ProgramFile: encoded}
+		files := map[string][]byte{wire.SetupFile: settings, wire.ProgramFile: encoded}
 		if aot {
 			if files[generatedFile], err = codegen.Generate(program, codegen.Options{Package: modelPackage}); err != nil {
 				return err
@@ -116,7 +118,7 @@ func Prepare(opts Options) (*Policy, error) {
 }
 
 // Ask returns the model's answer for a call with the given features. The stock policy cannot be asked.
-func (p *Policy) Ask(features []int64, call goinline.ID) (bool, error) {
+func (p *Policy) Ask(features []int64, call symbol.ID) (bool, error) {
 	return p.inliner.Ask(features, call)
 }
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // shimFlag is the first argument when the go command runs this program as its -toolexec.
@@ -74,7 +74,7 @@ func (s setup) runTool(chain, args []string) error {
 	if err != nil {
 		return err
 	}
-	os.Setenv(goinline.SetupVariable, s.dir)
+	os.Setenv(wire.SetupVariable, s.dir)
 	command := slices.Concat(chain, []string{patched}, args[1:])
 	if slices.Equal(args[1:], []string{"-V=full"}) {
 		return s.printVersion(command)

@@ -16,15 +16,16 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // A Profile is what a build needs of some CPU profiles.
 type Profile struct {
 	Files []string `json:"-"`
-	Heat  goinline.Profile
+	Heat  wire.Profile
 	// Witnesses gives each function's share of the samples that can tell this program from others.
-	Witnesses map[goinline.ID]float64
+	Witnesses map[symbol.ID]float64
 }
 
 // MaxSize is the size in bytes of the largest profile, after decompression.
@@ -36,7 +37,7 @@ func Read(paths []string) (*Profile, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	merged := &Profile{Files: paths, Heat: make(goinline.Profile), Witnesses: make(map[goinline.ID]float64)}
+	merged := &Profile{Files: paths, Heat: make(wire.Profile), Witnesses: make(map[symbol.ID]float64)}
 	for _, path := range paths {
 		p, err := readFile(path)
 		if err != nil {
@@ -122,7 +123,7 @@ func parse(data []byte) (*Profile, error) {
 
 // Check compares the profile with the functions of a build. It returns an error if it has
 // almost nothing to do with them, and otherwise a warning if much of it is stale.
-func (p *Profile) Check(built map[goinline.ID]bool) (warning string, err error) {
+func (p *Profile) Check(built map[symbol.ID]bool) (warning string, err error) {
 	var found, all float64
 	for _, id := range slices.Sorted(maps.Keys(p.Witnesses)) {
 		if all += p.Witnesses[id]; built[id] {

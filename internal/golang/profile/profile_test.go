@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile/profiletest"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 func read(t *testing.T, profiles ...[]byte) (*Profile, error) {
@@ -32,19 +33,19 @@ func TestHeat(t *testing.T) {
 	busy = append(busy, slices.Repeat([]string{"runtime.mallocgc a.io/q%2ev1.New.func2.1 main.main", "main.init.func7 main.init"}, 9)...)
 	p, err := read(t, profiletest.Encode(append(busy, "main.once main.main")...), profiletest.Encode("b.io/brief.Run"))
 	require.NoError(t, err)
-	for name, want := range map[string]goinline.Heat{
-		"a.io/p.Loop": goinline.Hot, "a.io/p.leaf": goinline.Seen,
-		"a.io/q.v1.New":   goinline.Hot, // around a literal
-		"main.init.func7": goinline.Hot, "main.init": 0,
-		"main.once":      0,            // one sample in 9,000
-		"b.io/brief.Run": goinline.Hot, // all of another profile
+	for name, want := range map[string]wire.Heat{
+		"a.io/p.Loop": wire.Hot, "a.io/p.leaf": wire.Seen,
+		"a.io/q.v1.New":   wire.Hot, // around a literal
+		"main.init.func7": wire.Hot, "main.init": 0,
+		"main.once":      0,        // one sample in 9,000
+		"b.io/brief.Run": wire.Hot, // all of another profile
 	} {
-		assert.Equal(t, want, p.Heat[goinline.NameID(name)], name)
+		assert.Equal(t, want, p.Heat[symbol.NameID(name)], name)
 	}
-	assert.Equal(t, goinline.Hot, p.Heat[goinline.EdgeID("a.io/p.Loop", "a.io/p.leaf")])
-	assert.Equal(t, goinline.Seen, p.Heat[goinline.EdgeID("a.io/q.v1.New.func2.1", "runtime.mallocgc")])
-	assert.Equal(t, goinline.Hot, p.Heat[goinline.PackageID("a.io/p")])
-	assert.Zero(t, p.Heat[goinline.PackageID("a.io/q.v1")])
+	assert.Equal(t, wire.Hot, p.Heat[wire.EdgeID("a.io/p.Loop", "a.io/p.leaf")])
+	assert.Equal(t, wire.Seen, p.Heat[wire.EdgeID("a.io/q.v1.New.func2.1", "runtime.mallocgc")])
+	assert.Equal(t, wire.Hot, p.Heat[wire.PackageID("a.io/p")])
+	assert.Zero(t, p.Heat[wire.PackageID("a.io/q.v1")])
 }
 
 func TestCheck(t *testing.T) {
@@ -52,9 +53,9 @@ func TestCheck(t *testing.T) {
 		"strconv.Itoa main.format main.main", "main.parse main.main", "runtime.mallocgc main.parse main.main", "runtime.gcDrain"))
 	require.NoError(t, err)
 	check := func(names ...string) (string, error) {
-		built := make(map[goinline.ID]bool)
+		built := make(map[symbol.ID]bool)
 		for _, name := range append(names, "main.main", "runtime.gcDrain", "runtime.mallocgc", "strconv.Itoa") {
-			built[goinline.NameID(name)] = true
+			built[symbol.NameID(name)] = true
 		}
 		return p.Check(built)
 	}

@@ -7,7 +7,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // The shares of all time from which things count. docs/training.md has what they give.
@@ -22,9 +23,9 @@ const maxDepth = 1024
 
 // A function is one of a profile's, with its name taken apart.
 type function struct {
-	id goinline.ID
+	id symbol.ID
 	// family is the declared function around a literal. Edits renumber literals, and inlining renames them.
-	family, pkg goinline.ID
+	family, pkg symbol.ID
 	name        string
 	// runtime marks code that every program has, and own code that few others have.
 	runtime, own bool
@@ -34,13 +35,13 @@ type function struct {
 var literalSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)\d+|-range\d+)(\.\w*\d+|-range\d+)*$`)
 
 func newFunction(f *pprof.Function) *function {
-	name, pkg := goinline.PlainName(f.Name), goinline.PackageOf(f.Name)
+	name, pkg := symbol.PlainName(f.Name), symbol.PackageOf(f.Name)
 	root, _, _ := strings.Cut(pkg, "/")
 
-	fn := &function{id: goinline.NameID(name), name: name, pkg: goinline.PackageID(pkg)}
+	fn := &function{id: symbol.NameID(name), name: name, pkg: wire.PackageID(pkg)}
 	// The literals in a package's variables are named after its initializer, but have nothing else in common.
 	if family := literalSuffix.ReplaceAllString(name, ""); family != pkg+".init" {
-		fn.family = goinline.NameID(family)
+		fn.family = symbol.NameID(family)
 	} else if name != family {
 		fn.family = fn.id
 	}
@@ -61,7 +62,7 @@ type tally struct {
 	sample              int
 }
 
-type weights map[goinline.ID]*weight
+type weights map[symbol.ID]*weight
 
 type weight struct {
 	time float64
@@ -79,7 +80,7 @@ func newTally(functions []*pprof.Function) *tally {
 	return t
 }
 
-func (t *tally) count(in weights, id goinline.ID, time float64) {
+func (t *tally) count(in weights, id symbol.ID, time float64) {
 	if in[id] == nil {
 		in[id] = new(weight)
 	}
@@ -112,7 +113,7 @@ func (t *tally) add(stack []*pprof.Location, time float64) {
 		return
 	}
 	for i, caller := range frames[1:] {
-		t.count(t.edges, goinline.EdgeID(caller.name, frames[i].name), time)
+		t.count(t.edges, wire.EdgeID(caller.name, frames[i].name), time)
 	}
 	// Time in the runtime, allocation above all, is the doing of the code that called it.
 	user := slices.IndexFunc(frames, func(f *function) bool { return !f.runtime })
@@ -126,19 +127,19 @@ func (t *tally) add(stack []*pprof.Location, time float64) {
 }
 
 func (t *tally) profile() *Profile {
-	p := &Profile{Heat: make(goinline.Profile), Witnesses: make(map[goinline.ID]float64)}
-	mark := func(in weights, share float64, heat goinline.Heat) {
+	p := &Profile{Heat: make(wire.Profile), Witnesses: make(map[symbol.ID]float64)}
+	mark := func(in weights, share float64, heat wire.Heat) {
 		for id, w := range in {
 			if w.time >= share*t.total {
 				p.Heat[id] = max(p.Heat[id], heat)
 			}
 		}
 	}
-	mark(t.funcs, leastShare, goinline.Hot)
-	mark(t.inlined, leastShare, goinline.Seen)
-	mark(t.edges, leastShare, goinline.Seen)
-	mark(t.edges, hotEdgeShare, goinline.Hot)
-	mark(t.packages, hotPackageShare, goinline.Hot)
+	mark(t.funcs, leastShare, wire.Hot)
+	mark(t.inlined, leastShare, wire.Seen)
+	mark(t.edges, leastShare, wire.Seen)
+	mark(t.edges, hotEdgeShare, wire.Hot)
+	mark(t.packages, hotPackageShare, wire.Hot)
 	for id, w := range t.witnesses {
 		if p.Heat[id] != 0 {
 			p.Witnesses[id] = w.time / t.total

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -119,7 +120,7 @@ func (e *Experience) Add(r *rollout.Result) error {
 				}
 				e.Rows = append(e.Rows, values)
 			}
-			at, _ := intern(e.places, place{goinline.PortablePath(s.File), s.Line, s.Column})
+			at, _ := intern(e.places, place{symbol.PortablePath(s.File), s.Line, s.Column})
 			b.sites[j] = site{row: row, callee: funcID(s.Callee), place: at, parent: int32(s.Parent), inlined: s.Inlined, free: s.Rule == "", inLiteral: s.InLiteral}
 		}
 		ids[i] = funcID(f.Name)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // The contents of a rollout's folder.
@@ -34,7 +34,7 @@ type Job struct {
 	Version int
 	Corpus
 	Stock   bool // build with the stock compiler's decisions
-	Explore goinline.Explore
+	Explore wire.Explore
 	Keep    bool // leave the binaries in the folder
 }
 

@@ -24,7 +24,7 @@ type Result struct {
 // A Func is a compiled function, together with its function literals.
 type Func struct {
 	Name                 string
-	Bytes, Slack, Allocs int // as in a [goinline.Size]
+	Bytes, Slack, Allocs int // as in a [wire.Size]
 	Sites                []Site
 }
 

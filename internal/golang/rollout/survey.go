@@ -14,13 +14,14 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // A Survey builds a corpus, and measures each function.
 type Survey struct {
 	Corpus
-	// Policy must have been prepared with [goinline.Explore.Measure].
+	// Policy must have been prepared with [wire.Explore.Measure].
 	Policy *gotool.Policy
 	// Scratch is a folder for the build's own Go cache, which is gone afterwards.
 	Scratch string
@@ -123,11 +124,11 @@ func (b *builder) read(pkg gotool.Package) error {
 	if err != nil {
 		return err
 	}
-	data, err := pkg.Member(goinline.SizesMember)
+	data, err := pkg.Member(wire.SizesMember)
 	if err != nil {
 		return err
 	}
-	var sizes []goinline.Size
+	var sizes []wire.Size
 	if err := json.Unmarshal(data, &sizes); err != nil {
 		return err
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
@@ -21,7 +23,7 @@ const marker = "# mlpolicy tune rewrites everything below this line."
 type planFile struct {
 	path    string
 	head    []byte // up to the marker
-	written goinline.Plan
+	written plan.Plan
 	pinned  map[string]bool // the calls in that
 	earlier map[string]bool // the decisions below the marker
 }
@@ -35,12 +37,12 @@ func openPlan(path string) (*planFile, error) {
 	}
 	text, err := files.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-		text, err = []byte(goinline.PlanHeader+"\n"), nil
+		text, err = []byte(plan.Header+"\n"), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	all, err := goinline.ParsePlan(path, text)
+	all, err := plan.Parse(path, text)
 	if err != nil {
 		return nil, fmt.Errorf("will not overwrite %s: %w", path, err)
 	}
@@ -50,8 +52,8 @@ func openPlan(path string) (*planFile, error) {
 	f.head = bytes.TrimSpace(bytes.ReplaceAll(f.head, []byte("\r\n"), []byte("\n")))
 	for _, e := range all {
 		switch {
-		case e.Line > lines && e.Verb != goinline.Stock:
-			f.earlier[e.Pattern] = e.Verb == goinline.Inline
+		case e.Line > lines && e.Verb != plan.Stock:
+			f.earlier[e.Pattern] = e.Verb == plan.Inline
 			continue
 		case e.Line > lines: // tuning writes no such line, so a person added it at the end
 			f.head = fmt.Appendf(f.head, "\n%v", e)
@@ -62,18 +64,18 @@ func openPlan(path string) (*planFile, error) {
 }
 
 // entries returns the lines for some decisions, but for those that a person has made.
-func (f *planFile) entries(decisions map[string]bool) (plan goinline.Plan) {
+func (f *planFile) entries(decisions map[string]bool) (entries plan.Plan) {
 	for _, name := range slices.Sorted(maps.Keys(decisions)) {
 		if !f.pinned[name] {
-			plan = append(plan, goinline.CallEntry(name, decisions[name]))
+			entries = append(entries, plan.CallEntry(name, decisions[name]))
 		}
 	}
-	return plan
+	return entries
 }
 
-func (f *planFile) write(plan goinline.Plan) error {
+func (f *planFile) write(entries plan.Plan) error {
 	text := fmt.Appendf(nil, "%s\n\n%s\n", f.head, marker)
-	for _, e := range plan {
+	for _, e := range entries {
 		text = fmt.Appendln(text, e)
 	}
 	return files.Write(f.path, text, anyPlan)
@@ -92,7 +94,7 @@ func needed(t *trial, policy *gotool.Policy) (map[string]bool, error) {
 			if !slices.Contains([]string{goinline.PlannedCall, goinline.SampledCall, goinline.HottestCall}, s.Rule) {
 				continue
 			}
-			answer, err := policy.Ask(features, goinline.NameID(s.Name))
+			answer, err := policy.Ask(features, symbol.NameID(s.Name))
 			if err != nil {
 				return nil, err
 			}

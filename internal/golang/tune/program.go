@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
@@ -86,7 +87,7 @@ func (c *call) expand() {
 	c.expanded = true
 	for _, original := range c.callee.calls {
 		holder, step, _ := strings.Cut(original.name, " > ")
-		name, inLiteral := c.name+" > "+step, holder != goinline.PlainName(c.callee.name)
+		name, inLiteral := c.name+" > "+step, holder != symbol.PlainName(c.callee.name)
 		if inLiteral {
 			name += " in " + holder
 		}

@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/logger"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // A Point is a kind of decision that a compiler can leave to a model.
@@ -35,7 +36,7 @@ var points = []struct {
 }
 
 func fitGo(ev evaluator.Evaluator) error {
-	_, err := goinline.New(ev, goinline.Config{})
+	_, err := inliner.New(ev, wire.Config{})
 	return err
 }
 

@@ -9,7 +9,7 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 )
 
 // A census knows who refers to what in the package being compiled.
@@ -113,7 +113,7 @@ func (c *census) spreadHeat(funcs []*ir.Func) {
 	for _, fn := range funcs {
 		u := c.of(fn)
 		isInit := fn.IsPackageInit() || fn.OClosure == nil && strings.HasPrefix(fn.Sym().Name, "init.")
-		if isInit || u.calls > 0 && u.calls == len(u.references) && reach(fn) == goinline.Private {
+		if isInit || u.calls > 0 && u.calls == len(u.references) && reach(fn) == callsite.Private {
 			u.heat = once // until a caller shows otherwise
 		}
 	}
@@ -130,9 +130,9 @@ func (c *census) spreadHeat(funcs []*ir.Func) {
 }
 
 // describe returns what the package knows of one of its own functions.
-func (c *census) describe(fn *ir.Func) goinline.Home {
+func (c *census) describe(fn *ir.Func) callsite.Home {
 	u, path := c.of(fn), fn.Sym().Pkg.Path
-	home := goinline.Home{
+	home := callsite.Home{
 		Calls: int32(u.calls), Values: int32(len(u.references) - u.calls), Funcs: c.declared,
 		Reach: reach(fn), Standard: base.Flag.Std && path != "main" && !strings.HasPrefix(path, "cmd/"),
 	}
@@ -148,15 +148,15 @@ func declaredName(fn *ir.Func) string {
 	return name[strings.LastIndexByte(name, '.')+1:]
 }
 
-func reach(fn *ir.Func) goinline.Reach {
+func reach(fn *ir.Func) callsite.Reach {
 	recv, path := fn.Type().Recv(), fn.Sym().Pkg.Path
 	switch {
 	case fn.OClosure != nil, !types.IsExported(declaredName(fn)), recv == nil && path == "main":
-		return goinline.Private
+		return callsite.Private
 	case recv != nil && (path == "main" || receiverType(recv.Type).Sym() == nil || !types.IsExported(receiverType(recv.Type).Sym().Name)):
-		return goinline.HiddenMethod
+		return callsite.HiddenMethod
 	case strings.Contains("/"+path+"/", "/internal/"):
-		return goinline.Internal
+		return callsite.Internal
 	}
-	return goinline.Public
+	return callsite.Public
 }

@@ -6,7 +6,7 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 )
 
 // An extractor reads features from the compiler's IR.
@@ -14,16 +14,16 @@ import (
 type extractor struct {
 	describer
 	home   *census
-	places map[*ir.CallExpr]goinline.Place // of each call that has been seen
+	places map[*ir.CallExpr]callsite.Place // of each call that has been seen
 	// params remembers the arguments of inlined calls. Asking the compiler would scan the caller each time.
 	params   map[*ir.Name]argument
-	progress map[*goinline.Caller]*progress
-	holders  map[*goinline.Site]*ir.Func // the callee of each site
+	progress map[*callsite.Caller]*progress
+	holders  map[*callsite.Site]*ir.Func // the callee of each site
 }
 
 type describer interface {
-	describe(*ir.Func) *goinline.Func
-	known(*ir.Func) *goinline.Func
+	describe(*ir.Func) *callsite.Func
+	known(*ir.Func) *callsite.Func
 }
 
 // progress is what has been decided in one caller.
@@ -32,9 +32,9 @@ type progress struct{ asked, inlined, growth int }
 // start sees the package's functions before any is costed.
 func (e *extractor) start(funcs []*ir.Func, d describer) {
 	*e = extractor{
-		home: takeCensus(funcs), describer: d, places: make(map[*ir.CallExpr]goinline.Place),
-		params: make(map[*ir.Name]argument), progress: make(map[*goinline.Caller]*progress),
-		holders: make(map[*goinline.Site]*ir.Func),
+		home: takeCensus(funcs), describer: d, places: make(map[*ir.CallExpr]callsite.Place),
+		params: make(map[*ir.Name]argument), progress: make(map[*callsite.Caller]*progress),
+		holders: make(map[*callsite.Site]*ir.Func),
 	}
 }
 
@@ -49,19 +49,19 @@ func (e *extractor) cycle(funcs []*ir.Func) {
 func (e *extractor) uses(fn *ir.Func) int { return len(e.home.of(fn).references) }
 
 // body fills in f.Body, before anything is inlined in fn.
-func (e *extractor) body(f *goinline.Func, fn *ir.Func) {
+func (e *extractor) body(f *callsite.Func, fn *ir.Func) {
 	f.Body = e.summarize(fn)
 	switch recv := fn.Type().Recv(); {
 	case fn.OClosure != nil:
-		f.Body.Kind = goinline.Literal
-	case f.Is(goinline.MethodWrapper):
-		f.Body.Kind = goinline.Wrapper
+		f.Body.Kind = callsite.Literal
+	case f.Is(callsite.MethodWrapper):
+		f.Body.Kind = callsite.Wrapper
 	case fn.Dupok():
-		f.Body.Kind = goinline.Instance
+		f.Body.Kind = callsite.Instance
 	case recv != nil && recv.Type.IsPtr():
-		f.Body.Kind = goinline.PointerMethod
+		f.Body.Kind = callsite.PointerMethod
 	case recv != nil:
-		f.Body.Kind = goinline.ValueMethod
+		f.Body.Kind = callsite.ValueMethod
 	}
 	if !fn.Dupok() {
 		f.Body.Home = e.home.describe(fn)
@@ -69,10 +69,10 @@ func (e *extractor) body(f *goinline.Func, fn *ir.Func) {
 }
 
 // site fills in s.Context.
-func (e *extractor) site(s *goinline.Site, caller *ir.Func, call *ir.CallExpr, callee *ir.Func) {
+func (e *extractor) site(s *callsite.Site, caller *ir.Func, call *ir.CallExpr, callee *ir.Func) {
 	s.Place = e.places[call]
 	for i, arg := range call.Args {
-		param := goinline.Param{Uses: 1}
+		param := callsite.Param{Uses: 1}
 		if i < len(s.Callee.Body.Params) {
 			param = s.Callee.Body.Params[i]
 		}
@@ -110,7 +110,7 @@ func (e *extractor) site(s *goinline.Site, caller *ir.Func, call *ir.CallExpr, c
 }
 
 // inlined sees the body that replaced the call at s.
-func (e *extractor) inlined(s *goinline.Site, call *ir.InlinedCallExpr) {
+func (e *extractor) inlined(s *callsite.Site, call *ir.InlinedCallExpr) {
 	p := e.progress[s.Caller]
 	p.inlined++
 	p.growth += int(s.Callee.Body.Bytes)

@@ -11,7 +11,8 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
 )
 
 func (h *hook) Analyze(funcs []*ir.Func, check func(batch []*ir.Func, recursive bool)) {
@@ -52,7 +53,7 @@ func referenced(n ir.Node) *ir.Func {
 
 // describe returns what is known of fn. The first call for a function with a body
 // comes after its callees have been costed, and before anything is inlined in it.
-func (h *hook) describe(fn *ir.Func) *goinline.Func {
+func (h *hook) describe(fn *ir.Func) *callsite.Func {
 	if f := h.funcs[fn]; f != nil {
 		return f
 	}
@@ -68,14 +69,14 @@ func (h *hook) describe(fn *ir.Func) *goinline.Func {
 	} else {
 		f.Traits = declaredTraits(fn)
 		if h.OverBudget(fn) {
-			f.Traits |= goinline.OverBudget
+			f.Traits |= callsite.OverBudget
 		}
 		if h.match(fn.Sym().Pkg, fn.Sym().Name) {
-			f.Traits |= goinline.Planned
+			f.Traits |= callsite.Planned
 		}
 		h.inspect(fn, &f.Summary)
 		h.features.body(f, fn)
-		f.Traits |= h.config.Profile.Traits(f)
+		f.Traits |= inliner.ProfileTraits(h.config.Profile, f)
 	}
 	h.funcs[fn] = f
 	return f
@@ -84,7 +85,7 @@ func (h *hook) describe(fn *ir.Func) *goinline.Func {
 // known returns the description of a function that the stock compiler could inline, or nil.
 // Every package gets the same answer, so a summary may depend on it.
 // Within a cycle of calls, the functions that come later are not known yet.
-func (h *hook) known(fn *ir.Func) *goinline.Func {
+func (h *hook) known(fn *ir.Func) *callsite.Func {
 	if fn == nil || fn.Inl == nil || h.OverBudget(fn) {
 		return nil
 	}
@@ -95,9 +96,9 @@ func (h *hook) known(fn *ir.Func) *goinline.Func {
 }
 
 // named returns a description with only the names. A command's functions have the same ones in its tests.
-func named(fn *ir.Func) *goinline.Func {
+func named(fn *ir.Func) *callsite.Func {
 	pkg := fn.Sym().Pkg
-	f := &goinline.Func{Package: pkg.Path, Name: fullName(fn), TestPackage: commandPath(pkg)}
+	f := &callsite.Func{Package: pkg.Path, Name: fullName(fn), TestPackage: commandPath(pkg)}
 	if rest, ok := strings.CutPrefix(f.Name, pkg.Prefix+"."); ok && f.TestPackage != "" {
 		f.Package, f.Name = "main", "main."+rest
 	}

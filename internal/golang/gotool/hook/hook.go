@@ -21,40 +21,44 @@ import (
 	"cmd/internal/archive"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 type hook struct {
-	config goinline.Config
-	policy *goinline.Policy
+	config wire.Config
+	policy *inliner.Policy
 	stock  bool
 
 	features  extractor
 	started   bool
-	funcs     map[*ir.Func]*goinline.Func
-	summaries map[*ir.Func]string  // of imported functions, still encoded
-	budgets   map[*ir.Func]int32   // the stock budget, where it was raised
-	matched   map[goinline.ID]bool // in the plan and the profile
+	funcs     map[*ir.Func]*callsite.Func
+	summaries map[*ir.Func]string // of imported functions, still encoded
+	budgets   map[*ir.Func]int32  // the stock budget, where it was raised
+	matched   map[symbol.ID]bool  // in the plan and the profile
 
-	callers  map[*ir.Func]*goinline.Caller
+	callers  map[*ir.Func]*callsite.Caller
 	declined map[*ir.CallExpr]bool
-	accepted *goinline.Site         // between Decide and Inlined
-	inlined  map[int]*goinline.Site // by index in the inlining tree
+	accepted *callsite.Site         // between Decide and Inlined
+	inlined  map[int]*callsite.Site // by index in the inlining tree
 }
 
 // Install makes the compiler follow the policy that package gotool prepared.
 // Open is given the path of its program, unless it is the stock policy.
 func Install(open func(program string) (evaluator.Evaluator, error)) {
 	h := &hook{
-		funcs:     make(map[*ir.Func]*goinline.Func),
+		funcs:     make(map[*ir.Func]*callsite.Func),
 		summaries: make(map[*ir.Func]string),
 		budgets:   make(map[*ir.Func]int32),
-		matched:   make(map[goinline.ID]bool),
-		callers:   make(map[*ir.Func]*goinline.Caller),
+		matched:   make(map[symbol.ID]bool),
+		callers:   make(map[*ir.Func]*callsite.Caller),
 		declined:  make(map[*ir.CallExpr]bool),
-		inlined:   make(map[int]*goinline.Site),
+		inlined:   make(map[int]*callsite.Site),
 	}
-	if err := h.load(os.Getenv(goinline.SetupVariable), open); err != nil {
+	if err := h.load(os.Getenv(wire.SetupVariable), open); err != nil {
 		log.SetFlags(0)
 		log.Fatalf("mlpolicy: loading the policy: %v", err)
 	}
@@ -66,22 +70,22 @@ func Install(open func(program string) (evaluator.Evaluator, error)) {
 }
 
 func (h *hook) load(dir string, open func(program string) (evaluator.Evaluator, error)) error {
-	data, err := os.ReadFile(filepath.Join(dir, goinline.SetupFile))
+	data, err := os.ReadFile(filepath.Join(dir, wire.SetupFile))
 	if err != nil {
 		return err
 	}
-	var setup goinline.Setup
+	var setup wire.Setup
 	if err := json.Unmarshal(data, &setup); err != nil {
 		return err
 	}
 	h.config, h.stock = setup.Config, setup.Stock
 	var model evaluator.Evaluator
 	if !h.stock {
-		if model, err = open(filepath.Join(dir, goinline.ProgramFile)); err != nil {
+		if model, err = open(filepath.Join(dir, wire.ProgramFile)); err != nil {
 			return err
 		}
 	}
-	if h.policy, err = goinline.New(model, h.config); err == nil && h.config.Bisect != "" {
+	if h.policy, err = inliner.New(model, h.config); err == nil && h.config.Bisect != "" {
 		h.policy.Allow, err = bisector(h.config.Bisect)
 	}
 	return err
@@ -104,7 +108,7 @@ func (h *hook) OverBudget(fn *ir.Func) bool {
 }
 
 func (h *hook) WrapperInlines(method *ir.Func) bool {
-	return h.stock || !h.OverBudget(method) && !h.describe(method).Is(goinline.Open)
+	return h.stock || !h.OverBudget(method) && !h.describe(method).Is(callsite.Open)
 }
 
 func (h *hook) Decide(caller *ir.Func, call *ir.CallExpr, callee *ir.Func, stock, hot bool) bool {
@@ -112,7 +116,7 @@ func (h *hook) Decide(caller *ir.Func, call *ir.CallExpr, callee *ir.Func, stock
 		return false // the inliner asks until nothing changes
 	}
 	pos := base.Ctxt.InnermostPos(call.Pos())
-	site := &goinline.Site{
+	site := &callsite.Site{
 		Caller:  h.caller(caller),
 		Callee:  h.describe(callee),
 		File:    pos.AbsFilename(),
@@ -130,8 +134,8 @@ func (h *hook) Decide(caller *ir.Func, call *ir.CallExpr, callee *ir.Func, stock
 		base.ErrorfAt(call.Pos(), 0, "mlpolicy: evaluating the model: %v", err)
 		base.ErrorExit()
 	}
-	if h.config.Calls[site.ID()] != "" {
-		h.matched[site.ID()] = true
+	if h.config.Calls[site.ID] != "" {
+		h.matched[site.ID] = true
 	}
 	if ok {
 		h.accepted = site
@@ -146,12 +150,12 @@ func (h *hook) Inlined(index int, body *ir.InlinedCallExpr) {
 	h.features.inlined(h.accepted, body)
 }
 
-func (h *hook) caller(fn *ir.Func) *goinline.Caller {
+func (h *hook) caller(fn *ir.Func) *callsite.Caller {
 	c := h.callers[fn]
 	if c == nil {
-		c = &goinline.Caller{Func: *h.describe(fn)}
+		c = &callsite.Caller{Func: *h.describe(fn)}
 		for outer := fn.ClosureParent; outer != nil; outer = outer.ClosureParent {
-			c.Traits |= h.describe(outer).Traits & goinline.Inherited
+			c.Traits |= h.describe(outer).Traits & callsite.Inherited
 		}
 		h.callers[fn] = c
 	}
@@ -159,16 +163,16 @@ func (h *hook) caller(fn *ir.Func) *goinline.Caller {
 }
 
 func (h *hook) WriteObject(write func()) {
-	var shared []goinline.SharedBody
+	var shared []wire.SharedBody
 	for _, fn := range typecheck.Target.Funcs {
 		compiled := fn.LSym != nil && fn.LSym.Size > 0
-		if f := h.funcs[fn]; f != nil && compiled && f.Is(goinline.Shared) && !f.Is(goinline.MethodWrapper) {
-			shared = append(shared, goinline.SharedBody{Name: f.Name, Cost: f.Cost, Escapes: escapeTags(fn)})
+		if f := h.funcs[fn]; f != nil && compiled && f.Is(callsite.Shared) && !f.Is(callsite.MethodWrapper) {
+			shared = append(shared, wire.SharedBody{Name: f.Name, Cost: f.Cost, Escapes: escapeTags(fn)})
 		}
 	}
-	members := append(h.sizeMembers(), member{goinline.RecordMember, h.policy.Finish(shared)})
+	members := append(h.sizeMembers(), member{wire.RecordMember, h.policy.Finish(shared)})
 	if c := h.config; len(c.Patterns)+len(c.Calls)+len(c.Profile) > 0 {
-		members = append(members, member{goinline.MatchedMember, h.matchedIDs()})
+		members = append(members, member{wire.MatchedMember, h.matchedIDs()})
 	}
 
 	// Bodies over the stock budget stay out of export data, which would otherwise double.

@@ -12,12 +12,14 @@ import (
 	"cmd/compile/internal/typecheck"
 	"cmd/compile/internal/types"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
 
 // match reports whether the plan covers a function, and notes the entries that do.
 func (h *hook) match(pkg *types.Pkg, name string) bool {
-	var entries goinline.Plan
+	var entries plan.Plan
 	if path := commandPath(pkg); path != "" { // a command goes by both names
 		entries = append(h.config.Patterns.Match("main", name), h.config.Patterns.Match(path, name)...)
 	} else {
@@ -36,7 +38,7 @@ func (h *hook) matchedIDs() []byte {
 	for _, fn := range typecheck.Target.Funcs {
 		h.match(fn.Sym().Pkg, fn.Sym().Name)
 		for _, inTest := range []bool{false, true} {
-			if id := goinline.NameID(named(fn).PlainName(inTest)); h.config.Profile[id] != 0 {
+			if id := symbol.NameID(named(fn).PlainName(inTest)); h.config.Profile[id] != 0 {
 				h.matched[id] = true
 			}
 		}
@@ -47,17 +49,17 @@ func (h *hook) matchedIDs() []byte {
 
 // bisector returns a function that reports whether a pattern of the bisect tool enables a call's change.
 // Go's build cache keeps what a compiler prints, so the tool hears of cached packages too.
-func bisector(pattern string) (func(*goinline.Site) bool, error) {
+func bisector(pattern string) (func(*callsite.Site) bool, error) {
 	m, err := bisect.New(pattern)
-	return func(s *goinline.Site) bool {
-		switch id := uint64(s.ID()); {
+	return func(s *callsite.Site) bool {
+		switch id := uint64(s.ID); {
 		case !m.ShouldPrint(id):
 		case m.MarkerOnly():
 			fmt.Println(bisect.Marker(id))
 		default:
-			fix := goinline.Entry{Verb: goinline.Stock, Kind: "call", Pattern: s.CallName()}
+			fix := plan.Entry{Verb: plan.Stock, Kind: "call", Pattern: s.CallName()}
 			fmt.Printf("%v  # %s:%d:%d %s\n", fix, s.File, s.Line, s.Column, bisect.Marker(id))
 		}
-		return m.ShouldEnable(uint64(s.ID()))
+		return m.ShouldEnable(uint64(s.ID))
 	}, err
 }

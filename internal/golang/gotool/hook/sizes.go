@@ -13,7 +13,7 @@ import (
 	"cmd/compile/internal/typecheck"
 	"cmd/internal/obj"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // sizeMembers returns what training needs in the package's archive beside the record.
@@ -22,8 +22,8 @@ func (h *hook) sizeMembers() []member {
 	if !h.config.Explore.Measure {
 		return nil
 	}
-	var sizes []*goinline.Size
-	families := make(map[*ir.Func]*goinline.Size)
+	var sizes []*wire.Size
+	families := make(map[*ir.Func]*wire.Size)
 	for _, fn := range typecheck.Target.Funcs {
 		if fn.LSym == nil || fn.LSym.Func() == nil || fn.LSym.Size == 0 || fn.ABIWrapper() {
 			continue
@@ -35,7 +35,7 @@ func (h *hook) sizeMembers() []member {
 		}
 		size := families[outer]
 		if size == nil {
-			size = &goinline.Size{Name: fullName(outer), Symbol: outer.Linksym().Name}
+			size = &wire.Size{Name: fullName(outer), Symbol: outer.Linksym().Name}
 			families[outer], sizes = size, append(sizes, size)
 		}
 		if fn != outer {
@@ -50,7 +50,7 @@ func (h *hook) sizeMembers() []member {
 		}
 	}
 	data, _ := json.Marshal(sizes) // strings and integers cannot fail
-	return []member{{goinline.SizesMember, data}}
+	return []member{{wire.SizesMember, data}}
 }
 
 var allocators = []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.convT"}

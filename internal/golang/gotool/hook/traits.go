@@ -10,32 +10,32 @@ import (
 	"cmd/compile/internal/types"
 	"cmd/internal/objabi"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 )
 
-var packageTraits = make(map[*types.Pkg]goinline.Traits)
+var packageTraits = make(map[*types.Pkg]callsite.Traits)
 
 // declaredTraits returns the traits that do not depend on fn's body.
-func declaredTraits(fn *ir.Func) goinline.Traits {
+func declaredTraits(fn *ir.Func) callsite.Traits {
 	pkg := fn.Sym().Pkg
 	traits, ok := packageTraits[pkg]
 	if !ok {
-		traits = goinline.PackageTraits(pkg.Path)
+		traits = callsite.PackageTraits(pkg.Path)
 		if objabi.LookupPkgSpecial(pkg.Path).Runtime {
-			traits |= goinline.Runtime
+			traits |= callsite.Runtime
 		}
 		packageTraits[pkg] = traits
 	}
-	traits |= goinline.NameTraits(pkg.Path, fn.Sym().Name)
-	add := func(trait goinline.Traits, has bool) {
+	traits |= callsite.NameTraits(pkg.Path, fn.Sym().Name)
+	add := func(trait callsite.Traits, has bool) {
 		if has {
 			traits |= trait
 		}
 	}
-	add(goinline.Shared|goinline.Open, fn.Dupok())
-	add(goinline.MethodWrapper, fn.Dupok() && fn.Nname.Defn == nil) // a wrapper gets its Defn after inlining
-	add(goinline.PinsStack, fn.Pragma&(ir.Nosplit|ir.Norace|ir.CgoUnsafeArgs) != 0)
-	add(goinline.Initializer, fn.IsPackageInit())
+	add(callsite.Shared|callsite.Open, fn.Dupok())
+	add(callsite.MethodWrapper, fn.Dupok() && fn.Nname.Defn == nil) // a wrapper gets its Defn after inlining
+	add(callsite.PinsStack, fn.Pragma&(ir.Nosplit|ir.Norace|ir.CgoUnsafeArgs) != 0)
+	add(callsite.Initializer, fn.IsPackageInit())
 	return traits
 }
 
@@ -46,20 +46,20 @@ var fuses = slices.Contains([]string{"arm64", "loong64", "ppc64", "ppc64le", "ri
 // An inspector finds the traits and the frame of one body.
 type inspector struct {
 	*hook
-	summary *goinline.Summary
+	summary *callsite.Summary
 	// allowed holds the conversions to uintptr that package unsafe allows.
 	allowed map[ir.Node]bool
 }
 
-func (h *hook) inspect(fn *ir.Func, summary *goinline.Summary) {
+func (h *hook) inspect(fn *ir.Func, summary *callsite.Summary) {
 	in := inspector{h, summary, make(map[ir.Node]bool)}
 	for _, name := range fn.Dcl {
 		in.reserve(name.Type().Size())
 	}
-	in.add(goinline.Expression, len(fn.Body) == 1 && fn.Body[0].Op() == ir.ORETURN && fn.Type().NumResults() == 1)
+	in.add(callsite.Expression, len(fn.Body) == 1 && fn.Body[0].Op() == ir.ORETURN && fn.Type().NumResults() == 1)
 	ir.Visit(fn, in.node)
 	if fn.Dupok() {
-		summary.Traits &^= goinline.Instantiates // whoever reads an instance reads all that it refers to
+		summary.Traits &^= callsite.Instantiates // whoever reads an instance reads all that it refers to
 	}
 }
 
@@ -71,26 +71,26 @@ func (in *inspector) reserve(size int64) {
 	}
 }
 
-func (in *inspector) add(traits goinline.Traits, has bool) {
+func (in *inspector) add(traits callsite.Traits, has bool) {
 	if has {
 		in.summary.Traits |= traits
 	}
 }
 
 func (in *inspector) node(n ir.Node) {
-	in.add(goinline.Fuses, fuses && hasFloat(n.Type()))
+	in.add(callsite.Fuses, fuses && hasFloat(n.Type()))
 	switch n.Op() {
 	case ir.ONAME, ir.ODOTMETH, ir.OMETHVALUE, ir.OMETHEXPR:
 		fn := referenced(n)
-		in.add(goinline.Instantiates, fn != nil && fn.Dupok())
+		in.add(callsite.Instantiates, fn != nil && fn.Dupok())
 	case ir.OCLOSURE:
-		in.add(goinline.Open|in.describe(referenced(n)).Traits&goinline.Enclosing, true)
+		in.add(callsite.Open|in.describe(referenced(n)).Traits&callsite.Enclosing, true)
 	case ir.OCALLINTER:
-		in.add(goinline.Open, true) // it may be devirtualized
+		in.add(callsite.Open, true) // it may be devirtualized
 	case ir.OCALLFUNC:
 		in.call(n.(*ir.CallExpr))
 	case ir.OCONVIFACE:
-		in.add(goinline.Instantiates, hasGenericMethods(n.(*ir.ConvExpr).X.Type(), nil))
+		in.add(callsite.Instantiates, hasGenericMethods(n.(*ir.ConvExpr).X.Type(), nil))
 	case ir.OCONVNOP, ir.OCONV:
 		in.conversion(n.(*ir.ConvExpr))
 	case ir.ONEW, ir.OPTRLIT:
@@ -112,11 +112,11 @@ func (in *inspector) node(n ir.Node) {
 func (in *inspector) call(call *ir.CallExpr) {
 	callee := referenced(call.Fun)
 	if callee == nil {
-		in.add(goinline.Open, true)
+		in.add(callsite.Open, true)
 		return
 	}
-	in.add(goinline.ConstantTime, goinline.HandlesSecrets(callee.Sym().Pkg.Path))
-	in.add(goinline.Open, callee.Dupok() || callee.Inl != nil && !ir.IsIntrinsicCall(call))
+	in.add(callsite.ConstantTime, callsite.HandlesSecrets(callee.Sym().Pkg.Path))
+	in.add(callsite.Open, callee.Dupok() || callee.Inl != nil && !ir.IsIntrinsicCall(call))
 	f := in.known(callee)
 	if f == nil {
 		// Nothing can be inlined between these conversions and the call, as with syscall.Syscall.
@@ -128,18 +128,18 @@ func (in *inspector) call(call *ir.CallExpr) {
 		return
 	}
 	in.reserve(int64(f.Frame))
-	in.add(f.Traits&goinline.Spreading, true)
-	in.add(goinline.HidesPointer, f.Is(goinline.HidesPointer) &&
+	in.add(f.Traits&callsite.Spreading, true)
+	in.add(callsite.HidesPointer, f.Is(callsite.HidesPointer) &&
 		slices.ContainsFunc(callee.Type().RecvParamsResults(), func(f *types.Field) bool { return f.Type.IsUintptr() }))
 }
 
 func (in *inspector) conversion(n *ir.ConvExpr) {
 	if n.Type().IsUnsafePtr() && n.X.Type().IsUintptr() {
-		in.add(goinline.HidesPointer, !in.allowArithmetic(n.X))
+		in.add(callsite.HidesPointer, !in.allowArithmetic(n.X))
 	} else if isAddress(n) {
-		in.add(goinline.HidesPointer, !in.allowed[n])
+		in.add(callsite.HidesPointer, !in.allowed[n])
 	} else if n.X.Type().IsUnsafePtr() && n.Type().IsPtr() {
-		in.add(goinline.ReadsTypes, hasFunc(n.Type().Elem()))
+		in.add(callsite.ReadsTypes, hasFunc(n.Type().Elem()))
 	}
 }
 

@@ -8,16 +8,16 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 )
 
 // A walker makes one pass over a body, to count what is in it and to note the place of each call.
 type walker struct {
 	*extractor
-	body    goinline.Body
-	place   goinline.Place
+	body    callsite.Body
+	place   callsite.Place
 	inlined bool         // the body's returns have become assignments and jumps
-	result  goinline.Use // of the call that an inlined body replaced
+	result  callsite.Use // of the call that an inlined body replaced
 	do      func(ir.Node) bool
 
 	parent    ir.Node
@@ -32,7 +32,7 @@ type walker struct {
 // A lifetime spans calls[first:last].
 type lifetime struct{ first, last int }
 
-func (e *extractor) newWalker(place goinline.Place) *walker {
+func (e *extractor) newWalker(place callsite.Place) *walker {
 	w := &walker{extractor: e, place: place, lifetimes: make(map[*ir.Name]lifetime), loopStart: -1}
 	w.do = func(n ir.Node) bool {
 		w.node(n)
@@ -41,8 +41,8 @@ func (e *extractor) newWalker(place goinline.Place) *walker {
 	return w
 }
 
-func (e *extractor) summarize(fn *ir.Func) goinline.Body {
-	w := e.newWalker(goinline.Place{})
+func (e *extractor) summarize(fn *ir.Func) callsite.Body {
+	w := e.newWalker(callsite.Place{})
 	if fn.RangeParent != nil {
 		w.place.LoopDepth = 1 // the body of a loop over a function
 	}
@@ -68,7 +68,7 @@ func (e *extractor) summarize(fn *ir.Func) goinline.Body {
 	return w.body
 }
 
-func (e *extractor) walkInlined(call *ir.InlinedCallExpr, place goinline.Place) {
+func (e *extractor) walkInlined(call *ir.InlinedCallExpr, place callsite.Place) {
 	w := e.newWalker(place)
 	w.inlined, w.result = true, place.Use
 	w.block(call.Body)
@@ -311,28 +311,28 @@ func (w *walker) name(n *ir.Name) {
 }
 
 // use says what parent does with a value.
-func (w *walker) use(parent ir.Node) goinline.Use {
+func (w *walker) use(parent ir.Node) callsite.Use {
 	switch parent := parent.(type) {
 	case nil:
-		return goinline.Discarded
+		return callsite.Discarded
 	case *ir.AssignListStmt:
 		if name, ok := parent.Lhs[0].(*ir.Name); ok && w.inlined && name.InlFormal() {
 			return w.result
 		}
-		return goinline.Assigned
+		return callsite.Assigned
 	case *ir.AssignStmt:
-		return goinline.Assigned
+		return callsite.Assigned
 	case *ir.ReturnStmt:
-		return goinline.Returned
+		return callsite.Returned
 	case *ir.IfStmt, *ir.ForStmt, *ir.SwitchStmt, *ir.LogicalExpr:
-		return goinline.Tested
+		return callsite.Tested
 	case *ir.CallExpr:
-		return goinline.Passed
+		return callsite.Passed
 	case *ir.SelectorExpr, *ir.IndexExpr, *ir.StarExpr:
-		return goinline.Selected
+		return callsite.Selected
 	}
 	if parent.Op() == ir.ONOT || parent.Op().IsCmp() {
-		return goinline.Tested
+		return callsite.Tested
 	}
-	return goinline.Computed
+	return callsite.Computed
 }

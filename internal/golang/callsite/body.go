@@ -1,4 +1,4 @@
-package goinline
+package callsite
 
 // A Body summarizes a function before any inlining. Its fields have fixed sizes,
 // so that encoding/binary can put it in export data. [Features] explains them.

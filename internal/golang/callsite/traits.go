@@ -1,4 +1,4 @@
-package goinline
+package callsite
 
 import (
 	"slices"

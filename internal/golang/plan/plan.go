@@ -1,14 +1,17 @@
-package goinline
+// Package plan reads the files that decide some of a program in place of the model.
+package plan
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
 
-// PlanHeader is the first line of a plan.
-const PlanHeader = planMark + planVersion
+// Header is the first line of a plan.
+const Header = planMark + planVersion
 
 const planMark, planVersion = "mlpolicy plan ", "1"
 
@@ -53,15 +56,15 @@ func CallEntry(name string, inline bool) Entry {
 func (e Entry) String() string { return string(e.Verb) + " " + e.Kind + " " + e.Pattern }
 
 // ID is what a compiler reports if the entry names something in its package.
-func (e Entry) ID() ID {
+func (e Entry) ID() symbol.ID {
 	if e.Kind == "call" {
-		return NameID(e.Pattern)
+		return symbol.NameID(e.Pattern)
 	}
-	return NameID(e.String())
+	return symbol.NameID(e.String())
 }
 
-// ParsePlan reads a plan. Errors begin with the given file name and a line number.
-func ParsePlan(file string, text []byte) (Plan, error) {
+// Parse reads a plan. Errors begin with the given file name and a line number.
+func Parse(file string, text []byte) (Plan, error) {
 	var plan Plan
 	calls := make(map[string]Entry)
 	number, started := 0, false
@@ -91,7 +94,7 @@ func ParsePlan(file string, text []byte) (Plan, error) {
 		}
 	}
 	if !started {
-		return nil, fmt.Errorf("%s is empty: a plan starts with the line %q", file, PlanHeader)
+		return nil, fmt.Errorf("%s is empty: a plan starts with the line %q", file, Header)
 	}
 	return plan, nil
 }
@@ -99,7 +102,7 @@ func ParsePlan(file string, text []byte) (Plan, error) {
 func checkHeader(words []string) error {
 	version, ok := strings.CutPrefix(strings.Join(words, " "), planMark)
 	if !ok {
-		return fmt.Errorf("a plan starts with the line %q", PlanHeader)
+		return fmt.Errorf("a plan starts with the line %q", Header)
 	}
 	if version != planVersion {
 		return fmt.Errorf("the plan has version %.20q, and this mlpolicy reads version %s", version, planVersion)
@@ -118,7 +121,7 @@ func parseEntry(words []string) (Entry, error) {
 	if strings.Count(text, "[") != strings.Count(text, "]") {
 		return Entry{}, fmt.Errorf("the brackets in %.60q do not match", text)
 	}
-	names := strings.Split(withoutTypeArgs(text), strings.TrimSpace(stepSeparator))
+	names := strings.Split(symbol.WithoutTypeArgs(text), strings.TrimSpace(symbol.StepSeparator))
 	if (len(names) > 1) != (e.Kind == "call") {
 		return Entry{}, fmt.Errorf(`found %.60q, but a call and nothing else is named as "CALLER > CALLEE"`, text)
 	}
@@ -126,9 +129,9 @@ func parseEntry(words []string) (Entry, error) {
 		if len(strings.Fields(name)) != 1 {
 			return Entry{}, fmt.Errorf("found %.60q, want one pattern on each line", text)
 		}
-		names[i] = strings.TrimSuffix(PlainName(strings.TrimSpace(name)), "@1")
+		names[i] = strings.TrimSuffix(symbol.PlainName(strings.TrimSpace(name)), "@1")
 	}
-	e.Pattern = strings.Join(names, stepSeparator)
+	e.Pattern = strings.Join(names, symbol.StepSeparator)
 	if e.Kind == "package" && (e.Pattern == "." || strings.HasPrefix(e.Pattern, "./") || strings.HasPrefix(e.Pattern, "../")) {
 		return Entry{}, fmt.Errorf("%.60q is a folder: name packages by import path", e.Pattern)
 	}
@@ -141,7 +144,7 @@ func (p Plan) Match(pkg, name string) Plan {
 		return nil
 	}
 	var matched Plan
-	full := pkg + "." + PlainName(name)
+	full := pkg + "." + symbol.PlainName(name)
 	for _, e := range p {
 		if e.Kind == "func" && match(e.Pattern, full) || e.coversPackage(pkg) {
 			matched = append(matched, e)

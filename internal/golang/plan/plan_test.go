@@ -1,4 +1,4 @@
-package goinline
+package plan
 
 import (
 	"fmt"
@@ -31,14 +31,14 @@ func TestPlanMatch(t *testing.T) {
 		{"func p.F[go.shape.struct { a int }]", "p", "F[string]", true},
 		{"func gopkg.in/yaml%2ev3.Marshal", "gopkg.in/yaml.v3", "Marshal", true},
 	} {
-		plan, err := ParsePlan("plan", []byte("mlpolicy plan 1\nstock "+test.entry))
+		plan, err := Parse("plan", []byte("mlpolicy plan 1\nstock "+test.entry))
 		require.NoError(t, err)
 		assert.Equal(t, test.want, len(plan.Match(test.pkg, test.name)) == 1, "%+v", test)
 	}
 }
 
 func TestPlanAsPeopleTypeIt(t *testing.T) {
-	plan, err := ParsePlan("plan", []byte("# hot code\r\n\r\n  mlpolicy\tplan 1 \r\nstock  func\tp.F#why\r\n\r\nstock package q"))
+	plan, err := Parse("plan", []byte("# hot code\r\n\r\n  mlpolicy\tplan 1 \r\nstock  func\tp.F#why\r\n\r\nstock package q"))
 	require.NoError(t, err)
 	assert.Equal(t, Plan{{Verb: Stock, Kind: "func", Pattern: "p.F", Line: 4}, {Verb: Stock, Kind: "package", Pattern: "q", Line: 6}}, plan)
 }
@@ -58,22 +58,22 @@ func TestPlanErrors(t *testing.T) {
 		"mlpolicy plan 1\nstock func f[int":                            `brackets`,
 		"mlpolicy plan 1\nstock package ./...":                         `name packages by import path`,
 	} {
-		_, err := ParsePlan("plan", []byte(text))
+		_, err := Parse("plan", []byte(text))
 		assert.ErrorContains(t, err, want)
 	}
 }
 
-func FuzzParsePlan(f *testing.F) {
+func FuzzParse(f *testing.F) {
 	f.Add([]byte("mlpolicy plan 1\nstock func p.(*T[...]).M... # hot\nstock package a/...\ninline call p.f > g@2 > q.H"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		plan, err := ParsePlan("plan", text)
+		plan, err := Parse("plan", text)
 		if err != nil {
 			return
 		}
 		for _, entry := range plan {
 			if entry.Kind == "package" {
 				assert.NotEmpty(t, Plan{entry}.Match(entry.Pattern, "F"), fmt.Sprint(entry))
-			} else if again, err := ParsePlan("plan", fmt.Appendf(nil, "%s\n%v", PlanHeader, entry)); err == nil {
+			} else if again, err := Parse("plan", fmt.Appendf(nil, "%s\n%v", Header, entry)); err == nil {
 				assert.Equal(t, entry.Kind, again[0].Kind)
 			}
 		}

@@ -1,9 +1,10 @@
-package goinline
+package wire
 
 import (
 	"encoding/binary"
 	"errors"
-	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
 
 // The members that the hook adds to a package's archive.
@@ -26,16 +27,6 @@ const (
 
 func (d Decider) String() string { return [...]string{"model", "rule", "profile", "plan"}[d] }
 
-// PortablePath returns a [Decision]'s file without GOROOT or a module's version.
-// After -trimpath, that leaves its package's import path and its name.
-func PortablePath(file string) string {
-	if before, version, ok := strings.Cut(file, "@"); ok {
-		_, after, _ := strings.Cut(version, "/")
-		return before + "/" + after
-	}
-	return strings.TrimPrefix(file, "$GOROOT/src/")
-}
-
 // A Decision is what happened at one call.
 type Decision struct {
 	Caller, Callee string
@@ -47,7 +38,7 @@ type Decision struct {
 	// Step is the last part of the call's name.
 	Step string
 
-	// Features has one value for each of [Features].
+	// Features has one value for each of the inliner's features.
 	Features []int64
 	// Answer is the model's, and Outputs the bytes of its other outputs.
 	Answer  bool
@@ -81,25 +72,25 @@ const (
 	sharedItem
 )
 
-// A recorder encodes a record as varints. A string is spelled out once, and then goes by its number.
-type recorder struct {
+// A Recorder encodes a record as varints. A string is spelled out once, and then goes by its number.
+type Recorder struct {
 	data      []byte
 	strings   map[string]int
 	decisions int
 }
 
-func (w *recorder) int(values ...int) {
+func (w *Recorder) int(values ...int) {
 	for _, v := range values {
 		w.data = binary.AppendVarint(w.data, int64(v))
 	}
 }
 
-func (w *recorder) bytes(b []byte) {
+func (w *Recorder) bytes(b []byte) {
 	w.int(len(b))
 	w.data = append(w.data, b...)
 }
 
-func (w *recorder) string(values ...string) {
+func (w *Recorder) string(values ...string) {
 	if w.strings == nil {
 		w.strings = make(map[string]int)
 	}
@@ -114,11 +105,11 @@ func (w *recorder) string(values ...string) {
 	}
 }
 
-// add appends a decision and returns its index.
-func (w *recorder) add(d *Decision) int {
+// Add appends a decision and returns its index.
+func (w *Recorder) Add(d *Decision) int {
 	w.int(decisionItem)
 	w.string(d.Caller, d.Callee, d.File, d.Rule, d.Step)
-	w.int(d.Line, d.Column, d.Parent, bit(d.Answer), bit(d.Default), bit(d.Inlined), int(d.By))
+	w.int(d.Line, d.Column, d.Parent, bit(d.Answer), bit(d.Default), bit(d.Inlined), int(d.By), len(d.Features))
 	for _, v := range d.Features {
 		w.data = binary.AppendVarint(w.data, v)
 	}
@@ -127,9 +118,8 @@ func (w *recorder) add(d *Decision) int {
 	return w.decisions - 1
 }
 
-// Finish returns the encoded record of the package. The policy must not be used afterwards.
-func (p *Policy) Finish(shared []SharedBody) []byte {
-	w := &p.record
+// Finish returns the encoded record of the package.
+func (w *Recorder) Finish(shared []SharedBody) []byte {
 	for _, body := range shared {
 		w.int(sharedItem, body.Cost)
 		w.string(body.Name, body.Escapes)
@@ -137,7 +127,7 @@ func (p *Policy) Finish(shared []SharedBody) []byte {
 	return w.data
 }
 
-// DecodeRecord reads what [Policy.Finish] returned. The record shares data's memory.
+// DecodeRecord reads what [Recorder.Finish] returned. The record shares data's memory.
 func DecodeRecord(data []byte) (*Record, error) {
 	r := recordReader{data: data}
 	record := new(Record)
@@ -148,7 +138,7 @@ func DecodeRecord(data []byte) (*Record, error) {
 				Caller: r.string(), Callee: r.string(), File: r.string(), Rule: r.string(), Step: r.string(),
 				Line: r.int(), Column: r.int(), Parent: r.int(),
 				Answer: r.int() != 0, Default: r.int() != 0, Inlined: r.int() != 0, By: Decider(r.int()),
-				Features: make([]int64, len(Features)),
+				Features: make([]int64, max(0, min(r.int(), len(r.data)))),
 			}
 			for i := range d.Features {
 				d.Features[i] = int64(r.int())
@@ -206,4 +196,20 @@ func (r *recordReader) string() string {
 		return ""
 	}
 	return r.strings[n]
+}
+
+// CallName returns the name of the call that r.Decisions[i] decided.
+func (r *Record) CallName(i int) string {
+	d := &r.Decisions[i]
+	if d.Parent < 0 {
+		return symbol.PlainName(d.Caller) + symbol.StepSeparator + d.Step
+	}
+	return r.CallName(d.Parent) + symbol.StepSeparator + d.Step
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

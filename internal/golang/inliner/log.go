@@ -1,25 +1,20 @@
-package goinline
+package inliner
 
 import (
 	"encoding/binary"
 	"io"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/spec"
-)
-
-// The columns that follow the features in a log.
-const (
-	InlinedName   = "inlined"           // 1 if the call was inlined
-	DecidedByName = "decided_by"        // a Decider
-	DecisionName  = "inlining_decision" // the model's answer, or 0 if it was not asked
 )
 
 // otherOutputs returns the outputs that a log holds beside the decision.
 // That includes the first, if it goes by another name.
 func otherOutputs(outputs []evaluator.Port) []evaluator.Port {
-	if outputs[0].Name == DecisionName {
+	if outputs[0].Name == goinline.DecisionName {
 		return outputs[1:]
 	}
 	return outputs
@@ -43,7 +38,7 @@ func (p *Policy) NewLog(out io.Writer) (*Log, error) {
 			l.blank = append(l.blank, make([]byte, port.Spec().Size())...)
 		}
 	}
-	for _, name := range []string{InlinedName, DecidedByName, DecisionName} {
+	for _, name := range []string{goinline.InlinedName, goinline.DecidedByName, goinline.DecisionName} {
 		columns = append(columns, spec.Of[int64](name, 1))
 	}
 	var err error
@@ -52,7 +47,7 @@ func (p *Policy) NewLog(out io.Writer) (*Log, error) {
 }
 
 // Write adds one observation.
-func (l *Log) Write(d *Decision) error {
+func (l *Log) Write(d *wire.Decision) error {
 	if d.Caller != l.context {
 		l.context = d.Caller
 		if err := l.w.Context(d.Caller); err != nil {
@@ -74,3 +69,10 @@ func (l *Log) append(values ...int64) {
 
 // Flush passes everything written so far to the underlying writer.
 func (l *Log) Flush() error { return l.w.Flush() }
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

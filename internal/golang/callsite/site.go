@@ -1,10 +1,11 @@
-// Package goinline is the Go inliner as a decision point: the features of a call
-// site, the decision, and the rules that no model may break.
-//
-// It is linked into cmd/compile, whose hook describes each call as a [Site] and asks
-// a [Policy]. The answers travel in the compiled package as a [Record].
-// A Policy is not safe for concurrent use.
-package goinline
+// Package callsite holds what the compiler's hook knows of functions and calls, in none of the compiler's types.
+package callsite
+
+import (
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+)
 
 // A Func describes a function that makes a call or is called.
 type Func struct {
@@ -49,11 +50,11 @@ type Site struct {
 	Context
 
 	// Decide sets these.
-	index int // in the record
-	step  string
-	id    ID
-	verb  Verb // what the plan says of this one call
-	edge  Heat
+	Index int // in the record
+	Step  string
+	ID    symbol.ID
+	Verb  plan.Verb // what the plan says of this one call
+	Edge  wire.Heat
 }
 
 // A Caller is a function whose calls are being decided.
@@ -61,17 +62,14 @@ type Caller struct {
 	// Func has the traits that a function literal inherits as well as its own.
 	Func
 	// What inlining beyond the stock decisions has added so far.
-	movedCost, copiedCost, addedFrame int
+	MovedCost, CopiedCost, AddedFrame int
 
-	id   ID
+	id   symbol.ID
 	seen map[siblings]int
 }
 
-// ID returns the hash of [Site.CallName].
-func (s *Site) ID() ID { return s.id }
-
-// holder returns the function in whose source the call stands.
-func (s *Site) holder() *Func {
+// Holder returns the function in whose source the call stands.
+func (s *Site) Holder() *Func {
 	if s.Parent == nil {
 		return &s.Caller.Func
 	}
@@ -87,8 +85,8 @@ func (s *Site) Depth() int {
 	return depth
 }
 
-// within reports whether the caller, or a function inlined around s, has any of the traits.
-func (s *Site) within(traits Traits) bool {
+// Within reports whether the caller, or a function inlined around s, has any of the traits.
+func (s *Site) Within(traits Traits) bool {
 	for p := s.Parent; p != nil; p = p.Parent {
 		if p.Callee.Is(traits) {
 			return true
@@ -97,12 +95,12 @@ func (s *Site) within(traits Traits) bool {
 	return s.Caller.Is(traits)
 }
 
-// touches reports whether s is within or calls a function with any of the traits.
-func (s *Site) touches(traits Traits) bool { return s.Callee.Is(traits) || s.within(traits) }
+// Touches reports whether s is within or calls a function with any of the traits.
+func (s *Site) Touches(traits Traits) bool { return s.Callee.Is(traits) || s.Within(traits) }
 
-// hot reports whether s or a call inlined around it is hot.
+// InHotCall reports whether s or a call inlined around it is hot.
 // A profile names only the outermost, but the time is spent in them all.
-func (s *Site) hot() bool { return s != nil && (s.Hot || s.Parent.hot()) }
+func (s *Site) InHotCall() bool { return s != nil && (s.Hot || s.Parent.InHotCall()) }
 
-// sole reports whether inlining s moves the callee's code rather than copying it.
-func (s *Site) sole() bool { return s == nil || s.Callee.Uses == 1 && s.Parent.sole() }
+// Sole reports whether inlining s moves the callee's code rather than copying it.
+func (s *Site) Sole() bool { return s == nil || s.Callee.Uses == 1 && s.Parent.Sole() }

@@ -1,18 +1,16 @@
-package goinline
+// Package symbol names the functions and calls of a Go program, as plans and profiles do.
+package symbol
 
-import (
-	"strconv"
-	"strings"
-)
+import "strings"
 
-// A call goes by the path that leads to it, which outlasts most edits to the source:
+// StepSeparator joins the steps of a name. A call goes by the path that leads to it, which outlasts most edits to the source:
 //
 //	example.com/app.serve > (*conn).read@2 > strings.Cut
 //
 // That is the first call of strings.Cut in the body that serve's second call of read puts there.
 // Each step leaves out the package of the one before it. All instances of a generic function
 // share their names, and a function literal that is called is just "func".
-const stepSeparator = " > "
+const StepSeparator = " > "
 
 // An ID is the hash of a call's or a function's name. It is the same in every package and every folder.
 type ID uint64
@@ -21,7 +19,7 @@ type ID uint64
 func NameID(name string) ID { return ID(14695981039346656037).add(name) }
 
 // Step returns the ID of a call in the function, or in the inlined call, that has this ID.
-func (id ID) Step(step string) ID { return id.add(stepSeparator).add(step) }
+func (id ID) Step(step string) ID { return id.add(StepSeparator).add(step) }
 
 // add continues an FNV-1a hash.
 func (id ID) add(text string) ID {
@@ -37,7 +35,7 @@ func PlainName(name string) string {
 		return name
 	}
 	// Symbols escape the dots in the last element of an import path.
-	name = strings.ReplaceAll(withoutTypeArgs(name), "%2e", ".")
+	name = strings.ReplaceAll(WithoutTypeArgs(name), "%2e", ".")
 	return strings.ReplaceAll(strings.Join(strings.Fields(name), "_"), "#", "_")
 }
 
@@ -53,7 +51,8 @@ func PackageOf(symbol string) string {
 	return PlainName(symbol[:slash] + last)
 }
 
-func withoutTypeArgs(name string) string {
+// WithoutTypeArgs returns a name without what is in square brackets.
+func WithoutTypeArgs(name string) string {
 	var b strings.Builder
 	depth := 0
 	for _, r := range name {
@@ -69,49 +68,12 @@ func withoutTypeArgs(name string) string {
 	return b.String()
 }
 
-// Siblings are the calls that one step would name but for their numbers.
-type siblings struct {
-	parent *Site
-	callee string
-	// Only some packages are asked about the calls in a shared body that the stock compiler declines,
-	// so those must not count.
-	unseen bool
-}
-
-// name sets the step and the ID of s.
-func (s *Site) name() {
-	if s.Caller.seen == nil {
-		s.Caller.id, s.Caller.seen = NameID(PlainName(s.Caller.Name)), make(map[siblings]int)
+// PortablePath returns a source file's path without GOROOT or a module's version.
+// After -trimpath, that leaves its package's import path and its name.
+func PortablePath(file string) string {
+	if before, version, ok := strings.Cut(file, "@"); ok {
+		_, after, _ := strings.Cut(version, "/")
+		return before + "/" + after
 	}
-	holder, id := s.holder(), s.Caller.id
-	if s.Parent != nil {
-		id = s.Parent.id
-	}
-	if s.step = PlainName(s.Callee.Name); s.Callee.Body.Kind == Literal {
-		s.step = "func"
-	} else if s.Callee.Package == holder.Package {
-		s.step = strings.TrimPrefix(strings.TrimPrefix(s.step, holder.Package), ".")
-	}
-	key := siblings{s.Parent, s.step, s.Caller.Is(Shared) && !s.Default}
-	if s.Caller.seen[key]++; s.Caller.seen[key] > 1 {
-		s.step += "@" + strconv.Itoa(s.Caller.seen[key])
-	}
-	s.id = id.Step(s.step)
-}
-
-// CallName returns the name of a call that has been decided.
-func (s *Site) CallName() string {
-	if s.Parent == nil {
-		return PlainName(s.Caller.Name) + stepSeparator + s.step
-	}
-	return s.Parent.CallName() + stepSeparator + s.step
-}
-
-// CallName returns the name of the call that r.Decisions[i] decided.
-func (r *Record) CallName(i int) string {
-	d := &r.Decisions[i]
-	if d.Parent < 0 {
-		return PlainName(d.Caller) + stepSeparator + d.Step
-	}
-	return r.CallName(d.Parent) + stepSeparator + d.Step
+	return strings.TrimPrefix(file, "$GOROOT/src/")
 }

@@ -1,0 +1,26 @@
+package wire
+
+import "github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+
+// A Profile says where a program spends its time. It goes by names and not by lines,
+// so it outlasts edits, and a shared body looks the same to it in every package.
+//
+// It holds functions, packages by [PackageID], and edges of the call graph by [EdgeID].
+type Profile map[symbol.ID]Heat
+
+// A Heat says how something shows in a profile.
+type Heat uint8
+
+const (
+	// Seen marks an edge that is on a sampled stack, and a function that is there only inlined.
+	Seen Heat = 1 + iota
+	// Hot marks a function that has a frame of its own on a sampled stack,
+	// and a package or an edge that takes a fair share of the time.
+	Hot
+)
+
+// PackageID returns a package's key in a [Profile].
+func PackageID(path string) symbol.ID { return symbol.NameID("package " + path) }
+
+// EdgeID returns the key in a [Profile] of all the calls from one function to another, given their plain names.
+func EdgeID(from, to string) symbol.ID { return symbol.NameID(from).Step(to) }
