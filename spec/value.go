@@ -40,6 +40,47 @@ func (t Type) Float(data []byte, i int) float64 {
 	return float64(int64(bits))
 }
 
+// SetBits stores the low bytes of bits as element i of data. It is the inverse of [Type.Bits].
+func (t Type) SetBits(data []byte, i int, bits uint64) {
+	switch t.Size() {
+	case 1:
+		data[i] = byte(bits)
+	case 2:
+		binary.LittleEndian.PutUint16(data[2*i:], uint16(bits))
+	case 4:
+		binary.LittleEndian.PutUint32(data[4*i:], uint32(bits))
+	default:
+		binary.LittleEndian.PutUint64(data[8*i:], bits)
+	}
+}
+
+// SetFloat stores x as element i of data.
+// An integer type takes the nearest value that it can hold, the even one on a tie, and 0 for NaN.
+func (t Type) SetFloat(data []byte, i int, x float64) {
+	largest := uint64(math.MaxUint64) >> (64 - 8*t.Size())
+	smallest := int64(0)
+	if !t.IsUnsigned() {
+		largest >>= 1
+		smallest = ^int64(largest)
+	}
+	var bits uint64
+	switch {
+	case t == Float32:
+		bits = uint64(math.Float32bits(float32(x)))
+	case t == Float64:
+		bits = math.Float64bits(x)
+	case x >= float64(largest):
+		bits = largest
+	case x <= float64(smallest):
+		bits = uint64(smallest)
+	case x > 0:
+		bits = uint64(math.RoundToEven(x))
+	case x < 0:
+		bits = uint64(int64(math.RoundToEven(x)))
+	}
+	t.SetBits(data, i, bits)
+}
+
 // AppendExact appends element i of data in the fewest digits that read back as the same value.
 // The values that are not finite are inf, -inf and nan.
 func (t Type) AppendExact(b, data []byte, i int) []byte {
