@@ -57,7 +57,7 @@ type Step interface {
 // Steps has one of each kind of Step, for those who store them.
 var Steps = []Step{
 	new(Fill), new(Convert), new(Window), new(Join), new(Gather), new(Check),
-	new(Map), new(Reduce), new(MatMul), new(Bucketize), new(Random), new(Network),
+	new(Map), new(Reduce), new(MatMul), new(Bucketize), new(Random), new(Network), new(Forest),
 }
 
 // typed is the part of each kernel that depends on the element type.

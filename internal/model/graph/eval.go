@@ -92,6 +92,8 @@ func (n *Node) Apply(args []Value) (Value, error) {
 		n.reduce(v, args[0])
 	case OpMatMul:
 		n.matMul(v, args[0], args[1])
+	case OpForest:
+		n.predict(v, args[0])
 	case OpBucketize:
 		boundaries := args[1].Floats
 		for i, x := range args[0].Floats {

@@ -38,12 +38,13 @@ type Node struct {
 	Shape []int
 	Args  []*Node
 
-	Value   Value  // OpConst
-	Axis    int    // OpConcat
-	Offset  int    // OpView
-	Strides []int  // OpView
-	Limit   int    // OpCheck
-	Name    string // OpInput, and what an OpCheck indexes
+	Value   Value   // OpConst
+	Axis    int     // OpConcat
+	Offset  int     // OpView
+	Strides []int   // OpView
+	Limit   int     // OpCheck
+	Name    string  // OpInput, and what an OpCheck indexes
+	Forest  *Forest // OpForest
 }
 
 // Len returns the number of elements in n.

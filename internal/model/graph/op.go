@@ -42,6 +42,7 @@ const (
 	OpMatMul  // [..., m, k] by [k, n], or by [..., k, n] with the same leading axes
 
 	OpBucketize // the int32 count of b's sorted boundaries that are not above float32 a; all, for NaN
+	OpForest    // the sums of the decision trees in Node.Forest, for each row of a
 )
 
 var opNames = [...]string{
@@ -52,6 +53,7 @@ var opNames = [...]string{
 	OpLess: "less", OpEqual: "equal", OpShiftRight: "shiftright", OpSelect: "select",
 	OpReshape: "reshape", OpView: "view", OpConcat: "concat", OpGather: "gather", OpCheck: "check",
 	OpSum: "sum", OpLargest: "largest", OpArgMax: "argmax", OpMatMul: "matmul", OpBucketize: "bucketize",
+	OpForest: "forest",
 }
 
 func (op Op) String() string { return opNames[op] }

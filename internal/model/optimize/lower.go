@@ -116,6 +116,8 @@ func (l *lowering) step(n *graph.Node, dst kernels.Buffer) kernels.Step {
 			Dst: dst, A: l.buffer(a), B: l.buffer(b),
 			M: int32(n.Len() / n.Dim(-1) / matrices), K: int32(b.Dim(-2)), N: int32(b.Dim(-1)),
 		}
+	case graph.OpForest:
+		return l.forest(n, dst)
 	case graph.OpBucketize:
 		return &kernels.Bucketize{Dst: dst, Src: l.buffer(n.Args[0]), Buckets: kernels.NewBuckets(float32s(n.Args[1]))}
 	}

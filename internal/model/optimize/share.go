@@ -22,7 +22,7 @@ func share() rule {
 	}
 	return func(n *graph.Node) *graph.Node {
 		ids[n] = len(ids)
-		if n.Op == graph.OpInput || n.Op == graph.OpRandom || n.Value.Len() > maxSharedConstant {
+		if n.Op == graph.OpInput || n.Op == graph.OpRandom || n.Op == graph.OpForest || n.Value.Len() > maxSharedConstant {
 			return n
 		}
 		key = key[:0]
