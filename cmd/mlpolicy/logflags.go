@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
@@ -89,11 +88,4 @@ func (o *outputFlags) cutError(cut logfile.Cut) error {
 		fmt.Fprintln(os.Stderr, "mlpolicy: warning:", message)
 	}
 	return nil
-}
-
-// announce tells a person at a terminal that something slow has started.
-func announce(message string) {
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		fmt.Fprintln(os.Stderr, "mlpolicy:", message)
-	}
 }

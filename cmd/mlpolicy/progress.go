@@ -1,45 +1,47 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/mlpolicy/mlpolicy/internal/progress"
 )
 
 // showStep replaces the line of progress on a terminal.
-func showStep(text string) {
+func showStep(text string) { progress.Show("%s", text) }
+
+// announce tells a person at a terminal that something slow has started.
+func announce(message string) {
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		fmt.Fprintf(os.Stderr, "%-*.*s\r", lineWidth, lineWidth, text)
+		progress.Note("%s", message)
 	}
 }
 
-const lineWidth = 79
-
 // compilerProgress explains the first run's wait, and on a terminal names each package as it is compiled.
 func compilerProgress(version string) io.WriteCloser {
-	fmt.Fprintf(os.Stderr, "mlpolicy: building the %s compiler with the policy inside; it is kept for later runs\n", version)
-	return &packageLine{start: time.Now()}
+	progress.Note("building the %s compiler with the policy inside; it is kept for later runs", version)
+	return &packageCounter{start: time.Now()}
 }
 
-// A packageLine rewrites one line of a terminal.
-type packageLine struct {
+// A packageCounter takes the output of "go build -v", which names each package.
+type packageCounter struct {
 	start    time.Time
 	packages int
 }
 
-func (l *packageLine) Write(p []byte) (int, error) {
+func (c *packageCounter) Write(p []byte) (int, error) {
 	for name := range strings.FieldsSeq(string(p)) {
-		l.packages++
-		showStep(fmt.Sprintf("%v, %d packages: %s", time.Since(l.start).Round(time.Second), l.packages, name))
+		c.packages++
+		progress.Show("%v, %d packages: %s", time.Since(c.start).Round(time.Second), c.packages, name)
 	}
 	return len(p), nil
 }
 
-func (l *packageLine) Close() error {
-	showStep("")
+func (c *packageCounter) Close() error {
+	progress.Clear()
 	return nil
 }

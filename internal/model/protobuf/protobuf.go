@@ -1,0 +1,121 @@
+// Package protobuf reads protocol buffers in place, by field number.
+//
+// Generated code for ONNX's and TensorFlow's schemas would register its types as the program
+// starts, and mlpolicy starts once for each file that is compiled.
+// Bad input fails through [graph.Failf], so callers defer [graph.Recover].
+package protobuf
+
+import (
+	"iter"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// Corrupt is the error message for bad input.
+const Corrupt = "the file is truncated or corrupt"
+
+// A Field is a field's number in its schema.
+type Field = protowire.Number
+
+// A Message is an encoded protocol buffer, or the bytes of a string.
+type Message []byte
+
+// consumed checks a length that package protowire returned, which is negative for an error.
+func consumed(n int) int {
+	if n < 0 {
+		graph.Failf(Corrupt)
+	}
+	return n
+}
+
+// Values yields the wire type and the encoding of each value of a field.
+func (m Message) Values(f Field) iter.Seq2[protowire.Type, []byte] {
+	return func(yield func(protowire.Type, []byte) bool) {
+		for rest := m; len(rest) > 0; {
+			number, wire, n := protowire.ConsumeTag(rest)
+			rest = rest[consumed(n):]
+			if wire == protowire.StartGroupType {
+				graph.Failf(Corrupt)
+			}
+			n = consumed(protowire.ConsumeFieldValue(number, wire, rest))
+			value := rest[:n]
+			rest = rest[n:]
+			if wire == protowire.BytesType {
+				value, _ = protowire.ConsumeBytes(value)
+			}
+			if number == f && !yield(wire, value) {
+				return
+			}
+		}
+	}
+}
+
+// Messages yields the elements of a repeated field of messages or strings.
+func (m Message) Messages(f Field) iter.Seq[Message] {
+	return func(yield func(Message) bool) {
+		for wire, value := range m.Values(f) {
+			if wire != protowire.BytesType {
+				graph.Failf(Corrupt)
+			}
+			if !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+// Message returns a field's last value, or nil if it is absent.
+func (m Message) Message(f Field) Message {
+	var last Message
+	for value := range m.Messages(f) {
+		last = value
+	}
+	return last
+}
+
+// String returns a field's last value, or "" if it is absent.
+func (m Message) String(f Field) string { return string(m.Message(f)) }
+
+// Map returns a field of the type map<string, M>.
+func (m Message) Map(f Field) map[string]Message {
+	const key, value = 1, 2
+	entries := make(map[string]Message)
+	for entry := range m.Messages(f) {
+		entries[entry.String(key)] = entry.Message(value)
+	}
+	return entries
+}
+
+// Ints returns a repeated field of integers, packed or not.
+func (m Message) Ints(f Field) []int64 {
+	var ints []int64
+	for _, data := range m.Values(f) {
+		for len(data) > 0 {
+			x, n := protowire.ConsumeVarint(data)
+			data = data[consumed(n):]
+			ints = append(ints, int64(x))
+		}
+	}
+	return ints
+}
+
+// Int returns a field's last value, or 0 if it is absent.
+func (m Message) Int(f Field) int64 {
+	ints := m.Ints(f)
+	if len(ints) == 0 {
+		return 0
+	}
+	return ints[len(ints)-1]
+}
+
+// Floats returns a repeated field of floats of type t, packed or not.
+func (m Message) Floats(f Field, t spec.Type) []float64 {
+	var all []byte
+	for _, data := range m.Values(f) {
+		all = append(all, data...)
+	}
+	return graph.Decode(t, all).Floats
+}
