@@ -96,21 +96,38 @@ func (im *importer) lower(files map[string][]byte) *graph.Graph {
 	return g
 }
 
-// input takes each dynamic axis as 1.
-func (im *importer) input(name string, typ message) *graph.Node {
+// UnknownAxes returns, for the name of each input of [Import], the axes whose size the model leaves open.
+func UnknownAxes(data []byte) (axes map[string][]int, err error) {
+	defer graph.Recover(&err)
+	im := parse(data)
+	axes = make(map[string][]int)
+	for _, name := range im.main.inputs {
+		_, axes[nn.FeatureName(name, "")] = im.declaredShape(im.main.types[name].message(typeTensor))
+	}
+	return axes, nil
+}
+
+// declaredShape returns the shape in a tensor's type, where an axis of unknown size is 1, and those axes.
+func (im *importer) declaredShape(typ message) (shape, unknown []int) {
 	if typ.message(typeShape) == nil {
 		graph.Failf("only tensors of known rank are supported")
 	}
 	im.Step(len(typ))
-	var shape []int64
+	var sizes []int64
 	for dim := range typ.message(typeShape).messages(shapeDims) {
 		size := dim.int(dimValue)
 		if size < 0 || dim.ints(dimValue) == nil {
 			size = 1
+			unknown = append(unknown, len(sizes))
 		}
-		shape = append(shape, size)
+		sizes = append(sizes, size)
 	}
-	n := graph.Input(name, im.elementType(typ.int(typeElement)), nn.Saturate(shape)...)
+	return nn.Saturate(sizes), unknown
+}
+
+func (im *importer) input(name string, typ message) *graph.Node {
+	shape, _ := im.declaredShape(typ)
+	n := graph.Input(name, im.elementType(typ.int(typeElement)), shape...)
 	im.Admit(n)
 	return n
 }

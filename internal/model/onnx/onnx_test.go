@@ -84,6 +84,12 @@ func TestResults(t *testing.T) {
 	}
 }
 
+func TestUnknownAxes(t *testing.T) {
+	axes, err := UnknownAxes(encodeModel(graphOf("action_x", input("action_x", -1, 2, -1, 1), input("z", 3))))
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]int{"x": {0, 2}, "z": nil}, axes)
+}
+
 func TestIndexOutsideTable(t *testing.T) {
 	ev := open(t, encodeModel(graphOf("y", input("x", 1), reals("table", 5, 6, 7), castTo("i", "x", 7), use("y", "Gather", "table", "i"))))
 	y, err := evaluate(t, ev, -3)

@@ -19,7 +19,8 @@ type field int
 const (
 	modelCodes, modelSubgraphs, modelBuffers, modelSignatures field = 1, 2, 4, 7
 	codeDeprecated, codeCustom, codeBuiltin                   field = 0, 1, 3
-	signatureKey, signatureSubgraph                           field = 2, 4
+	signatureOutputs, signatureKey, signatureSubgraph         field = 1, 2, 4
+	entryName, entryTensor                                    field = 0, 1
 	bufferData, bufferOffset, bufferSize                      field = 0, 1, 2
 
 	subgraphTensors, subgraphInputs, subgraphOutputs, subgraphOperators field = 0, 1, 2, 3
@@ -28,8 +29,12 @@ const (
 
 	tensorShape, tensorType, tensorBuffer, tensorName    field = 0, 1, 2, 3
 	tensorQuantization, tensorIsVariable, tensorSparsity field = 4, 5, 6
+	tensorOpenShape                                      field = 7
 	quantScale, quantZero, quantDetails, quantAxis       field = 2, 3, 4, 6
 )
+
+// unknownSize stands in a shape for a size that the model leaves open.
+const unknownSize = -1
 
 // A table is a FlatBuffers table. In the zero table every field has its default.
 type table struct{ flatbuffers.Table }

@@ -34,7 +34,7 @@ func (im *importer) readTensor(source table) *tensor {
 	im.Step(8 + source.count(tensorShape))
 	t.shape = source.ints(tensorShape)
 	for i, dim := range t.shape {
-		if dim == -1 {
+		if dim == unknownSize {
 			t.shape[i] = 1
 		}
 	}

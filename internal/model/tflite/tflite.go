@@ -34,16 +34,16 @@ func newImporter(data []byte) *importer {
 func Import(data []byte) (_ *graph.Graph, err error) {
 	defer graph.Recover(&err)
 	im := newImporter(data)
-	index, signature := im.signature()
+	signature := im.signature()
 	unsupported := make(map[string]bool)
-	main := im.load(index, unsupported)
+	main := im.load(signature.int(signatureSubgraph), unsupported)
 	nn.Refuse(unsupported)
 
 	g := new(graph.Graph)
 	var args []*graph.Node
 	for _, t := range main.inputs {
 		s := t.spec()
-		name := nn.FeatureName(s.Name, signature)
+		name := nn.FeatureName(s.Name, signature.string(signatureKey))
 		input := graph.Input(name, t.typ, t.shape...)
 		g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: name, Spec: s}, Node: input})
 		args = append(args, graph.Cast(input, t.carrier()))
@@ -62,28 +62,13 @@ func Import(data []byte) (_ *graph.Graph, err error) {
 func Census(data []byte) (_ map[string]int, err error) {
 	defer graph.Recover(&err)
 	im, census := newImporter(data), make(map[string]int)
-	index, _ := im.signature()
-	im.load(index, make(map[string]bool))
+	im.load(im.signature().int(signatureSubgraph), make(map[string]bool))
 	for _, s := range im.subgraphs {
 		for _, o := range s.ops {
 			census[o.name]++
 		}
 	}
 	return census, nil
-}
-
-// signature returns the subgraph to import, and the key of its signature if it has one.
-func (im *importer) signature() (subgraph int, key string) {
-	for i := range im.model.count(modelSignatures) {
-		s := im.model.at(modelSignatures, i)
-		if s.string(signatureKey) == "action" {
-			return s.int(signatureSubgraph), "action"
-		}
-		if s.int(signatureSubgraph) == 0 {
-			key = s.string(signatureKey)
-		}
-	}
-	return 0, key
 }
 
 // spec returns how callers see t. TensorFlow ends a tensor's name with its port.
