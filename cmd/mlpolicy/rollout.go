@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 
 func init() {
@@ -17,7 +18,7 @@ through a scheduler. It needs the same version of Go, and DIR and the source at 
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			return rollout.Run(ctx, args[0])
+			return train.RunOnce(ctx, args[0], rollout.Run)
 		},
 	})
 }

@@ -2,26 +2,24 @@ package main
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/golang/environment"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 
 func init() {
 	var (
-		common                  train.Options
-		logs                    train.LogOptions
-		packages                train.PackageOptions
-		fromLogs, asJSON, slurm bool
-		launcher                string
-		memory                  int
+		common           train.Options
+		logs             train.LogOptions
+		packages         environment.Options
+		fromLogs, asJSON bool
+		launcher         string
+		memory           int
 	)
 	cmd := &cobra.Command{
 		Use:   "train --out DIR [--init MODEL] (--logs LOG... | PACKAGES...)",
@@ -56,9 +54,9 @@ The same command and seed give the same model. After a kill, the same command re
 	flags.StringSliceVar(&packages.HeldOut, "held-out", nil, "commands to measure the policy on, as `PACKAGES`")
 	flags.IntVar(&packages.Rounds, "rounds", 3, "rounds of building and learning")
 	flags.IntVar(&packages.Rollouts, "rollouts", 1, "builds in each round; the first has twice as many, and one more")
-	flags.BoolVar(&slurm, "slurm", false, "run each build as a Slurm job; the nodes must share --work and the source")
+	flags.BoolVar(&common.Launcher.Slurm, "slurm", false, "run each build as a Slurm job; the nodes must share --work and the source")
 	flags.StringVar(&launcher, "launcher", "", "run each build through `COMMAND`, such as 'srun -c 8 -p batch'")
-	flags.IntVar(&packages.Retries, "retries", 2, "how often to try again a build that fails under a scheduler")
+	flags.IntVar(&common.Launcher.Retries, "retries", 2, "how often to try again a build that fails under a scheduler")
 	cmd.MarkFlagRequired("out")
 	cmd.MarkFlagsMutuallyExclusive("slurm", "launcher")
 	cmd.MarkFlagsMutuallyExclusive("init", "hidden")
@@ -71,7 +69,7 @@ The same command and seed give the same model. After a kill, the same command re
 		if logs.Epochs < 0 || memory < 1 || memory > 1<<20 || slices.ContainsFunc(common.Hidden, func(w int) bool { return w < 1 || w > 4096 }) {
 			return usagef("--epochs and --memory must be positive, and each of --hidden from 1 to 4096")
 		}
-		if !(packages.Speed >= 0 && packages.Speed <= 1000) || min(packages.Rounds, packages.Rollouts) < 1 || max(packages.Rounds, packages.Rollouts) > 1000 || packages.Retries < 0 {
+		if !(packages.Speed >= 0 && packages.Speed <= 1000) || min(packages.Rounds, packages.Rollouts) < 1 || max(packages.Rounds, packages.Rollouts) > 1000 || common.Launcher.Retries < 0 {
 			return usagef("--speed must be from 0 to 1000, --rounds and --rollouts from 1 to 1000, and --retries at least 0")
 		}
 		for _, name := range []string{"label", "ignore", "epochs", "memory"} {
@@ -85,10 +83,7 @@ The same command and seed give the same model. After a kill, the same command re
 			}
 		}
 		common.Command = commandLine()
-		common.Notes, common.Meter = os.Stderr, io.Discard
-		if term.IsTerminal(int(os.Stderr.Fd())) {
-			common.Meter = os.Stderr
-		}
+		common.Notes, common.Progress = os.Stderr, showStep
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
 
@@ -98,11 +93,9 @@ The same command and seed give the same model. After a kill, the same command re
 			logs.Options, logs.Logs, logs.Memory = common, args, memory<<20
 			record, err = train.Logs(ctx, logs)
 		} else {
-			if packages.Launcher = strings.Fields(launcher); slurm {
-				packages.Launcher = rollout.Slurm
-			}
+			common.Launcher.Prefix = strings.Fields(launcher)
 			packages.Options, packages.Packages = common, args
-			record, err = train.Packages(ctx, packages)
+			record, err = environment.Train(ctx, packages)
 		}
 		switch {
 		case err != nil:

@@ -25,6 +25,10 @@ type Record struct {
 
 const recordVersion = 1
 
+func (o *Options) newRecord(corpus []string) *Record {
+	return &Record{Version: recordVersion, Command: o.Command, Seed: o.Seed, Corpus: corpus}
+}
+
 // A Table holds figures. Its first column names the rows.
 type Table struct {
 	Columns []string `json:"columns"`
@@ -37,7 +41,8 @@ type Row struct {
 	Values []float64 `json:"values"`
 }
 
-func (t *Table) add(name any, values ...float64) {
+// Add appends a row.
+func (t *Table) Add(name any, values ...float64) {
 	t.Rows = append(t.Rows, Row{fmt.Sprint(name), values})
 }
 

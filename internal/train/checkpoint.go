@@ -16,8 +16,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
-// A workspace holds what a run needs to resume. It is named for everything that decides the model,
-// so the same command finds it again and no other does.
+// A workspace is the folder that holds what a run needs to resume. It is named for everything
+// that decides the model, so the same command finds it again and no other does.
 type workspace struct {
 	dir  string
 	lock *flock.Flock
@@ -26,23 +26,29 @@ type workspace struct {
 func (o *Options) openWorkspace(identity ...any) (*workspace, error) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", []any{checkpointVersion, o.Seed, o.Hidden, identity}))
 	dir, err := filepath.Abs(filepath.Join(cmp.Or(o.Work, o.Out), fmt.Sprintf(".train-%x", sum[:6])))
-	if err == nil {
-		err = os.MkdirAll(dir, 0o777)
-	}
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{dir, flock.New(filepath.Join(dir, "lock"))}
-	if locked, err := w.lock.TryLock(); !locked {
-		return nil, cmp.Or(err, fmt.Errorf("the same training is already running in %s", dir))
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
 	}
-	return w, nil
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, fmt.Errorf("the same training is already running in %s", dir)
+	}
+	return &workspace{dir, lock}, nil
 }
 
-// close keeps the workspace if the run failed or was interrupted.
+// close removes the workspace, unless the run failed or was interrupted and has something to resume from.
 func (w *workspace) close(err *error) {
 	w.lock.Close()
-	if entries, _ := os.ReadDir(w.dir); *err == nil || len(entries) == 1 { // the lock alone is no use
+	entries, _ := os.ReadDir(w.dir)
+	holdsOnlyLock := len(entries) == 1
+	if *err == nil || holdsOnlyLock {
 		*err = errors.Join(*err, os.RemoveAll(w.dir))
 	}
 }
@@ -52,18 +58,22 @@ const checkpointVersion = 1
 // A checkpoint is a run between two epochs or rounds.
 type checkpoint struct {
 	Version  int           `json:"version"`
-	Done     int           `json:"done"`
+	Done     int           `json:"done"` // epochs or rounds
 	Curve    Table         `json:"curve"`
 	Learners []learn.State `json:"learners"`
 }
 
+var errOtherRun = errors.New("it is not a checkpoint of this run")
+
 func (w *workspace) checkpointPath() string { return filepath.Join(w.dir, "checkpoint.json") }
 
-func (w *workspace) save(done int, curve Table, learners ...*learn.Learner) error {
-	c := checkpoint{Version: checkpointVersion, Done: done, Curve: curve}
-	for _, l := range learners {
-		c.Learners = append(c.Learners, l.State())
-	}
+// damaged returns the error for a checkpoint that cannot be used.
+func (w *workspace) damaged(why error) error {
+	return fmt.Errorf("%s: %w; remove it to start again", w.checkpointPath(), why)
+}
+
+func (w *workspace) save(c *checkpoint) error {
+	c.Version = checkpointVersion
 	data, err := json.Marshal(c)
 	if err != nil {
 		return err
@@ -71,39 +81,49 @@ func (w *workspace) save(done int, curve Table, learners ...*learn.Learner) erro
 	return files.Write(w.checkpointPath(), data, files.StartsWith("a checkpoint", `{"version"`))
 }
 
-// resume restores the curve and the learners, and returns how many steps of the run are done.
-func (w *workspace) resume(curve *Table, learners ...*learn.Learner) (done int, err error) {
+// resume returns the latest checkpoint, or an empty one, and restores the rows of the curve.
+func (w *workspace) resume(curve *Table) (*checkpoint, error) {
 	data, err := os.ReadFile(w.checkpointPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	if err == nil {
-		done, err = restore(data, curve, learners)
+		return new(checkpoint), nil
 	}
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w; remove it to start again", w.checkpointPath(), err)
+		return nil, err
 	}
-	return done, nil
+	c, err := parseCheckpoint(data, len(curve.Columns)-1)
+	if err != nil {
+		return nil, w.damaged(err)
+	}
+	curve.Rows = c.Curve.Rows
+	return c, nil
 }
 
-func restore(data []byte, curve *Table, learners []*learn.Learner) (done int, err error) {
-	var c checkpoint
-	if err := json.Unmarshal(data, &c); err != nil {
-		return 0, err
+// parseCheckpoint reads a checkpoint whose curve must have so many figures in each row.
+func parseCheckpoint(data []byte, figures int) (*checkpoint, error) {
+	c := new(checkpoint)
+	if err := json.Unmarshal(data, c); err != nil {
+		return nil, err
 	}
-	if c.Version != checkpointVersion || c.Done != len(c.Curve.Rows) || len(c.Learners) != len(learners) {
-		return 0, errors.New("it is not a checkpoint of this run")
+	if c.Version != checkpointVersion || c.Done != len(c.Curve.Rows) {
+		return nil, errOtherRun
 	}
 	for _, row := range c.Curve.Rows {
-		if len(row.Values) != len(curve.Columns)-1 {
-			return 0, errors.New("its learning curve has other columns")
+		if len(row.Values) != figures {
+			return nil, errors.New("its learning curve has other columns")
 		}
+	}
+	return c, nil
+}
+
+// restore gives the learners their saved states.
+func (c *checkpoint) restore(learners ...*learn.Learner) error {
+	if len(c.Learners) != len(learners) {
+		return errOtherRun
 	}
 	for i, l := range learners {
 		if err := l.Restore(c.Learners[i]); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	curve.Rows = c.Curve.Rows
-	return c.Done, nil
+	return nil
 }

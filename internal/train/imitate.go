@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -104,11 +103,15 @@ func (im *imitation) run(ctx context.Context, work *workspace) (*Record, error) 
 	if len(im.heldOut) > 0 {
 		curve.Columns = append(curve.Columns, "held-out loss", "held-out agreement %")
 	}
-	done, err := work.resume(&curve, im.learner)
+	resumed, err := work.resume(&curve)
 	if err != nil {
 		return nil, err
 	}
+	done := resumed.Done
 	if done > 0 {
+		if err := resumed.restore(im.learner); err != nil {
+			return nil, work.damaged(err)
+		}
 		im.notef("resuming after epoch %d of %d", done, im.Epochs)
 	}
 	saved := time.Now()
@@ -123,9 +126,9 @@ func (im *imitation) run(ctx context.Context, work *workspace) (*Record, error) 
 		}
 		loss, agreement := trained.means()
 		heldLoss, heldAgreement := im.evaluate().means()
-		curve.add(epoch+1, []float64{loss, agreement, heldLoss, heldAgreement}[:len(curve.Columns)-1]...)
+		curve.Add(epoch+1, []float64{loss, agreement, heldLoss, heldAgreement}[:len(curve.Columns)-1]...)
 		if time.Since(saved) > checkpointInterval {
-			if err := work.save(epoch+1, curve, im.learner); err != nil {
+			if err := work.save(&checkpoint{Done: epoch + 1, Curve: curve, Learners: []learn.State{im.learner.State()}}); err != nil {
 				return nil, err
 			}
 			saved = time.Now()
@@ -144,7 +147,7 @@ func (im *imitation) run(ctx context.Context, work *workspace) (*Record, error) 
 	if len(im.heldOut) > 0 {
 		loss, agreement := im.evaluate().means()
 		r.HeldOut.Columns = []string{"set", "decisions", "loss", "agreement %"}
-		r.HeldOut.add("held out", float64(len(im.heldOut)), loss, agreement)
+		r.HeldOut.Add("held out", float64(len(im.heldOut)), loss, agreement)
 		const heldAgreement, notChance = 3, 3
 		best := slices.MaxFunc(curve.Rows, func(a, b Row) int { return cmp.Compare(a.Values[heldAgreement], b.Values[heldAgreement]) })
 		if best.Values[heldAgreement] > agreement+notChance {
@@ -242,12 +245,6 @@ func (im *imitation) epoch(ctx context.Context, epoch int) (total score, err err
 	err = train()
 	im.pending = im.pending[:0]
 	return total, err
-}
-
-func shuffled[T any](elems []T, random *rand.Rand) []T {
-	elems = slices.Clone(elems)
-	random.Shuffle(len(elems), func(i, j int) { elems[i], elems[j] = elems[j], elems[i] })
-	return elems
 }
 
 func (im *imitation) evaluate() (total score) {

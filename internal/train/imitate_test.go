@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,7 +97,7 @@ var inlining = pass{columns: scalars("cost", "uses", inliningDefault, inliningDe
 
 func options(t *testing.T, logs ...string) LogOptions {
 	return LogOptions{
-		Options: Options{Out: t.TempDir(), Seed: 1, Hidden: []int{16, 8}, Notes: io.Discard, Meter: io.Discard},
+		Options: Options{Out: t.TempDir(), Seed: 1, Hidden: []int{16, 8}, Notes: io.Discard, Progress: func(string) {}},
 		Logs:    logs, Epochs: 25, Memory: 1 << 24,
 	}
 }
@@ -216,17 +217,14 @@ func modelBytes(t *testing.T, o LogOptions) []byte {
 	return data
 }
 
-// An interruption ends a run at its nth write of progress.
-type interruption struct {
-	n      int
-	cancel func()
-}
-
-func (i *interruption) Write(p []byte) (int, error) {
-	if i.n--; i.n == 0 {
-		i.cancel()
+// interruptAt returns a Progress that ends a run at its nth line.
+func interruptAt(n int32, cancel func()) func(string) {
+	var lines atomic.Int32
+	return func(string) {
+		if lines.Add(1) == n {
+			cancel()
+		}
 	}
-	return len(p), nil
 }
 
 func TestResumesToTheSameModel(t *testing.T) {
@@ -247,7 +245,7 @@ func TestResumesToTheSameModel(t *testing.T) {
 
 		o = fresh()
 		ctx, cancel := context.WithCancel(t.Context())
-		o.Meter = &interruption{10, cancel}
+		o.Progress = interruptAt(10, cancel)
 		_, err := Logs(ctx, o)
 		require.ErrorIs(t, err, context.Canceled)
 		assert.NoFileExists(t, filepath.Join(o.Out, modelFile))
@@ -291,7 +289,9 @@ func FuzzCheckpoint(f *testing.F) {
 		l, err := learn.New(g, []spec.Spec{g.Inputs[0].Spec})
 		require.NoError(t, err)
 		r := Record{Curve: Table{Columns: []string{"epoch", "loss"}}}
-		if _, err := restore(data, &r.Curve, []*learn.Learner{l}); err == nil {
+		c, err := parseCheckpoint(data, 1)
+		if err == nil && c.restore(l) == nil {
+			r.Curve.Rows = c.Curve.Rows
 			l.Step(0.1, 0)
 			r.card()
 		}

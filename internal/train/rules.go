@@ -1,7 +1,10 @@
 package train
 
 import (
+	"path/filepath"
+
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
@@ -34,8 +37,18 @@ func SimpleRule() *graph.Graph {
 		cost := feature("callee_cost")
 		n := cost.Scalar
 		limit := graph.Add(n(8), graph.Add(graph.Mul(n(3), feature("arg_words")), graph.Mul(n(6), feature("const_args"))))
-		small := graph.Mul(feature(inliningDefault), graph.Sub(n(1), graph.Less(limit, cost)))
+		small := graph.Mul(feature(goinline.Point.Default), graph.Sub(n(1), graph.Less(limit, cost)))
 		sole := graph.Mul(graph.Equal(feature("callee_uses"), n(1)), graph.Equal(feature("callee_reach"), n(float64(callsite.Private))))
 		return graph.Max(small, graph.Mul(sole, graph.Equal(feature("callee_imported"), n(0))))
 	})
+}
+
+// WriteRollout makes dir a rollout of a job under a model, which is nil for the stock decisions.
+func WriteRollout(dir string, job rollout.Job, model *graph.Graph) error {
+	if model != nil {
+		if err := WriteModel(filepath.Join(dir, ModelDir), model); err != nil {
+			return err
+		}
+	}
+	return job.Write(dir)
 }

@@ -58,12 +58,6 @@ type Program struct {
 	Kept  []int // indices of Funcs
 }
 
-// Done reports whether the rollout in dir has its result.
-func Done(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, resultFile))
-	return err == nil
-}
-
 func (r *Result) write(dir string) error {
 	out, err := files.Create(filepath.Join(dir, resultFile), files.StartsWith("a rollout's result", resultHeader))
 	if err != nil {

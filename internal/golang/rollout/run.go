@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 )
 
-// Run builds the job in dir and writes its result there, unless that has been done.
+// Run builds the job in dir and writes its result there.
 func Run(ctx context.Context, dir string) error {
 	job, err := readJob(dir)
 	if err != nil {
@@ -18,15 +16,6 @@ func Run(ctx context.Context, dir string) error {
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
-	}
-	// A scheduler may start a job again while a lost attempt is still running.
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	if Done(dir) {
-		return nil
 	}
 	here, err := gotool.Env(job.command(), "GOVERSION")
 	if err != nil {

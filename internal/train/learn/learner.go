@@ -125,6 +125,13 @@ func (l *Learner) Load(b int, example []float32) {
 	}
 }
 
+// AddGradient adds to the gradient of the loss in one output of example number b.
+func (l *Learner) AddGradient(output, b int, slope float64) {
+	if grad := l.Outputs[output].Grad; grad != nil {
+		grad[b] += float32(slope)
+	}
+}
+
 // Graph returns the model with its present weights.
 func (l *Learner) Graph() *graph.Graph { return l.Update(l.graph) }
 

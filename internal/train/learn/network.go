@@ -44,8 +44,7 @@ func (a Architecture) Build(features []Feature, random *rand.Rand) (*graph.Graph
 		if len(boundaries) == 0 && !isMask {
 			continue // it never varies
 		}
-		x := graph.Input(f.Name, f.Type, f.Shape...)
-		g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: f.Name, Spec: f.Spec}, Node: x})
+		x := AddInput(g, f.Spec)
 		if isMask {
 			mask = graph.Reshape(x, rows, 1)
 			continue
@@ -140,6 +139,13 @@ func standardize(x, weights []float64) {
 	for i := range x {
 		x[i] = 3 * (x[i] - mean) / span
 	}
+}
+
+// AddInput makes a feature an input of g.
+func AddInput(g *graph.Graph, feature spec.Spec) *graph.Node {
+	x := graph.Input(feature.Name, feature.Type, feature.Shape...)
+	g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: feature.Name, Spec: feature}, Node: x})
+	return x
 }
 
 // AddOutput appends an output to g, under the tensor name that TensorFlow would give it.
