@@ -27,6 +27,7 @@ type Column struct {
 	spec.Spec
 	Index  int // among the header's features
 	Offset int // in a row, in bytes
+	end    int
 }
 
 // ColumnsOf returns the columns of rows that hold the given features.
@@ -34,8 +35,8 @@ func ColumnsOf(features []spec.Spec) []Column {
 	columns := make([]Column, len(features))
 	offset := 0
 	for i, feature := range features {
-		columns[i] = Column{feature, i, offset}
-		offset += feature.Size()
+		columns[i] = Column{feature, i, offset, offset + feature.Size()}
+		offset = columns[i].end
 	}
 	return columns
 }
@@ -43,8 +44,11 @@ func ColumnsOf(features []spec.Spec) []Column {
 // findColumn returns the last column with the given name,
 // because a replay appends its outputs to those that the log had.
 func findColumn(features []spec.Spec, name string) Column {
+	if name == "" {
+		return Column{}
+	}
 	for _, column := range slices.Backward(ColumnsOf(features)) {
-		if name != "" && column.Name == name {
+		if column.Name == name {
 			return column
 		}
 	}
@@ -55,7 +59,7 @@ func findColumn(features []spec.Spec, name string) Column {
 func (c *Column) Found() bool { return c.Type != 0 }
 
 // Bytes returns the column's part of a row.
-func (c *Column) Bytes(row []byte) []byte { return row[c.Offset:][:c.Size()] }
+func (c *Column) Bytes(row []byte) []byte { return row[c.Offset:c.end] }
 
 // Value returns the column's first element in a row.
 func (c *Column) Value(row []byte) float64 { return c.Type.Float(row[c.Offset:], 0) }
@@ -65,6 +69,8 @@ type Columns struct {
 	Point *Point
 	// Inputs are the columns that the compiler knew before it decided.
 	Inputs []Column
+	// Outputs are those that a model wrote: the Answer, and any others such as its logits.
+	Outputs []Column
 	// Answer is what the model said, on the rows where it was [Columns.Asked].
 	// What a compiler sends over a pipe has none.
 	Answer Column
@@ -84,24 +90,59 @@ func (p *Point) Columns(header logger.Header) *Columns {
 		Outcome: findColumn(header.Features, p.Outcome),
 		all:     ColumnsOf(header.Features),
 	}
-	if by := findColumn(header.Features, p.DecidedBy); by.Found() && by.Len() == 1 {
-		c.decidedBy = by
+	decidedBy := findColumn(header.Features, p.DecidedBy)
+	if decidedBy.Len() == 1 {
+		c.decidedBy = decidedBy
 	}
 	if !c.Outcome.Found() || c.Outcome.Type != c.Answer.Type || c.Outcome.Len() != c.Answer.Len() {
 		c.Outcome = c.Answer
 	}
-	c.replayed = c.Answer.Index > header.Index(p.Decision.Name)
+	c.replayed = c.Answer.Found() && c.Answer.Index > header.Index(p.Decision.Name)
 
-	taken := map[string]bool{p.Decision.Name: true, p.Outcome: true, p.DecidedBy: true}
+	// A log does not mark a model's outputs. The compilers that write DecidedBy are built
+	// from their points, so there it is whatever the point does not list.
+	listsAll := c.decidedBy.Found() && len(p.Features) > 0 && 2*p.Shared(header) >= len(p.Features)
+	listed := names(p.Features)
+	seen := make(map[string]bool)
 	for _, column := range c.all {
-		// A log also holds the other outputs of the model that wrote it.
-		isOutput := column.Port != 0 || strings.HasSuffix(column.Name, "logits")
-		if !isOutput && !taken[column.Name] {
+		name := column.Name
+		switch {
+		case name != "" && (name == p.DecidedBy || name == p.Outcome):
+			// The compiler wrote it after it decided.
+		case name == p.Decision.Name, seen[name], looksLikeOutput(column.Spec), listsAll && !listed[name]:
+			c.Outputs = append(c.Outputs, column)
+		default:
 			c.Inputs = append(c.Inputs, column)
-			taken[column.Name] = true
+			seen[name] = true
 		}
 	}
 	return c
+}
+
+// looksLikeOutput knows the extra outputs of TensorFlow's policies and of classifiers.
+func looksLikeOutput(s spec.Spec) bool {
+	return s.Port != 0 || strings.HasSuffix(s.Name, "logits") || s.Name == "probabilities" || s.Name == "output_probability"
+}
+
+// Shared counts the columns of a log that are features of p.
+func (p *Point) Shared(header logger.Header) int {
+	listed := names(p.Features)
+	shared := 0
+	for _, column := range header.Features {
+		// LLVM's training builds log a feature under the name of the model's input.
+		if listed[strings.TrimPrefix(column.Name, "action_")] {
+			shared++
+		}
+	}
+	return shared
+}
+
+func names(features []spec.Spec) map[string]bool {
+	set := make(map[string]bool, len(features))
+	for _, feature := range features {
+		set[feature.Name] = true
+	}
+	return set
 }
 
 // Decider returns what settled a row.
@@ -128,7 +169,8 @@ func (c *Columns) Decided(row []byte) []byte {
 // Usable reports whether a row has anything to teach. One that a rule settled has not,
 // and the Answer is of use only where the model was asked.
 func (c *Columns) Label(name string) (label Column, usable func(row []byte) bool, err error) {
-	switch i := slices.IndexFunc(c.all, func(column Column) bool { return column.Name == name }); {
+	i := slices.IndexFunc(c.all, func(column Column) bool { return column.Name == name })
+	switch {
 	case name == "" && !c.Outcome.Found():
 		return Column{}, nil, fmt.Errorf("the log holds the compiler's questions but not the answers, %q: record it with `mlpolicy cc --log`, or name another column with --label", c.Point.Decision.Name)
 	case name == "":
@@ -146,26 +188,35 @@ func (c *Columns) Label(name string) (label Column, usable func(row []byte) bool
 	return label, func(row []byte) bool { return c.Decider(row) != ByRule }, nil
 }
 
-// maskName is what LLVM calls the mask of its candidates. A user's pass says the same by using that name.
-const maskName = "mask"
+// A user's pass gives a column its meaning by using the name that clang or the Go compiler does.
+const (
+	maskName      = "mask"
+	decidedByName = "decided_by"
+)
 
 // FromHeader derives the point of a user's own pass from its log.
 //
 // The decision is the column named label. Without one it is the advice that the header asks for,
 // or else the last column. It is a [Choice] if there are choices, a [Candidate] if it is an integer
 // and a feature named "mask" has several elements, a Choice of any value if it is another integer,
-// and otherwise an [Amount].
+// and otherwise an [Amount]. A column named "decided_by" holds a [Decider].
 func FromHeader(header logger.Header, label string, choices []int64) (*Point, error) {
 	p := &Point{Choices: choices}
-	switch labelled := findColumn(header.Features, label); {
+	columns := header.Features
+	if i := header.Index(decidedByName); i >= 0 && label != decidedByName {
+		p.DecidedBy = decidedByName
+		columns = slices.Delete(slices.Clone(columns), i, i+1)
+	}
+	labelled := findColumn(columns, label)
+	switch {
 	case labelled.Found():
 		p.Decision = labelled.Spec
 	case label != "":
 		return nil, fmt.Errorf("the log has no column %q", label)
 	case header.Advice != nil:
 		p.Decision = *header.Advice
-	case len(header.Features) > 0:
-		p.Decision = header.Features[len(header.Features)-1]
+	case len(columns) > 0:
+		p.Decision = columns[len(columns)-1]
 	default:
 		return nil, errors.New("the log has no columns")
 	}
@@ -174,7 +225,8 @@ func FromHeader(header logger.Header, label string, choices []int64) (*Point, er
 		p.Features = append(p.Features, input.Spec)
 	}
 
-	switch mask := findColumn(p.Features, maskName); {
+	mask := findColumn(p.Features, maskName)
+	switch {
 	case len(choices) > 0 && p.Decision.Len() != 1:
 		return nil, fmt.Errorf("a choice is one number, but %v has %d", p.Decision, p.Decision.Len())
 	case len(choices) > 0:

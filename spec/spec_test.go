@@ -134,3 +134,20 @@ func FuzzParseOutputs(f *testing.F) {
 		assert.Equal(t, want, got)
 	})
 }
+
+func TestSetFloatTakesTheNearestValue(t *testing.T) {
+	xs := []float64{2.5, 3.5, -0.6, math.NaN(), 1e30, math.Inf(-1)}
+	for typ, want := range map[spec.Type]string{
+		spec.Int8:   "2,4,-1,0,127,-128",
+		spec.Uint16: "2,4,0,0,65535,0",
+		spec.Int64:  "2,4,-1,0,9223372036854775807,-9223372036854775808",
+		spec.Uint64: "2,4,0,0,18446744073709551615,0",
+	} {
+		s := spec.Spec{Type: typ, Shape: []int{len(xs)}}
+		data := make([]byte, s.Size())
+		for i, x := range xs {
+			typ.SetFloat(data, i, x)
+		}
+		assert.Equal(t, want, s.Text(data))
+	}
+}

@@ -122,7 +122,7 @@ func printModel(w io.Writer, m *inspect.Model) {
 		step++
 		return fmt.Sprintf("%d\t%s", step, logfile.Printable(call))
 	})
-	printTable(w, "decision point\tfits", m.Points, func(p inspect.Point) string {
+	printTable(w, "decision point\tfits", m.Points, func(p inspect.Fit) string {
 		if p.Problem == "" {
 			return fmt.Sprintf("%s\tyes: %s %s", p.Name, p.Use, m.Name)
 		}

@@ -2,15 +2,14 @@
 package known
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Points lists every point. Where two suit a log or a model equally well, the earlier is taken.
@@ -26,40 +25,51 @@ var Points = []*policies.Point{
 // or else what [policies.FromHeader] derives with the given label and choices.
 func ForLog(header logger.Header, label string, choices []int64) (*policies.Point, error) {
 	var best *policies.Point
-	most := 0
+	mostShared := -1
 	for _, p := range Points {
-		if shared := sharedColumns(p, header); shared > most {
-			best, most = p, shared
+		shared := p.Shared(header)
+		if shared > mostShared && wrote(p, header) {
+			best, mostShared = p, shared
 		}
+	}
+	if best == nil {
+		return policies.FromHeader(header, cmp.Or(label, familiarDecision(header)), choices)
 	}
 	// A label may name any column, such as a feature to predict. Only these stand for the decision.
-	if best != nil && len(choices) == 0 && slices.Contains([]string{"", best.Decision.Name, best.Outcome, best.Default}, label) {
+	decisions := []string{"", best.Decision.Name, best.Outcome, best.Default}
+	if len(choices) == 0 && slices.Contains(decisions, label) {
 		return best, nil
 	}
-	return policies.FromHeader(header, label, choices)
+	return policies.FromHeader(header, cmp.Or(label, best.Decision.Name), choices)
 }
 
-// sharedColumns counts the columns of a log that p knows. It returns 0 unless the log has
-// p's decision, and more in common with p than a name or two that any pass might use.
-func sharedColumns(p *policies.Point, header logger.Header) int {
+// wrote reports whether a log is of p. It must have p's decision, and more in common
+// with p than a name or two that any pass might use, such as "weight" and "priority".
+func wrote(p *policies.Point, header logger.Header) bool {
 	asksForDecision := header.Advice != nil && header.Advice.Name == p.Decision.Name
 	if !asksForDecision && header.Index(p.Decision.Name) < 0 {
-		return 0
+		return false
 	}
-	if p.DecidedBy != "" && header.Index(p.DecidedBy) >= 0 {
-		return len(header.Features)
+	if p.DecidedBy != "" && header.Index(p.DecidedBy) >= 0 && header.Index(p.Outcome) >= 0 {
+		return true
 	}
-	shared := 0
-	for _, column := range header.Features {
-		name := strings.TrimPrefix(column.Name, "action_") // as LLVM's training builds write it
-		if slices.ContainsFunc(p.Features, func(f spec.Spec) bool { return f.Name == name }) {
-			shared++
+	// Other releases of a compiler add features, and a log may keep only some.
+	shared := p.Shared(header)
+	hasMostFeatures := 2*shared > len(p.Features)
+	hasFewOthers := 2*shared > len(p.Columns(header).Inputs)
+	return hasMostFeatures || hasFewOthers
+}
+
+// familiarDecision returns the name of one of our decisions, if a log has it after all its features.
+func familiarDecision(header logger.Header) string {
+	for _, p := range Points {
+		columns := p.Columns(header)
+		followsIt := func(input policies.Column) bool { return input.Index > columns.Answer.Index }
+		if columns.Answer.Found() && !slices.ContainsFunc(columns.Inputs, followsIt) {
+			return p.Decision.Name
 		}
 	}
-	if 2*shared < min(len(p.Features), len(header.Features)-1) {
-		return 0
-	}
-	return shared
+	return ""
 }
 
 // ForModel returns the first of [Points] that a model fits, or nil.

@@ -17,7 +17,7 @@ type Model struct {
 	// Parameters counts the elements of the constants that the outputs depend on.
 	Parameters int      `json:"parameters"`
 	Program    []string `json:"program"`
-	Points     []Point  `json:"decision_points"`
+	Points     []Fit    `json:"decision_points"`
 
 	program *interp.Program
 }
@@ -46,7 +46,7 @@ func Describe(m *model.Model) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Model{Name: m.Name, Points: fit(interp.New(program)), program: program}
+	d := &Model{Name: m.Name, Points: fits(interp.New(program)), program: program}
 	if d.Operators, err = m.Operators(); err != nil {
 		return nil, err
 	}
