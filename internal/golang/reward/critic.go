@@ -1,7 +1,17 @@
 package reward
 
+// The critic is a network that predicts what inlining a call does to its caller.
+//
+// No build shows that for one call. It shows the size of a function in which many calls were inlined.
+// So the critic takes a function's size to be a constant plus the sum of its predictions for the inlined calls,
+// and regresses on the builds in which different calls were inlined. Subtracting each function's mean over
+// the builds removes the constant, along with the calls that never changed.
+//
+// It does the same for the number of heap allocations, which falls when inlining keeps a value from escaping.
+
 import (
 	"context"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -10,244 +20,287 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
-// The critic predicts two things of a call.
+// An effect holds the two things that the critic predicts.
+type effect [measures]float64
+
 const (
 	inBytes = iota
 	inAllocs
-	channels
+	measures
 )
 
-type pair = [channels]float64
+// A callKey is what the critic sees of a site. Unlike a policy, it knows the real sizes of both functions.
+type callKey struct{ row, callee, caller int32 }
 
-// A call is what the critic sees of a site. Unlike a policy, it knows the real sizes of both functions.
+// A call is an input of the network. The prediction for it is prior + scale·output.
 type call struct {
-	row, callee, caller int32
+	encoded      []float32
+	prior, scale effect
 }
 
-// An estimate of a call is prior + scale·output.
-type estimate struct {
-	example      []float32
-	prior, scale pair
-}
-
-// A lesson is a function that came out differently in different trials.
-type lesson struct {
-	calls    []*estimate
-	counts   [][]float64 // of each call in each trial, less their mean over the trials
-	observed []pair      // in each trial, less their mean
-	noise    pair
+// An example is a function that came out differently in different builds.
+type example struct {
+	calls    []*call     // those that were not inlined equally often in every build
+	counts   [][]float64 // how often each call was inlined in each build, less its mean
+	observed []effect    // in each build, less the mean
+	noise    effect      // the size of error to expect
 }
 
 type critic struct {
 	*Experience
-	learner   *learn.Learner
-	estimates map[call]*estimate
+	learner *learn.Learner
+	calls   map[callKey]*call
+}
+
+// Assess learns what inlining each call does to its caller, in about the given number of steps.
+// It returns R²: the share of the variation in held-out functions' sizes that this explains.
+func (e *Experience) Assess(ctx context.Context, steps int, random *rand.Rand) (explained float64, err error) {
+	c, err := newCritic(e, random)
+	if err != nil {
+		return 0, err
+	}
+	var examples []*example
+	for id := range e.funcs {
+		if x := c.newExample(int32(id)); x != nil {
+			examples = append(examples, x)
+		}
+	}
+	const heldOutOneIn = 16
+	random.Shuffle(len(examples), func(i, j int) { examples[i], examples[j] = examples[j], examples[i] })
+	heldOut := examples[:len(examples)/heldOutOneIn]
+	training := examples[len(heldOut):]
+
+	const peakRate, weightDecay = 0.004, 0.02
+	for step := 0; step < steps && len(training) > 0; step++ {
+		if ctx.Err() != nil {
+			return 0, context.Cause(ctx)
+		}
+		c.gradient(drawBatch(training, random))
+		c.learner.Step(learn.Anneal(peakRate, float64(step)/float64(steps)), weightDecay)
+	}
+	c.annotate()
+	return c.explained(heldOut), nil
+}
+
+// assessedSites yields, with its caller, each site that needs an estimate: all but those that the baseline declined.
+func (e *Experience) assessedSites() iter.Seq2[int32, *site] {
+	return func(yield func(int32, *site) bool) {
+		for id, f := range e.funcs {
+			for build, b := range f.bodies {
+				if b == nil {
+					continue
+				}
+				for i := range b.sites {
+					s := &b.sites[i]
+					if (build != baseline || s.inlined) && !yield(int32(id), s) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 var calleeBytes = feature("callee_bytes")
 
-// Assess learns what inlining each call does to its caller, in about the given number of steps.
-// It returns the share of the variation in functions' sizes that this explains.
-func (e *Experience) Assess(ctx context.Context, steps int, random *rand.Rand) (explained float64, err error) {
-	c := &critic{Experience: e, estimates: make(map[call]*estimate)}
-	if err := c.start(random); err != nil {
-		return 0, err
-	}
-	var lessons []*lesson
-	for id := range e.funcs {
-		if l := c.lesson(int32(id)); l != nil {
-			lessons = append(lessons, l)
-		}
-	}
-	// One lesson in sixteen is only for the score.
-	random.Shuffle(len(lessons), func(i, j int) { lessons[i], lessons[j] = lessons[j], lessons[i] })
-	exam, lessons := lessons[:len(lessons)/16], lessons[len(lessons)/16:]
-	for step := 0; step < steps && len(lessons) > 0; step++ {
-		var group []*lesson
-		for size := 0; ; {
-			l := lessons[random.IntN(len(lessons))]
-			if size += len(l.calls); size > learn.Batch && len(group) > 0 {
-				break
-			}
-			group = append(group, l)
-		}
-		c.study(group)
-		const rate, decay = 0.004, 0.02
-		if c.learner.Step(learn.Anneal(rate, float64(step)/float64(steps)), decay); ctx.Err() != nil {
-			return 0, context.Cause(ctx)
-		}
-	}
-	c.annotate()
-	var wrong, all float64
-	for _, l := range exam {
-		for t, miss := range l.misses(c.predict(l.calls)) {
-			wrong += math.Pow(miss[inBytes]/l.noise[inBytes], 2)
-			all += math.Pow(l.observed[t][inBytes]/l.noise[inBytes], 2)
-		}
-	}
-	return 1 - (wrong+1)/(all+1), nil
-}
-
-func (c *critic) pack(x call) []byte {
-	callee := c.own(x.callee)
-	return c.Rows[x.row].Pack(int32(callee.bytes), int32(callee.allocs), int32(c.own(x.caller).bytes))
-}
-
-// eachSite visits the sites that need an estimate: all but those that the first trial declined.
-func (e *Experience) eachSite(visit func(caller int32, s *site)) {
-	for id, f := range e.funcs {
-		for t, b := range f.builds {
-			for i := 0; b != nil && i < len(b.sites); i++ {
-				if t > 0 || b.sites[i].inlined {
-					visit(int32(id), &b.sites[i])
-				}
-			}
-		}
-	}
-}
-
-// start builds the network, and encodes every call for it.
-func (c *critic) start(random *rand.Rand) (err error) {
+// newCritic builds the network, and encodes every call for it.
+func newCritic(e *Experience, random *rand.Rand) (_ *critic, err error) {
 	defer graph.Recover(&err)
-	var calls []call
-	c.eachSite(func(caller int32, s *site) {
-		if x := (call{s.row, s.callee, caller}); c.estimates[x] == nil {
-			c.estimates[x], calls = new(estimate), append(calls, x)
+	c := &critic{Experience: e, calls: make(map[callKey]*call)}
+	var keys []callKey
+	for caller, s := range e.assessedSites() {
+		key := callKey{s.row, s.callee, caller}
+		if c.calls[key] == nil {
+			c.calls[key] = new(call)
+			keys = append(keys, key)
 		}
-	})
+	}
+
 	specs := Specs("own_callee_bytes", "own_callee_allocs", "own_caller_bytes")
+	pack := func(key callKey) []byte {
+		callee, caller := c.own(key.callee), c.own(key.caller)
+		return c.Rows[key.row].Pack(int32(callee.bytes), int32(callee.allocs), int32(caller.bytes))
+	}
+	const drawsPerCall = 8 // so that a small corpus is sampled in full
 	sampler := learn.NewSampler(specs, random)
-	for range min(learn.SampleSize, 8*len(calls)) {
-		sampler.Add(c.pack(calls[random.IntN(len(calls))]))
+	for range min(learn.SampleSize, drawsPerCall*len(keys)) {
+		sampler.Add(pack(keys[random.IntN(len(keys))]))
 	}
-	g, y := learn.Architecture{Buckets: 32, Hidden: []int{48, 24}, Outputs: channels}.Build(sampler.Features, random)
-	learn.AddOutput(g, "estimate", y)
-	if c.learner, err = learn.NewFor(g, y, specs); err != nil {
-		return err
+	g, output := learn.Architecture{Buckets: 32, Hidden: []int{48, 24}, Outputs: measures}.Build(sampler.Features, random)
+	learn.AddOutput(g, "estimate", output)
+	c.learner, err = learn.NewFor(g, output, specs)
+	if err != nil {
+		return nil, err
 	}
-	for _, x := range calls {
-		// What a function costs by being one: its entry in the tables, its padding and its prologue.
-		const overhead = 140
-		e, callee := c.estimates[x], c.own(x.callee)
-		body := max(0, callee.bytes-overhead)
-		e.prior, e.scale = pair{body, callee.allocs}, pair{24 + max(body, calleeBytes(c.Rows[x.row]))/5, 0.5}
-		if e.example, err = c.learner.Encode(make([]float32, 0, len(c.learner.Inputs)), c.pack(x)); err != nil {
-			return err
+
+	// An output of 1 stands for this much.
+	const deviations, allocs = 1.5, 0.5
+	for _, key := range keys {
+		x, callee := c.calls[key], c.own(key.callee)
+		growth := PriorGrowth(callee.bytes)
+		x.prior = effect{growth, callee.allocs}
+		x.scale = effect{24 + max(growth, calleeBytes(c.Rows[key.row]))/5, allocs} //SCALE
+		x.encoded, err = c.learner.Encode(make([]float32, 0, len(c.learner.Inputs)), pack(key))
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return c, nil
 }
 
-// lesson returns nil if the same calls were inlined in a function in every trial.
-// Taking away the means removes the function's own code, and the calls that never changed.
-func (c *critic) lesson(id int32) *lesson {
-	builds := slices.DeleteFunc(slices.Clone(c.funcs[id].builds), func(b *build) bool { return b == nil })
-	var calls []*estimate
-	counts := make(map[*estimate][]float64)
-	l, mean := new(lesson), pair{}
-	for t, b := range builds {
-		mean[inBytes] += b.bytes / float64(len(builds))
-		mean[inAllocs] += b.allocs / float64(len(builds))
+// newExample returns the example that a function makes, or nil if it makes none.
+func (c *critic) newExample(id int32) *example {
+	bodies := slices.DeleteFunc(slices.Clone(c.funcs[id].bodies), func(b *body) bool { return b == nil })
+	builds := float64(len(bodies))
+	var calls []*call
+	counts := make(map[*call][]float64)
+	var mean effect
+	for i, b := range bodies {
+		mean[inBytes] += b.bytes / builds
+		mean[inAllocs] += b.allocs / builds
 		for _, s := range b.sites {
-			if e := c.estimates[call{s.row, s.callee, id}]; s.inlined {
-				if counts[e] == nil {
-					counts[e], calls = make([]float64, len(builds)), append(calls, e)
-				}
-				counts[e][t]++
+			if !s.inlined {
+				continue
 			}
-		}
-	}
-	for _, b := range builds {
-		l.observed = append(l.observed, pair{b.bytes - mean[inBytes], b.allocs - mean[inAllocs]})
-	}
-	for _, e := range calls {
-		var usual, spread float64
-		for _, n := range counts[e] {
-			usual += n / float64(len(builds))
-		}
-		for t := range builds {
-			counts[e][t] -= usual
-			spread += counts[e][t] * counts[e][t] / float64(len(builds))
-		}
-		if spread > 1e-9 {
-			l.calls, l.counts = append(l.calls, e), append(l.counts, counts[e])
-			for k := range channels {
-				l.noise[k] = math.Hypot(l.noise[k], math.Sqrt(spread)*e.scale[k])
+			inlined := c.calls[callKey{s.row, s.callee, id}]
+			if counts[inlined] == nil {
+				counts[inlined] = make([]float64, len(bodies))
+				calls = append(calls, inlined)
 			}
+			counts[inlined][i]++
 		}
 	}
-	if len(l.calls) == 0 || len(l.calls) > learn.Batch {
-		return nil // so many changes at once say little of any one
+
+	x := new(example)
+	for _, b := range bodies {
+		x.observed = append(x.observed, effect{b.bytes - mean[inBytes], b.allocs - mean[inAllocs]})
 	}
-	return l
+	for _, inlined := range calls {
+		const roundingError = 1e-9
+		variance := centre(counts[inlined])
+		if variance <= roundingError {
+			continue
+		}
+		x.calls = append(x.calls, inlined)
+		x.counts = append(x.counts, counts[inlined])
+		for k := range measures {
+			x.noise[k] = math.Hypot(x.noise[k], math.Sqrt(variance)*inlined.scale[k])
+		}
+	}
+	// More changes than fit in a batch say little of any one.
+	if len(x.calls) == 0 || len(x.calls) > learn.Batch {
+		return nil
+	}
+	return x
 }
 
-// misses returns by how much the predictions for a lesson's calls overshoot in each trial.
-func (l *lesson) misses(predictions []pair) []pair {
-	misses := make([]pair, len(l.observed))
-	for t := range misses {
-		for k := range channels {
-			misses[t][k] = -l.observed[t][k]
-			for i, counts := range l.counts {
-				misses[t][k] += counts[t] * predictions[i][k]
+// centre subtracts their mean from some values, and returns their variance.
+func centre(values []float64) (variance float64) {
+	n, mean := float64(len(values)), 0.0
+	for _, v := range values {
+		mean += v / n
+	}
+	for i := range values {
+		values[i] -= mean
+		variance += values[i] * values[i] / n
+	}
+	return variance
+}
+
+// drawBatch draws examples at random until their calls fill a batch.
+func drawBatch(examples []*example, random *rand.Rand) (batch []*example) {
+	calls := 0
+	for {
+		x := examples[random.IntN(len(examples))]
+		calls += len(x.calls)
+		if calls > learn.Batch {
+			return batch
+		}
+		batch = append(batch, x)
+	}
+}
+
+// residuals returns by how much the predictions for an example's calls overshoot in each build.
+func (x *example) residuals(predictions []effect) []effect {
+	residuals := make([]effect, len(x.observed))
+	for build := range residuals {
+		for k := range measures {
+			residuals[build][k] = -x.observed[build][k]
+			for i, counts := range x.counts {
+				residuals[build][k] += counts[build] * predictions[i][k]
 			}
 		}
 	}
-	return misses
+	return residuals
 }
 
 // predict runs the network on at most a batch of calls.
-func (c *critic) predict(calls []*estimate) []pair {
-	for b, e := range calls {
-		c.learner.Load(b, e.example)
+func (c *critic) predict(calls []*call) []effect {
+	for b, x := range calls {
+		c.learner.Load(b, x.encoded)
 	}
 	c.learner.Forward()
-	predictions := make([]pair, len(calls))
-	for b, e := range calls {
-		for k, lane := range c.learner.Outputs {
-			predictions[b][k] = e.prior[k] + e.scale[k]*float64(lane.Value[b])
+	predictions := make([]effect, len(calls))
+	for b, x := range calls {
+		for k, output := range c.learner.Outputs {
+			predictions[b][k] = x.prior[k] + x.scale[k]*float64(output.Value[b])
 		}
 	}
 	return predictions
 }
 
-// study finds the gradient of Huber's loss on lessons that fit in one batch.
-func (c *critic) study(lessons []*lesson) {
-	var calls []*estimate
-	for _, l := range lessons {
-		calls = append(calls, l.calls...)
+// gradient finds that of Huber's loss on examples that fit in one batch.
+func (c *critic) gradient(examples []*example) {
+	const outlier = 3 // times the noise; a larger residual pulls no harder
+	var calls []*call
+	for _, x := range examples {
+		calls = append(calls, x.calls...)
 	}
-	predictions, first := c.predict(calls), 0
-	for _, l := range lessons {
-		for t, miss := range l.misses(predictions[first:]) {
-			for k, lane := range c.learner.Outputs {
-				const outlier = 3
-				slope := max(-outlier, min(miss[k]/l.noise[k], outlier)) / l.noise[k]
-				for i, e := range l.calls {
-					lane.Grad[first+i] += float32(slope * l.counts[i][t] * e.scale[k] / learn.Batch)
+	predictions := c.predict(calls)
+	first := 0 // of x's calls in the batch
+	for _, x := range examples {
+		for build, residual := range x.residuals(predictions[first:]) {
+			for k := range measures {
+				slope := max(-outlier, min(residual[k]/x.noise[k], outlier)) / x.noise[k]
+				for i, inlined := range x.calls {
+					c.learner.AddGradient(k, first+i, slope*x.counts[i][build]*inlined.scale[k]/learn.Batch)
 				}
 			}
 		}
-		first += len(l.calls)
+		first += len(x.calls)
 	}
 	c.learner.Backward()
+}
+
+// explained returns the critic's R² for the sizes of some examples, each scaled by its noise.
+func (c *critic) explained(examples []*example) float64 {
+	var unexplained, total float64
+	for _, x := range examples {
+		for build, residual := range x.residuals(c.predict(x.calls)) {
+			unexplained += math.Pow(residual[inBytes]/x.noise[inBytes], 2)
+			total += math.Pow(x.observed[build][inBytes]/x.noise[inBytes], 2)
+		}
+	}
+	return 1 - (unexplained+1)/(total+1) // which is 0 if there are no examples
 }
 
 // annotate gives every site its estimates.
 func (c *critic) annotate() {
 	var sites []*site
-	var calls []*estimate
+	var calls []*call
 	flush := func() {
-		for i, p := range c.predict(calls) {
-			sites[i].growth, sites[i].savedAllocs = float32(p[inBytes]), float32(calls[i].prior[inAllocs]-p[inAllocs])
+		for i, predicted := range c.predict(calls) {
+			sites[i].growth = float32(predicted[inBytes])
+			sites[i].savedAllocs = float32(calls[i].prior[inAllocs] - predicted[inAllocs])
 		}
 		sites, calls = sites[:0], calls[:0]
 	}
-	c.eachSite(func(caller int32, s *site) {
-		sites, calls = append(sites, s), append(calls, c.estimates[call{s.row, s.callee, caller}])
+	for caller, s := range c.assessedSites() {
+		sites = append(sites, s)
+		calls = append(calls, c.calls[callKey{s.row, s.callee, caller}])
 		if len(calls) == learn.Batch {
 			flush()
 		}
-	})
+	}
 	flush()
 }

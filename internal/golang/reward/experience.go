@@ -1,12 +1,16 @@
 // Package reward works out from rollouts what each inlining decision is worth.
 //
-// [Experience.Assess] learns from the sizes of whole functions what inlining one call adds to its caller.
-// [Experience.Advantages] then credits the calls whose inlining lets the linker drop their callee,
-// and sets the bytes against the time that a call takes when it is not inlined.
+// One number for a whole binary says almost nothing about any of its calls. So credit is assigned in steps:
+//
+//   - [Experience] collects, from each build, every function's size and the calls that were inlined in it.
+//   - [Experience.Assess] trains a critic on those sizes, to predict what inlining one call adds to its caller.
+//   - [Experience.Advantages] adds what the linker saves when it drops a callee that nothing calls any more,
+//     and sets the bytes against the time that a call takes when it is not inlined.
 package reward
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
@@ -16,17 +20,60 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// Experience holds the results of rollouts of one corpus.
-// The first must have declined every call that it could, to show each function's own size.
+// Experience holds several builds of one corpus, which are numbered in the order that they were added.
+// The first is the baseline. It must have declined every call that it could, to show each function's own size.
 type Experience struct {
-	// Rows lists the distinct feature vectors. Their number is a site's row.
+	// Rows lists the distinct feature vectors.
 	Rows []Row
 
-	rows   map[string]int32
 	funcs  []*function
-	byName map[string]int32
-	trials []*trial
-	places map[place]int32
+	builds []*build
+
+	// Rows, functions and places are referred to by these numbers.
+	rowIDs   map[string]int32
+	funcIDs  map[string]int32
+	placeIDs map[place]int32
+}
+
+const (
+	baseline       = 0 // the number of the first build
+	firstExploring = 1 // and of the next
+)
+
+// A build holds the programs that one rollout linked, always in the same order.
+type build struct{ programs []program }
+
+type program struct {
+	bytes float64
+	kept  []int32 // the functions that the linker kept
+}
+
+// A function has a body for each build, which is nil if that build did not compile it.
+type function struct{ bodies []*body }
+
+// A body is a function as one build compiled it.
+type body struct {
+	bytes, allocs float64
+	sites         []site
+}
+
+// A site is a call that the inliner considered.
+type site struct {
+	row, callee, place int32
+	parent             int32 // the index of the earlier site whose inlining brought this one in, or -1
+	inlined            bool
+	asked              bool // the policy decided, not a rule
+	inLiteral          bool // the call is in a function literal
+
+	// The critic's estimates of the bytes that inlining the call adds to its caller,
+	// and of the allocations that it takes off the heap.
+	growth, savedAllocs float32
+}
+
+// A place is a position in the source. Inlining and instantiation make many sites of one place.
+type place struct {
+	file         string
+	line, column int
 }
 
 // A Row holds one value for each of [goinline.Features].
@@ -41,49 +88,84 @@ func (r Row) Pack(more ...int32) []byte {
 	return v.Encode(spec.Int64)
 }
 
+// Specs returns the features of a [Row], followed by any more int64s.
+func Specs(more ...string) []spec.Spec {
+	specs := slices.Clone(goinline.Point.Features)
+	for _, name := range more {
+		specs = append(specs, spec.Of[int64](name, 1))
+	}
+	return specs
+}
+
 // feature returns a function that reads one feature of a row.
 func feature(name string) func(Row) float64 {
 	i := goinline.FeatureIndex(name)
 	return func(r Row) float64 { return float64(r[i]) }
 }
 
-// A function has a build for each trial, which is nil if the trial did not compile it.
-type function struct{ builds []*build }
-
-// in returns the function's build in a trial, or nil.
-func (f *function) in(trial int) *build {
-	if trial >= len(f.builds) {
-		return nil
+// Add takes in a rollout's result as the next build.
+func (e *Experience) Add(r *rollout.Result) error {
+	if len(e.builds) == 0 {
+		e.rowIDs, e.funcIDs, e.placeIDs = make(map[string]int32), make(map[string]int32), make(map[place]int32)
 	}
-	return f.builds[trial]
+	sameFeatures := slices.EqualFunc(r.Features, goinline.Features, func(name string, f goinline.Feature) bool { return name == f.Name })
+	samePrograms := len(e.builds) == 0 || len(r.Programs) == len(e.builds[baseline].programs)
+	if !sameFeatures || !samePrograms {
+		return errors.New("a rollout has other features or programs: it comes from another version of mlpolicy or of the source")
+	}
+
+	ids := make([]int32, len(r.Funcs))
+	for i, f := range r.Funcs {
+		b := &body{bytes: float64(f.Bytes), allocs: float64(f.Allocs), sites: make([]site, len(f.Sites))}
+		for j := range f.Sites {
+			b.sites[j] = e.newSite(&f.Sites[j])
+		}
+		ids[i] = e.funcID(f.Name)
+		e.funcs[ids[i]].setBody(len(e.builds), b)
+	}
+	added := new(build)
+	for _, p := range r.Programs {
+		kept := make([]int32, len(p.Kept))
+		for i, f := range p.Kept {
+			kept[i] = ids[f]
+		}
+		added.programs = append(added.programs, program{float64(p.Bytes), kept})
+	}
+	e.builds = append(e.builds, added)
+	return nil
 }
 
-type build struct {
-	bytes, allocs float64
-	sites         []site
+func (e *Experience) newSite(s *rollout.Site) site {
+	row, isNew := intern(e.rowIDs, s.Features)
+	if isNew {
+		values := make(Row, len(goinline.Features))
+		for i, v := range s.Values() {
+			values[i] = int32(v)
+		}
+		e.Rows = append(e.Rows, values)
+	}
+	placeID, _ := intern(e.placeIDs, place{symbol.PortablePath(s.File), s.Line, s.Column})
+	return site{
+		row:       row,
+		callee:    e.funcID(s.Callee),
+		place:     placeID,
+		parent:    int32(s.Parent),
+		inlined:   s.Inlined,
+		asked:     s.Rule == "",
+		inLiteral: s.InLiteral,
+	}
 }
 
-type site struct {
-	row, callee, place, parent int32
-	inlined, free, inLiteral   bool
-	// The critic's estimates of what inlining the call adds to its caller, and takes off the heap.
-	growth, savedAllocs float32
+func (e *Experience) funcID(name string) int32 {
+	id, isNew := intern(e.funcIDs, name)
+	if isNew {
+		e.funcs = append(e.funcs, new(function))
+	}
+	return id
 }
 
-type place struct {
-	file         string
-	line, column int
-}
-
-// A trial is a rollout.
-type trial struct{ programs []program }
-
-type program struct {
-	bytes float64
-	kept  []int32
-}
-
-func intern[K comparable](ids map[K]int32, key K) (id int32, added bool) {
+// intern numbers keys from 0, in the order that they are first seen.
+func intern[K comparable](ids map[K]int32, key K) (id int32, isNew bool) {
 	id, ok := ids[key]
 	if !ok {
 		id = int32(len(ids))
@@ -92,70 +174,55 @@ func intern[K comparable](ids map[K]int32, key K) (id int32, added bool) {
 	return id, !ok
 }
 
-// Add takes in a rollout's result.
-func (e *Experience) Add(r *rollout.Result) error {
-	if e.rows == nil {
-		e.rows, e.byName, e.places = make(map[string]int32), make(map[string]int32), make(map[place]int32)
+func (f *function) setBody(build int, b *body) {
+	for len(f.bodies) <= build {
+		f.bodies = append(f.bodies, nil)
 	}
-	sameName := func(name string, f goinline.Feature) bool { return name == f.Name }
-	if !slices.EqualFunc(r.Features, goinline.Features, sameName) || len(e.trials) > 0 && len(r.Programs) != len(e.trials[0].programs) {
-		return errors.New("a rollout has other features or programs: it comes from another version of mlpolicy or of the source")
+	f.bodies[build] = b
+}
+
+// own returns a function's body with nothing inlined, or an empty one if it has no Go source.
+func (e *Experience) own(id int32) *body {
+	bodies := e.funcs[id].bodies
+	if len(bodies) == 0 || bodies[baseline] == nil {
+		return new(body)
 	}
-	funcID := func(name string) int32 {
-		id, added := intern(e.byName, name)
-		if added {
-			e.funcs = append(e.funcs, new(function))
-		}
-		return id
-	}
-	ids := make([]int32, len(r.Funcs))
-	for i, f := range r.Funcs {
-		b := &build{bytes: float64(f.Bytes), allocs: float64(f.Allocs), sites: make([]site, len(f.Sites))}
-		for j, s := range f.Sites {
-			row, added := intern(e.rows, s.Features)
-			if added {
-				values := make(Row, len(goinline.Features))
-				for k, v := range s.Values() {
-					values[k] = int32(v)
+	return bodies[baseline]
+}
+
+// linkedSites yields the sites in the functions that one program of a build keeps.
+func (e *Experience) linkedSites(build, program int) iter.Seq[*site] {
+	return func(yield func(*site) bool) {
+		for _, id := range e.builds[build].programs[program].kept {
+			sites := e.funcs[id].bodies[build].sites
+			for i := range sites {
+				if !yield(&sites[i]) {
+					return
 				}
-				e.Rows = append(e.Rows, values)
 			}
-			at, _ := intern(e.places, place{symbol.PortablePath(s.File), s.Line, s.Column})
-			b.sites[j] = site{row: row, callee: funcID(s.Callee), place: at, parent: int32(s.Parent), inlined: s.Inlined, free: s.Rule == "", inLiteral: s.InLiteral}
 		}
-		ids[i] = funcID(f.Name)
-		fn := e.funcs[ids[i]]
-		fn.builds = append(fn.builds, make([]*build, len(e.trials)+1-len(fn.builds))...)
-		fn.builds[len(e.trials)] = b
 	}
-	t := new(trial)
-	for _, p := range r.Programs {
-		kept := make([]int32, len(p.Kept))
-		for i, f := range p.Kept {
-			kept[i] = ids[f]
-		}
-		t.programs = append(t.programs, program{float64(p.Bytes), kept})
-	}
-	e.trials = append(e.trials, t)
-	return nil
 }
 
-// own returns a function's build with nothing inlined, or an empty one.
-func (e *Experience) own(id int32) *build {
-	if b := e.funcs[id].in(0); b != nil {
-		return b
+// liveSites yields, with its function, each site that any program of a build keeps.
+func (e *Experience) liveSites(build int) iter.Seq2[int32, *site] {
+	live := make([]bool, len(e.funcs))
+	for _, p := range e.builds[build].programs {
+		for _, id := range p.kept {
+			live[id] = true
+		}
 	}
-	return new(build)
-}
-
-// Specs returns the features of a [Row], followed by any more int64s.
-func Specs(more ...string) []spec.Spec {
-	var specs []spec.Spec
-	for _, f := range goinline.Features {
-		specs = append(specs, spec.Of[int64](f.Name, 1))
+	return func(yield func(int32, *site) bool) {
+		for id, f := range e.funcs {
+			if !live[id] {
+				continue
+			}
+			sites := f.bodies[build].sites
+			for i := range sites {
+				if !yield(int32(id), &sites[i]) {
+					return
+				}
+			}
+		}
 	}
-	for _, name := range more {
-		specs = append(specs, spec.Of[int64](name, 1))
-	}
-	return specs
 }

@@ -96,7 +96,7 @@ func TestLoopHeadersRunAsOftenAsTheirBodies(t *testing.T) {
 	w, err := parseWorkload([]byte("mode: atomic\na.go:1.10,3.15 2 1\na.go:3.15,5.3 1 500\na.go:6.2,6.10 1 1\n"))
 	require.NoError(t, err)
 	for line, want := range map[int]float64{2: 1, 3: 500, 4: 500, 6: 1, 7: 0} {
-		assert.Equal(t, want, w.runs(place{"a.go", line, 8}), "line %d", line)
+		assert.Equal(t, want, w.count(place{"a.go", line, 8}), "line %d", line)
 	}
 }
 
@@ -105,7 +105,7 @@ func FuzzWorkload(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if w, err := parseWorkload(text); err == nil {
 			assert.Positive(t, w.Statements)
-			assert.GreaterOrEqual(t, w.runs(place{"a.go", 2, 1}), 0.0)
+			assert.GreaterOrEqual(t, w.count(place{"a.go", 2, 1}), 0.0)
 		}
 	})
 }

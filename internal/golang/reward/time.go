@@ -1,8 +1,12 @@
 package reward
 
+// Time is not measured, since a build that had to be run would be too slow and too noisy to learn from.
+// It is predicted: the instructions that a call takes when it is not inlined, times how often it runs.
+// How often comes from coverage profiles where there are any, and otherwise from the loops around the call.
+
 import "math"
 
-// The cost of a call in instructions. docs/training.md checks the sum against cachegrind's counts.
+// The cost of a call in instructions. docs/bundled.md checks the sum against cachegrind's counts.
 const (
 	instructionsPerStatement = 4
 	perCall                  = 7   // the call, the return, and a frame with its check of the stack
@@ -17,86 +21,132 @@ var (
 	inliningDefault, callerStandard  = feature("inlining_default"), feature("caller_standard")
 )
 
-// overhead returns the instructions that inlining a call saves each time that it runs.
-func (e *Experience) overhead(s *site) float64 {
-	const mostSpills, noise = 6, 0.1
+// callInstructions returns the instructions that inlining a call saves each time that it runs.
+func (e *Experience) callInstructions(s *site) float64 {
+	const (
+		mostLiveWords = 6   // more are on the stack anyway
+		spilledShare  = 0.5 // of the live words
+		allocNoise    = 0.1 // in the critic's estimate
+	)
 	row := e.Rows[s.row]
-	words := argWords(row) + resultWords(row) + min(liveWords(row), mostSpills)/2
-	return perCall + perWord*words + perAlloc*max(0, min(float64(s.savedAllocs)-noise, 1))
+	words := argWords(row) + resultWords(row) + spilledShare*min(liveWords(row), mostLiveWords)
+	allocs := max(0, min(float64(s.savedAllocs)-allocNoise, 1))
+	return perCall + perWord*words + perAlloc*allocs
 }
 
-// guessRuns returns how often a call of which nothing is measured runs, for each statement that its program runs.
-func guessRuns(row Row) float64 {
-	const usual, perLoop, deepest = 2e-6, 2.5, 3
+func (e *Experience) stockInlines(s *site) bool { return inliningDefault(e.Rows[s.row]) == 1 }
+
+// guessFrequency returns how often a call of which nothing is measured runs, for each statement that its program runs.
+func guessFrequency(row Row) float64 {
+	const (
+		outsideLoops = 2e-6
+		perLoop      = 2.5 // the factor for each loop around the call
+		mostLoops    = 3
+		loopsPerHeat = 0.5
+	)
 	if errorPath(row)+panicPath(row) > 0 || callerHeat(row) < 0 {
 		return 0
 	}
-	return usual * math.Pow(perLoop, min(loopDepth(row)+callerHeat(row)/2, deepest)-exitPath(row))
+	loops := min(loopDepth(row)+loopsPerHeat*callerHeat(row), mostLoops)
+	return outsideLoops * math.Pow(perLoop, loops-exitPath(row))
 }
 
-// eachLive visits the functions that some program keeps in a trial.
-func (e *Experience) eachLive(trial int, visit func(id int32, b *build)) {
-	live := make([]bool, len(e.funcs))
-	for _, p := range e.trials[trial].programs {
-		for _, id := range p.kept {
-			live[id] = true
-		}
-	}
-	for id, f := range e.funcs {
-		if live[id] {
-			visit(int32(id), f.builds[trial])
-		}
-	}
-}
-
-// runs returns how often each site of a trial runs in a workload, for each statement that runs.
+// frequencies returns how often each site of a build runs in a workload, for each statement that runs.
 //
 // A profile counts a place in the source. Inlining and instantiation make copies of it,
 // which share that count by how much of their function's calls reach each of them.
-func (e *Experience) runs(trial int, w *Workload) map[*site]float64 {
-	counts := make([]float64, len(e.places))
-	for p, id := range e.places {
-		counts[id] = w.runs(p)
+func (e *Experience) frequencies(build int, w *Workload) map[*site]float64 {
+	counts := make([]float64, len(e.placeIDs))
+	for p, id := range e.placeIDs {
+		counts[id] = w.count(p)
 	}
-	entries, counted := make([]float64, len(e.funcs)), make(map[[2]int32]bool)
-	e.eachLive(trial, func(_ int32, b *build) {
-		for _, s := range b.sites {
-			if key := [2]int32{s.place, s.callee}; counts[s.place] > 0 && !counted[key] {
-				counted[key] = true
-				entries[s.callee] += counts[s.place]
-			}
+	live := e.liveSites(build)
+
+	// How often each function is called, from anywhere.
+	type edge struct{ place, callee int32 }
+	entries := make([]float64, len(e.funcs))
+	counted := make(map[edge]bool)
+	for _, s := range live {
+		call := edge{s.place, s.callee}
+		if counts[s.place] > 0 && !counted[call] {
+			counted[call] = true
+			entries[s.callee] += counts[s.place]
 		}
-	})
-	flows, totals := make(map[*site]float64), make([]float64, len(e.places))
-	e.eachLive(trial, func(_ int32, b *build) {
-		for i := range b.sites {
-			s := &b.sites[i]
-			if counts[s.place] == 0 {
-				continue
-			}
-			flow := 1.0
-			for p := s.parent; p >= 0; p = b.sites[p].parent {
-				flow *= (counts[b.sites[p].place] + 1) / (entries[b.sites[p].callee] + 1)
-			}
-			flows[s] = flow
-			totals[s.place] += flow
-		}
-	})
-	for s, flow := range flows {
-		flows[s] = flow / totals[s.place] * counts[s.place] / w.Statements
 	}
-	return flows
+
+	shares := make(map[*site]float64)
+	totals := make([]float64, len(counts))
+	for id, s := range live {
+		if counts[s.place] == 0 {
+			continue
+		}
+		sites := e.funcs[id].bodies[build].sites
+		share := 1.0
+		for p := s.parent; p >= 0; p = sites[p].parent {
+			share *= (counts[sites[p].place] + 1) / (entries[sites[p].callee] + 1)
+		}
+		shares[s] = share
+		totals[s.place] += share
+	}
+	for s, share := range shares {
+		shares[s] = share / totals[s.place] * counts[s.place] / w.Statements
+	}
+	return shares
 }
 
-// Slowdown predicts by what share a workload runs more instructions in a trial than under the stock decisions.
-func (e *Experience) Slowdown(trial int, w *Workload) (share float64) {
-	runs := e.runs(trial, w)
-	e.eachLive(trial, func(_ int32, b *build) {
-		for i := range b.sites {
-			if s := &b.sites[i]; runs[s] > 0 && s.inlined != (inliningDefault(e.Rows[s.row]) == 1) {
-				share += math.Copysign(runs[s]*e.overhead(s)/instructionsPerStatement, inliningDefault(e.Rows[s.row])-0.5)
-			}
+// creditTime credits each call with the time that it would take if it were not inlined.
+func (a *assignment) creditTime(build int, trade Trade) {
+	frequency := make(map[*site]float64)
+	for _, w := range trade.Workloads {
+		for s, f := range a.frequencies(build, w) {
+			frequency[s] += f / float64(len(trade.Workloads))
 		}
-	})
+	}
+	// A few workloads show where time goes in the standard library, so a guess counts for less there.
+	const standardGuessWeight = 0.2
+	programs := len(a.builds[build].programs)
+	for program := range programs {
+		for s := range a.linkedSites(build, program) {
+			guess := guessFrequency(a.Rows[s.row]) / float64(programs)
+			if callerStandard(a.Rows[s.row]) == 1 && len(trade.Workloads) > 0 {
+				guess *= standardGuessWeight
+			}
+			frequency[s] += guess
+		}
+	}
+	worth := func(s *site) float64 {
+		return trade.Speed * frequency[s] * a.callInstructions(s) / instructionsPerStatement
+	}
+
+	// The compiler inlines nothing in the copy of a function literal,
+	// so inlining a function forfeits what the calls in its literals would gain.
+	live := a.liveSites(build)
+	forfeited := make([]float64, len(a.funcs))
+	for id, s := range live {
+		if s.inLiteral && a.stockInlines(s) {
+			forfeited[id] += worth(s)
+		}
+	}
+	for _, s := range live {
+		if s.asked {
+			a.advantages[s.row] += worth(s) - forfeited[s.callee]
+		}
+	}
+}
+
+// Slowdown predicts by what share a workload runs more instructions in a build than under the stock decisions.
+func (e *Experience) Slowdown(build int, w *Workload) (share float64) {
+	frequency := e.frequencies(build, w)
+	for _, s := range e.liveSites(build) {
+		if frequency[s] == 0 || s.inlined == e.stockInlines(s) {
+			continue
+		}
+		cost := frequency[s] * e.callInstructions(s) / instructionsPerStatement
+		if s.inlined {
+			share -= cost
+		} else {
+			share += cost
+		}
+	}
 	return share
 }

@@ -19,9 +19,8 @@ import (
 // The contents of a rollout's folder.
 const (
 	jobFile    = "job.json"
-	resultFile = "result"
-	// ModelDir holds the job's model, unless it builds without one.
-	ModelDir = "model"
+	resultFile = "result" // train.ResultFile
+	modelDir   = "model"  // train.ModelDir
 )
 
 const (
@@ -33,9 +32,9 @@ const (
 type Job struct {
 	Version int
 	Corpus
-	Stock   bool // build with the stock compiler's decisions
-	Explore wire.Explore
-	Keep    bool // leave the binaries in the folder
+	Stock   bool         // build with the stock compiler's decisions
+	Explore wire.Explore // which of the decisions to reverse
+	Keep    bool         // leave the binaries in the folder
 }
 
 // A Corpus is a set of packages, and all the settings that decide what they compile to.
@@ -56,7 +55,8 @@ var settings = []string{
 // NewCorpus returns the packages as the go command sees them from the current folder.
 func NewCorpus(patterns []string) (c Corpus, err error) {
 	c.Packages = patterns
-	if c.Dir, err = os.Getwd(); err != nil {
+	c.Dir, err = os.Getwd()
+	if err != nil {
 		return c, err
 	}
 	c.Env, err = gotool.Env(exec.Command("go"), settings...)
@@ -81,10 +81,10 @@ func (c Corpus) command(args ...string) *exec.Cmd {
 func (j Job) Write(dir string) error {
 	j.Version = version
 	data, err := json.MarshalIndent(j, "", "\t")
-	if err == nil {
-		err = os.MkdirAll(dir, 0o777)
-	}
 	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	return files.Write(filepath.Join(dir, jobFile), data, files.StartsWith("a rollout's job", "{\n\t\"Version\""))

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,26 +22,30 @@ type Listing struct {
 	Hash string
 }
 
-// List asks the go command about the corpus.
-func (c Corpus) List() (*Listing, error) {
-	type module struct {
+// A listedPackage holds the fields that List asks of `go list`.
+type listedPackage struct {
+	ImportPath, Name, Dir string
+	GoFiles, CgoFiles     []string
+	DepOnly, Goroot       bool
+	Module                struct {
 		Path, Version string
 		Replace       *struct{}
 	}
-	packages, err := gotool.List[struct {
-		ImportPath, Name, Dir string
-		GoFiles, CgoFiles     []string
-		DepOnly, Goroot       bool
-		Module                module
-	}](c.command(slices.Concat([]string{"list", "-deps", "-json=ImportPath,Name,Dir,GoFiles,CgoFiles,DepOnly,Goroot,Module"}, c.Flags, []string{"--"}, c.Packages)...))
+}
+
+const listedFields = "ImportPath,Name,Dir,GoFiles,CgoFiles,DepOnly,Goroot,Module"
+
+// List asks the go command about the corpus.
+func (c Corpus) List() (*Listing, error) {
+	args := slices.Concat([]string{"list", "-deps", "-json=" + listedFields}, c.Flags, []string{"--"}, c.Packages)
+	packages, err := gotool.List[listedPackage](c.command(args...))
 	if err != nil {
 		return nil, err
 	}
 	l, hash := new(Listing), sha256.New()
 	for _, pkg := range packages {
-		sources := slices.Concat(pkg.GoFiles, pkg.CgoFiles)
 		switch {
-		case pkg.DepOnly, len(sources) == 0:
+		case pkg.DepOnly, len(pkg.sources()) == 0:
 		case pkg.ImportPath == "command-line-arguments":
 			return nil, errors.New("name packages, not files")
 		case pkg.Name == "main":
@@ -48,16 +53,13 @@ func (c Corpus) List() (*Listing, error) {
 		default:
 			l.Libraries = append(l.Libraries, pkg.ImportPath)
 		}
-		if module := pkg.Module.Path + " " + pkg.Module.Version; pkg.Module.Version != "" && !slices.Contains(l.Modules, module) {
-			l.Modules = append(l.Modules, module)
+		if pkg.Module.Version != "" {
+			l.Modules = append(l.Modules, pkg.Module.Path+" "+pkg.Module.Version)
 		}
-		if !pkg.Goroot && (pkg.Module.Version == "" || pkg.Module.Replace != nil) {
-			for _, name := range sources {
-				data, err := os.ReadFile(filepath.Join(pkg.Dir, name))
-				if err != nil {
-					return nil, err
-				}
-				fmt.Fprintf(hash, "%s %s %d\n%s", pkg.ImportPath, name, len(data), data)
+		isPinned := pkg.Goroot || pkg.Module.Version != "" && pkg.Module.Replace == nil
+		if !isPinned {
+			if err := pkg.writeSources(hash); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -66,6 +68,20 @@ func (c Corpus) List() (*Listing, error) {
 	}
 	slices.Sort(l.Commands)
 	slices.Sort(l.Modules)
+	l.Modules = slices.Compact(l.Modules)
 	l.Hash = fmt.Sprintf("%x", hash.Sum(nil))
 	return l, nil
+}
+
+func (p *listedPackage) sources() []string { return slices.Concat(p.GoFiles, p.CgoFiles) }
+
+func (p *listedPackage) writeSources(hash io.Writer) error {
+	for _, name := range p.sources() {
+		data, err := os.ReadFile(filepath.Join(p.Dir, name))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(hash, "%s %s %d\n%s", p.ImportPath, name, len(data), data)
+	}
+	return nil
 }

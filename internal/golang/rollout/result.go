@@ -30,32 +30,47 @@ type Func struct {
 
 // A Site is one decision.
 type Site struct {
-	Name             string // in a plan; a rollout leaves it out, to save room
-	Callee           string
-	File             string
-	Line, Column     int
-	Parent           int    // the index of the earlier site that inlined this one, or -1
-	Features         string // varints
-	Default, Inlined bool
-	Rule             string // empty if the model decided
-	InLiteral        bool
+	Name         string // in a plan; a rollout leaves it out, to save room
+	Callee       string
+	File         string
+	Line, Column int
+	Parent       int    // the index of the earlier site that inlined this one, or -1
+	Features     string // as varints, which are short and can be a map's key
+	Default      bool   // the stock compiler would inline it
+	Inlined      bool
+	Rule         string // empty if the model decided
+	InLiteral    bool   // the call is in a function literal
 }
 
 // Values returns the site's features.
 func (s *Site) Values() []int64 {
 	values := make([]int64, len(goinline.Features))
-	for i, data := 0, []byte(s.Features); i < len(values); i++ {
-		v, n := binary.Varint(data)
-		values[i], data = v, data[max(n, 0):]
+	data := []byte(s.Features)
+	for i := range values {
+		v, length := binary.Varint(data)
+		if length <= 0 {
+			break
+		}
+		values[i] = v
+		data = data[length:]
 	}
 	return values
+}
+
+// packFeatures returns values as [Site.Features] holds them.
+func packFeatures(values []int64) string {
+	var data []byte
+	for _, v := range values {
+		data = binary.AppendVarint(data, v)
+	}
+	return string(data)
 }
 
 // A Program is a linked command.
 type Program struct {
 	Name  string
 	Bytes int
-	Kept  []int // indices of Funcs
+	Kept  []int // the indices of the Funcs that the linker kept
 }
 
 func (r *Result) write(dir string) error {
@@ -86,7 +101,8 @@ func Read(dir string) (*Result, error) {
 }
 
 func decode(in *bufio.Reader) (*Result, error) {
-	if header, _ := in.ReadSlice('\n'); string(header) != resultHeader {
+	header, _ := in.ReadSlice('\n')
+	if string(header) != resultHeader {
 		return nil, errors.New("it is not a result of this version")
 	}
 	r := new(Result)

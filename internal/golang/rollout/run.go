@@ -14,31 +14,37 @@ func Run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	here, err := gotool.Env(job.command(), "GOVERSION")
 	if err != nil {
 		return err
 	}
-	if have, want := here["GOVERSION"], job.Env["GOVERSION"]; have != want {
-		return fmt.Errorf("the rollout needs %s, and this machine has %s", want, have)
+	if here["GOVERSION"] != job.Env["GOVERSION"] {
+		return fmt.Errorf("the rollout needs %s, and this machine has %s", job.Env["GOVERSION"], here["GOVERSION"])
 	}
-	options := gotool.Options{Model: filepath.Join(dir, ModelDir), Explore: job.Explore}
-	if options.Explore.Measure = true; job.Stock {
+
+	options := gotool.Options{Model: filepath.Join(dir, modelDir), Explore: job.Explore}
+	options.Explore.Measure = true
+	if job.Stock {
 		options.Model = gotool.Stock
 	}
 	survey := Survey{Corpus: job.Corpus, Scratch: filepath.Join(dir, "scratch")}
 	if job.Keep {
 		survey.Binaries = dir
 	}
-	if survey.Policy, err = gotool.Prepare(options); err != nil {
+	survey.Policy, err = gotool.Prepare(options)
+	if err != nil {
 		return err
 	}
 	result, err := survey.Run(ctx)
 	if err != nil {
 		return err
 	}
+
+	// Only a plan needs the names of the calls, and they would be most of the file.
 	for _, f := range result.Funcs {
 		for i := range f.Sites {
 			f.Sites[i].Name = ""

@@ -3,7 +3,6 @@ package rollout
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,12 +12,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // A Survey builds a corpus, and measures each function.
+//
+// It compiles every package, and reads from each archive the decisions and the functions' sizes
+// that the hook left there. Then it links each command with -dumpdep, to see which functions stay.
 type Survey struct {
 	Corpus
 	// Policy must have been prepared with [wire.Explore.Measure].
@@ -33,10 +36,10 @@ type Survey struct {
 
 type builder struct {
 	Survey
-	ctx     context.Context
-	result  Result
-	funcs   map[string]int // by name
-	symbols map[string]int
+	ctx    context.Context
+	result Result
+	// The index of each function in the result, by its name and by the linker's symbol for it.
+	funcs, symbols map[string]int
 }
 
 // Run builds the corpus.
@@ -49,12 +52,15 @@ func (s Survey) Run(ctx context.Context) (_ *Result, err error) {
 	return &b.result, b.build()
 }
 
+// reproducibleBuild starts a go command whose output does not depend on where the source is.
+var reproducibleBuild = []string{"build", "-trimpath", "-buildvcs=false"}
+
 // StockSize returns the size of a command as plain Go builds it with the same flags.
 func (s Survey) StockSize(ctx context.Context, command string) (int, error) {
 	binary := s.Scratch + "-stock"
 	defer os.Remove(binary)
-	cmd := gotool.Command(ctx, slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-o", binary},
-		gotool.WithLinkFlags(s.Flags, s.Env["GOFLAGS"], "-s -w"), []string{command})...)
+	flags := gotool.WithLinkFlags(s.Flags, s.Env["GOFLAGS"], "-s -w")
+	cmd := gotool.Command(ctx, slices.Concat(reproducibleBuild, []string{"-o", binary}, flags, []string{command})...)
 	cmd.Dir, cmd.Env = s.Dir, s.environ()
 	if _, err := gotool.Output(cmd); err != nil {
 		return 0, err
@@ -67,12 +73,16 @@ func (s Survey) StockSize(ctx context.Context, command string) (int, error) {
 }
 
 func (b *builder) goBuild(flags []string, args ...string) (*gotool.Build, error) {
-	// Stripping would drop the debug information, and a lazier collector saves a fifth of the time.
-	build, err := b.Policy.Build(b.ctx, b.Dir, slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false"}, flags, args)...)
-	if err == nil {
-		build.Cmd.Env = append(b.environ(), "GOCACHE="+filepath.Join(b.Scratch, "cache"), "GOCACHEPROG=", "GOTMPDIR="+b.Scratch, "GOGC=400")
+	const (
+		noDebugInfo = "-gcflags=all=-dwarf=false" // stripping would drop it anyway
+		lazyGC      = "GOGC=400"                  // saves a fifth of the compiler's time
+	)
+	build, err := b.Policy.Build(b.ctx, b.Dir, slices.Concat(reproducibleBuild, []string{noDebugInfo}, flags, args)...)
+	if err != nil {
+		return nil, err
 	}
-	return build, err
+	build.Cmd.Env = append(b.environ(), "GOCACHE="+filepath.Join(b.Scratch, "cache"), "GOCACHEPROG=", "GOTMPDIR="+b.Scratch, lazyGC)
+	return build, nil
 }
 
 func (b *builder) build() error {
@@ -85,11 +95,13 @@ func (b *builder) build() error {
 		return err
 	}
 	packages, err := build.Packages()
-	if err == nil && b.Compiled != nil {
-		err = b.Compiled(packages)
-	}
 	if err != nil {
 		return err
+	}
+	if b.Compiled != nil {
+		if err := b.Compiled(packages); err != nil {
+			return err
+		}
 	}
 	for _, f := range goinline.Features {
 		b.result.Features = append(b.result.Features, f.Name)
@@ -132,21 +144,9 @@ func (b *builder) read(pkg gotool.Package) error {
 	if err := json.Unmarshal(data, &sizes); err != nil {
 		return err
 	}
-	holders := make(map[string]int)
-	for _, size := range sizes {
-		name := qualify(size.Name, pkg.ImportPath)
-		if _, seen := b.funcs[name]; seen {
-			continue
-		}
-		i := len(b.result.Funcs)
-		b.funcs[name], b.symbols[qualify(size.Symbol, pkg.ImportPath)], holders[size.Name] = i, i, i
-		for _, literal := range size.Literals {
-			holders[literal] = i
-		}
-		b.result.Funcs = append(b.result.Funcs, Func{Name: name, Bytes: size.Bytes, Slack: size.Slack, Allocs: size.Allocs})
-	}
+	holders := b.addFuncs(pkg.ImportPath, sizes)
 
-	positions := make([]int, len(record.Decisions)) // within their functions
+	indices := make([]int, len(record.Decisions)) // of each decision among its function's sites
 	for i, d := range record.Decisions {
 		holder, ok := holders[d.Caller]
 		if !ok {
@@ -154,20 +154,46 @@ func (b *builder) read(pkg gotool.Package) error {
 		}
 		f := &b.result.Funcs[holder]
 		site := Site{
-			Callee: qualify(d.Callee, pkg.ImportPath), File: d.File, Line: d.Line, Column: d.Column, Parent: -1,
-			Default: d.Default, Inlined: d.Inlined, Rule: d.Rule, Name: record.CallName(i), InLiteral: qualify(d.Caller, pkg.ImportPath) != f.Name,
+			Name:      record.CallName(i),
+			Callee:    qualify(d.Callee, pkg.ImportPath),
+			File:      d.File,
+			Line:      d.Line,
+			Column:    d.Column,
+			Parent:    -1,
+			Features:  packFeatures(d.Features),
+			Default:   d.Default,
+			Inlined:   d.Inlined,
+			Rule:      d.Rule,
+			InLiteral: qualify(d.Caller, pkg.ImportPath) != f.Name,
 		}
 		if d.Parent >= 0 {
-			site.Parent = positions[d.Parent]
+			site.Parent = indices[d.Parent]
 		}
-		var features []byte
-		for _, v := range d.Features {
-			features = binary.AppendVarint(features, v)
-		}
-		site.Features = string(features)
-		positions[i], f.Sites = len(f.Sites), append(f.Sites, site)
+		indices[i] = len(f.Sites)
+		f.Sites = append(f.Sites, site)
 	}
 	return nil
+}
+
+// addFuncs adds the functions that are new. For each of them and their literals,
+// under the compiler's name for it, it returns the index of the [Func] that holds its code.
+func (b *builder) addFuncs(importPath string, sizes []wire.Size) (holders map[string]int) {
+	holders = make(map[string]int)
+	for _, size := range sizes {
+		name := qualify(size.Name, importPath)
+		if _, seen := b.funcs[name]; seen {
+			continue
+		}
+		i := len(b.result.Funcs)
+		b.result.Funcs = append(b.result.Funcs, Func{Name: name, Bytes: size.Bytes, Slack: size.Slack, Allocs: size.Allocs})
+		b.funcs[name] = i
+		b.symbols[qualify(size.Symbol, importPath)] = i
+		holders[size.Name] = i
+		for _, literal := range size.Literals {
+			holders[literal] = i
+		}
+	}
+	return holders
 }
 
 // link adds a command, and learns from the linker which functions it keeps.
@@ -183,15 +209,15 @@ func (b *builder) link(command string) error {
 	}
 	edges, err := build.Cmd.CombinedOutput()
 	if err != nil {
-		const enough = 2000
-		return fmt.Errorf("linking %s: %w\n%s", command, err, edges[max(0, len(edges)-enough):])
+		const shownBytes = 2000 // of the end, where the error follows the list of symbols
+		return fmt.Errorf("linking %s: %w\n%s", command, err, edges[max(0, len(edges)-shownBytes):])
 	}
 	info, err := os.Stat(binary)
 	if err != nil {
 		return err
 	}
 	p := Program{Name: command, Bytes: int(info.Size())}
-	for line := range bytes.Lines(edges) {
+	for line := range bytes.Lines(edges) { // "user -> used", with an optional tag
 		_, symbol, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" -> "))
 		name, _, _ := strings.Cut(string(symbol), " <ReflectMethod>")
 		if i, ok := b.symbols[qualify(name, command)]; ok {
@@ -215,7 +241,7 @@ func (b *builder) assumeKept() {
 		for _, s := range f.Sites {
 			values := s.Values()
 			feature := func(name string) int64 { return values[goinline.FeatureIndex(name)] }
-			droppable := feature("callee_reach") == 0 && feature("callee_home_values") == 0 && feature("callee_dispatched") == 0
+			droppable := feature("callee_reach") == int64(callsite.Private) && feature("callee_home_values") == 0 && feature("callee_dispatched") == 0
 			soFar, seen := dropped[s.Callee]
 			dropped[s.Callee] = (soFar || !seen) && droppable && s.Inlined
 		}
@@ -223,7 +249,8 @@ func (b *builder) assumeKept() {
 	p := Program{Name: strings.Join(b.Packages, " ")}
 	for i, f := range b.result.Funcs {
 		if !dropped[f.Name] {
-			p.Kept, p.Bytes = append(p.Kept, i), p.Bytes+f.Bytes
+			p.Kept = append(p.Kept, i)
+			p.Bytes += f.Bytes
 		}
 	}
 	b.result.Programs = append(b.result.Programs, p)

@@ -2,7 +2,7 @@ package reward
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -30,17 +30,18 @@ func ReadWorkload(path string) (*Workload, error) {
 	return w, nil
 }
 
+// Package cover refuses blank lines, which an editor or a merge of profiles may leave.
 var blankLines = regexp.MustCompile(`(?m)^\s*\n`)
 
 func parseWorkload(text []byte) (*Workload, error) {
 	profiles, err := cover.ParseProfilesFromReader(bytes.NewReader(blankLines.ReplaceAll(text, nil)))
 	if err != nil {
-		return nil, fmt.Errorf("%.200s", err)
+		return nil, fmt.Errorf("%.200s", err) // it quotes the line, which in a binary file has no end
 	}
 	w := &Workload{blocks: make(map[string][]cover.ProfileBlock)}
 	for _, p := range profiles {
 		if p.Mode == "set" {
-			return nil, fmt.Errorf("record it with -covermode=count")
+			return nil, errors.New("record it with -covermode=count")
 		}
 		w.blocks[p.FileName] = p.Blocks
 		for _, b := range p.Blocks {
@@ -48,20 +49,21 @@ func parseWorkload(text []byte) (*Workload, error) {
 		}
 	}
 	if w.Statements == 0 {
-		return nil, fmt.Errorf("nothing ran")
+		return nil, errors.New("nothing ran")
 	}
 	return w, nil
 }
 
-// runs returns how often the code at a place ran.
-func (w *Workload) runs(p place) float64 {
+// count returns how often the code at a place ran.
+func (w *Workload) count(p place) float64 {
 	count := 0
 	for _, b := range w.blocks[p.file] {
 		if b.StartLine > p.line {
 			break
 		}
 		// The header of a loop or a case is in no block of its own. It runs at least as often as the body after it.
-		if cmp.Or(cmp.Compare(b.EndLine, p.line), cmp.Compare(b.EndCol, p.column)) >= 0 {
+		endsBefore := b.EndLine < p.line || b.EndLine == p.line && b.EndCol < p.column
+		if !endsBefore {
 			count = max(count, b.Count)
 		}
 	}
