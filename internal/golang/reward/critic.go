@@ -139,7 +139,7 @@ func newCritic(e *Experience, random *rand.Rand) (_ *critic, err error) {
 		x, callee := c.calls[key], c.own(key.callee)
 		growth := PriorGrowth(callee.bytes)
 		x.prior = effect{growth, callee.allocs}
-		x.scale = effect{24 + max(growth, calleeBytes(c.Rows[key.row]))/5, allocs} //SCALE
+		x.scale = effect{deviations * PriorDeviation(max(growth, calleeBytes(c.Rows[key.row]))), allocs}
 		x.encoded, err = c.learner.Encode(make([]float32, 0, len(c.learner.Inputs)), pack(key))
 		if err != nil {
 			return nil, err
