@@ -90,18 +90,19 @@ func Prepare(opts Options) (*Policy, error) {
 	if p.inliner, err = inliner.New(ev, config); err != nil {
 		return nil, fmt.Errorf("%s cannot drive the Go inliner: %w", opts.Model, err)
 	}
-	settings, err := json.Marshal(wire.Setup{Stock: program == nil, Config: config})
+	settings, err := json.Marshal(wire.Settings{Stock: program == nil, Bisect: opts.Bisect, Explore: opts.Explore})
 	if err != nil {
 		return nil, err
 	}
 
-	p.id = string(cache.NewKey("mlpolicy", sourceHash(), string(settings), string(encoded)))
+	rules, heat := config.EncodePlan(), wire.EncodeProfile(config.Profile)
+	p.id = string(cache.NewKey("mlpolicy", sourceHash(), string(settings), string(rules), string(heat), string(encoded)))
 	p.variant = string(cache.NewKey("interp", sourceHash()))
 	if aot {
 		p.variant = string(cache.NewKey("aot", sourceHash(), string(encoded)))
 	}
 	p.dir, err = cache.Get(cache.NewKey("policy", p.id, p.variant), func(dir string) error {
-		files := map[string][]byte{wire.SetupFile: settings, wire.ProgramFile: encoded}
+		files := map[string][]byte{wire.SetupFile: settings, wire.ProgramFile: encoded, wire.PlanFile: rules, "heat": heat}
 		if aot {
 			if files[generatedFile], err = codegen.Generate(program, codegen.Options{Package: modelPackage}); err != nil {
 				return err

@@ -74,7 +74,12 @@ func (s setup) runTool(chain, args []string) error {
 	if err != nil {
 		return err
 	}
+	settings, err := os.ReadFile(filepath.Join(s.dir, wire.SetupFile))
+	if err != nil {
+		return err
+	}
 	os.Setenv(wire.SetupVariable, s.dir)
+	os.Setenv(wire.SettingsVariable, fmt.Sprintf(`%s,"HeatFile":%q}`, settings[:len(settings)-1], filepath.Join(s.dir, "heat")))
 	command := slices.Concat(chain, []string{patched}, args[1:])
 	if slices.Equal(args[1:], []string{"-V=full"}) {
 		return s.printVersion(command)

@@ -2,6 +2,9 @@ package plan
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,14 +36,74 @@ func TestPlanMatch(t *testing.T) {
 	} {
 		plan, err := Parse("plan", []byte("mlpolicy plan 1\nstock "+test.entry))
 		require.NoError(t, err)
-		assert.Equal(t, test.want, len(plan.Match(test.pkg, test.name)) == 1, "%+v", test)
+		assert.Equal(t, test.want, len(plan.Patterns().Match(test.pkg, test.name)) == 1, "%+v", test)
 	}
 }
 
-func TestPlanAsPeopleTypeIt(t *testing.T) {
-	plan, err := Parse("plan", []byte("# hot code\r\n\r\n  mlpolicy\tplan 1 \r\nstock  func\tp.F#why\r\n\r\nstock package q"))
+func parse(t *testing.T, lines ...string) Plan {
+	plan, err := Parse("plan", []byte(Header+"\n"+strings.Join(lines, "\n")))
 	require.NoError(t, err)
-	assert.Equal(t, Plan{{Verb: Stock, Kind: "func", Pattern: "p.F", Line: 4}, {Verb: Stock, Kind: "package", Pattern: "q", Line: 6}}, plan)
+	return plan
+}
+
+// The index must find what trying every entry finds, and no entry may match outside its scopes.
+func TestIndexAndScopes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	join := func(most int, pieces ...string) (text string) {
+		for range 1 + random.IntN(most) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	matches := 0
+	for range 200 {
+		var plan Plan
+		for range 60 {
+			plan = append(plan, Entry{Verb: Stock, Kind: join(1, Package, Func), Pattern: join(4, "a", "b", "/a", ".b", ".F", "...")})
+		}
+		pkg, name := "a"+join(2, "", "b", "/a", ".b", "_test"), join(1, "F", "b.F")
+		var want Plan
+		for _, e := range plan {
+			if e.Kind == Func && match(e.Pattern, pkg+"."+name) || e.coversPackage(pkg) {
+				want = append(want, e)
+				inScope := slices.ContainsFunc(e.Scopes(), func(scope string) bool { return strings.HasPrefix(pkg+".", scope) })
+				require.True(t, inScope, "%v in %s", e, pkg)
+			}
+		}
+		require.ElementsMatch(t, want, plan.Patterns().Match(pkg, name))
+		matches += len(want)
+	}
+	assert.Greater(t, matches, 200)
+}
+
+func TestTheMostSpecificShapeWins(t *testing.T) {
+	patterns := parse(t, "fast func p.(*T)...", "compact func p.(*T).String", "compact package ...", "fast package p/q", "compact package p/q/...").Patterns()
+	assert.Equal(t, Compact, patterns.Match("p", "(*T).String").First(Compact, Fast))
+	assert.Equal(t, Fast, patterns.Match("p", "(*T).Next").First(Compact, Fast))
+	assert.Equal(t, Compact, patterns.Match("p", "F").First(Compact, Fast))
+	assert.Equal(t, Fast, patterns.Match("p/q", "F").First(Compact, Fast))
+	assert.Empty(t, patterns.Match("p", "F").First(Stock))
+}
+
+func TestCommandsHaveTheirOwnLines(t *testing.T) {
+	plan := parse(t, "policy size", "profile a.pprof", "profile 'my b.pprof'",
+		"command x/a", "policy ./my model", "inline call p.f > g", "command x/b", "keep func p.f", "command all", "noinline call p.f > g")
+	assert.Equal(t, []string{"x/a", "x/b"}, plan.Commands())
+	assert.Equal(t, []string{"./my model"}, plan.For("x/a").Setting(Policy))
+	assert.Equal(t, []string{"size"}, plan.For("x/b").Setting(Policy))
+	assert.Equal(t, []string{"a.pprof", "my b.pprof"}, plan.For("x/a").Setting(Profile))
+	assert.Equal(t, "[inline call p.f > g]", fmt.Sprint(plan.For("x/a").Canonical()))
+	assert.Equal(t, "[noinline call p.f > g keep func p.f]", fmt.Sprint(plan.For("x/b").Canonical()))
+	assert.Equal(t, "[noinline call p.f > g]", fmt.Sprint(plan.For("").Canonical()))
+}
+
+func TestPlanAsPeopleTypeIt(t *testing.T) {
+	const text = "# hot code||  mlpolicy\tplan 1 # ours|stock  func\tp.F#why||stock package q"
+	for _, end := range []string{"\n", "\r\n", "\r", "\u2028"} {
+		plan, err := Parse("plan", []byte(strings.ReplaceAll(text, "|", end)))
+		require.NoError(t, err)
+		assert.Equal(t, Plan{{Verb: Stock, Kind: Func, Pattern: "p.F", Line: 4}, {Verb: Stock, Kind: Package, Pattern: "q", Line: 6}}, plan)
+	}
 }
 
 func TestPlanErrors(t *testing.T) {
@@ -55,6 +118,9 @@ func TestPlanErrors(t *testing.T) {
 		"mlpolicy plan 1\ninline call f":                               `CALLER > CALLEE`,
 		"mlpolicy plan 1\ninline call f > > g":                         `want one pattern`,
 		"mlpolicy plan 1\ninline call f>g\nnoinline call f[int] > g@1": `plan:3: line 2 has already decided that call`,
+		"mlpolicy plan 1\nfast func f\ncompact func f":                 `plan:3: line 2 has already decided that shape`,
+		"mlpolicy plan 1\npolicy size\npolicy speed":                   `plan:3: line 2 has already decided that policy`,
+		"mlpolicy plan 1\ncommand ./cmd/a":                             `name packages by import path`,
 		"mlpolicy plan 1\nstock func f[int":                            `brackets`,
 		"mlpolicy plan 1\nstock package ./...":                         `name packages by import path`,
 	} {
@@ -72,7 +138,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, entry := range plan {
 			if entry.Kind == "package" {
-				assert.NotEmpty(t, Plan{entry}.Match(entry.Pattern, "F"), fmt.Sprint(entry))
+				assert.NotEmpty(t, Patterns{entry}.Match(entry.Pattern, "F"), fmt.Sprint(entry))
 			} else if again, err := Parse("plan", fmt.Appendf(nil, "%s\n%v", Header, entry)); err == nil {
 				assert.Equal(t, entry.Kind, again[0].Kind)
 			}
