@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -14,32 +13,7 @@ import (
 type Binding struct {
 	rowSize int
 	sources []int
-
-	// Most inputs are one number, for which a call to copy would cost more than the move.
-	quads  []quad
-	eights []move[[8]byte]
-	fours  []move[[4]byte]
-	blocks []move[[block]byte]
-	others []span
-}
-
-// A short tensor is moved in blocks, of which the last may overlap the one before.
-const block, maxBlocks = 48, 8
-
-type move[T any] struct {
-	to   *T
-	from int
-}
-
-// A quad is four moves from adjacent features. Sharing an offset saves loads, which bound Feed.
-type quad struct {
-	to   [4]*[8]byte
-	from int
-}
-
-type span struct {
-	to   []byte
-	from int
+	moves
 }
 
 // Bind matches features to the inputs of ev.
@@ -65,7 +39,8 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 	for _, input := range ev.Inputs() {
 		i := source(input, features, byName)
 		b.sources = append(b.sources, i)
-		switch want := input.Spec(); {
+		want := input.Spec()
+		switch {
 		case i < 0:
 			if !optional(input) {
 				missing = append(missing, input.Name)
@@ -87,7 +62,8 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 // source returns the index of the feature that feeds input, or -1.
 func source(input Port, features []spec.Spec, byName map[string][]int) int {
 	for _, name := range aliases(input) {
-		if found := byName[name]; len(found) > 0 {
+		found := byName[name]
+		if len(found) > 0 {
 			samePort := slices.IndexFunc(found, func(i int) bool { return features[i].Port == input.Spec().Port })
 			return found[max(samePort, 0)]
 		}
@@ -95,6 +71,7 @@ func source(input Port, features []spec.Spec, byName map[string][]int) int {
 	return -1
 }
 
+// optional reports whether an input needs no feature.
 func optional(input Port) bool {
 	for _, name := range aliases(input) {
 		switch name {
@@ -107,6 +84,7 @@ func optional(input Port) bool {
 	return false
 }
 
+// mismatch lists the inputs that are missing from the features, and those of another type or size.
 func mismatch(missing, unfit []string, features []spec.Spec) error {
 	names := make([]string, len(features))
 	for i, feature := range features {
@@ -122,77 +100,11 @@ func mismatch(missing, unfit []string, features []spec.Spec) error {
 	if total == 1 {
 		return errors.New(problems[0])
 	}
-	if more := total - len(problems); more > 0 {
-		problems = append(problems, fmt.Sprintf("and %d more", more))
+	if total > len(problems) {
+		problems = append(problems, fmt.Sprintf("and %d more", total-len(problems)))
 	}
 	return fmt.Errorf("%d of the model's inputs do not fit the features:\n\t%s", total, strings.Join(problems, "\n\t"))
 }
 
-// plan sorts copies into the loops of Feed.
-func (b *Binding) plan(copies []span) {
-	slices.SortFunc(copies, func(x, y span) int { return x.from - y.from })
-	for len(copies) > 0 {
-		c, taken := copies[0], 1
-		if q, ok := quadOf(copies); ok {
-			b.quads, taken = append(b.quads, q), len(q.to)
-		} else if len(c.to) == 8 {
-			b.eights = append(b.eights, move[[8]byte]{(*[8]byte)(c.to), c.from})
-		} else if len(c.to) == 4 {
-			b.fours = append(b.fours, move[[4]byte]{(*[4]byte)(c.to), c.from})
-		} else if len(c.to) >= block && len(c.to) <= maxBlocks*block {
-			for start := 0; start < len(c.to); start += block {
-				at := min(start, len(c.to)-block)
-				b.blocks = append(b.blocks, move[[block]byte]{(*[block]byte)(c.to[at:]), c.from + at})
-			}
-		} else {
-			b.others = append(b.others, c)
-		}
-		copies = copies[taken:]
-	}
-}
-
-func quadOf(copies []span) (q quad, ok bool) {
-	for i := range q.to {
-		if i >= len(copies) || len(copies[i].to) != 8 || copies[i].from != copies[0].from+8*i {
-			return q, false
-		}
-		q.to[i], q.from = (*[8]byte)(copies[i].to), copies[0].from
-	}
-	return q, true
-}
-
 // Source returns the index of the feature that feeds the evaluator's input i, or -1 if none does.
 func (b *Binding) Source(input int) int { return b.sources[input] }
-
-// Feed copies an observation into the inputs. The row holds the features' bytes, packed in order.
-// Feed panics if it is too short.
-func (b *Binding) Feed(row []byte) {
-	if len(row) < b.rowSize {
-		panic("evaluator: the row is shorter than the features that were bound")
-	}
-	base := unsafe.Pointer(unsafe.SliceData(row))
-	for quads, i := b.quads, 0; i < len(quads); i++ {
-		q := &quads[i]
-		from := (*[4][8]byte)(unsafe.Add(base, q.from))
-		*q.to[0] = from[0]
-		*q.to[1] = from[1]
-		*q.to[2] = from[2]
-		*q.to[3] = from[3]
-	}
-	for _, m := range b.eights {
-		*m.to = *(*[8]byte)(unsafe.Add(base, m.from))
-	}
-	for _, m := range b.fours {
-		*m.to = *(*[4]byte)(unsafe.Add(base, m.from))
-	}
-	for _, m := range b.blocks {
-		// Go would call memmove for more than 16 bytes that might overlap.
-		to, from := (*[3][16]byte)(unsafe.Pointer(m.to)), (*[3][16]byte)(unsafe.Add(base, m.from))
-		to[0] = from[0]
-		to[1] = from[1]
-		to[2] = from[2]
-	}
-	for _, s := range b.others {
-		copy(s.to, row[s.from:])
-	}
-}

@@ -22,6 +22,7 @@ func Output[T spec.Element](ev Evaluator, name string) ([]T, error) {
 	return elements[T](ev.Outputs(), "output", name)
 }
 
+// elements returns the memory of the port with the given name. Role is "input" or "output", for the error.
 func elements[T spec.Element](ports []Port, role, name string) ([]T, error) {
 	names := make([]string, len(ports))
 	for i, port := range ports {
@@ -66,6 +67,7 @@ func Select(ev Evaluator, name string) error {
 		return fmt.Errorf("the input %s must have 2 elements, not %d", selectorInput, len(selector))
 	}
 	sum := md5.Sum([]byte(name))
-	selector[0], selector[1] = binary.LittleEndian.Uint64(sum[8:]), binary.LittleEndian.Uint64(sum[:8])
+	selector[0] = binary.LittleEndian.Uint64(sum[8:]) // the high half first
+	selector[1] = binary.LittleEndian.Uint64(sum[:8])
 	return nil
 }

@@ -2,12 +2,12 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -42,33 +42,38 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 }
 
 // fromValue works on a map because encoding/json would match a struct's keys in any case, and LLVM does not.
-func fromValue(value any) (s Spec, err error) {
+func fromValue(value any) (Spec, error) {
 	object, ok := value.(map[string]any)
 	if !ok {
-		return s, errors.New(`a tensor spec must be an object with the keys "name", "type", "port" and "shape"`)
+		return Spec{}, errors.New(`a tensor spec must be an object with the keys "name", "type", "port" and "shape"`)
 	}
-	if s.Name, err = field[string](object, "name", "a string"); err != nil {
-		return s, fmt.Errorf("tensor spec: %w", err)
+	name, err := field[string](object, "name", "a string")
+	if err != nil {
+		return Spec{}, fmt.Errorf("tensor spec: %w", err)
 	}
+	s := Spec{Name: name}
 	if err := s.setLayout(object); err != nil {
 		return s, fmt.Errorf("tensor %q: %w", s.Name, err)
 	}
 	return s, s.Validate()
 }
 
+// setLayout sets the type, the port and the shape.
 func (s *Spec) setLayout(object map[string]any) error {
 	name, err := field[string](object, "type", "a string")
 	if err != nil {
 		return err
 	}
-	if s.Type, err = ParseType(name); err != nil {
+	s.Type, err = ParseType(name)
+	if err != nil {
 		return err
 	}
 	port, err := field[float64](object, "port", "an integer")
 	if err != nil {
 		return err
 	}
-	if s.Port, err = integer("port", port); err != nil {
+	s.Port, err = integer("port", port)
+	if err != nil {
 		return err
 	}
 	shape, err := field[[]any](object, "shape", "an array of integers")
@@ -81,13 +86,15 @@ func (s *Spec) setLayout(object map[string]any) error {
 		if !ok {
 			return errors.New(`"shape" must be an array of integers`)
 		}
-		if s.Shape[i], err = integer("dimension", dim); err != nil {
+		s.Shape[i], err = integer("dimension", dim)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// field returns an object's value for key. Want describes a T, for the error.
 func field[T any](object map[string]any, key, want string) (T, error) {
 	value, present := object[key]
 	typed, ok := value.(T)
@@ -113,62 +120,80 @@ func integer(what string, x float64) (int, error) {
 
 // ParseOutputs reads the UTF-8 text of a model's output_spec.json. The first output is the decision.
 func ParseOutputs(text []byte) ([]Named, error) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, errors.New("the file is empty")
-	}
 	var value any
-	if err := json.Unmarshal(text, &value); err != nil {
-		return nil, locate(err, text)
+	if err := ParseJSON(text, &value); err != nil {
+		return nil, err
 	}
 	entries, _ := value.([]any)
 	if len(entries) == 0 {
 		return nil, errors.New(`expected an array of one or more {"logging_name", "tensor_spec"} objects`)
 	}
-	outputs := make([]Named, len(entries))
+	var outputs []Named
 	for i, entry := range entries {
-		var err error
-		if outputs[i], err = outputFromValue(entry); err != nil {
+		output, err := outputFromValue(entry)
+		if err != nil {
 			return nil, fmt.Errorf("output %d: %w", i+1, err)
 		}
+		outputs = append(outputs, output)
 	}
 	return outputs, nil
 }
 
-func outputFromValue(value any) (output Named, err error) {
+func outputFromValue(value any) (Named, error) {
 	object, ok := value.(map[string]any)
 	if !ok {
-		return output, errors.New(`expected an object with the keys "logging_name" and "tensor_spec"`)
+		return Named{}, errors.New(`expected an object with the keys "logging_name" and "tensor_spec"`)
 	}
-	if output.Name, err = field[string](object, "logging_name", "a string"); err != nil {
-		return output, err
+	name, err := field[string](object, "logging_name", "a string")
+	if err != nil {
+		return Named{}, err
 	}
 	tensor, err := field[map[string]any](object, "tensor_spec", "an object")
-	if err == nil {
-		output.Spec, err = fromValue(tensor)
-	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", output.Name, err)
+		return Named{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return output, err
+	s, err := fromValue(tensor)
+	if err != nil {
+		return Named{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return Named{name, s}, nil
 }
 
-// locate adds the line and column to a syntax error, and names the two usual causes.
-func locate(err error, text []byte) error {
+// ParseJSON is [json.Unmarshal] for the files in a model's folder, which people edit.
+// It allows a byte-order mark, and its errors give the line and the column.
+func ParseJSON(text []byte, v any) error {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the file is empty")
+	}
+	err := json.Unmarshal(text, v)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		what := cmp.Or(wrong.Field, "the file")
+		return errorAt(text, int(wrong.Offset)-1, fmt.Errorf("%s cannot hold this %s", what, wrong.Value))
+	}
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok {
 		return err
 	}
 	at := max(int(syntax.Offset)-1, 0)
-	switch before := bytes.TrimSpace(text[:at]); {
+	followsComma := bytes.HasSuffix(bytes.TrimSpace(text[:at]), []byte(","))
+	switch {
 	case text[at] == '/' || text[at] == '#':
 		err = errors.New("JSON allows no comments")
-	case (text[at] == ']' || text[at] == '}') && bytes.HasSuffix(before, []byte(",")):
+	case (text[at] == ']' || text[at] == '}') && followsComma:
 		at = bytes.LastIndexByte(text[:at], ',')
 		err = errors.New("JSON allows no trailing comma")
 	}
-	lines := strings.Split(string(text[:at]), "\n")
-	return fmt.Errorf("line %d, column %d: %w", len(lines), len([]rune(lines[len(lines)-1]))+1, err)
+	return errorAt(text, at, err)
+}
+
+// errorAt puts the line and the column of a byte before err.
+func errorAt(text []byte, offset int, err error) error {
+	before := text[:min(max(offset, 0), len(text))]
+	line := 1 + bytes.Count(before, []byte("\n"))
+	lineStart := bytes.LastIndexByte(before, '\n') + 1
+	column := 1 + utf8.RuneCount(before[lineStart:])
+	return fmt.Errorf("line %d, column %d: %w", line, column, err)
 }
 
 // FormatOutputs returns the text of an output_spec.json.

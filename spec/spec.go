@@ -68,7 +68,7 @@ func (s Spec) Validate() error {
 	case len(s.Shape) > MaxRank:
 		return fmt.Errorf("tensor %q has %d dimensions; the limit is %d", s.Name, len(s.Shape), MaxRank)
 	}
-	size := float64(s.Type.Size()) // cannot wrap around
+	size := float64(s.Type.Size()) // a float, which cannot overflow
 	for _, dim := range s.Shape {
 		if dim < 0 {
 			return fmt.Errorf("tensor %q has the negative dimension %d", s.Name, dim)

@@ -40,6 +40,24 @@ func (t Type) Float(data []byte, i int) float64 {
 	return float64(int64(bits))
 }
 
+// Floats sets each element of dst as [Type.Float] would, and faster.
+func (t Type) Floats(dst []float64, data []byte) {
+	switch t {
+	case Int64:
+		for i := range dst {
+			dst[i] = float64(int64(binary.LittleEndian.Uint64(data[8*i:])))
+		}
+	case Float32:
+		for i := range dst {
+			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:])))
+		}
+	default:
+		for i := range dst {
+			dst[i] = t.Float(data, i)
+		}
+	}
+}
+
 // SetBits stores the low bytes of bits as element i of data. It is the inverse of [Type.Bits].
 func (t Type) SetBits(data []byte, i int, bits uint64) {
 	switch t.Size() {
@@ -86,15 +104,13 @@ func (t Type) SetFloat(data []byte, i int, x float64) {
 func (t Type) AppendExact(b, data []byte, i int) []byte {
 	if !t.IsFloat() {
 		bits := t.Bits(data, i)
-		switch {
-		case bits < 10: // most features
-			return append(b, '0'+byte(bits))
-		case t == Uint64:
+		if t == Uint64 {
 			return strconv.AppendUint(b, bits, 10)
 		}
 		return strconv.AppendInt(b, int64(bits), 10)
 	}
-	switch x := t.Float(data, i); {
+	x := t.Float(data, i)
+	switch {
 	case math.IsNaN(x):
 		return append(b, "nan"...)
 	case math.IsInf(x, 1):
@@ -118,7 +134,8 @@ func (s Spec) Text(data []byte) string {
 			b = strconv.AppendFloat(b, x, 'f', 6, 64)
 			continue
 		}
-		if math.IsNaN(x) && s.Type.Bits(data, i)>>(8*s.Type.Size()-1) != 0 {
+		signBit := s.Type.Bits(data, i) >> (8*s.Type.Size() - 1)
+		if math.IsNaN(x) && signBit != 0 {
 			b = append(b, '-')
 		}
 		b = s.Type.AppendExact(b, data, i)

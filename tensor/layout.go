@@ -29,7 +29,7 @@ func Padded(width int, shape ...int) Layout {
 	stride := 1
 	for axis, dim := range slices.Backward(shape) {
 		l.Strides[axis] = stride
-		stride = (stride*dim + width - 1) / width * width
+		stride = (stride*dim + width - 1) / width * width // rounded up
 	}
 	return l
 }
@@ -55,7 +55,7 @@ func (l Layout) extent(name string, t spec.Type) (int, error) {
 	if l.len() == 0 {
 		return 0, nil
 	}
-	extent := 1.0 // cannot wrap around
+	extent := 1.0 // a float, which cannot overflow
 	for axis, dim := range l.Shape {
 		extent += float64(dim-1) * float64(l.Strides[axis])
 	}
@@ -68,7 +68,8 @@ func (l Layout) extent(name string, t spec.Type) (int, error) {
 // runs splits the layout into runs of adjacent elements. It returns their length, and
 // their offsets in row-major order.
 func (l Layout) runs() (length int, offsets iter.Seq[int]) {
-	outer, length := len(l.Shape), 1
+	outer := len(l.Shape) // the axes before this one are not part of a run
+	length = 1
 	for outer > 0 && (l.Strides[outer-1] == length || l.Shape[outer-1] == 1) {
 		outer--
 		length *= l.Shape[outer]
@@ -80,6 +81,7 @@ func (l Layout) runs() (length int, offsets iter.Seq[int]) {
 	}
 }
 
+// walk yields the offset of each element, in row-major order. It reports whether to go on.
 func walk(shape, strides []int, offset int, yield func(int) bool) bool {
 	if len(shape) == 0 {
 		return yield(offset)

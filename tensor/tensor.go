@@ -29,7 +29,8 @@ type Tensor struct {
 // Alloc returns size zeroed bytes that start at a multiple of [Alignment].
 func Alloc(size int) []byte {
 	b := make([]byte, size+Alignment)
-	skip := int(-uintptr(unsafe.Pointer(&b[0])) % Alignment)
+	address := uintptr(unsafe.Pointer(&b[0]))
+	skip := int((Alignment - address%Alignment) % Alignment)
 	return b[skip : skip+size : skip+size]
 }
 
@@ -79,7 +80,8 @@ func (t *Tensor) Resize(shape ...int) error {
 		return fmt.Errorf("tensor %q has room for %d elements, not for the shape %v", s.Name, t.Cap(), shape)
 	}
 	kept := min(len(t.data), s.Size())
-	t.spec, t.data = s, t.data[:s.Size()]
+	t.spec = s
+	t.data = t.data[:s.Size()]
 	clear(t.data[kept:])
 	return nil
 }

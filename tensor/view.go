@@ -66,7 +66,8 @@ func (v View[T]) At(coordinates ...int) T { return v.data[v.offset(coordinates)]
 func (v View[T]) Set(x T, coordinates ...int) { v.data[v.offset(coordinates)] = x }
 
 func (v View[T]) offset(coordinates []int) int {
-	ok, offset := len(coordinates) == len(v.layout.Shape), 0
+	ok := len(coordinates) == len(v.layout.Shape)
+	offset := 0
 	for axis := 0; ok && axis < len(coordinates); axis++ {
 		ok = uint(coordinates[axis]) < uint(v.layout.Shape[axis])
 		offset += coordinates[axis] * v.layout.Strides[axis]
@@ -111,6 +112,7 @@ func (v View[T]) CopyOut(dst []T) error {
 	return v.eachRun(dst, func(run, flat []T) { copy(flat, run) })
 }
 
+// eachRun calls visit with each run of adjacent elements of v, and the part of flat that matches it.
 func (v View[T]) eachRun(flat []T, visit func(run, flat []T)) error {
 	if len(flat) != v.Len() {
 		return fmt.Errorf("tensor %q of shape %v has %d elements, not %d", v.name, v.layout.Shape, v.Len(), len(flat))

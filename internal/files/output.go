@@ -11,6 +11,11 @@ import (
 	"path/filepath"
 )
 
+const (
+	headSize  = 4 << 10 // bytes of a file that tell its Kind
+	anyWriter = 0o222   // permission bits
+)
+
 // A Kind is a format that we write. An output replaces only an empty file or one of its own kind.
 type Kind struct {
 	// Name completes "the file is not ...", as in "a training log".
@@ -48,11 +53,13 @@ func Create(path string, kind Kind, inputs ...string) (*Output, error) {
 		o.file, err = os.OpenFile(path, os.O_WRONLY, 0)
 		return o, o.wrap(err)
 	}
-	if o.target, err = filepath.EvalSymlinks(path); err != nil {
+	o.target, err = filepath.EvalSymlinks(path)
+	if err != nil { // it does not exist yet
 		o.target = path
 	}
 	temp := filepath.Join(filepath.Dir(o.target), ".mlpolicy-"+rand.Text()[:10]+".tmp")
-	if o.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	o.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
 		return nil, o.wrap(err)
 	}
 	if old != nil {
@@ -77,11 +84,12 @@ func Check(path string, kind Kind, inputs ...string) error {
 		return fmt.Errorf("cannot write %s: it is a folder", path)
 	case !old.Mode().IsRegular():
 		return nil
-	case old.Mode().Perm()&0o222 == 0:
+	case old.Mode().Perm()&anyWriter == 0:
 		return fmt.Errorf("will not overwrite %s: it is read-only", path)
 	}
 	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(old, info) {
+		info, err := os.Stat(input)
+		if err == nil && os.SameFile(old, info) {
 			return fmt.Errorf("will not overwrite %s: it is also an input", path)
 		}
 	}
@@ -90,7 +98,7 @@ func Check(path string, kind Kind, inputs ...string) error {
 		return err
 	}
 	defer f.Close()
-	head, err := io.ReadAll(io.LimitReader(f, 4<<10))
+	head, err := io.ReadAll(io.LimitReader(f, headSize))
 	if err == nil && len(head) > 0 && !kind.Match(head) {
 		return fmt.Errorf("will not overwrite %s: it is not %s; remove it or choose another name", path, kind.Name)
 	}

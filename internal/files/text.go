@@ -22,10 +22,12 @@ func ReadText(path string) ([]byte, error) {
 	}
 	defer f.Close()
 	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB for a text file", path, MaxText>>20)
-	if info, err := f.Stat(); err == nil && info.Size() > MaxText {
+	info, err := f.Stat()
+	if err == nil && info.Size() > MaxText {
 		return nil, tooLarge
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxText+1))
+	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, MaxText+1))
 	if len(text) > MaxText {
 		return nil, tooLarge
 	}
