@@ -48,7 +48,8 @@ func sessionConfig() []byte {
 // A tensorInfo is an input or an output of a signature.
 type tensorInfo struct {
 	spec.Spec
-	dataType int64 // TensorFlow's
+	key      string // in the signature
+	dataType int64  // TensorFlow's
 }
 
 // parseSignature returns the tensors of the signature that [Open] documents.
@@ -79,7 +80,7 @@ func parseSignature(metaGraph protobuf.Message) (inputs, outputs []tensorInfo, e
 // parseTensors returns a signature's inputs or outputs, sorted by their tensors' names.
 func parseTensors(entries map[string]protobuf.Message) ([]tensorInfo, error) {
 	var infos []tensorInfo
-	for _, entry := range entries {
+	for key, entry := range entries {
 		var shape []int
 		for dim := range entry.Message(infoShape).Messages(shapeDims) {
 			size := int(dim.Int(dimSize))
@@ -93,8 +94,10 @@ func parseTensors(entries map[string]protobuf.Message) ([]tensorInfo, error) {
 		if err != nil {
 			return nil, err
 		}
-		infos = append(infos, tensorInfo{s, dataType})
+		infos = append(infos, tensorInfo{s, key, dataType})
 	}
-	slices.SortFunc(infos, func(a, b tensorInfo) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Port-b.Port) })
+	slices.SortFunc(infos, func(a, b tensorInfo) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.Port-b.Port, cmp.Compare(a.key, b.key))
+	})
 	return infos, nil
 }

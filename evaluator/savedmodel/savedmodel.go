@@ -7,8 +7,9 @@ package savedmodel
 import "github.com/mlpolicy/mlpolicy/evaluator"
 
 // Open loads the SavedModel in dir. It runs the signature "action", or else "serving_default",
-// or else the only one, and takes dimensions of unknown size as 1. The ports have the tensors' names
-// and are sorted by them; mlpolicy.Open also applies a model folder's output_spec.json.
+// or else the only one, and takes dimensions of unknown size as 1. The ports are sorted by their
+// tensors' names. An input goes by that name, and an output by its key in the signature.
+// mlpolicy.Open also applies a model folder's output_spec.json.
 //
 // A SavedModel is a program, which may read and write files: open only those that you trust.
 //

@@ -19,6 +19,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/tensor"
 )
 
+// A session is a loaded model. In TensorFlow's terms, a run feeds its inputs and fetches its outputs.
 type session struct {
 	status          *C.TF_Status
 	graph           *C.TF_Graph
@@ -43,11 +44,15 @@ func open(dir string) (evaluator.Evaluator, error) {
 
 // load starts the session, and returns the model's MetaGraphDef.
 func (s *session) load(dir string) ([]byte, error) {
-	options, metaGraph, path, tag := C.TF_NewSessionOptions(), C.TF_NewBuffer(), C.CString(dir), C.CString("serve")
+	options := C.TF_NewSessionOptions()
 	defer C.TF_DeleteSessionOptions(options)
+	metaGraph := C.TF_NewBuffer()
 	defer C.TF_DeleteBuffer(metaGraph)
+	path := C.CString(dir)
 	defer C.free(unsafe.Pointer(path))
+	tag := C.CString("serve")
 	defer C.free(unsafe.Pointer(tag))
+
 	config := sessionConfig()
 	C.TF_SetConfig(options, unsafe.Pointer(&config[0]), C.size_t(len(config)), s.status)
 	if err := s.err(); err != nil {
@@ -57,6 +62,7 @@ func (s *session) load(dir string) ([]byte, error) {
 	return C.GoBytes(metaGraph.data, C.int(metaGraph.length)), s.err()
 }
 
+// bind makes the ports of the model's signature.
 func (s *session) bind(metaGraph []byte) error {
 	inputs, outputs, err := parseSignature(metaGraph)
 	if err != nil {
@@ -72,7 +78,8 @@ func (s *session) bind(metaGraph []byte) error {
 			dims[i] = C.int64_t(dim)
 		}
 		t := C.TF_AllocateTensor(C.TF_DataType(in.dataType), unsafe.SliceData(dims), C.int(len(dims)), C.size_t(in.Size()))
-		s.feeds, s.fed = append(s.feeds, feed), append(s.fed, t)
+		s.feeds = append(s.feeds, feed)
+		s.fed = append(s.fed, t)
 		shared, err := tensor.Wrap(in.Spec, memory(t))
 		if err != nil {
 			return err
@@ -86,7 +93,7 @@ func (s *session) bind(metaGraph []byte) error {
 			return err
 		}
 		s.fetches = append(s.fetches, fetch)
-		s.outputs = append(s.outputs, evaluator.Port{Name: out.Name, Tensor: tensor.New(out.Spec)})
+		s.outputs = append(s.outputs, evaluator.Port{Name: out.key, Tensor: tensor.New(out.Spec)})
 	}
 	s.fetched = make([]*C.TF_Tensor, len(outputs))
 	return nil
@@ -123,7 +130,8 @@ func (s *session) Evaluate() error {
 		if t == nil {
 			continue
 		}
-		if got, out := memory(t), s.outputs[i]; len(got) == len(out.Bytes()) {
+		got, out := memory(t), s.outputs[i]
+		if len(got) == len(out.Bytes()) {
 			copy(out.Bytes(), got)
 		} else if err == nil {
 			err = fmt.Errorf("the output %v came out with %d bytes", out.Spec(), len(got))
