@@ -145,12 +145,18 @@ func names(features []spec.Spec) map[string]bool {
 	return set
 }
 
-// Decider returns what settled a row.
+// Decider returns what settled a row. A value that is no Decider counts as a rule.
 func (c *Columns) Decider(row []byte) Decider {
 	if !c.decidedBy.Found() {
 		return ByModel
 	}
-	return Decider(c.decidedBy.Value(row))
+	value := c.decidedBy.Value(row)
+	for d := ByModel; d <= ByPlan; d++ {
+		if value == float64(d) {
+			return d
+		}
+	}
+	return ByRule
 }
 
 // Asked reports whether the model was asked. If not, its outputs in that row mean nothing.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,49 +14,56 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 )
 
+type diffFlags struct {
+	models   []string
+	decision string
+	show     int
+	json     bool
+}
+
 func init() {
-	var (
-		models   []string
-		decision string
-		show     int
-		asJSON   bool
-	)
+	f := new(diffFlags)
 	cmd := &cobra.Command{
 		Use:   "diff (MODEL MODEL LOG... | LOG LOG)",
-		Short: "Show where two models, or two logs, part",
+		Short: "Show where two models, or two logs, decide differently",
 		Long: `Diff compares the decisions of two models on the same logs, or those that two logs record
 for the same context and observation. It gives the rate of agreement, and the contexts and
-features where they part. Differences are not a failure: it exits 0.
+features where they differ. Differences are not a failure: it exits 0.
 
 ` + logsHelp,
 		Example: `  mlpolicy diff size ./policy build.log
   mlpolicy diff before.log after.log`,
+		RunE: f.run,
 	}
-	cmd.Flags().StringArrayVar(&models, "model", nil, "a `model`, where its name could be taken for a log; give it twice")
-	cmd.Flags().StringVar(&decision, "decision", "", "for two logs, the `feature` that holds the decision")
-	cmd.Flags().IntVar(&show, "show", 5, "list up to `N` contexts, features and differences")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
-		if models == nil && (len(args) > 2 || len(args) == 2 && isModel(args[0]) && isModel(args[1])) {
-			models, args = args[:2], args[2:]
-		}
-		var result diff.Result
-		switch {
-		case len(models) == 2 && decision == "":
-			result, err = diffModels(models, args, max(show, 0))
-		case len(models) == 2:
-			return usagef("--decision is for two logs: a model's decision is its first output")
-		case models == nil && len(args) == 2 && !isModel(args[0]) && !isModel(args[1]):
-			result, err = diffLogs(args, decision, max(show, 0))
-		default:
-			return usagef("give two models and a log, or two logs")
-		}
-		if err != nil {
-			return err
-		}
-		return cmp.Or(printResult(result, asJSON, printDiff), result.Cut.Err())
-	}
+	cmd.Flags().StringArrayVar(&f.models, "model", nil, "a `model`, where its name could be taken for a log; give it twice")
+	cmd.Flags().StringVar(&f.decision, "decision", "", "for two logs, the `feature` that holds the decision")
+	cmd.Flags().IntVar(&f.show, "show", 5, "list up to `N` contexts, features and differences")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
 	root.AddCommand(cmd)
+}
+
+func (f *diffFlags) run(_ *cobra.Command, args []string) (err error) {
+	models := f.models
+	onlyModels := len(args) == 2 && isModel(args[0]) && isModel(args[1]) // the log is on standard input
+	if models == nil && (len(args) > 2 || onlyModels) {
+		models, args = args[:2], args[2:]
+	}
+	show := max(f.show, 0)
+	var result diff.Result
+	switch {
+	case len(models) == 2 && f.decision == "":
+		result, err = diffModels(models, args, show)
+	case len(models) == 2:
+		return usagef("--decision is for two logs: a model's outputs give its decision")
+	case models == nil && len(args) == 2 && !slices.ContainsFunc(args, isModel):
+		result, err = diffLogs(args, f.decision, show)
+	default:
+		return usagef("give two models and a log, or two logs")
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(printResult(result, f.json, printDiff), result.Cut.Err())
 }
 
 func diffModels(names, args []string, show int) (diff.Result, error) {
@@ -82,7 +90,8 @@ func diffLogs(args []string, decision string, show int) (result diff.Result, err
 	}
 	var logs [2]*logfile.Joined
 	for i := range logs {
-		if logs[i], err = joinLogs(args[i : i+1]); err != nil {
+		logs[i], err = joinLogs(args[i : i+1])
+		if err != nil {
 			return result, err
 		}
 		defer logs[i].Close()
@@ -104,6 +113,7 @@ func printDiff(w io.Writer, r diff.Result) {
 	} else {
 		fmt.Fprintln(w, agreement(r.Agree, r.Compared, "decisions"), "on", logfile.Printable(r.Decision))
 	}
+	printNotAsked(w, r.NotAsked)
 	for i, side := range []string{"first", "second"} {
 		if r.Unpaired[i] > 0 {
 			fmt.Fprintf(w, "only in the %s log: %s\n", side, counted(r.Unpaired[i], "observation"))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,18 +17,20 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model"
 )
 
+type inspectFlags struct {
+	model    string
+	filter   logfile.Filter
+	contexts int
+	json     bool
+}
+
 func init() {
-	var (
-		name     string
-		filter   logfile.Filter
-		contexts int
-		asJSON   bool
-	)
+	f := new(inspectFlags)
 	cmd := &cobra.Command{
 		Use:   "inspect [MODEL] [LOG...]",
 		Short: "Describe a model, logs, or how well one suits the other",
-		Long: `For a model, inspect lists its ports, its operators, its optimized program and the decision
-points that it fits. For logs, it sums up the contexts, the rewards and each feature.
+		Long: `For a model, inspect lists its inputs, outputs, operators and optimized program, and the
+decision points that it fits. For logs, it sums up the contexts, the rewards and each feature.
 Given both, it also shows the features that fall outside what the model was trained on.
 
 ` + logsHelp,
@@ -37,63 +38,82 @@ Given both, it also shows the features that fall outside what the model was trai
   mlpolicy inspect build.log
   mlpolicy inspect --rows 0,10-12 build.log
   mlpolicy inspect size build.log`,
+		RunE: f.run,
 	}
-	cmd.Flags().StringVar(&name, "model", "", "the `model`, where its name could be taken for a log")
-	cmd.Flags().IntVar(&contexts, "contexts", 5, "list the `N` largest contexts")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, one object a line")
-	addFilterFlags(cmd, &filter, "print")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if i := slices.IndexFunc(args, isModel); name == "" && i >= 0 {
-			name = args[i]
-			args = slices.Delete(args, i, i+1)
-		}
-		var described *inspect.Model
-		if name != "" {
-			if !filter.All() {
-				return usagef("--rows and --context print a log's rows, and take no model")
-			}
-			m, err := model.Load(name)
-			if err != nil {
-				return err
-			}
-			if described, err = inspect.Describe(m); err != nil {
-				return err
-			}
-			if len(args) == 0 {
-				return printResult(described, asJSON, printModel)
-			}
-		}
-		paths, err := findLogs(args)
-		if err != nil {
-			return err
-		}
-		if !filter.All() {
-			return toStdout(func(w io.Writer) error { return printRows(w, paths, filter, asJSON) })
-		}
-		summaries, err := inspect.Logs(paths, contexts, described)
-		if err != nil {
-			return err
-		}
-		var cut logfile.Cut
-		for i, summary := range summaries {
-			if i > 0 && !asJSON {
-				fmt.Println()
-			}
-			cut, err = append(cut, summary.Cut...), cmp.Or(err, printResult(summary, asJSON, printSummary))
-		}
-		return cmp.Or(err, cut.Err())
-	}
+	cmd.Flags().StringVar(&f.model, "model", "", "the `model`, where its name could be taken for a log")
+	cmd.Flags().IntVar(&f.contexts, "contexts", 5, "list the `N` largest contexts")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON, one object a line")
+	addFilterFlags(cmd, &f.filter, "print")
 	root.AddCommand(cmd)
+}
+
+func (f *inspectFlags) run(_ *cobra.Command, args []string) error {
+	i := slices.IndexFunc(args, isModel)
+	if f.model == "" && i >= 0 {
+		f.model = args[i]
+		args = slices.Delete(args, i, i+1)
+	}
+	if f.model == "" {
+		return f.inspectLogs(args, nil)
+	}
+	if !f.filter.All() {
+		return usagef("--rows and --context print a log's rows, and take no model")
+	}
+	m, err := model.Load(f.model)
+	if err != nil {
+		return err
+	}
+	described, err := inspect.Describe(m)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		return printResult(described, f.json, printModel)
+	}
+	return f.inspectLogs(args, described)
+}
+
+// inspectLogs prints the chosen rows, or else a summary. The model may be nil.
+func (f *inspectFlags) inspectLogs(args []string, m *inspect.Model) error {
+	paths, err := findLogs(args)
+	if err != nil {
+		return err
+	}
+	if !f.filter.All() {
+		return toStdout(func(w io.Writer) error { return printRows(w, paths, f.filter, f.json) })
+	}
+	summaries, err := inspect.Logs(paths, f.contexts, m)
+	if err != nil {
+		return err
+	}
+	var cut logfile.Cut
+	for i, summary := range summaries {
+		if i > 0 && !f.json {
+			fmt.Println()
+		}
+		if err := printResult(summary, f.json, printSummary); err != nil {
+			return err
+		}
+		cut = append(cut, summary.Cut...)
+	}
+	return cut.Err()
 }
 
 // isModel tells a model from a log by its name, or by those in its folder.
 func isModel(arg string) bool {
-	isModelFile := func(name string) bool {
-		return slices.Contains([]string{".tflite", ".onnx", ".pb", ".pbtxt"}, strings.ToLower(filepath.Ext(name)))
+	if slices.Contains(model.Bundled(), arg) || isModelFile(filepath.Base(arg)) {
+		return true
 	}
-	entries, _ := os.ReadDir(arg)
-	return slices.Contains(model.Bundled(), arg) || isModelFile(arg) ||
-		slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isModelFile(e.Name()) })
+	entries, _ := os.ReadDir(arg) // none if it is a file
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isModelFile(e.Name()) })
+}
+
+func isModelFile(name string) bool {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".tflite", ".onnx", ".pb", ".pbtxt", ".ubj":
+		return true
+	}
+	return name == "model.json" || name == "model.txt"
 }
 
 func printModel(w io.Writer, m *inspect.Model) {
@@ -108,6 +128,9 @@ func printModel(w io.Writer, m *inspect.Model) {
 		}
 		if p.Trained != nil {
 			notes = append(notes, "trained on "+p.Trained.String())
+		}
+		for _, axis := range p.UnknownAxes {
+			notes = append(notes, fmt.Sprintf("axis %d is of unknown size, taken as 1", axis))
 		}
 		return fmt.Sprintf("%s\t%v%v\t%s:%d\t%s", logfile.Printable(p.Name), p.Spec.Type, p.Spec.Shape,
 			logfile.Printable(p.Spec.Name), p.Spec.Port, strings.Join(notes, ", "))
@@ -141,6 +164,12 @@ func printSummary(w io.Writer, s inspect.Summary) {
 	if s.Advice != nil {
 		fmt.Fprintf(w, "the compiler asked for %s\n", logfile.Printable(s.Advice.String()))
 	}
+	if s.Decision != nil {
+		fmt.Fprintf(w, "the decision is %s (%s), as for %s\n", s.Decision.Name, s.Decision.Kind, s.Decision.Use)
+	}
+	printTable(w, "decided by\tobservations", slices.Sorted(maps.Keys(s.DecidedBy)), func(by string) string {
+		return fmt.Sprintf("%s\t%d", by, s.DecidedBy[by])
+	})
 	const columns = "\ttype\tmin\tmax\tmean\thistogram\tnot finite"
 	printTable(w, "feature"+columns, s.Features, featureRow)
 	heading := "observations\tcontext"
@@ -159,6 +188,8 @@ func printSummary(w io.Writer, s inspect.Summary) {
 	}
 }
 
+const histogramWidth = 16 // characters
+
 func featureRow(f inspect.Feature) string {
 	stats := "\t\t"
 	if f.Finite > 0 {
@@ -172,9 +203,10 @@ func featureRow(f inspect.Feature) string {
 		notFinite = append(notFinite, fmt.Sprint(f.Inf, " Inf"))
 	}
 	return fmt.Sprintf("%s\t%v%v\t%s\t%s\t%s", logfile.Printable(f.Spec.Name), f.Spec.Type, f.Spec.Shape, stats,
-		f.Sparkline(16), strings.Join(notFinite, ", "))
+		f.Sparkline(histogramWidth), strings.Join(notFinite, ", "))
 }
 
+// printOutside lists the features with values that the model did not see in training.
 func printOutside(w io.Writer, s inspect.Summary) {
 	known := slices.DeleteFunc(slices.Clone(s.Features), func(f inspect.Feature) bool { return f.Outside == nil })
 	if len(known) == 0 {

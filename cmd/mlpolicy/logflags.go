@@ -22,7 +22,8 @@ func findLogs(args []string) ([]string, error) {
 	if len(args) > 0 {
 		return logfile.Find(args)
 	}
-	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
+	info, err := os.Stdin.Stat()
+	if err != nil || info.Mode()&os.ModeCharDevice != 0 {
 		return nil, usagef("name a log")
 	}
 	return []string{logfile.Stdin}, nil
@@ -58,8 +59,11 @@ func (o *outputFlags) write(kind files.Kind, inputs []string, produce func(io.Wr
 		return err
 	}
 	defer out.Discard()
-	interrupted, done := make(chan os.Signal, 1), make(chan error, 1)
+
+	// Produce may be waiting on a pipe, so it runs aside while this goroutine waits for a signal too.
+	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	done := make(chan error, 1)
 	var cut logfile.Cut
 	go func() {
 		var err error
@@ -80,6 +84,7 @@ func (o *outputFlags) write(kind files.Kind, inputs []string, produce func(io.Wr
 	return out.Commit()
 }
 
+// cutError returns the error for logs that end early. With --partial it only warns of them.
 func (o *outputFlags) cutError(cut logfile.Cut) error {
 	if !o.partial {
 		return cut.Err()

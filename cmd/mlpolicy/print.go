@@ -69,14 +69,22 @@ func printValues(w io.Writer, label string, values []logfile.Value, elements int
 	fmt.Fprintln(w, line)
 }
 
-// agreement never rounds up, so 100% means all.
+// agreement says how many agree. It never rounds up, so 100% means all.
 func agreement(agree, compared int, what string) string {
 	if compared == 0 {
 		return "no " + what + " to compare"
 	}
-	return fmt.Sprintf("%d of %d %s agree (%v%%)", agree, compared, what, math.Floor(1e4*float64(agree)/float64(compared))/100)
+	hundredths := math.Floor(100 * 100 * float64(agree) / float64(compared)) // of a percent
+	return fmt.Sprintf("%d of %d %s agree (%v%%)", agree, compared, what, hundredths/100)
 }
 
+func printNotAsked(w io.Writer, rows int) {
+	if rows > 0 {
+		fmt.Fprintf(w, "skipped %s where the model was not asked\n", counted(rows, "row"))
+	}
+}
+
+// counted returns "1 row" or "2 rows".
 func counted(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -32,8 +32,8 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "replay --model MODEL [--backend B] [--check] [--out FILE] [--trace] LOG...",
 		Short: "Run a model on logs, and compare it with the decisions that they record",
-		Long: `Replay feeds each observation to the model, and says how many of its outputs agree with
-those in the log. Integers must be equal, and floats within 1e-4.
+		Long: `Replay feeds each observation to the model, and says how often its decision, and any other
+outputs that the log records, agree with the log. Integers must be equal, and floats within 1e-4.
 
 ` + logsHelp,
 		Example: `  mlpolicy replay --model size --check build.log
@@ -65,23 +65,20 @@ func (f *replayFlags) run(_ *cobra.Command, args []string) (err error) {
 	case f.trace && f.out.path == "-":
 		return usagef("--trace and --out - would both write to standard output")
 	}
-	if f.Logs, err = logfile.Find(args); err != nil {
+	f.Logs, err = logfile.Find(args)
+	if err != nil {
 		return err
 	}
 	m, err := model.Load(f.model)
 	if err != nil {
 		return err
 	}
-	// A native backend may run a model that we cannot import. Any other reports the error.
-	if program, err := m.Program(); err == nil && program.Random {
-		if g, err := m.Graph(); err == nil {
-			f.Sampled = inspect.Sampled(g)
-		}
-	}
+	f.Sampled = sampledOutputs(m)
 
 	var result replay.Result
 	play := func(w io.Writer) (logfile.Cut, error) {
-		if result, err = f.play(m, w); err != nil {
+		result, err = f.play(m, w)
+		if err != nil {
 			return nil, err
 		}
 		if f.out.path == "-" {
@@ -91,10 +88,28 @@ func (f *replayFlags) run(_ *cobra.Command, args []string) (err error) {
 		return result.Cut, printResult(result, f.json, printReplay)
 	}
 	f.Write = f.out.path != ""
-	if err := f.out.write(files.Log, append(m.Files(), f.Logs...), play); err != nil || !f.check {
+	inputs := append(m.Files(), f.Logs...)
+	if err := f.out.write(files.Log, inputs, play); err != nil {
 		return err
 	}
-	return result.Check()
+	if f.check {
+		return result.Check()
+	}
+	return nil
+}
+
+// sampledOutputs returns the outputs of m that depend on random numbers. It ignores errors:
+// a native backend may run a model that we cannot import, and any other backend reports them.
+func sampledOutputs(m *model.Model) []int {
+	program, err := m.Program()
+	if err != nil || !program.Random {
+		return nil
+	}
+	g, err := m.Graph()
+	if err != nil {
+		return nil
+	}
+	return inspect.Sampled(g)
 }
 
 func (f *replayFlags) play(m *model.Model, out io.Writer) (result replay.Result, err error) {
@@ -108,7 +123,8 @@ func (f *replayFlags) play(m *model.Model, out io.Writer) (result replay.Result,
 	err = toStdout(func(w io.Writer) (err error) {
 		tracer := &replay.Tracer{Evaluator: interp.New(program), Out: w, Elements: f.elements}
 		f.Before = tracer.At
-		if result, err = f.Job.Run(func() (evaluator.Evaluator, error) { return tracer, nil }, out); tracer.FirstNaN != "" {
+		result, err = f.Job.Run(func() (evaluator.Evaluator, error) { return tracer, nil }, out)
+		if tracer.FirstNaN != "" {
 			fmt.Fprintln(w, "the first NaN appeared in", tracer.FirstNaN)
 		}
 		return err
@@ -125,9 +141,7 @@ func printReplay(w io.Writer, r replay.Result) {
 	if len(r.Unrecorded) > 0 {
 		fmt.Fprintf(w, "the model's outputs are missing from %s\n", counted(len(r.Unrecorded), "log"))
 	}
-	if r.NotAsked > 0 {
-		fmt.Fprintf(w, "skipped %s where the model was not asked\n", counted(r.NotAsked, "row"))
-	}
+	printNotAsked(w, r.NotAsked)
 	if r.NotFinite > 0 {
 		fmt.Fprintf(w, "skipped %s with NaN or Inf\n", counted(r.NotFinite, "row"))
 	}
@@ -135,8 +149,9 @@ func printReplay(w io.Writer, r replay.Result) {
 		fmt.Fprintf(w, "skipped %s where NaN or Inf overflowed both answers\n", counted(r.Overflowed, "row"))
 	}
 	for _, output := range r.Outputs {
-		switch name := logfile.Printable(output.Name); {
-		case r.Compared == 0:
+		name := logfile.Printable(output.Name)
+		switch {
+		case r.Compared == 0: // the lines above say why
 		case !output.Recorded:
 			fmt.Fprintf(w, "%s is not in the log\n", name)
 		case output.Compared == 0:

@@ -43,6 +43,15 @@ func ForLog(header logger.Header, label string, choices []int64) (*policies.Poin
 	return policies.FromHeader(header, cmp.Or(label, best.Decision.Name), choices)
 }
 
+// Columns finds a log's point with no hints, and returns its columns. A log may have none at all.
+func Columns(header logger.Header) *policies.Columns {
+	p, err := ForLog(header, "", nil)
+	if err != nil {
+		p = &policies.Point{Kind: policies.Amount}
+	}
+	return p.Columns(header)
+}
+
 // wrote reports whether a log is of p. It must have p's decision, and more in common
 // with p than a name or two that any pass might use, such as "weight" and "priority".
 func wrote(p *policies.Point, header logger.Header) bool {

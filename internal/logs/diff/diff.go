@@ -10,6 +10,8 @@ type Result struct {
 	Decision string `json:"decision"`
 	Compared int    `json:"compared"`
 	Agree    int    `json:"agree"`
+	// NotAsked counts the rows that two models were not compared on, because no model would be asked there.
+	NotAsked int `json:"not_asked,omitempty"`
 	// Unpaired counts the observations of each log for which the other has no partner.
 	Unpaired [2]int `json:"unpaired,omitzero"`
 	// Unshared names the features of each log that the other lacks, or has in another type or size.
@@ -18,13 +20,13 @@ type Result struct {
 	Contexts []logfile.Context `json:"contexts"`
 	// Changed has the features whose values differ between two logs, the most often first.
 	Changed []Change `json:"changed,omitempty"`
-	// Shifted has the features that best tell where two models part, the most telling first.
+	// Shifted has the features whose values say most about where two models differ, the strongest first.
 	Shifted     []Shift      `json:"shifted,omitempty"`
 	Differences []Difference `json:"differences"`
 	Cut         logfile.Cut  `json:"cut,omitempty"`
 }
 
-// A Difference is an observation on which the sides part.
+// A Difference is an observation on which the sides decide differently.
 type Difference struct {
 	logfile.Place
 	// A and B hold what differs.
@@ -41,7 +43,8 @@ type tally struct {
 }
 
 func newTally(show int) *tally {
-	return &tally{show: show, contexts: logfile.Ranking{Size: show, By: func(c logfile.Context) int { return c.Differ }}}
+	byDifferences := func(c logfile.Context) int { return c.Differ }
+	return &tally{show: show, contexts: logfile.Ranking{Size: show, By: byDifferences}}
 }
 
 // count adds a pair of decisions, and reports whether it is a difference to describe.

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/logs/logtest"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -57,7 +59,8 @@ func TestLogsPairByContextAndID(t *testing.T) {
 		for context, a := range byContext[0] {
 			b := byContext[1][context]
 			for id := range min(len(a), len(b)) {
-				if compared++; a[id][2] == b[id][2] {
+				compared++
+				if a[id][2] == b[id][2] {
 					agree++
 				}
 			}
@@ -92,4 +95,61 @@ func TestWaitingRowsAreBounded(t *testing.T) {
 	assert.Nil(t, s.take(key{id: 1}).Row)
 	assert.NotNil(t, s.take(key{id: 2}).Row)
 	assert.Len(t, s.byKey, 2)
+}
+
+func open(t *testing.T, columns []spec.Spec, rows ...[]float64) *logfile.Joined {
+	log, err := logfile.Join([]string{logtest.Write(t, columns, rows...)})
+	require.NoError(t, err)
+	t.Cleanup(log.Close)
+	return log
+}
+
+func TestLogsAreComparedOnWhatTheCompilerDid(t *testing.T) {
+	// The columns are callee_cost, inlined, decided_by and inlining_decision.
+	logs := func() [2]*logfile.Joined {
+		return [2]*logfile.Joined{
+			open(t, logtest.GoColumns, []float64{5, 1, 0, 1}, []float64{6, 1, 0, 1}, []float64{90, 0, 0, 0}, []float64{7, 1, 0, 1}),
+			// A rule does as the first log, the model too, a profile inlines more, and the model less.
+			open(t, logtest.GoColumns, []float64{5, 1, 1, 0}, []float64{6, 1, 0, 1}, []float64{90, 1, 2, 0}, []float64{7, 0, 0, 0}),
+		}
+	}
+	got, err := Logs(logs(), "", 5)
+	require.NoError(t, err)
+	assert.Equal(t, []int{4, 2}, []int{got.Compared, got.Agree})
+	assert.Equal(t, []int{2, 3}, []int{got.Differences[0].Row, got.Differences[1].Row})
+	assert.Equal(t, []Change{{"inlined", 2}, {"decided_by", 1}, {"inlining_decision", 1}}, got.Changed)
+
+	got, err = Logs(logs(), "inlining_decision", 5)
+	require.NoError(t, err)
+	assert.Equal(t, []int{2, 1, 2}, []int{got.Compared, got.Agree, got.NotAsked})
+}
+
+func TestAReplayIsComparedWhereItsModelWouldBeAsked(t *testing.T) {
+	replayed := slices.Concat(logtest.GoColumns, logtest.Columns[int64]("inlining_decision"))
+	got, err := Logs([2]*logfile.Joined{
+		open(t, logtest.GoColumns, []float64{5, 1, 1, 0}, []float64{6, 1, 0, 1}),
+		open(t, replayed, []float64{5, 1, 1, 0, 0}, []float64{6, 1, 0, 1, 0}),
+	}, "", 5)
+	require.NoError(t, err)
+	require.Len(t, got.Differences, 1)
+	assert.Equal(t, 1, got.Differences[0].Row)
+}
+
+func TestModelsOfAnyTwoFormsAreCompared(t *testing.T) {
+	for logName, log := range map[string]func() *logfile.Joined{
+		"Go's": func() *logfile.Joined {
+			return open(t, logtest.GoColumns, []float64{5, 1, 0, 1}, []float64{15, 0, 0, 0}, []float64{25, 0, 0, 0}, []float64{16, 1, 1, 0})
+		},
+		"a user's": func() *logfile.Joined {
+			return open(t, logtest.Columns[int64]("callee_cost", "expand"), []float64{5, 1}, []float64{15, 0}, []float64{25, 0})
+		},
+	} {
+		for formA, a := range logtest.Inliners(10) {
+			for formB, b := range logtest.Inliners(20) {
+				got, err := Models([2]Model{{formA, a}, {formB, b}}, log(), 5)
+				require.NoError(t, err)
+				assert.Equal(t, []int{3, 2}, []int{got.Compared, got.Agree}, "%s and %s on %s log", formA, formB, logName)
+			}
+		}
+	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/known"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -18,116 +20,176 @@ type Change struct {
 	Differ int    `json:"differ"`
 }
 
-// A shared is a feature of both logs.
-type shared struct {
-	spec.Spec
-	offsets [2]int
-	size    int
-	differ  int
+// A sharedColumn is one that both logs have.
+type sharedColumn struct {
+	in              [2]policies.Column
+	isInput         bool
+	isOutput        bool // of a model, so it means nothing where the model was not asked
+	differingValues int
 }
 
-func (s *shared) in(side int, row *logfile.Row) []byte { return row.Data[s.offsets[side]:][:s.size] }
+func (s *sharedColumn) matches(rows [2]*logfile.Row) bool {
+	return logfile.Match(s.in[0].Type, s.in[0].Bytes(rows[0].Data), s.in[1].Bytes(rows[1].Data))
+}
+
+// A logComparison compares pairs of rows.
+type logComparison struct {
+	*tally
+	header     logger.Header // of the first log
+	sameHeader bool
+	points     [2]*policies.Columns
+	shared     []sharedColumn
+	// decision is the column to compare, or nil to compare them all.
+	// If ofPoint is set, it only gives the type: each log's point knows the decision that stands.
+	decision *sharedColumn
+	ofPoint  bool
+}
 
 // Logs compares the observations that have the same context and id in two logs.
-// If decision is "", it is the feature that compilers log theirs as.
+// Decision names the column to compare. If it is "", that is the decision of the logs' point.
 // It describes up to show differences and contexts.
 func Logs(logs [2]*logfile.Joined, decision string, show int) (Result, error) {
-	t := newTally(show)
-	var features []shared
-	if features, t.Unshared = share(logs[0].Header, logs[1].Header); len(features) == 0 {
+	a, b := logs[0].Header, logs[1].Header
+	c := &logComparison{
+		tally:      newTally(show),
+		header:     a,
+		sameHeader: a.Compare(b) == nil,
+		points:     [2]*policies.Columns{known.Columns(a), known.Columns(b)},
+	}
+	c.share(a, b)
+	if len(c.shared) == 0 {
 		return Result{}, errors.New("the logs have no feature in common")
 	}
-	decided, err := findDecision(features, logs[0].Header.Advice != nil || logs[1].Header.Advice != nil, decision)
+	if err := c.findDecision(decision); err != nil {
+		return Result{}, err
+	}
+
+	unpaired, err := pair(logs, c.compare)
 	if err != nil {
 		return Result{}, err
 	}
-	if decided >= 0 {
-		t.Decision = features[decided].Name
-	}
-	sameLayout := logs[0].Header.Compare(logs[1].Header) == nil
-	var changed []*shared
-	t.Unpaired, err = pair(logs, func(rows [2]*logfile.Row) {
-		if sameLayout && bytes.Equal(rows[0].Data, rows[1].Data) {
-			t.count(rows[0].Context, true)
-			return
-		}
-		agree := true
-		changed = changed[:0]
-		for i := range features {
-			f := &features[i]
-			if !logfile.Match(f.Type, f.in(0, rows[0]), f.in(1, rows[1])) {
-				f.differ++
-				changed = append(changed, f)
-				agree = agree && decided >= 0 && i != decided
-			}
-		}
-		if t.count(rows[0].Context, agree) {
-			d := Difference{Place: rows[0].Place, Features: logfile.Values(logs[0].Header, rows[0].Data)}
-			for _, f := range changed {
-				d.A = append(d.A, logfile.ValueOf(f.Spec, f.in(0, rows[0])))
-				d.B = append(d.B, logfile.ValueOf(f.Spec, f.in(1, rows[1])))
-			}
-			t.Differences = append(t.Differences, d)
-		}
-	})
-	for _, f := range features {
-		if f.differ > 0 {
-			t.Changed = append(t.Changed, Change{f.Name, f.differ})
+	c.Unpaired = unpaired
+	for _, column := range c.shared {
+		if column.differingValues > 0 {
+			c.Changed = append(c.Changed, Change{column.in[0].Name, column.differingValues})
 		}
 	}
-	slices.SortStableFunc(t.Changed, func(a, b Change) int { return cmp.Compare(b.Differ, a.Differ) })
-	t.Cut = slices.Concat(logs[0].Cut, logs[1].Cut)
-	return t.result(), err
+	slices.SortStableFunc(c.Changed, func(a, b Change) int { return cmp.Compare(b.Differ, a.Differ) })
+	c.Cut = slices.Concat(logs[0].Cut, logs[1].Cut)
+	return c.result(), nil
 }
 
-// share matches features by name, type and size. Where several match, they pair off from the end,
+// share matches columns by name, type and size. Where several match, they pair off from the end,
 // which is where a replay puts its outputs.
-func share(a, b logger.Header) (features []shared, unshared [2][]string) {
+func (c *logComparison) share(a, b logger.Header) {
 	type kind struct {
 		name string
 		typ  spec.Type
 		size int
 	}
-	kindOf := func(s spec.Spec) kind { return kind{s.Name, s.Type, s.Size()} }
-	inB := make(map[kind][]int)
-	for j, s := range b.Features {
-		inB[kindOf(s)] = append(inB[kindOf(s)], j)
+	kindOf := func(column policies.Column) kind { return kind{column.Name, column.Type, column.Size()} }
+	columnsB := policies.ColumnsOf(b.Features)
+	unmatched := make(map[kind][]int) // indexes in columnsB
+	for j, column := range columnsB {
+		unmatched[kindOf(column)] = append(unmatched[kindOf(column)], j)
 	}
-	offsetsA, offsetsB := a.Offsets(), b.Offsets()
-	for i, s := range slices.Backward(a.Features) {
-		if left := inB[kindOf(s)]; len(left) > 0 {
-			features = append(features, shared{Spec: s, offsets: [2]int{offsetsA[i], offsetsB[left[len(left)-1]]}, size: s.Size()})
-			inB[kindOf(s)] = left[:len(left)-1]
-		} else {
-			unshared[0] = append(unshared[0], s.Name)
+	for _, column := range slices.Backward(policies.ColumnsOf(a.Features)) {
+		left := unmatched[kindOf(column)]
+		if len(left) == 0 {
+			c.Unshared[0] = append(c.Unshared[0], column.Name)
+			continue
+		}
+		unmatched[kindOf(column)] = left[:len(left)-1]
+		c.shared = append(c.shared, sharedColumn{
+			in:       [2]policies.Column{column, columnsB[left[len(left)-1]]},
+			isInput:  contains(c.points[0].Inputs, column),
+			isOutput: contains(c.points[0].Outputs, column),
+		})
+	}
+	slices.Reverse(c.shared)
+	slices.Reverse(c.Unshared[0])
+	for j, column := range columnsB {
+		if _, left := slices.BinarySearch(unmatched[kindOf(column)], j); left {
+			c.Unshared[1] = append(c.Unshared[1], column.Name)
 		}
 	}
-	for j, s := range b.Features {
-		if _, left := slices.BinarySearch(inB[kindOf(s)], j); left {
-			unshared[1] = append(unshared[1], s.Name)
-		}
-	}
-	slices.Reverse(features)
-	slices.Reverse(unshared[0])
-	return features, unshared
 }
 
-// findDecision returns the index of the decision, or -1 for what a compiler sent over a pipe, which has none.
-func findDecision(features []shared, piped bool, name string) (int, error) {
-	names := []string{"inlining_decision", "index_to_evict", "priority"}
-	if name != "" {
-		names = []string{name}
-	}
-	for i, f := range slices.Backward(features) {
-		if slices.Contains(names, f.Name) {
-			return i, nil
-		}
-	}
+func contains(sorted []policies.Column, column policies.Column) bool {
+	_, found := slices.BinarySearchFunc(sorted, column, func(a, b policies.Column) int { return a.Index - b.Index })
+	return found
+}
+
+func (c *logComparison) findDecision(name string) error {
+	a, b := c.points[0], c.points[1]
 	switch {
 	case name != "":
-		return 0, fmt.Errorf("the logs have no feature %q in common", name)
-	case piped:
-		return -1, nil
+		c.decision = c.lastShared(name)
+		if c.decision == nil {
+			return fmt.Errorf("the logs have no feature %q in common", name)
+		}
+	case !a.Answer.Found() || !b.Answer.Found():
+		return nil // what a compiler sent over a pipe
+	case a.Answer.Name == b.Answer.Name && a.Answer.Type == b.Answer.Type && a.Answer.Len() == b.Answer.Len():
+		c.decision = &sharedColumn{in: [2]policies.Column{a.Answer, b.Answer}}
+		c.ofPoint = true
+	default:
+		// One log has more columns after its decision, so the other knows better.
+		c.decision = cmp.Or(c.lastShared(a.Answer.Name), c.lastShared(b.Answer.Name), &c.shared[len(c.shared)-1])
 	}
-	return len(features) - 1, nil
+	c.Decision = c.decision.in[0].Name
+	return nil
+}
+
+func (c *logComparison) lastShared(name string) *sharedColumn {
+	for i, column := range slices.Backward(c.shared) {
+		if column.in[0].Name == name {
+			return &c.shared[i]
+		}
+	}
+	return nil
+}
+
+func (c *logComparison) compare(rows [2]*logfile.Row) {
+	a, b := rows[0].Data, rows[1].Data
+	bothAsked := c.points[0].Asked(a) && c.points[1].Asked(b)
+	if !bothAsked && !c.ofPoint && c.decision != nil && c.decision.isOutput {
+		c.NotAsked++
+		return
+	}
+	if c.sameHeader && bytes.Equal(a, b) {
+		c.count(rows[0].Context, true)
+		return
+	}
+
+	var agree bool
+	switch {
+	case c.ofPoint:
+		agree = logfile.Match(c.decision.in[0].Type, c.points[0].Decided(a), c.points[1].Decided(b))
+	case c.decision != nil:
+		agree = c.decision.matches(rows)
+	default:
+		agree = !slices.ContainsFunc(c.shared, func(s sharedColumn) bool { return !s.matches(rows) })
+	}
+	describe := c.count(rows[0].Context, agree)
+
+	var d Difference
+	for i := range c.shared {
+		column := &c.shared[i]
+		// Who decided is worth a mention only where the decisions differ.
+		matters := column.isInput || bothAsked || !agree && !column.isOutput
+		if !matters || column.matches(rows) {
+			continue
+		}
+		column.differingValues++
+		if describe {
+			d.A = append(d.A, logfile.ValueOf(column.in[0].Spec, column.in[0].Bytes(a)))
+			d.B = append(d.B, logfile.ValueOf(column.in[1].Spec, column.in[1].Bytes(b)))
+		}
+	}
+	if describe {
+		d.Place = rows[0].Place
+		d.Features = logfile.Values(c.header, a)
+		c.Differences = append(c.Differences, d)
+	}
 }

@@ -1,15 +1,14 @@
 package diff
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/logger"
-	"github.com/mlpolicy/mlpolicy/spec"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/known"
 )
 
 // A Model is one side of a comparison.
@@ -18,110 +17,98 @@ type Model struct {
 	evaluator.Evaluator
 }
 
-// A Shift compares a feature's mean where two models agree and where they differ.
-type Shift struct {
-	Name   string        `json:"name"`
-	Agree  logfile.Float `json:"mean_where_they_agree"`
-	Differ logfile.Float `json:"mean_where_they_differ"`
-	// Deviations is the distance between the means, in standard deviations of the feature.
-	Deviations logfile.Float `json:"deviations"`
-}
-
-// Models compares the decisions of two models on the same logs. It describes up to show
-// differences, contexts and features.
+// Models compares the decisions of two models on the rows of logs where a model would be asked.
+// It describes up to show differences, contexts and features.
 func Models(models [2]Model, logs *logfile.Joined, show int) (Result, error) {
-	a, b := models[0].Outputs()[0], models[1].Outputs()[0]
-	decision := a.LogSpec()
-	if other := b.Spec(); decision.Type != other.Type || decision.Len() != other.Len() {
-		return Result{}, fmt.Errorf("the models make different kinds of decision: %v and %v", decision, b.LogSpec())
+	columns := known.Columns(logs.Header)
+	point, err := commonPoint(models, columns, logs.Header)
+	if err != nil {
+		return Result{}, err
 	}
-	t := newTally(show)
-	t.Decision = decision.Name
-	var bindings [2]*evaluator.Binding
+	var advisors [2]*policies.Advisor
 	for i, m := range models {
-		var err error
-		if bindings[i], err = evaluator.Bind(m, logs.Header.Features); err != nil {
+		advisors[i], err = point.Bind(m.Evaluator, logs.Header.Features)
+		if err != nil {
 			return Result{}, fmt.Errorf("%s: %w", m.Name, err)
 		}
 	}
-	features := readFeatures(logs.Header, models, bindings)
+	t := newTally(show)
+	t.Decision = point.Decision.Name
+	features := featuresRead(logs.Header, models, advisors)
+
 	for row, err := range logs.Rows(logfile.Filter{}) {
 		if err != nil {
 			return Result{}, err
 		}
-		for i, m := range models {
-			bindings[i].Feed(row.Data)
-			if err := m.Evaluate(); err != nil {
-				return Result{}, fmt.Errorf("%s: %v: %w", m.Name, row.Place, err)
+		if !columns.Asked(row.Data) {
+			t.NotAsked++
+			continue
+		}
+		var decisions [2][]byte
+		for i, advisor := range advisors {
+			decisions[i], err = advisor.Advise(row.Data)
+			if err != nil {
+				return Result{}, fmt.Errorf("%s: %v: %w", models[i].Name, row.Place, err)
 			}
 		}
-		agree := logfile.Match(decision.Type, a.Bytes(), b.Bytes())
+		agree := logfile.Match(point.Decision.Type, decisions[0], decisions[1])
 		if t.count(row.Context, agree) {
-			t.Differences = append(t.Differences, Difference{row.Place,
-				[]logfile.Value{logfile.ValueOf(decision, a.Bytes())},
-				[]logfile.Value{logfile.ValueOf(decision, b.Bytes())},
-				logfile.Values(logs.Header, row.Data)})
+			t.Differences = append(t.Differences, Difference{
+				Place:    row.Place,
+				A:        []logfile.Value{logfile.ValueOf(point.Decision, decisions[0])},
+				B:        []logfile.Value{logfile.ValueOf(point.Decision, decisions[1])},
+				Features: logfile.Values(logs.Header, row.Data),
+			})
 		}
 		for i := range features {
 			features[i].add(row.Data, agree)
 		}
 	}
-	t.Shifted, t.Cut = shifts(features, show), logs.Cut
+	t.Shifted = shifts(features, show)
+	t.Cut = logs.Cut
 	return t.result(), nil
 }
 
-// A feature sums the finite elements of one of the log's tensors.
-type feature struct {
-	spec.Spec
-	offset        int
-	agree, differ struct{ n, sum float64 }
-	squares       float64
+// commonPoint returns the point at which to compare two models. It goes by the log if that is
+// a known compiler's, then by a decision that a model names, and then by the log's last column.
+// Failing those, it compares the models' first outputs as they are.
+func commonPoint(models [2]Model, log *policies.Columns, header logger.Header) (*policies.Point, error) {
+	if slices.Contains(known.Points, log.Point) {
+		return log.Point, nil
+	}
+	for _, m := range models {
+		p := known.ForModel(m.Evaluator)
+		namesIt := func(output evaluator.Port) bool { return output.Name == p.Decision.Name }
+		if p != nil && slices.ContainsFunc(m.Outputs(), namesIt) && bothDecide(models, p, header) {
+			return p, nil
+		}
+	}
+	a, b := models[0].Outputs()[0].LogSpec(), models[1].Outputs()[0].LogSpec()
+	alike := a.Type == b.Type && a.Len() == b.Len()
+	// Two integers need no decoding. Nor does what the log shows to be an amount.
+	needsDecoding := !alike || a.Type.IsFloat() && log.Point.Kind != policies.Amount
+	if needsDecoding && bothDecide(models, log.Point, header) {
+		return log.Point, nil
+	}
+	if !alike {
+		return nil, fmt.Errorf("the models make different kinds of decision: %v and %v", a, b)
+	}
+	return &policies.Point{Kind: policies.Amount, Decision: a}, nil
 }
 
-// readFeatures returns the features that either model reads.
-func readFeatures(header logger.Header, models [2]Model, bindings [2]*evaluator.Binding) []feature {
-	read := make(map[int]bool)
-	for i, m := range models {
+// bothDecide reports whether both models give p's decision, and neither reads it as a feature.
+func bothDecide(models [2]Model, p *policies.Point, header logger.Header) bool {
+	answer := p.Columns(header).Answer
+	for _, m := range models {
+		advisor, err := p.Bind(m.Evaluator, header.Features)
+		if err != nil {
+			return false
+		}
 		for input := range m.Inputs() {
-			read[bindings[i].Source(input)] = true
+			if answer.Found() && advisor.Source(input) == answer.Index {
+				return false
+			}
 		}
 	}
-	var features []feature
-	offsets := header.Offsets()
-	for i, s := range header.Features {
-		if read[i] {
-			features = append(features, feature{Spec: s, offset: offsets[i]})
-		}
-	}
-	return features
-}
-
-func (f *feature) add(row []byte, agree bool) {
-	group := &f.differ
-	if agree {
-		group = &f.agree
-	}
-	for i := range f.Len() {
-		if x := f.Type.Float(row[f.offset:], i); logfile.IsFinite(x) {
-			group.n++
-			group.sum += x
-			f.squares += x * x
-		}
-	}
-}
-
-func shifts(features []feature, show int) []Shift {
-	var all []Shift
-	for _, f := range features {
-		n := f.agree.n + f.differ.n
-		mean := (f.agree.sum + f.differ.sum) / n
-		agree, differ := f.agree.sum/f.agree.n, f.differ.sum/f.differ.n
-		deviations := math.Abs(agree-differ) / math.Sqrt(f.squares/n-mean*mean)
-		// A constant feature, or an empty group, leaves NaN or rounding error.
-		if logfile.IsFinite(deviations) && deviations > 0.01 {
-			all = append(all, Shift{f.Name, logfile.Float(agree), logfile.Float(differ), logfile.Float(deviations)})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b Shift) int { return cmp.Compare(b.Deviations, a.Deviations) })
-	return all[:min(len(all), show)]
+	return true
 }

@@ -2,30 +2,29 @@ package diff
 
 import (
 	"container/list"
-	"iter"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 )
 
+// Once two builds decide differently, one has rows and contexts that the other lacks. So the logs
+// are read side by side, and a row that has no partner yet waits for one. It gives up when too
+// many newer rows wait too, which bounds the memory.
+
 // maxWaiting is about how many bytes of one log's rows may wait for a partner.
 const maxWaiting = 64 << 20
 
 // pair calls visit on the rows of two logs that have the same context and id, and counts the others.
-// Once two builds part, one has rows and contexts that the other lacks. So a row waits for its
-// partner, until too many newer ones wait too.
 func pair(logs [2]*logfile.Joined, visit func([2]*logfile.Row)) (unpaired [2]int, err error) {
 	var sides [2]side
-	for i, log := range logs {
-		next, stop := iter.Pull2(log.Rows(logfile.Filter{}))
-		defer stop()
-		sides[i] = side{next: next, byKey: make(map[key][]*list.Element)}
+	for i := range sides {
+		sides[i].byKey = make(map[key][]*list.Element)
 	}
 	paired := 0
 	for !sides[0].ended || !sides[1].ended {
 		// Read the side that is behind.
 		i := 0
-		if sides[0].ended || !sides[1].ended && sides[1].lead() < sides[0].lead() {
+		if sides[0].ended || !sides[1].ended && sides[1].sincePaired() < sides[0].sincePaired() {
 			i = 1
 		}
 		this, other := &sides[i], &sides[1-i]
@@ -33,11 +32,13 @@ func pair(logs [2]*logfile.Joined, visit func([2]*logfile.Row)) (unpaired [2]int
 			this.wait(this.newest)
 		}
 		this.newest = waiter{}
-		row, err, ok := this.next()
+
+		row, err := logs[i].Next()
 		if err != nil {
 			return unpaired, err
 		}
-		if this.ended = !ok; this.ended {
+		if row == nil {
+			this.ended = true
 			continue
 		}
 		this.read++
@@ -47,7 +48,7 @@ func pair(logs [2]*logfile.Joined, visit func([2]*logfile.Row)) (unpaired [2]int
 			continue
 		}
 		paired++
-		this.latest, other.latest = this.read, partner.position
+		this.lastPaired, other.lastPaired = this.read, partner.position
 		var rows [2]*logfile.Row
 		rows[i], rows[1-i] = row, partner.Row
 		visit(rows)
@@ -55,6 +56,7 @@ func pair(logs [2]*logfile.Joined, visit func([2]*logfile.Row)) (unpaired [2]int
 	return [2]int{sides[0].read - paired, sides[1].read - paired}, nil
 }
 
+// A key is what partners have in common.
 type key struct {
 	context string
 	id      int
@@ -62,19 +64,22 @@ type key struct {
 
 func keyOf(row *logfile.Row) key { return key{row.Context, row.Observation} }
 
+// A waiter is a row without a partner. The zero waiter is none.
 type waiter struct {
 	*logfile.Row
-	position int
+	position int // among its side's rows
 }
 
-// size allows for the waiter itself and its entries in the list and the map.
-func (w waiter) size() int { return len(w.Data) + len(w.Context) + 256 }
+func (w waiter) size() int {
+	const overhead = 256 // the waiter itself, and its entries in the list and the map
+	return len(w.Data) + len(w.Context) + overhead
+}
 
+// A side is the state of one of the two logs.
 type side struct {
-	next   func() (*logfile.Row, error, bool)
-	ended  bool
-	read   int // rows so far
-	latest int // position of the latest to be paired
+	ended      bool
+	read       int // rows so far
+	lastPaired int // a position
 
 	// newest waits in the reader's buffer, so logs that keep in step need no copies.
 	newest      waiter
@@ -83,18 +88,21 @@ type side struct {
 	waitingSize int
 }
 
-func (s *side) lead() int { return s.read - s.latest }
+func (s *side) sincePaired() int { return s.read - s.lastPaired }
 
+// wait keeps a copy of a row, and drops the oldest if there are too many.
 func (s *side) wait(w waiter) {
 	w.Row = &logfile.Row{Place: w.Place, Data: slices.Clone(w.Data)}
-	s.byKey[keyOf(w.Row)] = append(s.byKey[keyOf(w.Row)], s.waiting.PushBack(w))
+	k := keyOf(w.Row)
+	s.byKey[k] = append(s.byKey[k], s.waiting.PushBack(w))
 	s.waitingSize += w.size()
 	for s.waitingSize > maxWaiting && s.waiting.Len() > 1 {
-		s.take(keyOf(s.waiting.Front().Value.(waiter).Row))
+		oldest := s.waiting.Front().Value.(waiter)
+		s.take(keyOf(oldest.Row))
 	}
 }
 
-// take removes the oldest waiter with the given key. Its Row is nil if there is none.
+// take removes and returns the oldest waiter with the given key, if there is one.
 func (s *side) take(k key) (w waiter) {
 	queue := s.byKey[k]
 	switch len(queue) {

@@ -3,12 +3,9 @@ package export
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"io"
 	"iter"
-	"math"
-	"strconv"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
@@ -48,7 +45,8 @@ type table struct {
 // A column is a feature or the score, under a name that no other has.
 type column struct {
 	spec.Spec
-	start, end int // in a row's data
+	start, end int  // in a row's data
+	scalar     bool // whether it has exactly one element
 	isScore    bool
 }
 
@@ -68,40 +66,28 @@ const (
 	scoredColumn       = "scored"
 )
 
+// columns returns the features and then any score. A name that is taken gets its port, and then a count.
 func columns(header logger.Header) []column {
 	uses := map[string]int{contextColumn: 1, observationColumn: 1, contextNamesColumn: 1, scoredColumn: 1}
 	unique := func(s spec.Spec) spec.Spec {
 		if uses[s.Name] > 0 {
 			s.Name = fmt.Sprintf("%s:%d", s.Name, s.Port)
 		}
-		for base := s.Name; uses[s.Name] > 0; uses[base]++ {
+		base := s.Name
+		for uses[s.Name] > 0 {
 			s.Name = fmt.Sprintf("%s.%d", base, uses[base])
+			uses[base]++
 		}
 		uses[s.Name]++
 		return s
 	}
 	var features, score []column
 	if header.Score != nil {
-		score = append(score, column{Spec: unique(*header.Score), isScore: true})
+		score = append(score, column{Spec: unique(*header.Score), scalar: header.Score.Len() == 1, isScore: true})
 	}
 	offsets := header.Offsets()
 	for i, feature := range header.Features {
-		features = append(features, column{Spec: unique(feature), start: offsets[i], end: offsets[i+1]})
+		features = append(features, column{Spec: unique(feature), start: offsets[i], end: offsets[i+1], scalar: feature.Len() == 1})
 	}
 	return append(features, score...)
-}
-
-// appendNumber writes a float32 with a float64's digits, because that is what readers parse it as.
-// A whole float keeps a point, or they would take its column for integers and lose the sign of -0.
-func appendNumber(t spec.Type, b, data []byte, i int) []byte {
-	if t.IsFloat() {
-		if x := t.Float(data, i); logfile.IsFinite(x) {
-			start := len(b)
-			if b = strconv.AppendFloat(b, x, 'g', -1, 64); x == math.Trunc(x) && bytes.IndexByte(b[start:], 'e') < 0 {
-				b = append(b, ".0"...)
-			}
-			return b
-		}
-	}
-	return t.AppendExact(b, data, i)
 }

@@ -28,7 +28,8 @@ func isOurNPZ(head []byte) bool {
 func writeNPZ(w *bufio.Writer, t table) error {
 	arrays := []spec.Spec{spec.Of[int64](contextColumn), spec.Of[int64](observationColumn)}
 	for _, c := range t.columns {
-		if arrays = append(arrays, c.Spec); c.isScore {
+		arrays = append(arrays, c.Spec)
+		if c.isScore {
 			arrays = append(arrays, spec.Of[uint8](scoredColumn))
 		}
 	}
@@ -53,34 +54,42 @@ func writeNPZ(w *bufio.Writer, t table) error {
 		packed = binary.LittleEndian.AppendUint64(packed, uint64(row.Observation))
 		packed = append(packed, row.Data...)
 		if row.Score != nil {
-			packed = append(append(packed, row.Score...), 1)
+			packed = append(packed, row.Score...)
+			packed = append(packed, 1) // scored
 		}
-		packed = append(packed, make([]byte, rows.rowSize-len(packed))...)
+		packed = append(packed, make([]byte, rows.rowSize-len(packed))...) // zeros for a missing score
 		if err := rows.add(packed); err != nil {
 			return err
 		}
 	}
+	return writeArchive(w, names, arrays, rows)
+}
 
+func writeArchive(w io.Writer, names *names, arrays []spec.Spec, rows *transposer) error {
 	archive := zip.NewWriter(w)
 	member, err := createArray(archive, contextNamesColumn, fmt.Sprint("<U", names.width), names.count, nil)
-	if err == nil {
-		err = names.writeTo(member)
+	if err != nil {
+		return err
 	}
-	for i := 0; i < len(arrays) && err == nil; i++ {
-		s := arrays[i]
+	if err := names.writeTo(member); err != nil {
+		return err
+	}
+	for i, s := range arrays {
 		if s.Len() == 1 {
 			s.Shape = nil
 		}
-		if member, err = createArray(archive, s.Name, dtype(s.Type), rows.count, s.Shape); err == nil {
-			err = rows.writeColumn(member, i)
+		member, err := createArray(archive, s.Name, dtype(s.Type), rows.count, s.Shape)
+		if err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
+		if err := rows.writeColumn(member, i); err != nil {
+			return err
+		}
 	}
 	return archive.Close()
 }
 
+// dtype returns NumPy's name for a type, such as "<i8".
 func dtype(t spec.Type) string {
 	kind := 'i'
 	if t.IsFloat() {
@@ -104,13 +113,21 @@ func createArray(archive *zip.Writer, name, dtype string, rows int, shape []int)
 	for _, dim := range shape {
 		header += fmt.Sprintf(" %d,", dim)
 	}
-	const magic, lengthSize, alignment = "\x93NUMPY\x01\x00", 2, 64
 	header += ")}"
-	header += strings.Repeat(" ", -(len(magic)+lengthSize+len(header)+1)&(alignment-1)) + "\n"
-	member, err := archive.CreateHeader(file)
-	if err == nil {
-		_, err = member.Write(append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(header))), header...))
+
+	// The magic string and the header's length come first. Spaces and a newline align the data.
+	const magic, lengthSize, alignment = "\x93NUMPY\x01\x00", 2, 64
+	for (len(magic)+lengthSize+len(header)+len("\n"))%alignment != 0 {
+		header += " "
 	}
+	header += "\n"
+	start := binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(header)))
+
+	member, err := archive.CreateHeader(file)
+	if err != nil {
+		return nil, err
+	}
+	_, err = member.Write(append(start, header...))
 	return member, err
 }
 
@@ -129,7 +146,9 @@ func newNames() (*names, error) {
 // index returns the position of a name. One that comes back gets a new position.
 func (n *names) index(name string) int {
 	if n.count == 0 || name != n.latest {
-		n.latest, n.count, n.width = name, n.count+1, max(n.width, utf8.RuneCountInString(name))
+		n.latest = name
+		n.count++
+		n.width = max(n.width, utf8.RuneCountInString(name))
 		n.WriteString(name) // Flush reports any error
 		n.WriteByte(nameEnd)
 	}
@@ -144,7 +163,8 @@ func (n *names) writeTo(w io.Writer) error {
 	if err := n.Flush(); err != nil {
 		return err
 	}
-	in, padded := bufio.NewReader(io.NewSectionReader(n.file, 0, math.MaxInt64)), make([]byte, 4*n.width)
+	in := bufio.NewReader(io.NewSectionReader(n.file, 0, math.MaxInt64))
+	padded := make([]byte, 4*n.width)
 	for range n.count {
 		name, err := in.ReadString(nameEnd)
 		if err != nil {

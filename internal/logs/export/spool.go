@@ -49,8 +49,13 @@ type transposer struct {
 
 func newTransposer(columns []spec.Spec) (*transposer, error) {
 	s, err := newSpool()
+	if err != nil {
+		return nil, err
+	}
 	row := logger.Header{Features: columns}
-	return &transposer{spool: s, offsets: row.Offsets(), rowSize: row.RowSize(), blockRows: max(blockSize/row.RowSize(), 1)}, err
+	t := &transposer{spool: s, offsets: row.Offsets(), rowSize: row.RowSize()}
+	t.blockRows = max(blockSize/t.rowSize, 1)
+	return t, nil
 }
 
 func (t *transposer) add(row []byte) error {
@@ -58,9 +63,16 @@ func (t *transposer) add(row []byte) error {
 		t.block = make([]byte, t.blockRows*t.rowSize)
 	}
 	index := t.count % t.blockRows
-	for i, end := range t.offsets[1:] {
-		start := t.offsets[i]
-		copy(t.block[start*t.blockRows+index*(end-start):], row[start:end])
+	start := 0
+	for _, end := range t.offsets[1:] {
+		size := end - start
+		to := t.block[start*t.blockRows+index*size:]
+		if size == 8 { // most features, and too short for a call of copy
+			*(*[8]byte)(to) = [8]byte(row[start:end])
+		} else {
+			copy(to, row[start:end])
+		}
+		start = end
 	}
 	t.count++
 	if index < t.blockRows-1 {
@@ -70,11 +82,13 @@ func (t *transposer) add(row []byte) error {
 	return err
 }
 
+// writeColumn writes a column's part of each block on disk, and then of the latest.
 func (t *transposer) writeColumn(w io.Writer, column int) error {
 	if t.count == 0 {
 		return nil
 	}
-	start, size := t.offsets[column]*t.blockRows, t.offsets[column+1]-t.offsets[column]
+	start := t.offsets[column] * t.blockRows // in a block
+	size := t.offsets[column+1] - t.offsets[column]
 	part := make([]byte, size*t.blockRows)
 	for block := range int64(t.count / t.blockRows) {
 		if _, err := t.file.ReadAt(part, block*int64(len(t.block))+int64(start)); err != nil {

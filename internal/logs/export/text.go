@@ -2,6 +2,7 @@ package export
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,38 +18,53 @@ const maxCSVColumns = 1 << 16
 
 // writeCSV gives each element of a tensor a column of its own, such as "mask[7]".
 func writeCSV(w *bufio.Writer, t table) error {
-	line := appendCell(append(appendCell(nil, contextColumn), ','), observationColumn)
 	total := 0
 	for _, c := range t.columns {
-		if total += c.Len(); total > maxCSVColumns {
+		total += c.Len()
+		if total > maxCSVColumns {
 			return fmt.Errorf("tensor %v takes the table past the limit of %d columns for CSV: use another format", c.Spec, maxCSVColumns)
 		}
 	}
+	// Each name is written at once, because a long one may be repeated for many elements.
+	fmt.Fprintf(w, "%q,%q", contextColumn, observationColumn)
 	for _, c := range t.columns {
 		for i := range c.Len() {
 			name := c.Name
-			if c.Len() != 1 {
+			if !c.scalar {
 				name = fmt.Sprintf("%s[%d]", name, i)
 			}
-			w.Write(line)
-			line = appendCell(append(line[:0], ','), name)
+			w.Write(appendCell([]byte{','}, name))
 		}
 	}
-	w.Write(append(line, '\n'))
+	w.WriteByte('\n')
 
-	return writeLines(w, t, appendCell, func(line []byte, row *logfile.Row) []byte {
-		line = strconv.AppendInt(append(line, ','), int64(row.Observation), 10)
-		for j := range t.columns {
-			c := &t.columns[j]
-			data := c.of(row)
-			for i := range c.Len() {
-				if line = append(line, ','); data != nil {
-					line = appendNumber(c.Type, line, data, i)
-				}
+	start := func(line []byte, context string) []byte { return append(appendCell(line, context), ',') }
+	runs := joinRuns(t.columns)
+	return writeLines(w, t, start, func(line []byte, row *logfile.Row) []byte {
+		for i := range runs {
+			c := &runs[i]
+			if c.isScore && row.Score == nil {
+				line = append(line, strings.Repeat(",", c.Len())...)
+			} else {
+				line = appendNumbers(line, c.Type, c.of(row), false)
 			}
 		}
-		return line
+		return line[:len(line)-len(",")]
 	})
+}
+
+// joinRuns makes one column of adjacent features of one type. In CSV nothing stands between them.
+func joinRuns(columns []column) []column {
+	var runs []column
+	for _, c := range columns {
+		last := len(runs) - 1
+		if last >= 0 && runs[last].Type == c.Type && !c.isScore {
+			runs[last].end = c.end
+		} else {
+			runs = append(runs, c)
+		}
+	}
+	return runs
 }
 
 // appendCell always quotes, which encoding/csv cannot: some spreadsheets split at semicolons too.
@@ -57,14 +73,16 @@ func appendCell(b []byte, text string) []byte {
 	if !staysText(text) {
 		b = append(b, '\'')
 	}
-	return append(append(b, strings.ReplaceAll(text, `"`, `""`)...), '"')
+	b = append(b, strings.ReplaceAll(text, `"`, `""`)...)
+	return append(b, '"')
 }
 
 // staysText reports whether a spreadsheet leaves text alone, and does not take it for a formula,
 // a number, a date or a truth value. Text that starts with the apostrophe gets another, so that
 // removing one always restores it.
 func staysText(text string) bool {
-	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune("=+-@'＝＋－＠", first) || unicode.IsSpace(first) || unicode.IsControl(first) {
+	first, _ := utf8.DecodeRuneInString(text)
+	if strings.ContainsRune("=+-@'＝＋－＠", first) || unicode.IsSpace(first) || unicode.IsControl(first) {
 		return false
 	}
 	hasWord := strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })
@@ -75,27 +93,34 @@ func staysText(text string) bool {
 func writeJSONLines(w *bufio.Writer, t table) error {
 	keys := make([][]byte, len(t.columns))
 	for i, c := range t.columns {
-		keys[i] = append(spec.AppendQuoted([]byte{','}, c.Name), ':')
+		keys[i] = append(spec.AppendQuoted(nil, c.Name), ':')
 	}
 	start := func(line []byte, context string) []byte {
-		return spec.AppendQuoted(append(line, `{"`+contextColumn+`":`...), context)
+		line = append(line, `{"`+contextColumn+`":`...)
+		line = spec.AppendQuoted(line, context)
+		return append(line, `,"`+observationColumn+`":`...)
 	}
 	return writeLines(w, t, start, func(line []byte, row *logfile.Row) []byte {
-		line = strconv.AppendInt(append(line, `,"`+observationColumn+`":`...), int64(row.Observation), 10)
 		for i := range t.columns {
 			c := &t.columns[i]
 			line = append(line, keys[i]...)
-			if data := c.of(row); data != nil {
-				line = logfile.AppendJSON(line, c.Spec, data, appendNumber)
-			} else {
-				line = append(line, "null"...)
+			switch {
+			case c.isScore && row.Score == nil:
+				line = append(line, "null,"...)
+			case c.scalar:
+				line = appendNumbers(line, c.Type, c.of(row), true)
+			default:
+				line = appendNumbers(append(line, '['), c.Type, c.of(row), true)
+				line = append(bytes.TrimSuffix(line, []byte(",")), "],"...)
 			}
 		}
-		return append(line, '}')
+		line[len(line)-1] = '}' // in place of the last comma
+		return line
 	})
 }
 
-// writeLines writes a line for each row. The start of the line changes only with the context.
+// writeLines writes a line for each row: what start appends for its context, its id and a comma,
+// and what rest appends. The start is made again only when the context changes.
 func writeLines(w *bufio.Writer, t table, start func([]byte, string) []byte, rest func([]byte, *logfile.Row) []byte) error {
 	context := ""
 	line := start(nil, context)
@@ -106,10 +131,13 @@ func writeLines(w *bufio.Writer, t table, start func([]byte, string) []byte, res
 			return err
 		}
 		if row.Context != context {
-			context, line = row.Context, start(line[:0], row.Context)
+			context = row.Context
+			line = start(line[:0], context)
 			startLen = len(line)
 		}
-		line = append(rest(line[:startLen], row), '\n')
+		line = strconv.AppendInt(line[:startLen], int64(row.Observation), 10)
+		line = rest(append(line, ','), row)
+		line = append(line, '\n')
 		if _, err := w.Write(line); err != nil {
 			return err
 		}

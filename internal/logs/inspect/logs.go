@@ -7,6 +7,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/known"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -20,9 +22,21 @@ type Summary struct {
 	Features     []Feature  `json:"features"`
 	Score        *Feature   `json:"score,omitempty"`
 	Advice       *spec.Spec `json:"advice,omitempty"`
+	// Decision is set if the log is of a decision point that we know.
+	Decision *Decision `json:"decision,omitempty"`
+	// DecidedBy counts the observations by what settled them, where that is not always the model.
+	// The statistics of a model's outputs are of the rows where it was asked.
+	DecidedBy map[string]int `json:"decided_by,omitempty"`
 	// Largest has the contexts with the most observations.
 	Largest []logfile.Context `json:"largest_contexts"`
 	Cut     logfile.Cut       `json:"cut,omitempty"`
+}
+
+// A Decision describes the question that a log's observations were for.
+type Decision struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	Use  string `json:"use"` // the command that puts a model there
 }
 
 // Logs sums up logs, with one Summary for each header among them. It ranks up to show contexts.
@@ -35,13 +49,12 @@ func Logs(paths []string, show int, m *Model) ([]Summary, error) {
 		}
 		i := slices.IndexFunc(groups, func(g *group) bool { return g.header.Compare(log.Header()) == nil })
 		if i < 0 {
-			var ranges map[int]Range
-			if m != nil {
-				if ranges, err = m.rangesIn(log.Header()); err != nil {
-					return nil, log.Blame(err)
-				}
+			g, err := newGroup(log.Header(), show, m)
+			if err != nil {
+				return nil, log.Blame(err)
 			}
-			i, groups = len(groups), append(groups, newGroup(log.Header(), show, ranges))
+			i = len(groups)
+			groups = append(groups, g)
 		}
 		if err := groups[i].read(log); err != nil && !groups[i].Cut.Absorb(err) {
 			return nil, err
@@ -52,36 +65,51 @@ func Logs(paths []string, show int, m *Model) ([]Summary, error) {
 	}
 	summaries := make([]Summary, len(groups))
 	for i, g := range groups {
-		if summaries[i] = g.result(); m != nil {
-			summaries[i].Model = m.Name
-		}
+		summaries[i] = g.result()
 	}
 	return summaries, nil
 }
 
-// A group gathers a Summary.
+// A group gathers the Summary of the logs that have one header.
 type group struct {
 	Summary
-	header   logger.Header
-	offsets  []int
-	features []stats
-	score    stats
-	largest  logfile.Ranking
+	header    logger.Header
+	offsets   []int
+	columns   *policies.Columns
+	isOutput  []bool // of each feature
+	features  []stats
+	score     stats
+	largest   logfile.Ranking
+	decidedBy map[policies.Decider]int // but for the model
 }
 
-func newGroup(header logger.Header, show int, ranges map[int]Range) *group {
-	g := &group{header: header, offsets: header.Offsets()}
-	g.largest = logfile.Ranking{Size: show, By: func(c logfile.Context) int { return c.Observations }}
-	for i, feature := range header.Features {
+func newGroup(header logger.Header, show int, m *Model) (*group, error) {
+	g := &group{
+		header:    header,
+		offsets:   header.Offsets(),
+		columns:   known.Columns(header),
+		isOutput:  make([]bool, len(header.Features)),
+		largest:   logfile.Ranking{Size: show, By: func(c logfile.Context) int { return c.Observations }},
+		decidedBy: make(map[policies.Decider]int),
+	}
+	for _, output := range g.columns.Outputs {
+		g.isOutput[output.Index] = true
+	}
+	for _, feature := range header.Features {
 		g.features = append(g.features, newStats(feature))
-		if trained, ok := ranges[i]; ok {
-			g.features[i].Outside = &Outside{Trained: trained}
-		}
 	}
 	if header.Score != nil {
 		g.score = newStats(*header.Score)
 	}
-	return g
+	if m == nil {
+		return g, nil
+	}
+	g.Model = m.Name
+	ranges, err := m.rangesIn(header)
+	for i, trained := range ranges {
+		g.features[i].Outside = &Outside{Trained: trained}
+	}
+	return g, err
 }
 
 // maxRemembered bounds the memory that tells a new context from one that comes back.
@@ -89,32 +117,46 @@ const maxRemembered = 1 << 18
 
 func (g *group) read(log *logfile.Log) error {
 	g.Logs = append(g.Logs, log.Name)
-	seed, seen := maphash.MakeSeed(), make(map[uint64]bool)
+	seed := maphash.MakeSeed()
+	seen := make(map[uint64]bool) // the hashes of contexts' names
 	for {
 		record, err := log.Next()
 		if err != nil {
 			return log.Blame(err)
 		}
-		switch context := g.largest.Enter(record.Context); record.Kind {
+		context := g.largest.Enter(record.Context)
+		switch record.Kind {
 		case logger.ContextRecord:
-			if hash := maphash.String(seed, record.Context); !seen[hash] {
+			hash := maphash.String(seed, record.Context)
+			if !seen[hash] {
 				g.Contexts++
-				if len(seen) < maxRemembered {
-					seen[hash] = true
-				}
+			}
+			if len(seen) < maxRemembered {
+				seen[hash] = true
 			}
 		case logger.ObservationRecord:
-			g.Observations++
 			context.Observations++
-			for i := range g.features {
-				g.features[i].add(record.Data[g.offsets[i]:])
-			}
+			g.observe(record.Data)
 		case logger.OutcomeRecord:
 			g.Outcomes++
 			g.score.add(record.Data)
-			for i := range g.score.len {
+			for i := range g.score.Spec.Len() {
 				context.Reward += logfile.Float(g.score.Spec.Type.Float(record.Data, i))
 			}
+		}
+	}
+}
+
+func (g *group) observe(row []byte) {
+	g.Observations++
+	decider := g.columns.Decider(row)
+	asked := decider == policies.ByModel
+	if !asked {
+		g.decidedBy[decider]++
+	}
+	for i := range g.features {
+		if asked || !g.isOutput[i] {
+			g.features[i].add(row[g.offsets[i]:])
 		}
 	}
 }
@@ -126,6 +168,20 @@ func (g *group) result() Summary {
 	if g.header.Score != nil {
 		g.Score = new(g.score.result())
 	}
-	g.Advice, g.Largest = g.header.Advice, g.largest.Top()
+	g.Advice = g.header.Advice
+	g.Largest = g.largest.Top()
+	if slices.Contains(known.Points, g.columns.Point) {
+		p := g.columns.Point
+		g.Decision = &Decision{Name: p.Decision.Name, Kind: p.Kind.String(), Use: p.Use}
+	}
+	if len(g.decidedBy) > 0 {
+		g.DecidedBy = make(map[string]int)
+		asked := g.Observations
+		for decider, count := range g.decidedBy {
+			g.DecidedBy[decider.String()] = count
+			asked -= count
+		}
+		g.DecidedBy[policies.ByModel.String()] = asked
+	}
 	return g.Summary
 }

@@ -30,6 +30,8 @@ type Port struct {
 	Unused  bool   `json:"unused,omitempty"`
 	Sampled bool   `json:"sampled,omitempty"`
 	Trained *Range `json:"trained,omitempty"`
+	// UnknownAxes lists the axes, other than the batch, whose size the model leaves open. They are taken as 1.
+	UnknownAxes []int `json:"unknown_axes,omitempty"`
 }
 
 // Describe imports and optimizes m.
@@ -46,10 +48,15 @@ func Describe(m *model.Model) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Model{Name: m.Name, Points: fits(interp.New(program)), program: program}
-	if d.Operators, err = m.Operators(); err != nil {
+	operators, err := m.Operators()
+	if err != nil {
 		return nil, err
 	}
+	unknownAxes, err := m.UnknownAxes()
+	if err != nil {
+		return nil, err
+	}
+	d := &Model{Name: m.Name, Operators: operators, Points: fits(interp.New(program)), program: program}
 	used := make(map[*graph.Node]bool)
 	for _, n := range g.Nodes() {
 		used[n] = true
@@ -58,7 +65,13 @@ func Describe(m *model.Model) (*Model, error) {
 		}
 	}
 	for _, input := range g.Inputs {
-		d.Inputs = append(d.Inputs, Port{Name: input.Name, Spec: input.Spec, Unused: !used[input.Node], Trained: trained[input.Name]})
+		d.Inputs = append(d.Inputs, Port{
+			Name:        input.Name,
+			Spec:        input.Spec,
+			Unused:      !used[input.Node],
+			Trained:     trained[input.Name],
+			UnknownAxes: unknownAxes[input.Name],
+		})
 	}
 	for _, output := range g.Outputs {
 		d.Outputs = append(d.Outputs, Port{Name: output.Name, Spec: output.Spec})

@@ -1,11 +1,11 @@
 package inspect
 
 import (
-	"cmp"
 	"errors"
 	"iter"
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/logger"
 )
 
 // A Row is one observation in full.
@@ -19,30 +19,39 @@ type Row struct {
 func Rows(paths []string, filter logfile.Filter) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var cut logfile.Cut
-		none := errors.New("there is no such row")
+		found := false
 		for log, err := range logfile.Each(paths) {
 			if err != nil {
 				yield(Row{}, err)
 				return
 			}
-			for r, err := range log.Rows(filter) {
+			for row, err := range log.Rows(filter) {
 				if cut.Absorb(err) {
 					break
-				} else if err != nil {
+				}
+				if err != nil {
 					yield(Row{}, err)
 					return
 				}
-				row := Row{Place: r.Place, Features: logfile.Values(log.Header(), r.Data)}
-				if r.Score != nil {
-					row.Score = new(logfile.ValueOf(*log.Header().Score, r.Score))
-				}
-				if none = nil; !yield(row, nil) {
+				found = true
+				if !yield(describeRow(log.Header(), row), nil) {
 					return
 				}
 			}
 		}
-		if err := cmp.Or(cut.Err(), none); err != nil {
-			yield(Row{}, err)
+		switch {
+		case len(cut) > 0:
+			yield(Row{}, cut.Err())
+		case !found:
+			yield(Row{}, errors.New("there is no such row"))
 		}
 	}
+}
+
+func describeRow(header logger.Header, row *logfile.Row) Row {
+	described := Row{Place: row.Place, Features: logfile.Values(header, row.Data)}
+	if row.Score != nil {
+		described.Score = new(logfile.ValueOf(*header.Score, row.Score))
+	}
+	return described
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"math"
 
@@ -44,11 +45,13 @@ const (
 	zeroBin     = maxExponent - minExponent + 1
 )
 
+// binOf returns the bin of a finite value. Bins are in the order of their values.
 func binOf(x float64) int {
 	if x == 0 {
 		return zeroBin
 	}
-	exponent := int(math.Float64bits(x)>>52&0x7ff) - 1023
+	const fractionBits, exponentBias = 52, 1023 // of a float64
+	exponent := int(math.Float64bits(math.Abs(x))>>fractionBits) - exponentBias
 	distance := min(max(exponent, minExponent), maxExponent) - minExponent + 1
 	if x < 0 {
 		return zeroBin - distance
@@ -69,10 +72,17 @@ func boundOf(bin int) float64 {
 // stats gathers a Feature.
 type stats struct {
 	Feature
-	len      int
+	size     int // of the tensor, in bytes
 	sum      float64
 	min, max extreme
-	bins     *[2*zeroBin + 1]int // allocated with the first row
+	counts   *counts // allocated with the first row
+}
+
+type counts struct {
+	bins [2*zeroBin + 1]int
+	// Most of a compiler's features are small whole numbers. Those are only counted,
+	// and enter the statistics at the end.
+	small [128]int
 }
 
 // An extreme keeps an element's bytes too, because a float64 cannot hold every integer.
@@ -82,40 +92,82 @@ type extreme struct {
 }
 
 func newStats(s spec.Spec) stats {
-	return stats{Feature: Feature{Spec: s}, len: s.Len(), min: extreme{value: math.Inf(1)}, max: extreme{value: math.Inf(-1)}}
+	return stats{
+		Feature: Feature{Spec: s},
+		size:    s.Size(),
+		min:     extreme{value: math.Inf(1)},
+		max:     extreme{value: math.Inf(-1)},
+	}
 }
 
+// add counts the tensor at the start of data.
 func (s *stats) add(data []byte) {
-	if s.bins == nil {
-		s.bins = new([2*zeroBin + 1]int)
+	if s.counts == nil {
+		s.counts = new(counts)
 	}
-	t := s.Spec.Type
-	for i := range s.len {
-		x := t.Float(data, i)
-		if !logfile.IsFinite(x) {
-			if math.IsNaN(x) {
-				s.NaN++
+	data = data[:s.size]
+	small := &s.counts.small
+	switch s.Spec.Type {
+	case spec.Int64:
+		for ; len(data) >= 8; data = data[8:] {
+			n := binary.LittleEndian.Uint64(data)
+			if n < uint64(len(small)) {
+				small[n]++
 			} else {
-				s.Inf++
+				s.addElement(data[:8], 1)
 			}
-			continue
 		}
-		s.sum += x
-		s.bins[binOf(x)]++
-		if x < s.min.value || x > s.max.value || math.Abs(x) >= 1<<53 {
-			s.stretch(x, data[i*t.Size():][:t.Size()])
-		}
-		if o := s.Outside; o != nil && (x != 0 || !o.Trained.Quantiles) { // quantiles often leave out the zeros of masked slots
-			if x < o.Trained.Min {
-				o.Below++
-			} else if x > o.Trained.Max {
-				o.Above++
+	case spec.Float32:
+		for ; len(data) >= 4; data = data[4:] {
+			if math.Float32frombits(binary.LittleEndian.Uint32(data)) == 0 {
+				small[0]++
+			} else {
+				s.addElement(data[:4], 1)
 			}
+		}
+	default:
+		size := s.Spec.Type.Size()
+		for ; len(data) >= size; data = data[size:] {
+			s.addElement(data[:size], 1)
 		}
 	}
 }
 
-func (s *stats) stretch(x float64, element []byte) {
+// largestExact is the size from which several integers round to one float64.
+const largestExact = 1 << 53
+
+// addElement counts an element that occurred the given number of times.
+func (s *stats) addElement(element []byte, times int) {
+	x := s.Spec.Type.Float(element, 0)
+	switch {
+	case math.IsNaN(x):
+		s.NaN += times
+		return
+	case math.IsInf(x, 0):
+		s.Inf += times
+		return
+	}
+	s.sum += x * float64(times)
+	s.counts.bins[binOf(x)] += times
+	if x < s.min.value || x > s.max.value || math.Abs(x) >= largestExact {
+		s.widenRange(x, element)
+	}
+	if s.Outside != nil {
+		s.Outside.add(x, times)
+	}
+}
+
+func (o *Outside) add(x float64, times int) {
+	switch {
+	case x == 0 && o.Trained.Quantiles: // which often leave out the zeros of masked candidates
+	case x < o.Trained.Min:
+		o.Below += times
+	case x > o.Trained.Max:
+		o.Above += times
+	}
+}
+
+func (s *stats) widenRange(x float64, element []byte) {
 	// Integers that round to the same float have the same sign, so their bits are in their order.
 	bits := s.Spec.Type.Bits
 	if x < s.min.value || x == s.min.value && bits(element, 0) < bits(s.min.data[:], 0) {
@@ -128,11 +180,19 @@ func (s *stats) stretch(x float64, element []byte) {
 	}
 }
 
+// result ends the gathering.
 func (s *stats) result() Feature {
-	if s.bins == nil {
+	if s.counts == nil {
 		return s.Feature
 	}
-	for bin, count := range s.bins {
+	element := make([]byte, s.Spec.Type.Size())
+	for n, times := range s.counts.small {
+		if times > 0 {
+			s.Spec.Type.SetFloat(element, 0, float64(n))
+			s.addElement(element, times)
+		}
+	}
+	for bin, count := range s.counts.bins {
 		if count > 0 {
 			s.Finite += count
 			s.Histogram = append(s.Histogram, Bin{boundOf(bin), count})
@@ -152,11 +212,13 @@ func (f Feature) Sparkline(width int) string {
 	for i, bin := range f.Histogram {
 		// Empty bins keep their place, except for the many between zero and the smallest values.
 		if i > 0 && bin.Bound*f.Histogram[i-1].Bound > 0 {
-			counts = append(counts, make([]int, binOf(bin.Bound)-binOf(f.Histogram[i-1].Bound)-1)...)
+			empty := binOf(bin.Bound) - binOf(f.Histogram[i-1].Bound) - 1
+			counts = append(counts, make([]int, empty)...)
 		}
 		counts = append(counts, bin.Count)
 	}
-	merged, highest := make([]int, min(len(counts), width)), 0
+	merged := make([]int, min(len(counts), width))
+	highest := 0
 	for i, count := range counts {
 		column := i * len(merged) / len(counts)
 		merged[column] += count
@@ -165,7 +227,8 @@ func (f Feature) Sparkline(width int) string {
 	bars := []rune(" ▁▂▃▄▅▆▇█")
 	line := make([]rune, len(merged))
 	for i, count := range merged {
-		line[i] = bars[(count*(len(bars)-1)+highest-1)/highest]
+		height := (count*(len(bars)-1) + highest - 1) / highest // rounded up, so that any count shows
+		line[i] = bars[height]
 	}
 	return string(line)
 }

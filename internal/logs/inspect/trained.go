@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A Range spans the values of a feature that a model was trained on.
@@ -37,20 +37,24 @@ func trainedRanges(m *model.Model, g *graph.Graph) (map[string]*Range, error) {
 	text, err := m.ReadFile(trainingFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ranges, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var record struct {
 		Features []struct {
-			Name string
-			Range
-		}
+			Name string   `json:"name"`
+			Min  *float64 `json:"min"`
+			Max  *float64 `json:"max"`
+		} `json:"features"`
 	}
-	if err := json.Unmarshal(text, &record); err != nil {
+	if err := spec.ParseJSON(text, &record); err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", m.Name, trainingFile, err)
 	}
 	for _, feature := range record.Features {
-		ranges[feature.Name] = &feature.Range
+		if feature.Min != nil && feature.Max != nil {
+			ranges[feature.Name] = &Range{Min: *feature.Min, Max: *feature.Max}
+		}
 	}
 	return ranges, nil
 }
@@ -71,11 +75,14 @@ func bucketRanges(g *graph.Graph) map[string]*Range {
 		for x.Op == graph.OpCast || x.Op == graph.OpReshape {
 			x = x.Args[0]
 		}
-		if name, ok := names[x]; ok && boundaries.Op == graph.OpConst && boundaries.Len() > 1 {
-			r := Range{boundaries.Value.Float(0), boundaries.Value.Float(boundaries.Len() - 1), true}
-			if logfile.IsFinite(r.Min) && logfile.IsFinite(r.Max) {
-				ranges[name] = &r
-			}
+		name, isInput := names[x]
+		if !isInput || boundaries.Op != graph.OpConst || boundaries.Len() < 2 {
+			continue
+		}
+		first := boundaries.Value.Float(0)
+		last := boundaries.Value.Float(boundaries.Len() - 1)
+		if logfile.IsFinite(first) && logfile.IsFinite(last) {
+			ranges[name] = &Range{Min: first, Max: last, Quantiles: true}
 		}
 	}
 	return ranges
@@ -89,7 +96,8 @@ func (m *Model) rangesIn(header logger.Header) (map[int]Range, error) {
 	}
 	ranges := make(map[int]Range)
 	for i, input := range m.Inputs {
-		if source := binding.Source(i); source >= 0 && input.Trained != nil {
+		source := binding.Source(i)
+		if source >= 0 && input.Trained != nil {
 			ranges[source] = *input.Trained
 		}
 	}

@@ -20,8 +20,10 @@ func (f *Filter) All() bool { return f.Rows == nil && f.Context == "" }
 
 // Chooses reports whether f lets through a log's row of the given number and context.
 func (f *Filter) Chooses(row int, context string) bool {
-	return (f.Context == "" || f.Context == context) &&
-		(f.Rows == nil || slices.ContainsFunc(f.Rows, func(r [2]int) bool { return r[0] <= row && row <= r[1] }))
+	if f.Context != "" && f.Context != context {
+		return false
+	}
+	return f.Rows == nil || slices.ContainsFunc(f.Rows, func(r [2]int) bool { return r[0] <= row && row <= r[1] })
 }
 
 // Ranges is a list of inclusive ranges of row numbers. As a flag, it is written "0,5-9,100-".
@@ -31,13 +33,13 @@ type Ranges [][2]int
 func (r *Ranges) Set(text string) error {
 	for part := range strings.SplitSeq(text, ",") {
 		from, to, isRange := strings.Cut(part, "-")
-		first, firstErr := strconv.Atoi(strings.TrimSpace(from))
-		last, lastErr := first, error(nil)
-		if to = strings.TrimSpace(to); to != "" {
-			last, lastErr = strconv.Atoi(to)
-		} else if isRange {
-			last = math.MaxInt
+		if !isRange {
+			to = from
+		} else if strings.TrimSpace(to) == "" {
+			to = strconv.Itoa(math.MaxInt)
 		}
+		first, firstErr := strconv.Atoi(strings.TrimSpace(from))
+		last, lastErr := strconv.Atoi(strings.TrimSpace(to))
 		if firstErr != nil || lastErr != nil || last < first {
 			return errors.New("want row numbers and ranges, such as 0,5-9,100-")
 		}

@@ -38,59 +38,94 @@ type Joined struct {
 	// Cut has the error of each log that has ended early so far. Reading goes on with the next.
 	Cut Cut
 
-	first *Log // nil if all are empty
-	rest  []string
+	log       *Log // being read, or nil at the end
+	firstName string
+	rest      []string
+	row       Row
 }
 
 // Join opens the first of the logs that is not empty. The caller must call Close.
 func Join(paths []string) (*Joined, error) {
-	for i, path := range paths {
-		log, err := Open(path)
+	j := &Joined{rest: paths}
+	if err := j.advance(); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+// advance moves on to the next log that is not empty, if there is one.
+func (j *Joined) advance() error {
+	for len(j.rest) > 0 {
+		j.Close()
+		log, err := Open(j.rest[0])
 		if err != nil {
+			return err
+		}
+		j.log, j.rest = log, j.rest[1:]
+		if log.Empty() {
+			continue
+		}
+		j.row.Place = Place{Log: log.Name, Row: -1}
+		if j.firstName == "" {
+			j.firstName, j.Header = log.Name, log.Header()
+		}
+		if err := j.Header.Compare(log.Header()); err != nil {
+			return fmt.Errorf("%s and %s: %w", j.firstName, log.Name, err)
+		}
+		return nil
+	}
+	j.Close()
+	return nil
+}
+
+// Next returns the next observation without its score, or nil at the end. It is valid until the next call.
+// Use either Next or [Joined.Rows].
+func (j *Joined) Next() (*Row, error) {
+	for j.log != nil {
+		record, err := j.log.Next()
+		if err == nil {
+			if record.Kind != logger.ObservationRecord {
+				continue
+			}
+			j.row.Row++
+			j.row.Context, j.row.Observation, j.row.Data = record.Context, record.ID, record.Data
+			return &j.row, nil
+		}
+		err = j.log.Blame(err)
+		if err != nil && !j.Cut.Absorb(err) {
 			return nil, err
 		}
-		if !log.Empty() {
-			return &Joined{Header: log.Header(), first: log, rest: paths[i+1:]}, nil
+		if err := j.advance(); err != nil {
+			return nil, err
 		}
-		log.Close()
 	}
-	return new(Joined), nil
+	return nil, nil
 }
 
 // Rows is like [Log.Rows], for each log in turn. Call it once.
 func (j *Joined) Rows(filter Filter) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
-		more := func(log *Log) bool {
-			for row, err := range log.Rows(filter) {
-				if !j.Cut.Absorb(err) && (!yield(row, err) || err != nil) {
-					return false
+		for j.log != nil {
+			for row, err := range j.log.Rows(filter) {
+				if j.Cut.Absorb(err) {
+					break
+				}
+				if !yield(row, err) || err != nil {
+					return
 				}
 			}
-			return true
-		}
-		if j.first == nil || !more(j.first) {
-			return
-		}
-		for log, err := range Each(j.rest) {
-			if err == nil {
-				if err = j.Header.Compare(log.Header()); err != nil {
-					err = fmt.Errorf("%s and %s: %w", j.first.Name, log.Name, err)
-				}
-			}
-			if err != nil {
+			if err := j.advance(); err != nil {
 				yield(nil, err)
-				return
-			}
-			if !more(log) {
 				return
 			}
 		}
 	}
 }
 
-// Close closes what Join opened.
+// Close closes the log that is being read.
 func (j *Joined) Close() {
-	if j.first != nil {
-		j.first.Close()
+	if j.log != nil {
+		j.log.Close()
+		j.log = nil
 	}
 }

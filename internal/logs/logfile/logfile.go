@@ -1,4 +1,5 @@
-// Package logfile finds and opens the logs that a command line names.
+// Package logfile finds and opens the logs that a command line names,
+// and has what the reports of replay, diff and inspect share.
 package logfile
 
 import (
@@ -37,23 +38,29 @@ func Find(paths []string) ([]string, error) {
 			found = append(found, path)
 			continue
 		}
-		before := len(found)
-		// The separator makes WalkDir follow a link to the folder.
-		err = filepath.WalkDir(path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			// macOS leaves a hidden "._x.log" beside each file that it copies to a foreign disk.
-			if err == nil && !entry.IsDir() && filepath.Ext(path) == ".log" && !strings.HasPrefix(entry.Name(), "._") {
-				found = append(found, path)
-			}
-			return err
-		})
+		below, err := findBelow(path)
 		if err != nil {
 			return nil, err
 		}
-		if len(found) == before {
-			return nil, fmt.Errorf("the folder %s has no *.log files", path)
-		}
+		found = append(found, below...)
 	}
 	return found, nil
+}
+
+func findBelow(dir string) ([]string, error) {
+	var found []string
+	// The separator makes WalkDir follow a link to the folder.
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		// macOS leaves a hidden "._x.log" beside each file that it copies to a foreign disk.
+		if err == nil && !entry.IsDir() && filepath.Ext(path) == ".log" && !strings.HasPrefix(entry.Name(), "._") {
+			found = append(found, path)
+		}
+		return err
+	})
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("the folder %s has no *.log files", dir)
+	}
+	return found, err
 }
 
 // A Log is an open log.
@@ -66,17 +73,19 @@ type Log struct {
 // Open opens a log and reads its header. Its error names the file.
 func Open(path string) (*Log, error) {
 	l := &Log{Name: "standard input", file: os.Stdin}
-	var err error
 	if path != Stdin {
-		if l.file, err = os.Open(path); err != nil {
+		file, err := os.Open(path)
+		if err != nil {
 			return nil, err
 		}
-		l.Name = path
+		l.Name, l.file = path, file
 	}
-	if l.Reader, err = logger.NewReader(l.file); err != nil {
+	reader, err := logger.NewReader(l.file)
+	if err != nil {
 		l.Close()
 		return nil, l.Blame(err)
 	}
+	l.Reader = reader
 	return l, nil
 }
 
@@ -100,15 +109,18 @@ func (l *Log) Close() {
 	}
 }
 
-// Each opens the logs in turn, and closes each after its turn. It passes over empty files.
+// Each opens the logs in turn, and closes each after its turn. It passes over empty files,
+// and stops after an error.
 func Each(paths []string) iter.Seq2[*Log, error] {
 	return func(yield func(*Log, error) bool) {
 		for _, path := range paths {
 			l, err := Open(path)
-			more := err == nil && l.Empty() || yield(l, err)
-			if err == nil {
-				l.Close()
+			if err != nil {
+				yield(nil, err)
+				return
 			}
+			more := l.Empty() || yield(l, nil)
+			l.Close()
 			if !more {
 				return
 			}

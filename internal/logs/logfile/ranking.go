@@ -33,13 +33,16 @@ func (r *Ranking) Enter(name string) *Context {
 	return &r.current
 }
 
+// leave puts the current context in its place, if it ranks at all.
 func (r *Ranking) leave() {
-	count, i := r.By(r.current), len(r.top)
-	for i > 0 && r.By(r.top[i-1]) < count {
-		i--
+	count := r.By(r.current)
+	place := len(r.top)
+	for place > 0 && r.By(r.top[place-1]) < count {
+		place--
 	}
-	if count > 0 && i < r.Size {
-		r.top = slices.Insert(r.top[:min(len(r.top), r.Size-1)], i, r.current)
+	if count > 0 && place < r.Size {
+		r.top = slices.Insert(r.top, place, r.current)
+		r.top = r.top[:min(len(r.top), r.Size)]
 	}
 }
 

@@ -32,54 +32,48 @@ type Value struct {
 
 // ValueOf returns the tensor at the start of data.
 func ValueOf(s spec.Spec, data []byte) Value {
-	return Value{s.Name, AppendJSON(nil, s, data, spec.Type.AppendExact)}
+	var text []byte
+	for i := range s.Len() {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		x := s.Type.Float(data, i)
+		if IsFinite(x) {
+			text = s.Type.AppendExact(text, data, i)
+		} else {
+			text = append(text, NotFiniteJSON(x)...)
+		}
+	}
+	if s.Len() != 1 {
+		text = fmt.Appendf(nil, "[%s]", text)
+	}
+	return Value{s.Name, text}
 }
 
 // Values returns the features in a row.
 func Values(header logger.Header, row []byte) []Value {
 	values := make([]Value, len(header.Features))
 	for i, feature := range header.Features {
-		values[i], row = ValueOf(feature, row), row[feature.Size():]
+		values[i] = ValueOf(feature, row)
+		row = row[feature.Size():]
 	}
 	return values
 }
 
 // Text returns up to n of the elements, for a person to read. If n is 0, it returns all.
 func (v Value) Text(n int) string {
-	text := string(v.Value)
-	if more := strings.Count(text, ",") + 1 - n; n > 0 && more > 0 {
-		text = fmt.Sprintf("%s,… %d more]", strings.Join(strings.SplitN(text, ",", n+1)[:n], ","), more)
+	elements := strings.Split(strings.ReplaceAll(string(v.Value), `"`, ""), ",")
+	if n > 0 && len(elements) > n {
+		elements = append(elements[:n], fmt.Sprintf("… %d more]", len(elements)-n))
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(text, `"`, ""), ",", " ")
-}
-
-// AppendJSON appends a tensor, with appendNumber for its finite elements.
-func AppendJSON(b []byte, s spec.Spec, data []byte, appendNumber func(t spec.Type, b, data []byte, i int) []byte) []byte {
-	n := s.Len()
-	if n != 1 {
-		b = append(b, '[')
-	}
-	for i := range n {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		if !s.Type.IsFloat() || IsFinite(s.Type.Float(data, i)) {
-			b = appendNumber(s.Type, b, data, i)
-		} else {
-			b = append(b, notFiniteJSON(s.Type.Float(data, i))...)
-		}
-	}
-	if n != 1 {
-		b = append(b, ']')
-	}
-	return b
+	return strings.Join(elements, " ")
 }
 
 // IsFinite reports whether x is neither NaN nor infinite.
-func IsFinite(x float64) bool { return x-x == 0 }
+func IsFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
-// notFiniteJSON spells what JSON has no number for, as a string that Python and JavaScript convert.
-func notFiniteJSON(x float64) string {
+// NotFiniteJSON spells what JSON has no number for, as a string that Python and JavaScript convert.
+func NotFiniteJSON(x float64) string {
 	switch {
 	case x > 0:
 		return `"Infinity"`
@@ -95,7 +89,7 @@ type Float float64
 // MarshalJSON implements [json.Marshaler].
 func (f Float) MarshalJSON() ([]byte, error) {
 	if !IsFinite(float64(f)) {
-		return []byte(notFiniteJSON(float64(f))), nil
+		return []byte(NotFiniteJSON(float64(f))), nil
 	}
 	return json.Marshal(float64(f))
 }
@@ -122,8 +116,9 @@ func Match(t spec.Type, want, got []byte) bool {
 	}
 	for i := range len(want) / t.Size() {
 		x, y := t.Float(want, i), t.Float(got, i)
-		near := math.Abs(x-y) <= tolerance*max(1, math.Abs(x)) && IsFinite(x)
-		if !near && x != y && !(math.IsNaN(x) && math.IsNaN(y)) {
+		same := x == y || math.IsNaN(x) && math.IsNaN(y)
+		near := IsFinite(x) && math.Abs(x-y) <= tolerance*max(1, math.Abs(x))
+		if !same && !near {
 			return false
 		}
 	}
