@@ -2,9 +2,9 @@
 # mlpolicy cc, on Debian's clang 19 and 22.
 set -euo pipefail
 
-packages=(clang-19 clang-22 cmake make ccache)
+packages=(clang-19 clang-22 lld-19 lld-22 cmake make ccache)
 if ! type "${packages[@]}" >/dev/null 2>&1; then
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 fi
-go test -tags clang -count=1 ./internal/clang
+go test -tags clang -count=1 ./internal/clang/...

@@ -6,30 +6,52 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/logger"
-	"github.com/mlpolicy/mlpolicy/spec"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
+
+// pipeFlags holds LLVM's flags that leave a decision to a host. The name of the channel follows the second.
+var pipeFlags = map[*policies.Point]struct{ enable, channel string }{
+	llvm.Inline:   {"-enable-ml-inliner=release", "-inliner-interactive-channel-base="},
+	llvm.Evict:    {"-regalloc-enable-advisor=release", "-regalloc-evict-interactive-channel-base="},
+	llvm.Priority: {"-regalloc-enable-priority-advisor=release", "-regalloc-priority-interactive-channel-base="},
+}
 
 // An advisor answers one decision point's questions for a whole call.
 type advisor struct {
-	point  *point
-	policy *policy
-	// defaults says how the inliner's own choice gets among the features. It is nil if nothing needs it.
+	point   *policies.Point
+	policy  *policy
+	command *command
+	logs    *logSet // nil without a log folder
+
+	// For inlining. Defaults is nil if nothing needs the heuristic's choice, and review if no trainer is watching.
 	defaults defaultSource
-	logs     *logSet // nil without a log folder
-	guard    evictionGuard
+	added    *addedFeatures
+	review   Review
+	// For eviction.
+	guard evictionGuard
 
 	compilations int
-	ev           evaluator.Evaluator // of the current compilation
-	binding      *evaluator.Binding
-	decision     []byte // ev's memory
+	model        *policies.Advisor // of the current compilation
+	answer       [wordSize]byte
 }
 
+// channelName holds the policy's hash, so that a compiler cache cannot take one model's object for another's.
+func (a *advisor) channelName() string {
+	return fmt.Sprintf("%s-%d-%.32s", a.point.Name, addedVersion, a.policy.hash)
+}
+
+// flags returns the options of LLVM that make it ask over the channel in dir.
 func (a *advisor) flags(dir string) []string {
-	flags := []string{a.point.enable, a.point.channel + filepath.Join(dir, a.point.name)}
+	pipe := pipeFlags[a.point]
+	flags := []string{pipe.enable, pipe.channel + filepath.Join(dir, a.channelName())}
 	if a.defaults != nil && a.defaults.asksClang() {
 		flags = append(flags, "-inliner-interactive-include-default")
+	}
+	if a.policy == heuristic {
+		// LLVM stops asking once a module has doubled. Left to itself, the heuristic has no such limit.
+		flags = append(flags, "-ml-advisor-size-increase-threshold=1e9")
 	}
 	return flags
 }
@@ -53,7 +75,7 @@ func (a *advisor) serve(questions io.Reader, answers io.Writer) error {
 		case readErr != nil:
 			return a.unreadable(readErr)
 		case record.Kind == logger.ObservationRecord:
-			err = a.answer(record, answers)
+			err = a.reply(record, answers)
 		case record.Kind == logger.ContextRecord:
 			a.guard.nextFunction()
 			err = a.logs.context(record.Context)
@@ -66,66 +88,90 @@ func (a *advisor) serve(questions io.Reader, answers io.Writer) error {
 }
 
 func (a *advisor) unreadable(err error) error {
-	return fmt.Errorf("reading clang's questions for --%s: %w", a.point.name, err)
+	return fmt.Errorf("reading clang's questions for --%s: %w", a.point.Name, err)
+}
+
+func (a *advisor) failed(err error) error {
+	return fmt.Errorf("--%s %s: %w", a.point.Name, a.policy.name, err)
 }
 
 // begin starts a compilation. Clang's features depend on its version and flags, so only now are they known.
 func (a *advisor) begin(header logger.Header) (err error) {
+	unit := a.command.unit(a.point, a.compilations)
 	a.compilations++
+
 	if header.Advice == nil {
 		return a.unreadable(errors.New("their header describes no advice"))
 	}
+	if want := a.point.Decision; header.Advice.Type != want.Type || header.Advice.Len() != want.Len() {
+		return a.unreadable(fmt.Errorf("their advice is %v, not %v", header.Advice, want))
+	}
 	features := header.Features
 	if a.defaults != nil {
-		if features, err = a.defaults.features(header); err != nil {
+		features, err = a.defaults.features(header)
+		if err != nil {
 			return err
 		}
 	}
-	if a.point == eviction {
+	if a.added != nil {
+		features = a.added.begin(features, unit)
+	}
+	if a.point == llvm.Evict {
 		if err := a.guard.bind(header); err != nil {
 			return a.unreadable(err)
 		}
 	}
-	if a.ev, err = a.policy.start(); err != nil {
+
+	ev, err := a.policy.start()
+	if err != nil {
 		return err
 	}
-	decision := a.ev.Outputs()[0]
-	a.decision = decision.Bytes()
-	a.binding, err = evaluator.Bind(a.ev, features)
-	if err = errors.Join(err, checkDecision(decision, *header.Advice)); err != nil {
-		return fmt.Errorf("--%s %s does not fit this clang: %w", a.point.name, a.policy.name, err)
+	a.model, err = a.point.Bind(ev, features)
+	if err != nil {
+		return fmt.Errorf("--%s %s does not fit this clang: %w", a.point.Name, a.policy.name, err)
 	}
-	return a.logs.begin(features, a.ev.Outputs())
+	return a.logs.begin(unit, features, ev.Outputs(), a.model.Output)
 }
 
-func checkDecision(decision evaluator.Port, advice spec.Spec) error {
-	if s := decision.Spec(); s.Type != advice.Type || s.Len() != advice.Len() {
-		return fmt.Errorf("clang wants %s as %v%v, but the model's first output, %s, is %v%v",
-			advice.Name, advice.Type, advice.Shape, decision.Name, s.Type, s.Shape)
-	}
-	return nil
-}
-
-// answer is the hot path. Clang waits for it, and it allocates nothing.
-func (a *advisor) answer(question *logger.Record, answers io.Writer) (err error) {
+// reply is the hot path. Clang waits for it, and it allocates nothing.
+func (a *advisor) reply(question *logger.Record, answers io.Writer) (err error) {
 	row := question.Data
 	if a.defaults != nil {
-		if row, err = a.defaults.row(row); err != nil {
+		row, err = a.defaults.row(row)
+		if err != nil {
 			return err
 		}
 	}
-	a.binding.Feed(row)
-	if err := a.ev.Evaluate(); err != nil {
-		return fmt.Errorf("--%s %s: %w", a.point.name, a.policy.name, err)
+	if a.added != nil {
+		row = a.added.row(row)
 	}
-	advice := a.decision
-	if a.point == eviction {
-		if advice, err = a.guard.check(question, advice); err != nil {
-			return fmt.Errorf("--%s %s: %w", a.point.name, a.policy.name, err)
+	decision, err := a.model.Advise(row)
+	if err != nil {
+		return a.failed(err)
+	}
+
+	advice := decision
+	switch {
+	case a.added != nil:
+		advice = a.settleInlining(row, word(decision, 0) != 0)
+	case a.point == llvm.Evict:
+		advice, err = a.guard.check(question, decision)
+		if err != nil {
+			return a.failed(err)
 		}
 	}
 	if _, err := answers.Write(advice); err != nil {
 		return err
 	}
-	return a.logs.observe(row)
+	return a.logs.observe(row, decision)
+}
+
+// settleInlining lets a trainer change a decision, notes it for the callee's later calls, and returns it as advice.
+func (a *advisor) settleInlining(row []byte, inline bool) []byte {
+	callee := a.added.callee
+	if a.review != nil {
+		inline = a.review(Call{Callee: callee.Function, Tag: a.added.tag, Row: row, Inline: inline})
+	}
+	callee.record(inline)
+	return appendWord(a.answer[:0], oneIf(inline))
 }

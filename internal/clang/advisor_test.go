@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -24,6 +25,8 @@ const (
 	recorded19 = "../../testdata/logs/inline-small-clang19.log"
 	recorded22 = "../../testdata/logs/inline-small-clang22.log"
 )
+
+var anyCommand = parseCommand([]string{"clang"})
 
 // column returns an int64 feature's values in a log.
 func column(t *testing.T, path, feature string) (values []byte) {
@@ -41,14 +44,14 @@ func column(t *testing.T, path, feature string) (values []byte) {
 func TestEachCompilationHasALog(t *testing.T) {
 	dir, questions := t.TempDir(), must(os.ReadFile(recorded22))
 	header, _, _ := bytes.Cut(questions, []byte(`{"context"`))
-	logs := &logSet{dir: dir, point: inlining, command: parseCommand([]string{"clang", "-c", "a.c", "empty.c", "sub/a.c"})}
-	a := &advisor{point: inlining, policy: heuristic, defaults: &sentDefault{}, logs: logs}
+	logs := &logSet{dir: dir, point: llvm.Inline, command: parseCommand([]string{"clang", "-c", "a.c", "empty.c", "sub/a.c"})}
+	a := &advisor{point: llvm.Inline, policy: heuristic, command: logs.command, defaults: &sentDefault{}, logs: logs}
 	var answers bytes.Buffer
 	require.NoError(t, a.serve(bytes.NewReader(slices.Concat(questions, header, questions)), &answers))
 	assert.Empty(t, must(filepath.Glob(dir+"/*.log")))
 	require.NoError(t, logs.commit())
 
-	want := column(t, recorded22, defaultFeature)
+	want := column(t, recorded22, llvm.InliningDefault)
 	assert.Equal(t, slices.Concat(want, want), answers.Bytes())
 	paths := must(filepath.Glob(dir + "/*"))
 	require.Len(t, paths, 3)
@@ -62,21 +65,21 @@ func TestEachCompilationHasALog(t *testing.T) {
 func TestRun(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("MLPOLICY_CACHE", dir)
-	n := len(column(t, recorded19, overwrittenFeature)) / wordSize
+	n := len(column(t, recorded19, llvm.CalleeBlockCount)) / wordSize
 	out, err := exec.Command("run-inliner", "../../testdata/models/inline-clang19",
 		"replay-clang", "-log", recorded19, "-n", strconv.Itoa(n), "-answers", dir+"/answers").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	// The model learnt the heuristic, whose choices on this source the other recording has.
-	assert.Equal(t, column(t, recorded22, defaultFeature), must(os.ReadFile(dir+"/answers")))
+	assert.Equal(t, column(t, recorded22, llvm.InliningDefault), must(os.ReadFile(dir+"/answers")))
 }
 
 func TestStaleProbe(t *testing.T) {
-	a := &advisor{point: inlining, policy: heuristic, defaults: &misplacedDefault{}}
+	a := &advisor{point: llvm.Inline, policy: heuristic, command: anyCommand, defaults: &misplacedDefault{}}
 	assert.ErrorIs(t, a.serve(bytes.NewReader(must(os.ReadFile(recorded22))), new(bytes.Buffer)), errStaleProbe)
 }
 
 func TestRehearsalMustMatch(t *testing.T) {
-	a := &advisor{point: inlining, policy: heuristic, defaults: &rehearsedDefault{choices: []choice{{question: 1}}}}
+	a := &advisor{point: llvm.Inline, policy: heuristic, command: anyCommand, defaults: &rehearsedDefault{choices: []choice{{question: 1}}}}
 	assert.ErrorContains(t, a.serve(bytes.NewReader(must(os.ReadFile(recorded19))), new(bytes.Buffer)), "other questions")
 }
 
@@ -142,11 +145,11 @@ func FuzzServe(f *testing.F) {
 	f.Add([]byte(`{"features":[{"name":"mask","type":"int64_t","port":0,"shape":[1]}],"advice":{"name":"a","type":"int64_t","port":0,"shape":[1]}}` + "\n"))
 	f.Fuzz(func(t *testing.T, questions []byte) {
 		for _, a := range []*advisor{
-			{point: inlining, defaults: &sentDefault{}}, {point: inlining, defaults: &rehearsal{}},
-			{point: inlining, defaults: &rehearsedDefault{}}, {point: eviction},
+			{point: llvm.Inline, defaults: &sentDefault{}}, {point: llvm.Inline, defaults: &rehearsal{}},
+			{point: llvm.Inline, defaults: &rehearsedDefault{}}, {point: llvm.Evict}, {point: llvm.Inline, added: &addedFeatures{withCallee: true}},
 		} {
 			var answers bytes.Buffer
-			a.policy = heuristic
+			a.policy, a.command = heuristic, anyCommand
 			a.serve(bytes.NewReader(questions), &answers)
 			assert.Zero(t, answers.Len()%wordSize)
 		}

@@ -14,24 +14,27 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 var benchModels = []struct {
-	point *point
+	point *policies.Point
 	model string
 }{
-	{inlining, "../../testdata/models/inline-clang19"},
-	{eviction, "../../testdata/models/regalloc-evict"},
-	{priority, "../../testdata/models/regalloc-priority"},
+	{llvm.Inline, "../../testdata/models/inline-clang19"},
+	{llvm.Evict, "../../testdata/models/regalloc-evict"},
+	{llvm.Priority, "../../testdata/models/regalloc-priority"},
 }
 
 // forEachHost gives run the words that put a compiler under each host.
 // The peer needs a Python with TensorFlow, named by $MLPOLICY_PYTHON.
-func forEachHost(b *testing.B, name string, p *point, model, compiler string, run func(b *testing.B, command ...string)) {
-	b.Run(name+"/mlpolicy", func(b *testing.B) { run(b, "mlpolicy", "cc", "--"+p.name, model, compiler) })
+func forEachHost(b *testing.B, name string, p *policies.Point, model, compiler string, run func(b *testing.B, command ...string)) {
+	b.Run(name+"/mlpolicy", func(b *testing.B) { run(b, "mlpolicy", "cc", "--"+p.Name, model, compiler) })
 	if python := os.Getenv("MLPOLICY_PYTHON"); python != "" {
 		b.Run(name+"/python", func(b *testing.B) {
-			run(b, python, "testdata/tflite_host.py", model, compiler, "-mllvm", p.enable, "-mllvm", p.channel+"BASE")
+			run(b, python, "testdata/tflite_host.py", model, compiler, "-mllvm", pipeFlags[p].enable, "-mllvm", pipeFlags[p].channel+"BASE")
 		})
 	}
 }
@@ -51,10 +54,10 @@ func BenchmarkDecision(b *testing.B) {
 	install(b)
 	for _, m := range benchModels {
 		dir := b.TempDir()
-		output(b, "mlpolicy", "cc", "--"+m.point.name, m.model, "--log", dir, "clang++-19", "-O2", "-c", "testdata/src/sort.cpp", "-o", os.DevNull)
+		output(b, "mlpolicy", "cc", "--"+m.point.Name, m.model, "--log", dir, "clang++-19", "-O2", "-c", "testdata/src/sort.cpp", "-o", os.DevNull)
 		log := must(filepath.Glob(dir + "/*.log"))[0]
 		for _, work := range []string{"0", "100us"} {
-			forEachHost(b, m.point.name+"/work="+work, m.point, m.model, "replay-clang", func(b *testing.B, command ...string) {
+			forEachHost(b, m.point.Name+"/work="+work, m.point, m.model, "replay-clang", func(b *testing.B, command ...string) {
 				median, _ := output(b, append(command, "-log", log, "-work", work, "-n", strconv.Itoa(b.N))...)
 				b.ReportMetric(must(strconv.ParseFloat(median, 64)), "ns/op")
 			})
@@ -77,6 +80,6 @@ func BenchmarkCompile(b *testing.B) {
 			b.ReportMetric(total.Seconds()*1e3/float64(b.N), "cpu-ms/op")
 		}
 		b.Run(source+"/plain", func(b *testing.B) { compile(b, "clang-19") })
-		forEachHost(b, source, inlining, benchModels[0].model, "clang-19", compile)
+		forEachHost(b, source, llvm.Inline, benchModels[0].model, "clang-19", compile)
 	}
 }

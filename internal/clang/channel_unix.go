@@ -3,7 +3,6 @@
 package clang
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/mlpolicy/mlpolicy/internal/cache"
 )
 
 // Clang's descriptors start here, clear of those that make and shells hand down.
@@ -28,57 +25,80 @@ const firstDescriptor = 100
 type channel struct {
 	questions, answers int // our ends
 	out, in            int // clang's
-	open               []int
-	ended              atomic.Bool
-	drained            bool // whether Read has come to the end
+	descriptors
+	read, write func(fd int, p []byte) (int, error)
+	ended       atomic.Bool
+	drained     bool // whether Read has come to the end
 }
 
-// openChannels returns a channel for each advisor, and the folder of their links.
-// The caller closes the channels even after an error.
-func openChannels(advisors []*advisor) (channels []*channel, dir string, err error) {
-	var names, targets, models []string
-	for _, a := range advisors {
-		ch := new(channel)
-		channels = append(channels, ch)
-		if err := cmp.Or(ch.pipe(0, &ch.questions, &ch.out), ch.pipe(1, &ch.answers, &ch.in)); err != nil {
-			return channels, "", fmt.Errorf("cannot make clang's pipes: %w", err)
-		}
-		names = append(names, a.point.name+".out", a.point.name+".in")
-		targets = append(targets, fmt.Sprint("/dev/fd/", ch.out), fmt.Sprint("/dev/fd/", ch.in))
-		models = append(models, a.policy.hash)
+// descriptors lists open files, to close them together.
+type descriptors []int
+
+// inherit returns a copy of fd that child processes get.
+func (d *descriptors) inherit(fd int) (int, error) {
+	inherited, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD, firstDescriptor)
+	if err == nil {
+		*d = append(*d, inherited)
 	}
-	// With the models in the path, a compiler cache cannot take one model's object for another's.
-	key := slices.Concat(names, targets, models)
-	dir, err = cache.Get(cache.NewKey("channels", key...), func(dir string) (err error) {
-		for i, name := range names {
-			err = errors.Join(err, os.Symlink(targets[i], filepath.Join(dir, name)))
-		}
-		return err
-	})
-	return channels, dir, err
+	return inherited, err
 }
 
-// pipe makes a pipe of which we keep one end, 0 to read or 1 to write. Children inherit the other.
-func (ch *channel) pipe(end int, ours, theirs *int) (err error) {
-	var fds [2]int
-	if err := unix.Pipe(fds[:]); err != nil {
+func (d *descriptors) close() {
+	for _, fd := range *d {
+		unix.Close(fd)
+	}
+}
+
+// The ends of a pipe.
+const readEnd, writeEnd = 0, 1
+
+func (ch *channel) open() (err error) {
+	ch.questions, ch.out, err = ch.pipe(readEnd, writeEnd)
+	if err != nil {
 		return err
 	}
-	defer unix.Close(fds[1-end])
-	*ours, ch.open = fds[end], append(ch.open, fds[end])
-	unix.CloseOnExec(*ours)
-	if *theirs, err = unix.FcntlInt(uintptr(fds[1-end]), unix.F_DUPFD, firstDescriptor); err == nil {
-		ch.open = append(ch.open, *theirs)
+	ch.answers, ch.in, err = ch.pipe(writeEnd, readEnd)
+	return err
+}
+
+// pipe makes a pipe of which we keep one end, and children inherit the other.
+func (ch *channel) pipe(ourEnd, theirEnd int) (ours, theirs int, err error) {
+	var ends [2]int
+	if err := unix.Pipe(ends[:]); err != nil {
+		return 0, 0, err
+	}
+	defer unix.Close(ends[theirEnd])
+	ours = ends[ourEnd]
+	unix.CloseOnExec(ours)
+	ch.descriptors = append(ch.descriptors, ours)
+	theirs, err = ch.inherit(ends[theirEnd])
+	return ours, theirs, err
+}
+
+// links returns the names by which clang opens the channels, each followed by the descriptor that it stands for.
+func links(advisors []*advisor, channels []*channel) (pairs []string) {
+	for i, a := range advisors {
+		pairs = append(pairs, a.channelName()+".out", descriptorPath(channels[i].out))
+		pairs = append(pairs, a.channelName()+".in", descriptorPath(channels[i].in))
+	}
+	return pairs
+}
+
+func writeLinks(dir string, pairs []string) (err error) {
+	for pair := range slices.Chunk(pairs, 2) {
+		err = errors.Join(err, os.Symlink(pair[1], filepath.Join(dir, pair[0])))
 	}
 	return err
 }
+
+func descriptorPath(fd int) string { return fmt.Sprint("/dev/fd/", fd) }
 
 // end makes Read stop after what clang has sent. Closing would not do: a
 // daemon that some launcher started may hold the pipe open for hours.
 func (ch *channel) end() {
 	ch.ended.Store(true)
 	unix.Close(ch.in) // so that no answer can wait for a reader
-	ch.open = slices.DeleteFunc(ch.open, func(fd int) bool { return fd == ch.in })
+	ch.descriptors = slices.DeleteFunc(ch.descriptors, func(fd int) bool { return fd == ch.in })
 	unix.Write(ch.out, []byte{0})
 }
 
@@ -87,8 +107,8 @@ func (ch *channel) Read(p []byte) (int, error) {
 	if ch.drained {
 		return 0, io.EOF
 	}
-	n, err := read(ch.questions, p)
-	// What a clang that has exited left unread is text, as it waits after each row.
+	n, err := ch.read(ch.questions, p)
+	// The zero byte from end cannot be part of a row: clang waits after each, so all that it can leave unread is text.
 	if n > 0 && p[n-1] == 0 && ch.ended.Load() {
 		ch.drained = true
 		return n - 1, io.EOF
@@ -97,13 +117,7 @@ func (ch *channel) Read(p []byte) (int, error) {
 }
 
 // Write sends clang an answer.
-func (ch *channel) Write(p []byte) (int, error) { return write(ch.answers, p) }
+func (ch *channel) Write(p []byte) (int, error) { return ch.write(ch.answers, p) }
 
 // drain reads to the end, so that nothing blocks on a pipe whose advisor has failed.
 func (ch *channel) drain() { io.Copy(io.Discard, ch) }
-
-func (ch *channel) close() {
-	for _, fd := range ch.open {
-		unix.Close(fd)
-	}
-}

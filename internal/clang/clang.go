@@ -1,4 +1,14 @@
 // Package clang runs a stock clang whose MLGO decisions are answered by models, over LLVM's pipe protocol.
+//
+// [Run] starts clang with flags that make it write each question, a row of features, to a pipe and wait for the
+// answer on another. An advisor serves each decision point: it evaluates the model, and logs the row if asked to.
+// The files around it deal with what clang gets wrong or leaves out:
+//
+//	added.go, callees.go  the features that cc adds to the inliner's
+//	defaults.go           the heuristic's own answer, which clang 19 misplaces
+//	evict.go              evictions that would crash or hang clang
+//	linker.go             link-time optimization, where the linker asks
+//	refuse.go             commands that cannot work
 package clang
 
 import (
@@ -10,6 +20,9 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 // Default, in place of the inliner's model, stands for clang's own heuristic.
@@ -28,36 +41,27 @@ type Options struct {
 func Run(options Options, words []string) error {
 	c := &call{command: parseCommand(words), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	if options.LogDir != "" {
+		c.logDir = options.LogDir
 		c.env = append(os.Environ(), "CCACHE_DISABLE=1") // an object from a cache comes with no decisions
 	}
-	for _, choice := range []struct {
-		point *point
-		model string
-	}{{inlining, options.Inline}, {eviction, options.Evict}, {priority, options.Priority}} {
-		if choice.model == "" {
-			continue
-		}
-		policy, err := loadPolicy(choice.point, choice.model)
-		if err != nil {
-			return err
-		}
-		a := &advisor{point: choice.point, policy: policy}
-		if options.LogDir != "" {
-			a.logs = &logSet{dir: options.LogDir, point: choice.point, command: c.command}
-			defer a.logs.discard()
-		}
-		c.advisors = append(c.advisors, a)
+	err := errors.Join(
+		c.advise(llvm.Inline, options.Inline),
+		c.advise(llvm.Evict, options.Evict),
+		c.advise(llvm.Priority, options.Priority))
+	if err != nil {
+		return err
+	}
+	defer c.discardLogs()
+	if err := c.refuse(); err != nil {
+		return err
 	}
 	if err := c.bufferInput(); err != nil {
 		return err
 	}
-	if options.Inline != "" {
-		if err := c.arrangeDefault(c.advisors[0]); err != nil {
+	if inliner := c.advisor(llvm.Inline); inliner != nil {
+		if err := c.arrangeFeatures(inliner); err != nil {
 			return err
 		}
-	}
-	if (options.Evict != "" || options.Priority != "") && c.command.defersCodegen() {
-		c.warn("with -flto the linker allocates the registers, so --evict and --priority have no effect")
 	}
 	if err := c.run(); err != nil {
 		c.explain(err)
@@ -68,17 +72,71 @@ func Run(options Options, words []string) error {
 
 // A call is one run of clang's driver, which may hold many compilations or none.
 type call struct {
-	command        *command
-	advisors       []*advisor
+	command  *command
+	advisors []*advisor
+	tagFor   *addedFeatures // if set, clang is made to tell it the callees
+	logDir   string
+	// sharesProcess is set where other goroutines have work to do, so that the Go runtime must be left as it is.
+	sharesProcess bool
+
+	dir            string   // empty for our own
 	env            []string // nil for our own
 	stdin          io.Reader
 	stdout, stderr io.Writer
 }
 
+// advise leaves a decision point to the named model, if there is one.
+func (c *call) advise(point *policies.Point, model string) error {
+	if model == "" {
+		return nil
+	}
+	policy, err := loadPolicy(point, model)
+	if err != nil {
+		return err
+	}
+	if policy == heuristic && c.logDir == "" {
+		return nil // clang needs no help to decide as it always does
+	}
+	a := &advisor{point: point, policy: policy, command: c.command}
+	if c.logDir != "" {
+		a.logs = &logSet{dir: c.logDir, point: point, command: c.command}
+	}
+	c.advisors = append(c.advisors, a)
+	return nil
+}
+
+// advisor returns the advisor of a point, or nil.
+func (c *call) advisor(point *policies.Point) *advisor {
+	for _, a := range c.advisors {
+		if a.point == point {
+			return a
+		}
+	}
+	return nil
+}
+
+// arrangeFeatures sees to it that the inliner's model gets the features that it reads.
+func (c *call) arrangeFeatures(a *advisor) error {
+	a.added = &addedFeatures{withCallee: slices.ContainsFunc(llvm.Callee, a.policy.reads)}
+	if !a.added.withCallee {
+		return c.arrangeDefault(a)
+	}
+	for _, feature := range llvm.Inline.Features {
+		if llvm.Displaced(feature) && a.policy.reads(feature) {
+			return fmt.Errorf("--inline %s reads both %s and features of the callee that cc adds, and clang can tell only one or the other: use cost_sum for the cost",
+				a.policy.name, feature.Name)
+		}
+	}
+	if c.command.allowsTags() {
+		c.tagFor = a.added
+	}
+	return nil
+}
+
 // bufferInput reads a source that comes on stdin. It may be compiled twice, and
 // clang runs in a process group of its own, from which it could not read a terminal.
 func (c *call) bufferInput() error {
-	if !slices.Contains(c.command.sources(), stdinName) {
+	if !slices.ContainsFunc(c.command.sources(), func(u unit) bool { return u.name == stdinName }) {
 		return nil
 	}
 	source, err := io.ReadAll(c.stdin)
@@ -89,48 +147,64 @@ func (c *call) bufferInput() error {
 // explain adds what clang cannot say about its own failure.
 func (c *call) explain(err error) {
 	exit, ok := errors.AsType[*exec.ExitError](err)
-	switch {
-	case !ok:
-	case !exit.Exited():
+	if !ok {
+		return
+	}
+	if !exit.Exited() {
 		fmt.Fprintf(c.stderr, "mlpolicy: %s died (%v)\n", c.command.compiler(), exit)
-	case !slices.ContainsFunc(c.advisors, func(a *advisor) bool { return a.compilations > 0 }):
-		if _, err := probe(c.command); errors.Is(err, errNoProtocol) {
-			fmt.Fprintln(c.stderr, "mlpolicy:", err)
-		}
+		return
+	}
+	asked := slices.ContainsFunc(c.advisors, func(a *advisor) bool { return a.compilations > 0 })
+	if asked || len(c.advisors) == 0 {
+		return
+	}
+	if _, err := probe(c.command); errors.Is(err, errNoProtocol) {
+		fmt.Fprintln(c.stderr, "mlpolicy:", err)
 	}
 }
 
 func (c *call) finish() error {
+	c.warnOfLinker()
 	for _, a := range c.advisors {
 		if replaced := a.guard.summary(); replaced != "" {
 			c.warn(a.policy.name + " " + replaced)
 		}
-		if a.logs != nil {
-			if err := a.logs.commit(); err != nil {
-				return err
-			}
+		if err := a.logs.commit(); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (c *call) discardLogs() {
+	for _, a := range c.advisors {
+		a.logs.discard()
+	}
 }
 
 func (c *call) warn(message string) {
 	fmt.Fprintln(c.stderr, "mlpolicy: warning:", message)
 }
 
-// arguments returns the command with the flags that make clang ask over the channels in dir.
-func (c *call) arguments(dir string) []string {
+// arguments returns the user's command with more options for LLVM: those that make it ask, and those for the tags.
+func (c *call) arguments(asking, tagging []string) []string {
+	prefix, args := c.command.prefix, c.command.args
+	isPrivateTool := len(args) > 0 && strings.HasPrefix(args[0], "-cc1") // not clang's driver
+	if len(asking) == 0 || isPrivateTool {
+		return slices.Concat(prefix, args)
+	}
+	var forCompiler []string
+	for _, option := range slices.Concat(asking, tagging) {
+		// The driver would hand a plain -mllvm to some linkers too, whose threads would share the pipe.
+		forCompiler = append(forCompiler, "-Xclang", "-mllvm", "-Xclang", option)
+	}
 	// A call that only links or assembles would warn of them, which -Werror makes fatal.
-	flags := []string{"--start-no-unused-arguments"}
-	for _, a := range c.advisors {
-		for _, flag := range a.flags(dir) {
-			// The driver would hand a plain -mllvm to some linkers too, whose threads would share the pipe.
-			flags = append(flags, "-Xclang", "-mllvm", "-Xclang", flag)
-		}
+	forCompiler = slices.Concat([]string{"--start-no-unused-arguments"}, forCompiler, []string{"--end-no-unused-arguments"})
+
+	// The linker's come last, to override the user's number of threads.
+	end := slices.Index(args, "--")
+	if end < 0 {
+		end = len(args)
 	}
-	flags = append(flags, "--end-no-unused-arguments")
-	if len(c.command.args) > 0 && strings.HasPrefix(c.command.args[0], "-cc1") {
-		flags = nil // these are clang's private tools, not its driver
-	}
-	return slices.Concat(c.command.prefix, flags, c.command.args)
+	return slices.Concat(prefix, forCompiler, args[:end], c.linkerFlags(asking), args[end:])
 }

@@ -20,8 +20,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -39,29 +41,44 @@ func install(t testing.TB) {
 // writeModels returns a folder of models that each behave, or misbehave, in one way.
 func writeModels(t *testing.T) string {
 	var (
-		choice = graph.Input(defaultFeature, spec.Int64, 1)
-		blocks = graph.Input(overwrittenFeature, spec.Int64, 1)
-		users  = graph.Input("callee_users", spec.Int64, 1)
-		mask   = graph.Input("mask", spec.Int64, 1, 33)
-		weight = graph.Input("weight", spec.Float32, 1)
-		number = func(x float64) *graph.Node { return graph.Scalar(spec.Int64, x) }
-		zero   = graph.Mul(users, number(0))
-		first  = func(of *graph.Node) *graph.Node { return graph.Reduce(graph.OpArgMax, graph.Cast(of, spec.Float32)) }
+		choice  = graph.Input(llvm.InliningDefault, spec.Int64, 1)
+		blocks  = graph.Input(llvm.CalleeBlockCount, spec.Int64, 1)
+		users   = graph.Input("callee_users", spec.Int64, 1)
+		linkage = graph.Input("callee_linkage", spec.Int64, 1)
+		isCxx   = graph.Input("is_cxx", spec.Int64, 1)
+		cost    = graph.Input(llvm.CostEstimate, spec.Int64, 1)
+		sum     = graph.Input("cost_sum", spec.Int64, 1)
+		mask    = graph.Input("mask", spec.Int64, 1, 33)
+		weight  = graph.Input("weight", spec.Float32, 1)
+		number  = func(x float64) *graph.Node { return graph.Scalar(spec.Int64, x) }
+		zero    = graph.Mul(users, number(0))
+		first   = func(of *graph.Node) *graph.Node { return graph.Reduce(graph.OpArgMax, graph.Cast(of, spec.Float32)) }
 	)
 	root := t.TempDir()
 	for name, model := range map[string][]*graph.Node{ // the decision, then the inputs
-		"never":         {zero, users},
-		"always":        {graph.Add(zero, number(1)), users},
-		"coin":          {graph.Cast(graph.Less(graph.Random(1), graph.Scalar(spec.Float32, 0.5)), spec.Int64), users},
-		"copy-default":  {choice, choice},
-		"has-blocks":    {graph.Min(blocks, number(1)), blocks},
-		"reads-both":    {graph.Min(choice, blocks), choice, blocks},
-		"evict-first":   {first(mask), mask},
-		"evict-outside": {graph.Sub(graph.Mul(first(mask), number(40)), number(1)), mask},
-		"evict-masked":  {first(graph.Sub(number(1), mask)), mask},
-		"priority-huge": {graph.Mul(weight, graph.Scalar(spec.Float32, 1e38)), weight},
+		"never":           {zero, users},
+		"always":          {graph.Add(zero, number(1)), users},
+		"coin":            {graph.Cast(graph.Less(graph.Random(1), graph.Scalar(spec.Float32, 0.5)), spec.Int64), users},
+		"copy-default":    {choice, choice},
+		"has-blocks":      {graph.Min(blocks, number(1)), blocks},
+		"reads-both":      {graph.Min(choice, blocks), choice, blocks},
+		"linkonce":        {graph.Equal(linkage, number(float64(ir.LinkOnce))), linkage},
+		"never-by-callee": {graph.Mul(linkage, number(0)), linkage},
+		"cost-and-callee": {graph.Less(cost, linkage), cost, linkage},
+		"sum-is-cost":     {graph.Equal(cost, sum), cost, sum},
+		"cxx":             {isCxx, isCxx},
+		"probability":     {graph.Add(graph.Cast(zero, spec.Float32), graph.Scalar(spec.Float32, 0.7)), users},
+		"pair":            {graph.Add(graph.Cast(zero, spec.Float32), graph.ConstOf([]float32{0.7, 0.3}, 2)), users},
+		"evict-first":     {first(mask), mask},
+		"evict-outside":   {graph.Sub(graph.Mul(first(mask), number(40)), number(1)), mask},
+		"evict-masked":    {first(graph.Sub(number(1), mask)), mask},
+		"priority-huge":   {graph.Mul(weight, graph.Scalar(spec.Float32, 1e38)), weight},
 	} {
-		decision := spec.Named{Name: "inlining_decision", Spec: spec.Spec{Name: "out", Type: model[0].Type, Shape: []int{1}}}
+		point := llvm.Inline
+		if prefix, _, _ := strings.Cut(name, "-"); prefix == "evict" {
+			point = llvm.Evict
+		}
+		decision := spec.Named{Name: point.Decision.Name, Spec: spec.Spec{Name: "out", Type: model[0].Type, Shape: []int{model[0].Len()}}}
 		g := &graph.Graph{Outputs: []graph.Port{{Named: decision, Node: model[0]}}}
 		for _, input := range model[1:] {
 			g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: input.Name}, Node: input})
@@ -88,7 +105,7 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir: "testdata",
 				Setup: func(env *testscript.Env) error {
-					env.Vars = append(env.Vars, "CC=clang-"+version, "CXX=clang++-"+version, "MODELS="+models,
+					env.Vars = append(env.Vars, "CC=clang-"+version, "CXX=clang++-"+version, "LLD=-fuse-ld=lld-"+version, "MODELS="+models,
 						"TESTDATA="+absolute("../../testdata/models"), "SRC="+absolute("testdata/src"),
 						"MLPOLICY_CACHE="+os.Getenv("MLPOLICY_CACHE"))
 					return nil

@@ -1,5 +1,10 @@
 package clang
 
+// The heuristic's own answer is a feature, inlining_default, which clang sends on request. Clang 19 writes it
+// over callee_basic_block_count and leaves its proper place at 0. A model that reads only one of the two
+// can do without the other. A log of the heuristic needs both, so clang 19 then runs twice: first for the
+// answers, and again, given those answers, for the features.
+
 import (
 	"bytes"
 	"encoding/binary"
@@ -10,34 +15,10 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
-
-// Asked for its heuristic's choice, clang 19 writes it over another feature and leaves its own at 0.
-const (
-	defaultFeature     = "inlining_default"
-	overwrittenFeature = "callee_basic_block_count"
-	wordSize           = 8 // of either
-)
-
-var defaultSpec = spec.Of[int64](defaultFeature, 1)
-
-// heuristic is the policy that answers as clang would have.
-var heuristic = &policy{
-	name:   Default,
-	hash:   Default,
-	inputs: []spec.Named{{Name: defaultFeature, Spec: defaultSpec}},
-	start: func() (evaluator.Evaluator, error) {
-		var choice []int64
-		ev, err := evaluator.NewHeuristic([]spec.Spec{defaultSpec}, "inlining_decision", func() int64 { return choice[0] })
-		if err == nil {
-			choice, err = evaluator.Input[int64](ev, defaultFeature)
-		}
-		return ev, err
-	},
-}
 
 // A defaultSource turns what clang sends into true features, of which the last is inlining_default.
 type defaultSource interface {
@@ -49,48 +30,51 @@ type defaultSource interface {
 
 // arrangeDefault chooses the inliner's defaultSource.
 func (c *call) arrangeDefault(a *advisor) error {
-	reads := a.policy.reads(defaultFeature)
+	reads := a.policy.reads(defaultSpec)
 	if !reads && a.logs == nil {
 		return nil // working it out would only slow clang down
 	}
 	overwrites, err := probe(c.command)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case !overwrites:
-		a.defaults = &sentDefault{}
-	case !reads:
-	case a.policy.reads(overwrittenFeature):
-		return fmt.Errorf("--inline %s reads both %s and %s, and %s can send only one of them, through a bug of clang 19: use clang 22",
-			a.policy.name, defaultFeature, overwrittenFeature, c.command.compiler())
-	case a.policy == heuristic && a.logs != nil:
-		a.defaults, err = c.rehearse()
-	default:
-		a.defaults = &misplacedDefault{}
 	}
-	return err
+	if !overwrites {
+		a.defaults = &sentDefault{}
+		return nil
+	}
+	if !reads {
+		return nil
+	}
+	if a.policy == heuristic {
+		a.defaults, err = c.rehearse()
+		return err
+	}
+	if a.policy.reads(spec.Of[int64](llvm.CalleeBlockCount, 1)) {
+		return fmt.Errorf("--inline %s reads both %s and %s, and %s can send only one of them, through a bug of clang 19: use clang 22",
+			a.policy.name, llvm.InliningDefault, llvm.CalleeBlockCount, c.command.compiler())
+	}
+	a.defaults = &misplacedDefault{}
+	return nil
 }
 
-// words finds the two features in a row.
-type words struct{ overwritten, last int }
+// defaultOffsets says where a row has the feature that clang 19 overwrites, and the place of inlining_default.
+type defaultOffsets struct{ overwritten, last int }
 
-func (w *words) find(sent logger.Header) error {
-	i, n := sent.Index(overwrittenFeature), len(sent.Features)
+func (w *defaultOffsets) find(sent logger.Header) error {
+	i, n := sent.Index(llvm.CalleeBlockCount), len(sent.Features)
 	if i < 0 || sent.Features[i].Size() != wordSize || !sent.Features[n-1].Equal(defaultSpec) {
-		return fmt.Errorf("clang's features lack %s or do not end with %s", overwrittenFeature, defaultFeature)
+		return fmt.Errorf("clang's features lack %s or do not end with %s", llvm.CalleeBlockCount, llvm.InliningDefault)
 	}
 	offsets := sent.Offsets()
 	w.overwritten, w.last = offsets[i], offsets[n-1]
 	return nil
 }
 
-func word(row []byte, offset int) uint64 { return binary.NativeEndian.Uint64(row[offset:]) }
-
 // The probe's answer is cached for a file, which may be a wrapper that now runs another clang.
 var errStaleProbe = errors.New("this is not the clang that ran under the same name before: run `mlpolicy clean` and try again")
 
 // sentDefault serves a clang that works.
-type sentDefault struct{ words }
+type sentDefault struct{ defaultOffsets }
 
 func (*sentDefault) asksClang() bool { return true }
 
@@ -107,14 +91,14 @@ func (s *sentDefault) row(sent []byte) ([]byte, error) {
 
 // misplacedDefault serves clang 19. It moves the choice to its place, and drops the feature that was lost.
 type misplacedDefault struct {
-	words
+	defaultOffsets
 	buf []byte
 }
 
 func (*misplacedDefault) asksClang() bool { return true }
 
 func (m *misplacedDefault) features(sent logger.Header) ([]spec.Spec, error) {
-	lost := func(s spec.Spec) bool { return s.Name == overwrittenFeature }
+	lost := func(s spec.Spec) bool { return s.Name == llvm.CalleeBlockCount }
 	return slices.DeleteFunc(slices.Clone(sent.Features), lost), m.find(sent)
 }
 
@@ -131,7 +115,7 @@ func (m *misplacedDefault) row(sent []byte) ([]byte, error) {
 // A choice is the heuristic's answer to a question, which a hash of its intact features identifies.
 type choice struct{ question, inline uint64 }
 
-// rehearsal is misplacedDefault, keeping the choices.
+// rehearsal serves the first of two runs. It is misplacedDefault, and keeps the choices.
 type rehearsal struct {
 	misplacedDefault
 	choices []choice
@@ -144,7 +128,7 @@ func (r *rehearsal) row(sent []byte) ([]byte, error) {
 
 var rowSeed = maphash.MakeSeed()
 
-func (w *words) identify(row []byte) uint64 {
+func (w *defaultOffsets) identify(row []byte) uint64 {
 	return maphash.Bytes(rowSeed, row[:w.overwritten]) ^ maphash.Bytes(rowSeed, row[w.overwritten+wordSize:w.last])
 }
 
@@ -152,7 +136,7 @@ func (w *words) identify(row []byte) uint64 {
 func (c *call) rehearse() (defaultSource, error) {
 	var r rehearsal
 	first := *c
-	first.advisors = []*advisor{{point: inlining, policy: heuristic, defaults: &r}}
+	first.advisors = []*advisor{{point: llvm.Inline, policy: heuristic, command: c.command, defaults: &r}}
 	first.stdout, first.stderr = nil, nil
 	err := first.run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
@@ -161,12 +145,12 @@ func (c *call) rehearse() (defaultSource, error) {
 	if source, ok := c.stdin.(*bytes.Reader); ok {
 		source.Seek(0, io.SeekStart)
 	}
-	return &rehearsedDefault{words: r.words, choices: r.choices}, err
+	return &rehearsedDefault{defaultOffsets: r.defaultOffsets, choices: r.choices}, err
 }
 
 // rehearsedDefault appends the choices of a rehearsal. Given the same answers, clang asks the same questions.
 type rehearsedDefault struct {
-	words
+	defaultOffsets
 	choices []choice
 	buf     []byte
 }

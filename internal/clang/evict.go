@@ -2,7 +2,6 @@ package clang
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +16,13 @@ import (
 // it (llvm/llvm-project#122829), and later ones stop at this many evictions of one range. We cannot
 // tell ranges apart, so we allow a function this many questions for each. The heuristic needs about one.
 const questionsPerRange = 100
+
+// What the guard does once a function has used up its allowance of questions so many times.
+const (
+	overrule = 1 // answer as the heuristic would
+	rotate   = 2 // that leads nowhere either, so try each legal choice in turn
+	giveUp   = 3
+)
 
 // minRanges stands for a function's size until its questions reveal it.
 const minRanges = 10
@@ -36,13 +42,10 @@ type evictionGuard struct {
 	illegal, endless int
 	firstFunction    string
 	choices          []int
-	replacement      [8]byte
+	replacement      [wordSize]byte
 }
 
 func (g *evictionGuard) bind(header logger.Header) error {
-	if header.Advice.Type != spec.Int64 || header.Advice.Len() != 1 {
-		return fmt.Errorf("their advice is %v, not one int64_t", header.Advice)
-	}
 	offsets := header.Offsets()
 	find := func(name string, t spec.Type, n int, offset *int) error {
 		i := header.Index(name)
@@ -70,7 +73,9 @@ func (g *evictionGuard) budgetsSpent(row []byte) int {
 	// Progress is the length of the allocator's queue over the function's
 	// number of live ranges, so its smallest step gives that number away.
 	progress := spec.Float32.Float(row[g.progress:], 0)
-	if step := math.Abs(progress - g.lastProgress); step > 1e-7 {
+	step := math.Abs(progress - g.lastProgress)
+	const roundingError = 1e-7
+	if step > roundingError {
 		g.ranges = max(g.ranges, int(math.Round(1/step)))
 	}
 	g.lastProgress = progress
@@ -82,12 +87,13 @@ func (g *evictionGuard) budgetsSpent(row []byte) int {
 func (g *evictionGuard) check(question *logger.Record, advice []byte) ([]byte, error) {
 	row := question.Data
 	spent := g.budgetsSpent(row)
-	switch slot := binary.NativeEndian.Uint64(advice); {
-	case spent > 2:
+	chosen := word(advice, 0)
+	switch {
+	case spent >= giveUp:
 		return nil, fmt.Errorf("clang's register allocator makes no progress in %s, whatever it is told", question.Context)
-	case slot >= uint64(g.slots) || !g.legal(row, int(slot)):
+	case chosen >= uint64(g.slots) || !g.legal(row, int(chosen)):
 		g.illegal++
-	case spent > 0:
+	case spent >= overrule:
 		g.endless++
 	default:
 		return advice, nil
@@ -95,14 +101,15 @@ func (g *evictionGuard) check(question *logger.Record, advice []byte) ([]byte, e
 	if g.illegal+g.endless == 1 {
 		g.firstFunction = question.Context
 	}
-	if g.rank(row); len(g.choices) == 0 {
+	g.rank(row)
+	if len(g.choices) == 0 {
 		return nil, errors.New("clang offers nothing to evict in " + question.Context)
 	}
 	slot := g.choices[0]
-	if spent > 1 { // the best choices lead nowhere either, so try the others in turn
+	if spent >= rotate {
 		slot = g.choices[g.asked%len(g.choices)]
 	}
-	return binary.NativeEndian.AppendUint64(g.replacement[:0], uint64(slot)), nil
+	return appendWord(g.replacement[:0], int64(slot)), nil
 }
 
 func (g *evictionGuard) legal(row []byte, slot int) bool {

@@ -11,51 +11,55 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A logSet holds one decision point's logs until the call succeeds. A nil one logs nothing.
 type logSet struct {
 	dir     string
-	point   *point
+	point   *policies.Point
 	command *command
-
-	sources []string
 	pending []*files.Output
 
 	// Of the current compilation:
-	writer  *logger.Writer
-	outputs []evaluator.Port
-	tail    int // the bytes of features that follow the model's extra outputs
-	row     []byte
+	unit   unit
+	writer *logger.Writer
+	extras []evaluator.Port // the model's outputs besides the decision
+	tail   int              // the bytes of features that follow those
+	row    []byte
 }
 
 // begin starts a compilation's log. Its columns are in the order of LLVM's development mode:
-// the features, the model's extra outputs, inlining_default, and the model's decision.
-func (l *logSet) begin(features []spec.Spec, outputs []evaluator.Port) error {
+// the features, the model's extra outputs, inlining_default, and the decision, which comes from outputs[deciding].
+func (l *logSet) begin(unit unit, features []spec.Spec, outputs []evaluator.Port, deciding int) error {
 	if l == nil {
 		return nil
 	}
-	if l.writer == nil {
-		l.sources = l.command.sources()
-		if err := os.MkdirAll(l.dir, 0o777); err != nil {
-			return err
-		}
-	} else if err := l.writer.Flush(); err != nil {
+	if err := os.MkdirAll(l.dir, 0o777); err != nil {
 		return err
 	}
+	if l.writer != nil {
+		if err := l.writer.Flush(); err != nil {
+			return err
+		}
+	}
+	l.unit = unit
+	l.extras = slices.Delete(slices.Clone(outputs), deciding, deciding+1)
+
 	split := len(features)
-	l.outputs, l.tail = outputs, 0
-	if split > 0 && features[split-1].Name == defaultFeature {
+	l.tail = 0
+	if split > 0 && features[split-1].Name == l.point.Default {
 		split, l.tail = split-1, wordSize
 	}
 	columns := slices.Clone(features[:split])
-	for _, extra := range outputs[1:] {
+	for _, extra := range l.extras {
 		columns = append(columns, extra.LogSpec())
 	}
-	columns = append(append(columns, features[split:]...), outputs[0].LogSpec())
+	columns = append(columns, features[split:]...)
+	columns = append(columns, l.point.Decision)
 
-	out, err := files.Create(l.path(len(l.pending), l.sources), files.Log)
+	out, err := files.Create(l.path(len(l.pending), unit.name), files.Log)
 	if err != nil {
 		return err
 	}
@@ -66,60 +70,72 @@ func (l *logSet) begin(features []spec.Spec, outputs []evaluator.Port) error {
 
 // path names the log of the call's i-th compilation. The hash keeps apart sources of the
 // same name, and lets the same command replace its own log.
-func (l *logSet) path(i int, sources []string) string {
+func (l *logSet) path(i int, source string) string {
 	const maxName = 56 // characters, of which 255 bytes must hold this many and the rest
-	name := fmt.Sprint("unit", i+1)
-	if i < len(sources) {
-		name = strings.TrimLeft(filepath.Base(sources[i]), ".-") // which would hide it, or read as a flag
-	}
+	const hashBytes = 5
+	name := strings.TrimLeft(filepath.Base(source), ".-/") // which would hide it, or read as a flag
 	if name == "" {
 		name = "stdin"
 	}
 	dir, _ := os.Getwd()
 	hash := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", dir, l.command.prefix, l.command.expanded(), i))
-	return filepath.Join(l.dir, fmt.Sprintf("%.*s-%x.%s.log", maxName, name, hash[:5], l.point.name))
+	return filepath.Join(l.dir, fmt.Sprintf("%.*s-%x.%s.log", maxName, name, hash[:hashBytes], l.point.Name))
 }
 
-func (l *logSet) context(name string) error {
+// context starts one of clang's contexts. The register allocator's are functions. The inliner's one has no name, and gets the source's path.
+func (l *logSet) context(name string) (err error) {
 	if l == nil {
 		return nil
+	}
+	if name == "" {
+		name, err = filepath.Abs(l.unit.name)
+		if err != nil {
+			return err
+		}
 	}
 	return l.writer.Context(name)
 }
 
-func (l *logSet) observe(features []byte) error {
+func (l *logSet) observe(features, decision []byte) error {
 	if l == nil {
 		return nil
 	}
 	split := len(features) - l.tail
 	l.row = append(l.row[:0], features[:split]...)
-	for _, extra := range l.outputs[1:] {
+	for _, extra := range l.extras {
 		l.row = append(l.row, extra.Bytes()...)
 	}
-	l.row = append(append(l.row, features[split:]...), l.outputs[0].Bytes()...)
+	l.row = append(l.row, features[split:]...)
+	l.row = append(l.row, decision...)
 	return l.writer.Observe(l.row)
 }
 
 func (l *logSet) commit() error {
-	if l.writer == nil {
+	if l == nil || l.writer == nil {
 		return nil
 	}
 	l.writer.Flush() // Commit reports its error
+	// Clang does not say whose a log is. If some source sent none, counting cannot tell either.
+	unsure := len(l.pending) < len(l.command.askingSources(l.point))
 	for i, out := range l.pending {
 		if err := out.Commit(); err != nil {
 			return err
 		}
-		// Clang does not say whose a log is. If some source sent none, counting cannot tell either.
-		if len(l.pending) != len(l.sources) && len(l.sources) > 1 {
-			if err := os.Rename(l.path(i, l.sources), l.path(i, nil)); err != nil {
-				return err
-			}
+		if !unsure {
+			continue
+		}
+		guessed := l.command.unit(l.point, i).name
+		if err := os.Rename(l.path(i, guessed), l.path(i, fmt.Sprint("unit", i+1))); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (l *logSet) discard() {
+	if l == nil {
+		return
+	}
 	for _, out := range l.pending {
 		out.Discard()
 	}

@@ -53,7 +53,7 @@ func replayClang() {
 	features := r.Header().Features
 	advice := cmp.Or(r.Header().Advice, &features[len(features)-1])
 	// Plain blocking calls, as clang makes them.
-	pipes := &channel{questions: must(unix.Open(base+".in", unix.O_RDONLY, 0)), answers: must(unix.Open(base+".out", unix.O_WRONLY, 0))}
+	pipes := &channel{read: rawRead, write: rawWrite, questions: must(unix.Open(base+".in", unix.O_RDONLY, 0)), answers: must(unix.Open(base+".out", unix.O_WRONLY, 0))}
 	ev := must(interactive.New(unclosed{pipes}, features, *advice))
 	binding := must(evaluator.Bind(ev, features))
 	defer allowRawCalls(1)()

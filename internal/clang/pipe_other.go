@@ -7,4 +7,7 @@ import "golang.org/x/sys/unix"
 // Only Linux lets a program make system calls without the C library.
 func allowRawCalls(int) (restore func()) { return func() {} }
 
-var read, write = unix.Read, unix.Write
+var rawRead, rawWrite = unix.Read, unix.Write
+
+// shareFolder returns a path by which clang reaches a folder. Only on Linux can a path go through a descriptor.
+func (*descriptors) shareFolder(dir string) (string, error) { return dir, nil }

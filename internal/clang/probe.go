@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 var errNoProtocol = errors.New("does not speak LLVM's pipe protocol, as clang 19 and 22 do")
@@ -19,36 +22,46 @@ const probeSource = "static int g(int x) { return x + 1; } int f(int x) { return
 // probe reports whether a compiler has clang 19's way of sending its default. It tries once
 // for each compiler, since vendors number their versions as they please.
 func probe(of *command) (overwrites bool, err error) {
-	var identity []string
-	for _, word := range of.prefix {
-		identity = append(identity, word)
-		if path, err := exec.LookPath(word); err == nil {
-			if info, err := os.Stat(path); err == nil {
-				identity = append(identity, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
-			}
-		}
-	}
-	answer, err := cache.Bytes(cache.NewKey("clang", identity...), func() ([]byte, error) {
-		var (
-			seen     probedDefault
-			messages bytes.Buffer
-		)
-		c := &call{
-			command:  &command{prefix: of.prefix, args: strings.Fields("--driver-mode=gcc -w -Oz -S -o - -x c -")},
-			advisors: []*advisor{{point: inlining, policy: heuristic, defaults: &seen}},
-			stdin:    strings.NewReader(probeSource),
-			stderr:   &messages,
-		}
-		err := c.run()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() || err == nil && !seen.asked {
-			complaint, _, _ := strings.Cut(messages.String(), "\n")
-			return nil, fmt.Errorf("%s %w\n\t%s", of.compiler(), errNoProtocol, complaint)
-		}
-		return fmt.Append(nil, seen.overwrites), err
+	answer, err := cache.Bytes(cache.NewKey("clang", of.identity()...), func() ([]byte, error) {
+		overwrites, err := compileProbe(of)
+		return strconv.AppendBool(nil, overwrites), err
 	})
 	return string(answer) == "true", err
 }
 
+// identity describes the compiler and its launchers, so that it changes when one of them is upgraded.
+func (c *command) identity() []string {
+	identity := slices.Clone(c.prefix)
+	for _, word := range c.prefix {
+		path, _ := exec.LookPath(word)
+		info, err := os.Stat(path)
+		if err == nil {
+			identity = append(identity, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
+		}
+	}
+	return identity
+}
+
+func compileProbe(of *command) (overwrites bool, err error) {
+	var seen probedDefault
+	var messages bytes.Buffer
+	command := &command{prefix: of.prefix, args: strings.Fields("--driver-mode=gcc -w -fno-crash-diagnostics -Oz -S -o - -x c -")}
+	c := &call{
+		command:  command,
+		advisors: []*advisor{{point: llvm.Inline, policy: heuristic, command: command, defaults: &seen}},
+		stdin:    strings.NewReader(probeSource),
+		stderr:   &messages,
+	}
+	err = c.run()
+	_, failed := errors.AsType[*exec.ExitError](err)
+	if failed || err == nil && !seen.asked {
+		complaint, _, _ := strings.Cut(messages.String(), "\n")
+		return false, fmt.Errorf("%s %w\n\t%s", strings.Join(of.prefix, " "), errNoProtocol, complaint)
+	}
+	return seen.overwrites, err
+}
+
+// probedDefault notes where the first question has the heuristic's yes.
 type probedDefault struct {
 	sentDefault
 	asked, overwrites bool

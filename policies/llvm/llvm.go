@@ -1,10 +1,13 @@
 // Package llvm defines the decision points of clang 19 and 22.
 //
-// The features are those that clang sends with its default flags, in its order. Other releases and
-// flags add some, so a host that talks to clang binds a model to the header that it receives.
+// The features are those that clang sends with its default flags, in its order, after any that
+// `mlpolicy cc` adds. Other releases and flags have more, so a host that talks to clang binds a
+// model to the header that it receives.
 package llvm
 
 import (
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -21,18 +24,18 @@ var Inline = &policies.Point{
 	Name:  "inline",
 	Title: "clang 22 inlining",
 	Use:   "mlpolicy cc --inline",
-	Features: integers(
+	Features: slices.Concat(Added, integers(
 		"sroa_savings", "sroa_losses", "load_elimination", "call_penalty", "call_argument_setup",
 		"load_relative_intrinsic", "lowered_call_arg_setup", "indirect_call_penalty", "jump_table_penalty",
 		"case_cluster_penalty", "switch_default_dest_penalty", "switch_penalty", "unsimplified_common_instructions",
 		"num_loops", "dead_blocks", "simplified_instructions", "constant_args", "constant_offset_ptr_args",
 		"callsite_cost", "cold_cc_penalty", "last_call_to_static_bonus", "is_multiple_blocks", "nested_inlines",
 		"nested_inline_cost_estimate", "threshold", CalleeBlockCount, "callsite_height", "node_count",
-		"nr_ctant_params", "cost_estimate", "edge_count", "caller_users", "caller_conditionally_executed_blocks",
+		"nr_ctant_params", CostEstimate, "edge_count", "caller_users", "caller_conditionally_executed_blocks",
 		"caller_basic_block_count", "callee_conditionally_executed_blocks", "callee_users",
 		"is_callee_avail_external", "is_caller_avail_external",
 		InliningDefault,
-	),
+	)),
 	Default:  InliningDefault,
 	Kind:     policies.YesNo,
 	Decision: spec.Of[int64]("inlining_decision", 1),

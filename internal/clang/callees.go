@@ -1,0 +1,182 @@
+package clang
+
+// Clang's questions do not say which function is called. Yet whether inlining saves anything depends most on
+// that: a template goes away with its last call, and an exported function stays. A stock clang can be made to tell:
+//
+//  1. Before it optimizes a module, it prints it (-print-before=forceattrs), and waits to read a list of
+//     attributes for its functions (-forceattrs-csv-path).
+//  2. We read the module, and answer with a different "function-inline-cost" for each function: its tag.
+//  3. LLVM takes that attribute for the cost of any call of the function, so each question's
+//     cost_estimate is now the callee's tag.
+//
+// The attribute changes no code, and the real cost follows from the other features. This file has step 2's
+// arithmetic and the features, and tagger_unix.go has the files through which clang is reached.
+
+import (
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+)
+
+// firstTag lies above the cost of any call, so that an untagged function is not taken for another.
+// Tags are odd, because LLVM doubles the cost of a call each time that inlining unrolls a recursion.
+const firstTag = 1<<20 + 1
+
+// A calleeTable holds the functions that a module defines, in the order of their tags.
+type calleeTable struct {
+	module  *ir.Module
+	callees []callee
+}
+
+// A callee is a function and what the policy has done with its calls so far. The zero callee is an unknown one.
+type callee struct {
+	*ir.Function
+	fixed             [fixedFeatures]int64
+	inlined, declined int64
+}
+
+// fixedFeatures counts those of llvm.Callee that do not change during a compilation.
+const fixedFeatures = 18
+
+func newCalleeTable(module *ir.Module) *calleeTable {
+	t := &calleeTable{module: module}
+	d := newDescriber(module)
+	for _, f := range module.Functions {
+		if f.Linkage != ir.Declared && canTag(f.Name) {
+			t.callees = append(t.callees, callee{Function: f, fixed: d.describe(f)})
+		}
+	}
+	return t
+}
+
+// canTag reports whether LLVM's list of attributes can name a function. A number stands for one without a name.
+func canTag(name string) bool {
+	return !strings.ContainsAny(name, ",\r\n\x00") && strings.Trim(name, "0123456789") != ""
+}
+
+func (t *calleeTable) writeTags(w io.Writer) {
+	for i, c := range t.callees {
+		fmt.Fprintf(w, "%s,function-inline-cost=%d\n", c.Name, firstTag+2*i)
+	}
+}
+
+// find returns the callee whose tag gave a cost, or nil.
+func (t *calleeTable) find(cost int64) *callee {
+	tag := cost >> bits.TrailingZeros64(uint64(cost))
+	i := (tag - firstTag) / 2
+	if tag < firstTag || i >= int64(len(t.callees)) {
+		return nil
+	}
+	return &t.callees[i]
+}
+
+func (c *callee) record(inlined bool) {
+	switch {
+	case c.Function == nil:
+	case inlined:
+		c.inlined++
+	default:
+		c.declined++
+	}
+}
+
+// appendFeatures appends the values of llvm.Callee.
+func (c *callee) appendFeatures(row []byte) []byte {
+	for _, value := range c.fixed {
+		row = appendWord(row, value)
+	}
+	row = appendWord(row, c.inlined)
+	return appendWord(row, c.declined)
+}
+
+// A describer works out the features that depend on a module as a whole.
+type describer struct {
+	names map[*ir.Function]ir.Name
+	// The outermost namespaces and classes that are not the standard library's,
+	// and the classes with a member that only this module defines.
+	projectScopes, ownClasses map[string]bool
+	paths                     map[*ir.Function]int
+}
+
+func newDescriber(module *ir.Module) *describer {
+	d := &describer{
+		names:         make(map[*ir.Function]ir.Name, len(module.Functions)),
+		projectScopes: make(map[string]bool),
+		ownClasses:    make(map[string]bool),
+		paths:         make(map[*ir.Function]int),
+	}
+	for _, f := range module.Functions {
+		name := ir.ParseName(f.Name)
+		d.names[f] = name
+		if name.Standard || len(name.Identifiers) == 0 {
+			continue
+		}
+		d.projectScopes[name.Identifiers[0]] = true
+		if f.Linkage == ir.External {
+			d.ownClasses[name.Class] = true
+		}
+	}
+	return d
+}
+
+// describe returns a function's features, in the order of llvm.Callee.
+func (d *describer) describe(f *ir.Function) [fixedFeatures]int64 {
+	linkOnceCalls, callerCalls := 0, 0
+	for _, caller := range f.Callers {
+		callerCalls += len(caller.Callers)
+		if caller.Linkage == ir.LinkOnce {
+			linkOnceCalls++
+		}
+	}
+	callers := slices.Compact(slices.Clone(f.Callers)) // one function's calls are listed together
+	name := d.names[f]
+	return [...]int64{
+		int64(f.Linkage), int64(f.References), int64(len(f.Callers)), int64(f.Invokes), int64(len(callers)),
+		int64(linkOnceCalls), int64(callerCalls), int64(d.countPaths(f)),
+		int64(f.Instructions), oneIf(f.InlineHint), oneIf(f.NoUnwind), oneIf(f.Personality),
+		oneIf(name.Standard), oneIf(name.Template), oneIf(name.Constructor), oneIf(name.Destructor), int64(len(f.Name)), d.types(name),
+	}
+}
+
+// countPaths returns how many copies of a function there would be if it and every linkonce function above it were inlined.
+func (d *describer) countPaths(f *ir.Function) int {
+	const limit = 1 << 12
+	if known, ok := d.paths[f]; ok {
+		return known
+	}
+	d.paths[f] = 1 // which ends a recursion
+	paths := 0
+	for _, caller := range f.Callers {
+		if caller.Linkage == ir.LinkOnce {
+			paths += max(1, d.countPaths(caller))
+		} else {
+			paths++
+		}
+	}
+	d.paths[f] = min(paths, limit)
+	return d.paths[f]
+}
+
+// The values of callee_types. The more particular a template's arguments are, the fewer other modules have it too.
+const (
+	standardTypes = iota
+	projectTypes
+	ownTypes
+)
+
+func (d *describer) types(name ir.Name) int64 {
+	types := int64(standardTypes)
+	for _, identifier := range name.Identifiers {
+		if d.ownClasses[identifier] {
+			return ownTypes
+		}
+		if d.projectScopes[identifier] {
+			types = projectTypes
+		}
+	}
+	return types
+}

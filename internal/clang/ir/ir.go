@@ -1,0 +1,173 @@
+// Package ir reads the functions and calls of a module in LLVM's textual IR.
+//
+// It is no parser. LLVM prints each definition and each instruction on a line of its own, so it
+// is enough to know which function a line belongs to, and which global names (@name) it holds.
+// A name followed by a parenthesis is a call, and any other takes the function's address.
+package ir
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"math"
+	"strconv"
+)
+
+// A Linkage says who else may have or use a function, and so whether it goes away once all its calls are inlined.
+type Linkage int
+
+const (
+	Declared  Linkage = iota // the module has no body for it
+	Internal                 // static: no other module knows of it
+	LinkOnce                 // inline, or a template: each module that still calls it emits it, and the linker keeps one
+	External                 // always emitted, for other modules to call
+	Available                // available_externally: the body is only for inlining, and is never emitted
+)
+
+// A Module lists functions in the order of their first mention.
+type Module struct {
+	Functions []*Function
+	byName    map[string]*Function
+}
+
+// A Function is a function of a module, or any other global name, which then counts as Declared.
+type Function struct {
+	Name    string
+	Linkage Linkage
+
+	Instructions int
+	InlineHint   bool // the source says inline
+	NoUnwind     bool // it throws nothing
+	Personality  bool // it has cleanups or catches exceptions
+
+	Callers    []*Function // one for each direct call
+	Invokes    int         // how many of those calls have a landing pad
+	References int         // other uses, as in a virtual table
+}
+
+// Read reads a module.
+func Read(text io.Reader) (*Module, error) {
+	m := &Module{byName: make(map[string]*Function)}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, math.MaxInt) // an array's initializer is one line
+
+	var current *Function
+	var attributes []byte // the comment above a definition
+	for lines.Scan() {
+		line := lines.Bytes()
+		switch {
+		case hasPrefix(line, "; Function Attrs:"):
+			attributes = append(attributes[:0], line...)
+		case hasPrefix(line, "declare "):
+			attributes = attributes[:0]
+		case hasPrefix(line, "define "):
+			current = m.define(line, attributes)
+			attributes = attributes[:0]
+		case hasPrefix(line, "@"):
+			_, initializer := nextName(line)
+			m.addUses(initializer, nil)
+		case hasPrefix(line, "}"):
+			current = nil
+		case current != nil && hasPrefix(line, "  ") && !hasPrefix(line, "   "): // deeper lines are debug records, or go on from the last
+			current.Instructions++
+			m.addUses(line, current)
+		case hasPrefix(line, "attributes #"), hasPrefix(line, "!"):
+			return m, nil // all that follows is metadata, which can be most of the text
+		}
+	}
+	return m, lines.Err()
+}
+
+func hasPrefix(line []byte, prefix string) bool { return bytes.HasPrefix(line, []byte(prefix)) }
+
+func contains(line []byte, word string) bool { return bytes.Contains(line, []byte(word)) }
+
+func (m *Module) function(name []byte) *Function {
+	f := m.byName[string(name)]
+	if f == nil {
+		f = &Function{Name: string(name)}
+		m.byName[f.Name] = f
+		m.Functions = append(m.Functions, f)
+	}
+	return f
+}
+
+func (m *Module) define(line, attributes []byte) *Function {
+	name, rest := nextName(line)
+	f := m.function(name)
+	switch linkage := line[len("define "):]; {
+	case hasPrefix(linkage, "internal "), hasPrefix(linkage, "private "):
+		f.Linkage = Internal
+	case hasPrefix(linkage, "linkonce"):
+		f.Linkage = LinkOnce
+	case hasPrefix(linkage, "available_externally "):
+		f.Linkage = Available
+	default:
+		f.Linkage = External
+	}
+	f.InlineHint = contains(attributes, " inlinehint")
+	f.NoUnwind = contains(attributes, " nounwind")
+	f.Personality = contains(rest, " personality ")
+	return f
+}
+
+// addUses counts the names in an instruction of caller, or in an initializer if that is nil.
+func (m *Module) addUses(line []byte, caller *Function) {
+	for rest := line; ; {
+		var name []byte
+		name, rest = nextName(rest)
+		if name == nil {
+			return
+		}
+		f := m.function(name)
+		if caller == nil || !hasPrefix(rest, "(") {
+			f.References++
+			continue
+		}
+		f.Callers = append(f.Callers, caller)
+		if contains(line, " invoke ") {
+			f.Invokes++
+		}
+	}
+}
+
+// nextName returns the first global name in text, or nil, and what follows it.
+func nextName(text []byte) (name, rest []byte) {
+	for {
+		i := bytes.IndexAny(text, `@"`)
+		if i < 0 {
+			return nil, nil
+		}
+		isName := text[i] == '@'
+		text = text[i+1:]
+		switch {
+		case !isName:
+			_, text, _ = bytes.Cut(text, []byte(`"`)) // a quote in a string is written \22
+		case hasPrefix(text, `"`):
+			name, rest, _ = bytes.Cut(text[1:], []byte(`"`))
+			return unescape(name), rest
+		default:
+			end := bytes.IndexAny(text, " (),]}>")
+			if end < 0 {
+				end = len(text)
+			}
+			return text[:end], text[end:]
+		}
+	}
+}
+
+// unescape replaces each \XX with that byte, and \\ with a backslash.
+func unescape(quoted []byte) []byte {
+	name := make([]byte, 0, len(quoted))
+	for len(quoted) > 0 {
+		c, length := quoted[0], 1
+		if hasPrefix(quoted, `\\`) {
+			length = len(`\\`)
+		} else if c == '\\' && len(quoted) >= len(`\XX`) {
+			value, _ := strconv.ParseUint(string(quoted[1:3]), 16, 8)
+			c, length = byte(value), len(`\XX`)
+		}
+		name, quoted = append(name, c), quoted[length:]
+	}
+	return name
+}

@@ -1,0 +1,65 @@
+package clang
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/evaluator/interp"
+	"github.com/mlpolicy/mlpolicy/internal/model"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// A policy is a model, or clang's own heuristic.
+type policy struct {
+	name   string
+	hash   string
+	inputs []spec.Named
+	// start returns a new evaluator. Each compilation has its own, so that a
+	// model's random numbers do not depend on which sources share a call.
+	start func() (evaluator.Evaluator, error)
+}
+
+func loadPolicy(point *policies.Point, name string) (*policy, error) {
+	if name == Default {
+		if point != llvm.Inline {
+			return nil, errors.New("clang tells its own choice only for inlining: to keep it for registers, leave out --" + point.Name)
+		}
+		return heuristic, nil
+	}
+	m, err := model.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	program, err := m.Program()
+	if err != nil {
+		return nil, err
+	}
+	start := func() (evaluator.Evaluator, error) { return interp.New(program), nil }
+	return &policy{name: name, hash: m.Hash, inputs: program.Inputs, start: start}, nil
+}
+
+// reads reports whether the policy takes a feature.
+func (p *policy) reads(feature spec.Spec) bool {
+	return slices.ContainsFunc(p.inputs, func(input spec.Named) bool { return input.Name == feature.Name })
+}
+
+var defaultSpec = spec.Of[int64](llvm.InliningDefault, 1)
+
+// heuristic is the policy that answers as clang would have.
+var heuristic = &policy{
+	name:   Default,
+	hash:   Default,
+	inputs: []spec.Named{{Name: llvm.InliningDefault, Spec: defaultSpec}},
+	start: func() (evaluator.Evaluator, error) {
+		var choice []int64
+		ev, err := evaluator.NewHeuristic([]spec.Spec{defaultSpec}, llvm.Inline.Decision.Name, func() int64 { return choice[0] })
+		if err != nil {
+			return nil, err
+		}
+		choice, err = evaluator.Input[int64](ev, llvm.InliningDefault)
+		return ev, err
+	},
+}

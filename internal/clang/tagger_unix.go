@@ -1,0 +1,120 @@
+//go:build unix
+
+package clang
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+)
+
+// A tagger gives clang the tags of each module's functions, as callees.go describes.
+// Clang prints a module into a temporary folder, and then reads the tags from a named pipe there.
+type tagger struct {
+	added *addedFeatures
+	dir   string
+	ended atomic.Bool
+}
+
+const tagsName = "tags"
+
+func newTagger(added *addedFeatures) (*tagger, error) {
+	dir, err := os.MkdirTemp("", "mlpolicy-cc-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary folder: %w", err)
+	}
+	t := &tagger{added: added, dir: dir}
+	if err := t.renewPipe(); err != nil {
+		t.remove()
+		return nil, err
+	}
+	return t, nil
+}
+
+// tagFlags returns LLVM's options for a tagger whose folder clang knows as dir.
+func tagFlags(dir string) []string {
+	return []string{"-print-before=forceattrs", "-ir-dump-directory=" + dir, "-forceattrs-csv-path=" + filepath.Join(dir, tagsName)}
+}
+
+func (t *tagger) pipe() string { return filepath.Join(t.dir, tagsName) }
+
+// renewPipe puts a new pipe under the name. Clang reads each to its end, which it would miss if we opened the same one again.
+func (t *tagger) renewPipe() error {
+	next := t.pipe() + ".next"
+	if err := unix.Mkfifo(next, 0o600); err != nil {
+		return fmt.Errorf("cannot make a pipe in %s: %w", t.dir, err)
+	}
+	return os.Rename(next, t.pipe())
+}
+
+// serve tags one module after another, until the pipe is opened by end instead of clang.
+func (t *tagger) serve() error {
+	for !t.ended.Load() {
+		pipe, err := os.OpenFile(t.pipe(), os.O_WRONLY, 0) // which waits for a reader
+		if err != nil {
+			return err
+		}
+		if !t.ended.Load() {
+			err = t.tag(pipe)
+		}
+		pipe.Close()
+		if err != nil {
+			return fmt.Errorf("reading clang's module: %w", err)
+		}
+	}
+	return nil
+}
+
+func (t *tagger) tag(pipe *os.File) error {
+	module, err := t.takeModule()
+	if err != nil {
+		return err
+	}
+	table := newCalleeTable(module)
+	t.added.next.Store(table)
+	if err := t.renewPipe(); err != nil {
+		return err
+	}
+	var tags bytes.Buffer
+	table.writeTags(&tags)
+	_, err = tags.WriteTo(pipe)
+	return err
+}
+
+// takeModule reads and removes what clang has printed.
+func (t *tagger) takeModule() (*ir.Module, error) {
+	entries, err := os.ReadDir(t.dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".ll" {
+			continue
+		}
+		file, err := os.Open(filepath.Join(t.dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		os.Remove(file.Name())
+		return ir.Read(file)
+	}
+	return nil, errors.New("it printed none")
+}
+
+// end makes serve return, and calls wait to see it do so. Clang must have exited.
+func (t *tagger) end(wait func()) {
+	t.ended.Store(true)
+	reader, _ := os.OpenFile(t.pipe(), os.O_RDONLY|unix.O_NONBLOCK, 0) // if it is gone, serve has failed too
+	defer reader.Close()
+	wait()
+}
+
+func (t *tagger) remove() { os.RemoveAll(t.dir) }
