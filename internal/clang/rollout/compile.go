@@ -1,0 +1,180 @@
+package rollout
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/zeebo/xxh3"
+
+	"github.com/mlpolicy/mlpolicy/internal/clang"
+	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// An object is a compiled source.
+type object struct {
+	path    string
+	symbols *symbols
+
+	// Only where the job explores:
+	module    *ir.Module
+	decisions []decision
+}
+
+type decision struct {
+	caller, callee string
+	tag            int64
+	inlined        bool
+	features       []int32
+}
+
+// compile builds a source into files whose names start with stem.
+func (b *builder) compile(ctx context.Context, source *Source, stem string) (*object, error) {
+	bitcode, err := b.emitBitcode(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	o := &object{path: stem + ".o"}
+	command := source.command(source.driverMode(), "-c", "-x", "ir", bitcode, "-o", o.path)
+	switch {
+	case b.Heuristic:
+		err = run(ctx, source.Dir, command)
+	case b.ExploreRate == 0:
+		_, err = b.inliner.Compile(source.Dir, command, nil)
+	default:
+		err = b.explore(o, source, command, stem+".yaml")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("optimizing %s: %w", source.Path, err)
+	}
+	o.symbols, err = readSymbols(o.path)
+	return o, err
+}
+
+// emitBitcode returns the file that holds a source as it leaves the front end. The first rollout to need it writes it.
+func (b *builder) emitBitcode(ctx context.Context, source *Source) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	path := filepath.Join(b.bitcode, fmt.Sprintf("%016x.bc", xxh3.HashString(fmt.Sprintf("%#v", *source))))
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Unlock()
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	partial := path + ".partial"
+	command := source.command("-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", source.Path, "-o", partial)
+	if err := run(ctx, source.Dir, command); err != nil {
+		return "", fmt.Errorf("compiling %s, which takes clang and any headers that the build generates: %w", source.Path, err)
+	}
+	return path, os.Rename(partial, path)
+}
+
+func run(ctx context.Context, dir string, command []string) error {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Dir = dir
+	messages, err := cmd.CombinedOutput()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%s", command[0], err, bytes.TrimSpace(messages))
+	}
+	return nil
+}
+
+// Feature returns the index of a feature in a [Call].
+func Feature(name string) int {
+	return slices.IndexFunc(llvm.InlineCallee.Features, func(f spec.Spec) bool { return f.Name == name })
+}
+
+var costSum, calleeCalls = Feature("cost_sum"), Feature("callee_calls")
+
+// explore compiles with some decisions reversed, and records them all.
+func (b *builder) explore(o *object, source *Source, command []string, remarks string) (err error) {
+	command = append(command, "-fsave-optimization-record", "-foptimization-record-passes=inline-ml", "-foptimization-record-file="+remarks)
+	o.module, err = b.inliner.Compile(source.Dir, command, func(call clang.Call) bool {
+		features := make([]int32, len(llvm.InlineCallee.Features))
+		for i := range features {
+			features[i] = int32(max(math.MinInt32, min(spec.Int64.Float(call.Row, i), math.MaxInt32)))
+		}
+		o.decisions = append(o.decisions, decision{tag: call.Tag, features: features})
+		return call.Inline != b.reverses(call, features)
+	})
+	if err != nil {
+		return err
+	}
+	defer os.Remove(remarks)
+	return o.readRemarks(remarks)
+}
+
+// reverses reports whether to do the opposite of what the model says. It goes by the callee,
+// the same in every module, since a function leaves the program only when all its calls do.
+func (b *builder) reverses(call clang.Call, features []int32) bool {
+	const (
+		hopelessGrowth = 3000 // in units of cost, of which an instruction has 5
+		// To keep a call that costs more than its body teaches little, and hides what its callers could become.
+		trivialShare = 1.0 / 3
+	)
+	cost := int64(features[costSum])
+	rate := b.ExploreRate
+	switch {
+	case call.Callee == nil, !call.Inline && cost*int64(features[calleeCalls]) > hopelessGrowth:
+		return false
+	case call.Inline && cost <= 0:
+		rate *= trivialShare
+	}
+	return float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed)) < rate*math.MaxUint64
+}
+
+// readRemarks completes the decisions from LLVM's optimization remarks, which name the caller and say whether inlining succeeded.
+// A remark is a YAML document with one field on each line. Calls that had to be inlined have remarks too, but were never asked about.
+func (o *object) readRemarks(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, math.MaxInt) // for mangled names
+
+	var remark decision
+	matched := 0
+	for lines.Scan() && matched < len(o.decisions) {
+		key, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
+		switch string(key) {
+		case "Name":
+			remark = decision{inlined: bytes.Contains(value, []byte("InliningSuccess"))}
+		case "Function":
+			remark.caller = unquote(value)
+		case "  - Callee":
+			remark.callee = unquote(value)
+		case "  - " + llvm.CostEstimate:
+			remark.tag, _ = strconv.ParseInt(unquote(value), 10, 64)
+		case "...":
+			if next := &o.decisions[matched]; remark.callee != "" && remark.tag == next.tag {
+				remark.features = next.features
+				*next = remark
+				matched++
+			}
+		}
+	}
+	o.decisions = o.decisions[:matched]
+	return lines.Err()
+}
+
+func unquote(value []byte) string { return strings.Trim(string(value), ` '"`) }

@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+)
+
+// link links a project's objects, and describes the result.
+//
+// A compilation database has no link commands, so this is a link of our own. It keeps what the
+// roots reach, and leaves undefined whatever the project takes from other libraries.
+func (b *builder) link(ctx context.Context, project Project, objects []*object) (Program, error) {
+	roots := rootsOf(objects)
+	var inputs strings.Builder
+	for _, root := range roots {
+		fmt.Fprintf(&inputs, "-u %q\n", root)
+	}
+	for _, o := range objects {
+		fmt.Fprintf(&inputs, "%q\n", o.path)
+	}
+	list, output := filepath.Join(b.scratch, "inputs"), filepath.Join(b.scratch, "program")
+	if err := os.WriteFile(list, []byte(inputs.String()), 0o666); err != nil {
+		return Program{}, err
+	}
+
+	// Any C++ source makes it a C++ program.
+	source := project.Sources[max(0, slices.IndexFunc(project.Sources, func(s Source) bool { return s.IsCxx }))]
+	command := source.command(source.driverMode(), "-no-pie", "-o", output, "-x", "none", "@"+list,
+		"-Wl,--gc-sections,--allow-multiple-definition,--unresolved-symbols=ignore-all")
+	if err := run(ctx, source.Dir, command); err != nil {
+		return Program{}, fmt.Errorf("linking %s: %w", project.Name, err)
+	}
+	linked, err := readSymbols(output)
+	if err != nil {
+		return Program{}, err
+	}
+
+	program := Program{Name: project.Name, Bytes: linked.loadable}
+	if b.ExploreRate > 0 {
+		program.describe(objects, roots, linked)
+	}
+	return program, nil
+}
+
+// rootsOf returns the symbols that the link must keep. For a program, which has one main and uses all its other
+// objects, that is main. Anything else counts as a library, which keeps every symbol that it exports.
+func rootsOf(objects []*object) []string {
+	used := map[string]bool{"main": true}
+	var exported, strong []string
+	for _, o := range objects {
+		for _, name := range o.symbols.undefined {
+			used[name] = true
+		}
+		exported = append(exported, o.symbols.exported...)
+		strong = append(strong, o.symbols.strong...)
+	}
+	isUnused := func(o *object) bool {
+		return len(o.symbols.strong) > 0 && !slices.ContainsFunc(o.symbols.strong, func(name string) bool { return used[name] })
+	}
+	mains := slices.DeleteFunc(slices.Clone(strong), func(name string) bool { return name != "main" })
+	switch {
+	case len(mains) == 1 && !slices.ContainsFunc(objects, isUnused):
+		return mains
+	case len(exported) == 0: // a static library, built with -fvisibility=hidden
+		return strong
+	}
+	return exported
+}
+
+// describe fills in the program's functions and modules.
+func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
+	kept, usedElsewhere := make(map[string]bool), make(map[string]bool)
+	for _, f := range linked.functions {
+		kept[f.name] = true
+	}
+	for _, name := range roots {
+		usedElsewhere[name] = true
+	}
+	for _, o := range objects {
+		for _, f := range o.module.Functions {
+			if f.Linkage == ir.Declared && len(f.Callers)+f.References > 0 {
+				usedElsewhere[f.Name] = true
+			}
+		}
+	}
+
+	shared := make(map[string]int32) // the functions that are not static
+	for _, o := range objects {
+		// Numbering all that the front end emitted gives a function the same index in every rollout.
+		index := make(map[string]int32)
+		for _, f := range o.module.Functions {
+			if f.Linkage == ir.Declared {
+				continue
+			}
+			i, known := shared[f.Name]
+			if !known || f.Linkage == ir.Internal {
+				i = int32(len(p.Functions))
+				p.Functions = append(p.Functions, Function{Name: f.Name, Linkage: f.Linkage, Kept: kept[f.Name]})
+			}
+			if f.Linkage != ir.Internal {
+				shared[f.Name] = i
+			}
+			index[f.Name] = i
+
+			function := &p.Functions[i]
+			if function.Linkage == ir.Available {
+				function.Linkage = f.Linkage // another module may be the one that emits it
+			}
+			isUsedElsewhere := usedElsewhere[f.Name] && f.Linkage != ir.Internal
+			function.Pinned = function.Pinned || isUsedElsewhere || f.References > 0 || slices.Contains(f.Callers, f)
+		}
+		p.Modules = append(p.Modules, o.describe(index))
+	}
+}
+
+// describe leaves out the few functions that the optimizer made, such as the parts of a coroutine.
+func (o *object) describe(index map[string]int32) (m Module) {
+	for _, d := range o.decisions {
+		caller, callerKnown := index[d.caller]
+		callee, calleeKnown := index[d.callee]
+		if callerKnown && calleeKnown {
+			m.Calls = append(m.Calls, Call{Caller: caller, Callee: callee, Inlined: d.inlined, Features: d.features})
+		}
+	}
+	for _, f := range o.symbols.functions {
+		if i, known := index[f.name]; known {
+			m.Emitted = append(m.Emitted, Body{Function: i, Bytes: int32(f.bytes)})
+		}
+	}
+	return m
+}

@@ -1,0 +1,112 @@
+package rollout
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// symbols holds what an object or a linked program defines and needs.
+type symbols struct {
+	functions []function
+	exported  []string // what a library would offer: strong symbols that are not hidden
+	strong    []string
+	undefined []string
+	loadable  int // bytes
+}
+
+// A function's bytes are all that goes away with it, which in an object is a few sections and an entry in .eh_frame.
+type function struct {
+	name  string
+	bytes int
+}
+
+func readSymbols(path string) (*symbols, error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("training needs a target with ELF files, such as Linux: %w", err)
+	}
+	defer file.Close()
+	table, err := file.Symbols()
+	if err != nil && err != elf.ErrNoSymbols {
+		return nil, err
+	}
+	frames, err := frameSizes(file, table)
+	if err != nil {
+		return nil, err
+	}
+
+	s := new(symbols)
+	tables := make(map[string]int) // by the name of their function
+	for _, section := range file.Sections {
+		if section.Flags&elf.SHF_ALLOC != 0 && section.Type != elf.SHT_NOBITS {
+			s.loadable += int(section.Size)
+		}
+		for _, prefix := range []string{".gcc_except_table.", ".rodata."} {
+			if name, ok := strings.CutPrefix(section.Name, prefix); ok {
+				tables[name] += int(section.Size)
+			}
+		}
+	}
+	for _, symbol := range table {
+		if symbol.Section == elf.SHN_UNDEF {
+			s.undefined = append(s.undefined, symbol.Name)
+			continue
+		}
+		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC {
+			s.functions = append(s.functions, function{symbol.Name, int(symbol.Size) + tables[symbol.Name] + frames[symbol.Section]})
+		}
+		if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL {
+			s.strong = append(s.strong, symbol.Name)
+			if elf.ST_VISIBILITY(symbol.Other) != elf.STV_HIDDEN {
+				s.exported = append(s.exported, symbol.Name)
+			}
+		}
+	}
+	return s, nil
+}
+
+// frameSizes returns the bytes that each section of an object's code takes in the tables for unwinding.
+//
+// An entry of .eh_frame starts with its length, a pointer to a common entry, and the address of its function.
+// That address is relocated, which gives away the section.
+func frameSizes(file *elf.File, table []elf.Symbol) (map[elf.SectionIndex]int, error) {
+	const lengthSize, addressOffset, indexEntrySize = 4, 8, 8 // the linker adds an index, .eh_frame_hdr
+
+	i := slices.IndexFunc(file.Sections, func(s *elf.Section) bool { return s.Name == ".rela.eh_frame" || s.Name == ".rel.eh_frame" })
+	if i < 0 {
+		return nil, nil
+	}
+	relocations, err := file.Sections[i].Data()
+	if err != nil {
+		return nil, err
+	}
+	frames, err := file.Section(".eh_frame").Data()
+	if err != nil {
+		return nil, err
+	}
+
+	entrySizes := make(map[uint64]int) // by the offset of the address
+	for offset := 0; offset+addressOffset < len(frames); {
+		size := lengthSize + int(file.ByteOrder.Uint32(frames[offset:]))
+		entrySizes[uint64(offset+addressOffset)] = size + indexEntrySize
+		offset += size
+	}
+	sizes := make(map[elf.SectionIndex]int)
+	for relocation := range slices.Chunk(relocations, int(file.Sections[i].Entsize)) {
+		offset, symbol := decodeRelocation(file, relocation)
+		if symbol > 0 && symbol <= len(table) { // the table lacks symbol 0
+			sizes[table[symbol-1].Section] += entrySizes[offset]
+		}
+	}
+	return sizes, nil
+}
+
+func decodeRelocation(file *elf.File, relocation []byte) (offset uint64, symbol int) {
+	order := file.ByteOrder
+	if file.Class == elf.ELFCLASS32 {
+		return uint64(order.Uint32(relocation)), int(elf.R_SYM32(order.Uint32(relocation[4:])))
+	}
+	return order.Uint64(relocation), int(elf.R_SYM64(order.Uint64(relocation[8:])))
+}
