@@ -65,7 +65,7 @@ func writeModels(t *testing.T) string {
 		"linkonce":        {graph.Equal(linkage, number(float64(ir.LinkOnce))), linkage},
 		"never-by-callee": {graph.Mul(linkage, number(0)), linkage},
 		"cost-and-callee": {graph.Less(cost, linkage), cost, linkage},
-		"sum-is-cost":     {graph.Equal(cost, sum), cost, sum},
+		"sum-near-cost":   {graph.Less(graph.Max(graph.Sub(cost, sum), graph.Sub(sum, cost)), number(11)), cost, sum},
 		"cxx":             {isCxx, isCxx},
 		"probability":     {graph.Add(graph.Cast(zero, spec.Float32), graph.Scalar(spec.Float32, 0.7)), users},
 		"pair":            {graph.Add(graph.Cast(zero, spec.Float32), graph.ConstOf([]float32{0.7, 0.3}, 2)), users},

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,6 +25,9 @@ func TestPointsAreWhatClangSends(t *testing.T) {
 		sent := log.Header()
 		if p == Inline19 {
 			sent.Features = append(sent.Features, spec.Of[int64](InliningDefault, 1))
+		}
+		if p.Name == Inline.Name {
+			sent.Features = slices.Concat(Added, sent.Features)
 		}
 		assert.Equal(t, sent.Features, p.Features, name)
 		assert.Equal(t, *sent.Advice, p.Decision, name)
