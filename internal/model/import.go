@@ -27,7 +27,7 @@ func (m *Model) Graph() (*graph.Graph, error) {
 	}
 	all := g.Outputs
 	g.Outputs = nil
-	err = m.selectOutputs(specs, func(want spec.Named, i int) {
+	err = m.selectOutputs(specs, m.signatureNames(), func(want spec.Named, i int) {
 		g.Outputs = append(g.Outputs, graph.Port{Named: spec.Named{Name: want.Name, Spec: specs[i]}, Node: all[i].Node})
 	})
 	if err != nil {

@@ -71,6 +71,9 @@ func TestOutputSpec(t *testing.T) {
 	all := []string{outputTensor + ":0", outputTensor + ":1"}
 	assert.Equal(t, all, outputNames(t, folder(t, tfliteFile, tflite)))
 
+	// The output that the signature names as a decision comes first.
+	assert.Equal(t, []string{"PartitionedCall:1", "PartitionedCall:0"}, outputNames(t, signatureModel))
+
 	// A file gets its folder's spec, unless that is another model's.
 	dir := folder(t, "a.tflite", tflite, specFile, outputSpec(decision))
 	assert.Equal(t, []string{"d:0"}, outputNames(t, dir))

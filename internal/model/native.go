@@ -57,10 +57,15 @@ func (m *Model) openNative(open Runtime, path string, rename bool) (evaluator.Ev
 		a.inputs[i].Name = nn.FeatureName(in.Spec().Name, "")
 	}
 	var specs []spec.Spec
+	var signature []string
 	for _, out := range native.Outputs() {
 		specs = append(specs, out.Spec())
+		signature = append(signature, out.Name)
 	}
-	err = m.selectOutputs(specs, func(want spec.Named, i int) {
+	if !rename {
+		signature = m.signatureNames() // TFLite's library knows only the tensors' names
+	}
+	err = m.selectOutputs(specs, signature, func(want spec.Named, i int) {
 		t := native.Outputs()[i].Tensor
 		if renamed, err := tensor.Wrap(want.Spec, t.Bytes()); rename && err == nil {
 			t = renamed

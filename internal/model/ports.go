@@ -8,11 +8,10 @@ import (
 )
 
 // selectOutputs calls keep, in order, with what the spec says of each output that callers see, and its index.
-func (m *Model) selectOutputs(outputs []spec.Spec, keep func(want spec.Named, index int)) error {
+// Signature is what the model's signature calls the outputs, or nil.
+func (m *Model) selectOutputs(outputs []spec.Spec, signature []string, keep func(want spec.Named, index int)) error {
 	if m.outputSpec == nil {
-		for i, out := range outputs {
-			keep(spec.Named{Name: out.Name, Spec: out}, i)
-		}
+		keepAll(outputs, signature, keep)
 		return nil
 	}
 	wanted, err := spec.ParseOutputs(m.outputSpec)
