@@ -81,7 +81,7 @@ func (im *importer) lower(files map[string][]byte) *graph.Graph {
 	args := make([]*graph.Node, len(im.main.inputs))
 	for i, name := range im.main.inputs {
 		nn.Within(func() string { return fmt.Sprintf("input %q", name) }, func() {
-			args[i] = im.input(nn.FeatureName(name, ""), im.main.types[name].message(typeTensor))
+			args[i] = im.input(nn.FeatureName(name, ""), im.main.types[name].Message(typeTensor))
 		})
 		g.Inputs = append(g.Inputs, port(args[i].Name, name, args[i]))
 	}
@@ -102,21 +102,21 @@ func UnknownAxes(data []byte) (axes map[string][]int, err error) {
 	im := parse(data)
 	axes = make(map[string][]int)
 	for _, name := range im.main.inputs {
-		_, axes[nn.FeatureName(name, "")] = im.declaredShape(im.main.types[name].message(typeTensor))
+		_, axes[nn.FeatureName(name, "")] = im.declaredShape(im.main.types[name].Message(typeTensor))
 	}
 	return axes, nil
 }
 
 // declaredShape returns the shape in a tensor's type, where an axis of unknown size is 1, and those axes.
 func (im *importer) declaredShape(typ message) (shape, unknown []int) {
-	if typ.message(typeShape) == nil {
+	if typ.Message(typeShape) == nil {
 		graph.Failf("only tensors of known rank are supported")
 	}
 	im.Step(len(typ))
 	var sizes []int64
-	for dim := range typ.message(typeShape).messages(shapeDims) {
-		size := dim.int(dimValue)
-		if size < 0 || dim.ints(dimValue) == nil {
+	for dim := range typ.Message(typeShape).Messages(shapeDims) {
+		size := dim.Int(dimValue)
+		if size < 0 || dim.Ints(dimValue) == nil {
 			size = 1
 			unknown = append(unknown, len(sizes))
 		}
@@ -127,7 +127,7 @@ func (im *importer) declaredShape(typ message) (shape, unknown []int) {
 
 func (im *importer) input(name string, typ message) *graph.Node {
 	shape, _ := im.declaredShape(typ)
-	n := graph.Input(name, im.elementType(typ.int(typeElement)), shape...)
+	n := graph.Input(name, im.elementType(typ.Int(typeElement)), shape...)
 	im.Admit(n)
 	return n
 }

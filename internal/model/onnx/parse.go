@@ -55,24 +55,24 @@ func (im *importer) name(m message) string {
 }
 
 func (im *importer) names(m message, f field) (names []string) {
-	for name := range m.messages(f) {
+	for name := range m.Messages(f) {
 		names = append(names, im.name(name))
 	}
 	return names
 }
 
 func (im *importer) parseModel(m message) {
-	for opset := range m.messages(modelOpsets) {
-		if qualified(opset.string(opsetDomain), "", "") == "" {
-			im.opset = opset.int(opsetVersion)
+	for opset := range m.Messages(modelOpsets) {
+		if qualified(opset.String(opsetDomain), "", "") == "" {
+			im.opset = opset.Int(opsetVersion)
 		}
 	}
-	if m.message(modelGraph) == nil || m.message(modelOpsets) == nil {
+	if m.Message(modelGraph) == nil || m.Message(modelOpsets) == nil {
 		graph.Failf(corrupt)
 	}
-	im.main = im.parseGraph(m.message(modelGraph))
-	for f := range m.messages(modelFunctions) {
-		im.functions[qualified(f.string(functionDomain), f.string(functionName), f.string(functionOverload))] = &body{
+	im.main = im.parseGraph(m.Message(modelGraph))
+	for f := range m.Messages(modelFunctions) {
+		im.functions[qualified(f.String(functionDomain), f.String(functionName), f.String(functionOverload))] = &body{
 			inputs: im.names(f, functionInputs), outputs: im.names(f, functionOutputs),
 			nodes: im.parseNodes(f, functionNodes), defaults: im.parseAttributes(f, functionDefaults),
 		}
@@ -81,33 +81,33 @@ func (im *importer) parseModel(m message) {
 
 func (im *importer) parseGraph(m message) *body {
 	defer im.Nest()()
-	if m.message(graphSparse) != nil {
+	if m.Message(graphSparse) != nil {
 		graph.Failf("sparse tensors are not supported")
 	}
 	b := &body{types: make(map[string]message), constants: make(map[string]*tensor), nodes: im.parseNodes(m, graphNodes)}
-	for source := range m.messages(graphInitializers) {
+	for source := range m.Messages(graphInitializers) {
 		t := im.parseTensor(source)
 		b.constants[t.name] = t
 	}
-	for input := range m.messages(graphInputs) {
+	for input := range m.Messages(graphInputs) {
 		// An input that has an initializer is a weight.
-		if name := im.name(input.message(valueName)); b.constants[name] == nil {
-			b.inputs, b.types[name] = append(b.inputs, name), input.message(valueType)
+		if name := im.name(input.Message(valueName)); b.constants[name] == nil {
+			b.inputs, b.types[name] = append(b.inputs, name), input.Message(valueType)
 		}
 	}
-	for output := range m.messages(graphOutputs) {
-		b.outputs = append(b.outputs, im.name(output.message(valueName)))
+	for output := range m.Messages(graphOutputs) {
+		b.outputs = append(b.outputs, im.name(output.Message(valueName)))
 	}
 	return b
 }
 
 func (im *importer) parseNodes(m message, f field) (nodes []*node) {
 	im.Step(structCost)
-	for source := range m.messages(f) {
+	for source := range m.Messages(f) {
 		im.Step(structCost)
 		n := &node{
-			name:     im.name(source.message(nodeName)),
-			operator: qualified(im.name(source.message(nodeDomain)), im.name(source.message(nodeType)), im.name(source.message(nodeOverload))),
+			name:     im.name(source.Message(nodeName)),
+			operator: qualified(im.name(source.Message(nodeDomain)), im.name(source.Message(nodeType)), im.name(source.Message(nodeOverload))),
 			inputs:   im.names(source, nodeInputs), outputs: im.names(source, nodeOutputs),
 			attributes: im.parseAttributes(source, nodeAttributes),
 		}
@@ -118,24 +118,24 @@ func (im *importer) parseNodes(m message, f field) (nodes []*node) {
 }
 
 func (im *importer) parseAttributes(m message, f field) (attributes map[string]*attribute) {
-	for source := range m.messages(f) {
+	for source := range m.Messages(f) {
 		im.Step(structCost)
 		a := &attribute{
-			ints:      append(source.ints(attributeInts), source.ints(attributeInt)...),
-			floats:    append(source.floats(attributeFloats, spec.Float32), source.floats(attributeFloat, spec.Float32)...),
+			ints:      append(source.Ints(attributeInts), source.Ints(attributeInt)...),
+			floats:    append(source.Floats(attributeFloats, spec.Float32), source.Floats(attributeFloat, spec.Float32)...),
 			strings:   append(im.names(source, attributeStrings), im.names(source, attributeString)...),
-			reference: im.name(source.message(attributeReference)),
+			reference: im.name(source.Message(attributeReference)),
 		}
-		if t := source.message(attributeTensor); t != nil {
+		if t := source.Message(attributeTensor); t != nil {
 			a.tensor = im.parseTensor(t)
 		}
-		if g := source.message(attributeGraph); g != nil {
+		if g := source.Message(attributeGraph); g != nil {
 			a.body = im.parseGraph(g)
 		}
 		if attributes == nil {
 			attributes = make(map[string]*attribute)
 		}
-		attributes[im.name(source.message(attributeName))] = a
+		attributes[im.name(source.Message(attributeName))] = a
 	}
 	return attributes
 }

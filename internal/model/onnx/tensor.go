@@ -22,11 +22,11 @@ type tensor struct {
 
 func (im *importer) parseTensor(m message) *tensor {
 	im.Step(structCost)
-	t := &tensor{source: m, name: im.name(m.message(tensorName))}
-	if m.int(tensorIsExternal) != 0 {
+	t := &tensor{source: m, name: im.name(m.Message(tensorName))}
+	if m.Int(tensorIsExternal) != 0 {
 		t.external = make(map[string]string)
-		for entry := range m.messages(tensorExternal) {
-			t.external[im.name(entry.message(entryKey))] = im.name(entry.message(entryValue))
+		for entry := range m.Messages(tensorExternal) {
+			t.external[im.name(entry.Message(entryKey))] = im.name(entry.Message(entryValue))
 		}
 		im.locations[t.external["location"]] = true
 	}
@@ -41,8 +41,8 @@ func (im *importer) constant(t *tensor) *graph.Node {
 }
 
 func (im *importer) decode(t *tensor) *graph.Node {
-	m, kind := t.source, t.source.int(tensorType)
-	shape := nn.Saturate(m.ints(tensorDims))
+	m, kind := t.source, t.source.Int(tensorType)
+	shape := nn.Saturate(m.Ints(tensorDims))
 	graph.CheckShape(shape)
 	im.Spend(int64(graph.Product(shape)))
 
@@ -51,17 +51,17 @@ func (im *importer) decode(t *tensor) *graph.Node {
 	if !half {
 		stored = im.elementType(kind)
 	}
-	data, size := []byte(m.message(tensorRaw)), graph.Product(shape)*stored.Size()
+	data, size := []byte(m.Message(tensorRaw)), graph.Product(shape)*stored.Size()
 	switch {
 	case t.external != nil:
 		data = im.externalData(t, size)
 	case data != nil:
 	case stored == spec.Float32:
-		data = graph.Value{Floats: m.floats(tensorFloats, stored)}.Encode(stored)
+		data = graph.Value{Floats: m.Floats(tensorFloats, stored)}.Encode(stored)
 	case stored == spec.Float64:
-		data = graph.Value{Floats: m.floats(tensorDoubles, stored)}.Encode(stored)
+		data = graph.Value{Floats: m.Floats(tensorDoubles, stored)}.Encode(stored)
 	default:
-		data = graph.Value{Ints: slices.Concat(m.ints(tensorInt32s), m.ints(tensorInt64s), m.ints(tensorUint64s))}.Encode(stored)
+		data = graph.Value{Ints: slices.Concat(m.Ints(tensorInt32s), m.Ints(tensorInt64s), m.Ints(tensorUint64s))}.Encode(stored)
 	}
 	if len(data) != size {
 		graph.Failf("shape %v takes %d bytes, but there are %d: %s", shape, size, len(data), corrupt)
