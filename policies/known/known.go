@@ -17,6 +17,7 @@ var Points = []*policies.Point{
 	goinline.Point,
 	llvm.Inline,
 	llvm.Inline19,
+	llvm.InlineCallee,
 	llvm.Evict,
 	llvm.Priority,
 }
