@@ -42,6 +42,7 @@ func Main(open func() (evaluator.Evaluator, error)) {
 	}
 }
 
+// serve runs the job of type J that a file holds.
 func serve[J Job[R], R any](path string, open func() (evaluator.Evaluator, error)) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -53,10 +54,12 @@ func serve[J Job[R], R any](path string, open func() (evaluator.Evaluator, error
 		return err
 	}
 	var reply Reply[R]
-	if reply.Result, err = job.Run(open, os.Stdout); err != nil {
+	reply.Result, err = job.Run(open, os.Stdout)
+	if err != nil {
 		reply.Err = err.Error()
 	}
-	if text, err = json.Marshal(reply); err != nil {
+	text, err = json.Marshal(reply)
+	if err != nil {
 		return err
 	}
 	_, err = os.Stderr.Write(append([]byte(ReplyMark), text...))

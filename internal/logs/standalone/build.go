@@ -38,18 +38,18 @@ func build(m *model.Model, announce func(string)) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	build, err := cache.ThisBuild()
+	version, err := cache.ThisBuild()
 	if err != nil {
 		return "", err
 	}
-	dir, err := cache.Get(cache.NewKey("standalone", build, string(program.Encode())), func(dir string) error {
+	dir, err := cache.Get(cache.NewKey("standalone", version, string(program.Encode())), func(dir string) error {
 		announce("building " + m.Name + " for the aot backend")
 		code, err := codegen.Generate(program, codegen.Options{Package: "main"})
 		if err != nil {
 			return err
 		}
 		// The source stays at one path, so that Go's cache serves it to every model.
-		root, err := cache.Get(cache.NewKey("source", build), unpack)
+		root, err := cache.Get(cache.NewKey("source", version), unpack)
 		if err != nil {
 			return err
 		}
@@ -58,6 +58,7 @@ func build(m *model.Model, announce func(string)) (string, error) {
 	return filepath.Join(dir, programFile), err
 }
 
+// unpack writes the packages that a program needs to dir, as a module.
 func unpack(dir string) error {
 	return errors.Join(os.CopyFS(dir, mlpolicy.Source()), os.WriteFile(filepath.Join(dir, "go.mod"), []byte(goMod), 0o666))
 }
@@ -68,7 +69,8 @@ func goBuild(root, dir string, files map[string][]byte) (err error) {
 	for name := range files {
 		replace[filepath.Join("main", name)] = filepath.Join(dir, name)
 	}
-	if files["overlay.json"], err = json.Marshal(map[string]any{"Replace": replace}); err != nil {
+	files["overlay.json"], err = json.Marshal(map[string]any{"Replace": replace})
+	if err != nil {
 		return err
 	}
 	for name, text := range files {
@@ -83,9 +85,11 @@ func goBuild(root, dir string, files map[string][]byte) (err error) {
 	// The user's settings are for their own builds. An empty GOFLAGS would not hide "go env -w".
 	cmd.Env = append(cmd.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "CGO_ENABLED=0",
 		"GOFLAGS=-buildvcs=false", "GOWORK=off", "GO111MODULE=on")
-	if output, err := cmd.CombinedOutput(); errors.Is(err, exec.ErrNotFound) {
+	output, err := cmd.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("the aot backend needs the go command to build this model, and it is not in PATH; interp gives the same answers")
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("building the model for the aot backend: %w\n%s", err, bytes.TrimSpace(output))
 	}
 	return nil

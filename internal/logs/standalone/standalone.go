@@ -25,15 +25,19 @@ func Run[R any](m *model.Model, backend mlpolicy.Backend, job runner.Job[R], out
 	}
 	var reply runner.Reply[R]
 	program, err := build(m, announce)
-	if err == nil {
-		err = call(program, job, out, &reply)
+	if err != nil {
+		return reply.Result, err
 	}
-	if err == nil && reply.Err != "" {
-		err = errors.New(reply.Err)
+	if err := call(program, job, out, &reply); err != nil {
+		return reply.Result, err
 	}
-	return reply.Result, err
+	if reply.Err != "" {
+		return reply.Result, errors.New(reply.Err)
+	}
+	return reply.Result, nil
 }
 
+// call runs a job in the built program, as package runner describes.
 func call(program string, job any, out io.Writer, reply any) error {
 	file, err := os.CreateTemp("", "mlpolicy-job-")
 	if err != nil {
@@ -53,12 +57,14 @@ func call(program string, job any, out io.Writer, reply any) error {
 	if err != nil {
 		return err
 	}
-	// Run would report a full disk as the child's broken pipe.
+	// We copy the output ourselves, because cmd.Run would report a full disk as the child's broken pipe.
 	_, writeErr := io.Copy(cmp.Or(out, io.Discard), stdout)
 	stdout.Close()
-	if err := cmd.Wait(); writeErr != nil {
+	err = cmd.Wait()
+	if writeErr != nil {
 		return writeErr
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the program built from the model failed: %w\n%s", err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	_, text, _ := bytes.Cut(stderr.Bytes(), []byte(runner.ReplyMark))
