@@ -14,12 +14,14 @@ type Binding struct {
 	rowSize int
 	sources []int
 	moves
+	conversions *conversions // nil if there are none
 }
 
 // Bind matches features to the inputs of ev.
 //
 // A feature feeds the input of the same name, with or without "action_" or the signature's
-// prefix, and must have its element type and count. Features that the model lacks are ignored.
+// prefix, and must have its count of elements, and its type unless [Port.Converts] is set.
+// Features that the model lacks are ignored.
 // An input that no feature feeds is an error, except for the step_type, reward and discount
 // of TF-Agents, and a model_selector that [Select] has set.
 func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
@@ -36,6 +38,7 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 	}
 	var missing, unfit []string
 	var copies []span
+	var converted []conversion
 	for _, input := range ev.Inputs() {
 		i := source(input, features, byName)
 		b.sources = append(b.sources, i)
@@ -45,6 +48,8 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 			if !optional(input) {
 				missing = append(missing, input.Name)
 			}
+		case converts(input) && features[i].Type != want.Type && features[i].Len() == want.Len():
+			converted = append(converted, conversion{input, features[i].Type, offsets[i]})
 		case features[i].Type != want.Type || features[i].Len() != want.Len():
 			unfit = append(unfit, fmt.Sprintf("the feature %q is %v%v, but the model takes %v%v",
 				features[i].Name, features[i].Type, features[i].Shape, want.Type, want.Shape))
@@ -56,6 +61,10 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 		return nil, mismatch(missing, unfit, features)
 	}
 	b.plan(copies)
+	if len(converted) > 0 {
+		b.conversions = new(conversions)
+		b.conversions.plan(converted)
+	}
 	return b, nil
 }
 

@@ -113,4 +113,7 @@ func (b *Binding) Feed(row []byte) {
 	for _, s := range b.others {
 		copy(s.to, row[s.from:])
 	}
+	if b.conversions != nil {
+		b.conversions.feed(row)
+	}
 }
