@@ -209,7 +209,8 @@ const (
 func FromHeader(header logger.Header, label string, choices []int64) (*Point, error) {
 	p := &Point{Choices: choices}
 	columns := header.Features
-	if i := header.Index(decidedByName); i >= 0 && label != decidedByName {
+	i := header.Index(decidedByName)
+	if i >= 0 && label != decidedByName {
 		p.DecidedBy = decidedByName
 		columns = slices.Delete(slices.Clone(columns), i, i+1)
 	}

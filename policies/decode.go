@@ -172,7 +172,8 @@ func (d *Decoder) Decode(row []byte) []byte {
 func (d *Decoder) element(i int) float64 { return d.from.Float(d.output, i) }
 
 func (d *Decoder) set(i int, value int64) {
-	if to := d.point.Decision.Type; to.IsFloat() {
+	to := d.point.Decision.Type
+	if to.IsFloat() {
 		to.SetFloat(d.decision, i, float64(value))
 	} else {
 		to.SetBits(d.decision, i, uint64(value))

@@ -95,7 +95,8 @@ func Elements[T spec.Element](t *Tensor) ([]T, error) {
 }
 
 func checkType[T spec.Element](s spec.Spec) error {
-	if want := spec.TypeOf[T](); s.Type != want {
+	want := spec.TypeOf[T]()
+	if s.Type != want {
 		return fmt.Errorf("tensor %q holds %v, not %v", s.Name, s.Type, want)
 	}
 	return nil

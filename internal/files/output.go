@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -142,10 +143,7 @@ func (o *Output) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	return fmt.Errorf("cannot write %s: %w", o.path, err)
+	return fmt.Errorf("cannot write %s: %w", o.path, cmp.Or(errors.Unwrap(err), err))
 }
 
 // Write is Create, Write and Commit in one call.
