@@ -106,6 +106,12 @@ func (t *Tape) weights(n *graph.Node) (w, grad []float32, ok bool) {
 	return t.Weights[at:][:n.Len()], t.Grad[at:][:n.Len()], true
 }
 
+// WeightsOf returns the part of Weights that holds a trainable constant.
+func (t *Tape) WeightsOf(n *graph.Node) []float32 {
+	w, _, _ := t.weights(n)
+	return w
+}
+
 func (t *Tape) newLanes(count int, differentiable bool) []Lane {
 	if t.floats += 2 * count * t.batch; t.floats > maxFloats {
 		graph.Failf("the model is too large to train: a batch needs over %d MiB", 4*maxFloats>>20)

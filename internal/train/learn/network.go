@@ -3,9 +3,6 @@ package learn
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -18,7 +15,7 @@ type Feature struct {
 }
 
 // An Architecture describes a new network, in the shape that the optimizer turns into table lookups:
-// each feature picks a row of a learned table by its quantile, and dense ReLU layers follow.
+// each feature goes through an [Embedding], and dense ReLU layers follow.
 type Architecture struct {
 	Buckets int   // the most quantiles of one feature
 	Hidden  []int // the widths of the layers
@@ -39,17 +36,15 @@ func (a Architecture) Build(features []Feature, random *rand.Rand) (*graph.Graph
 	var parts []*graph.Node
 	var mask *graph.Node
 	for _, f := range features {
-		boundaries, table := buckets(f, a.Buckets)
-		isMask := f.Name == Mask && rows > 1
-		if len(boundaries) == 0 && !isMask {
-			continue // it never varies
-		}
-		x := AddInput(g, f.Spec)
-		if isMask {
-			mask = graph.Reshape(x, rows, 1)
+		if f.Name == Mask && rows > 1 {
+			mask = graph.Reshape(AddInput(g, f.Spec), rows, 1)
 			continue
 		}
-		part := graph.Gather(table, graph.Bucketize(x, boundaries))
+		embedding := NewEmbedding(f, a.Buckets)
+		if len(embedding.boundaries) == 0 {
+			continue // it never varies
+		}
+		part := embedding.Apply(AddInput(g, f.Spec))
 		if f.Len() == rows {
 			parts = append(parts, graph.Reshape(part, rows, embeddingWidth))
 		} else {
@@ -60,85 +55,57 @@ func (a Architecture) Build(features []Feature, random *rand.Rand) (*graph.Graph
 		graph.Failf("no feature varies, so there is nothing to learn from")
 	}
 	x := graph.Concat(1, parts...)
-	for _, width := range a.Hidden {
-		x = graph.Max(dense(x, width, 1, random), x.Scalar(0))
-	}
-	const timid = 0.1 // so that training starts near indifference
-	x = dense(x, a.Outputs, timid, random)
+	x = ApplyLayers(NewLayers(x.Dim(-1), a.Hidden, a.Outputs, random), x)
 	if mask != nil {
 		x = graph.Select(mask, x, x.Scalar(-math.MaxFloat32))
 	}
 	return g, x
 }
 
-func dense(x *graph.Node, width int, gain float64, random *rand.Rand) *graph.Node {
-	depth := x.Dim(-1)
-	weights := make([]float32, depth*width)
+// A Layer is a dense layer, with no activation. Its nodes are constants, which several graphs may share.
+type Layer struct{ Weights, Biases *graph.Node }
+
+// NewLayer returns a layer with random weights, which multiply the deviation of their inputs by about gain.
+func NewLayer(inputs, outputs int, gain float64, random *rand.Rand) Layer {
+	weights := make([]float32, inputs*outputs)
 	for i := range weights {
-		weights[i] = float32((2*random.Float64() - 1) * gain * math.Sqrt(3/float64(depth)))
+		weights[i] = float32((2*random.Float64() - 1) * gain * math.Sqrt(3/float64(inputs)))
 	}
-	return graph.Add(graph.MatMul(x, graph.ConstOf(weights, depth, width)), graph.ConstOf(make([]float32, width), width))
+	return Layer{graph.ConstOf(weights, inputs, outputs), graph.ConstOf(make([]float32, outputs), outputs)}
 }
 
-const embeddingWidth = 2
-
-// buckets splits a sample at its quantiles, and at those of its distinct values, so that a long
-// tail keeps its detail. The table has a row for each bucket; a float's last is for +Inf and NaN.
-// A row starts as the bucket's rank and its logarithm, so that neighbours start alike.
-func buckets(f Feature, limit int) (boundaries []float32, table *graph.Node) {
-	var values []float32
-	for _, x := range f.Sample {
-		if x := float32(x); x-x == 0 {
-			values = append(values, x)
-		}
-	}
-	if slices.Sort(values); len(values) == 0 {
-		values = []float32{0}
-	}
-	starts := slices.Compact(slices.Clone(values))
-	if distinct := starts; len(distinct) > limit {
-		starts = nil
-		for i := range limit / 2 {
-			starts = append(starts, values[i*len(values)/(limit/2)], distinct[i*len(distinct)/(limit/2)])
-		}
-		slices.Sort(starts)
-		starts = slices.Compact(starts)
-	}
-
-	ranks, logs := make([]float64, len(starts)), make([]float64, len(starts))
-	for i, start := range starts {
-		at, _ := slices.BinarySearch(values, start)
-		ranks[i], logs[i] = float64(at)/float64(len(values)), math.Asinh(float64(start))
-		if i > 0 {
-			boundaries = append(boundaries, start)
-		}
-	}
-	counts := make([]float64, len(starts))
-	for i := range counts {
-		counts[i] = 1 - ranks[i]
-		if i > 0 {
-			counts[i-1] -= counts[i]
-		}
-	}
-	standardize(ranks, counts)
-	standardize(logs, counts)
-	var elems []float32
-	if f.Type.IsFloat() {
-		boundaries = append(boundaries, float32(math.Inf(1)))
-	}
-	for i := range len(boundaries) + 1 {
-		i = min(i, len(starts)-1)
-		elems = append(elems, float32(ranks[i]), float32(logs[i]))
-	}
-	return boundaries, graph.ConstOf(elems, len(boundaries)+1, embeddingWidth)
+// Apply returns the layer's result for each row of x.
+func (l Layer) Apply(x *graph.Node) *graph.Node {
+	return graph.Add(graph.MatMul(x, l.Weights), l.Biases)
 }
 
-// standardize gives x a mean of 0 and a range of 3. Scaling by the deviation would blow up rare values.
-func standardize(x, weights []float64) {
-	mean, span := stat.Mean(x, weights), max(slices.Max(x)-slices.Min(x), 1e-30)
-	for i := range x {
-		x[i] = 3 * (x[i] - mean) / span
+// NewLayers returns hidden layers of the given widths, and then an output layer.
+func NewLayers(inputs int, hidden []int, outputs int, random *rand.Rand) []Layer {
+	var layers []Layer
+	for _, width := range hidden {
+		layers = append(layers, NewLayer(inputs, width, 1, random))
+		inputs = width
 	}
+	const outputGain = 0.1 // so that training starts near indifference
+	return append(layers, NewLayer(inputs, outputs, outputGain, random))
+}
+
+// ApplyLayers applies layers in turn, with a ReLU between each and the next.
+func ApplyLayers(layers []Layer, x *graph.Node) *graph.Node {
+	for i, layer := range layers {
+		if i > 0 {
+			x = graph.Max(x, x.Scalar(0))
+		}
+		x = layer.Apply(x)
+	}
+	return x
+}
+
+// Sinh returns unit·sinh(x). As a network's last step, it lets small changes in x span many orders of magnitude.
+func Sinh(x *graph.Node, unit float64) *graph.Node {
+	const limit = 40 // far from overflow
+	e := graph.Unary(graph.OpExp, graph.Clamp(x, -limit, limit))
+	return graph.Mul(graph.Sub(e, graph.Div(e.Scalar(1), e)), e.Scalar(unit/2))
 }
 
 // AddInput makes a feature an input of g.

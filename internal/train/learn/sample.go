@@ -3,6 +3,7 @@ package learn
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -17,7 +18,7 @@ type Range struct {
 	Max  float64 `json:"max"`
 }
 
-// A Sampler keeps the range and an even sample of each feature, in bounded memory.
+// A Sampler keeps the range and an even sample of each feature, in bounded memory, by reservoir sampling.
 type Sampler struct {
 	Features []Feature
 	ranges   []Range
@@ -41,12 +42,16 @@ func (s *Sampler) Add(row []byte) {
 		f, r := &s.Features[i], &s.ranges[i]
 		for j := range f.Len() {
 			x := f.Type.Float(row, j)
-			if x-x == 0 {
+			if IsFinite(x) {
 				r.Min, r.Max = min(r.Min, x), max(r.Max, x)
 			}
-			if s.seen[i]++; len(f.Sample) < SampleSize {
+			s.seen[i]++
+			if len(f.Sample) < SampleSize {
 				f.Sample = append(f.Sample, x)
-			} else if at := s.random.IntN(s.seen[i]); at < SampleSize {
+				continue
+			}
+			at := s.random.IntN(s.seen[i])
+			if at < SampleSize {
 				f.Sample[at] = x
 			}
 		}
@@ -64,3 +69,22 @@ func (s *Sampler) Ranges() []Range {
 	}
 	return ranges
 }
+
+// SmallMagnitude returns the lower quartile of the magnitudes of the values that are not 0, or else 1.
+// It serves as the unit below which differences count absolutely, and above which they count relatively.
+func SmallMagnitude(values []float64) float64 {
+	var magnitudes []float64
+	for _, x := range values {
+		if x != 0 {
+			magnitudes = append(magnitudes, math.Abs(x))
+		}
+	}
+	if len(magnitudes) == 0 {
+		return 1
+	}
+	slices.Sort(magnitudes)
+	return magnitudes[len(magnitudes)/4]
+}
+
+// IsFinite reports whether x is neither NaN nor infinite.
+func IsFinite[T float32 | float64](x T) bool { return x-x == 0 }

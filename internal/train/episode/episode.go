@@ -1,0 +1,206 @@
+// Package episode reads logs as reinforcement learning sees them.
+//
+// An episode is the decisions of one context, such as a function, in order and with their rewards.
+// A decision can affect the later rewards of its own episode, and no others.
+// Episodes that did the same work with different decisions are siblings, and are compared with one another.
+package episode
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+)
+
+// An Episode holds the rewards of one context.
+type Episode struct {
+	Index  int // in its [Set]
+	Len    int // the number of decisions
+	own    rewards
+	family *family
+}
+
+// A family is a set of siblings.
+type family struct {
+	size  int
+	total rewards
+}
+
+// rewards keeps the reward of the last decision apart, because it may be for the whole context.
+type rewards struct {
+	sums  []float64 // sums[i] is the total of the first i rewards, short of the final one
+	final float64
+}
+
+func (r *rewards) between(from, to int) float64 {
+	last := len(r.sums) - 1
+	return r.sums[min(to, last)] - r.sums[min(from, last)]
+}
+
+// Between returns the total reward of the decisions from one step up to, but not including, another.
+// It leaves out the episode's last decision. It also returns the mean of the same over the siblings, or 0.
+func (e *Episode) Between(from, to int) (own, siblings float64) {
+	own = e.own.between(from, to)
+	return own, e.meanOfOthers(e.family.total.between(from, to), own)
+}
+
+// Final is like [Episode.Between], for the last decision alone.
+func (e *Episode) Final() (own, siblings float64) {
+	return e.own.final, e.meanOfOthers(e.family.total.final, e.own.final)
+}
+
+// HasSiblings reports whether any other episode did the same work.
+func (e *Episode) HasSiblings() bool { return e.family.size > 1 }
+
+func (e *Episode) meanOfOthers(total, own float64) float64 {
+	return (total - own) / float64(max(1, e.family.size-1))
+}
+
+func (f *family) add(member *rewards) {
+	f.size++
+	f.total.final += member.final
+	sums := f.total.sums
+	for len(sums) < len(member.sums) {
+		sums = append(sums, sums[len(sums)-1])
+	}
+	for i := range sums {
+		sums[i] += member.between(0, i)
+	}
+	f.total.sums = sums
+}
+
+// A Decision is one row of an episode.
+type Decision struct {
+	Episode *Episode
+	Step    int
+	Row     []byte
+}
+
+// A Set holds the episodes of some logs, and an even sample of their decisions.
+type Set struct {
+	Schema    *Schema
+	Episodes  []*Episode
+	Decisions []Decision
+	Usable    int     // how many decisions the sample was drawn from
+	Reward    float64 // the total
+	Rewarded  bool    // some reward is not 0
+	Dense     bool    // some reward before the end of its episode is not 0
+	// BadReward describes the first reward that was NaN or infinite. Those count as 0.
+	BadReward error
+
+	limit    int
+	random   *rand.Rand
+	families map[familyKey]*family
+}
+
+// A familyKey names a context's work. A name may come up in several logs of one run, as "main" does.
+type familyKey struct {
+	work       uint64
+	context    string
+	occurrence int
+}
+
+// NewSet returns an empty set that samples at most limit decisions.
+func NewSet(schema *Schema, limit int, random *rand.Rand) *Set {
+	const maxBytes = 128 << 20
+	limit = min(limit, maxBytes/schema.Header.RowSize())
+	return &Set{Schema: schema, limit: limit, random: random, families: make(map[familyKey]*family)}
+}
+
+// ReadRun adds the logs of one run of a compiler. Runs with the same work have sibling episodes.
+func (s *Set) ReadRun(work uint64, paths []string) error {
+	occurrences := make(map[string]int)
+	return s.read(paths, func(context string) familyKey {
+		occurrences[context]++
+		return familyKey{work, context, occurrences[context]}
+	})
+}
+
+// ReadLogs adds logs of unknown origin. Contexts of the same name are taken to be siblings.
+func (s *Set) ReadLogs(paths []string) error {
+	return s.read(paths, func(context string) familyKey { return familyKey{context: context} })
+}
+
+func (s *Set) read(paths []string, familyOf func(context string) familyKey) error {
+	first := len(s.Episodes)
+	for log, err := range logfile.Each(paths) {
+		if err != nil {
+			return err
+		}
+		if err := s.readLog(log, familyOf); err != nil {
+			return log.Blame(err)
+		}
+	}
+	for _, e := range s.Episodes[first:] {
+		e.family.add(&e.own)
+	}
+	return nil
+}
+
+func (s *Set) readLog(log *logfile.Log, familyOf func(context string) familyKey) error {
+	if err := s.Schema.Header.Compare(log.Header()); err != nil {
+		return err
+	}
+	episodes := make(map[string]*Episode)
+	for o, err := range log.Observations() {
+		if err != nil {
+			return err
+		}
+		// A context goes on counting when the compiler comes back to it, and starts at 0 in the next log of a file.
+		e := episodes[o.Context]
+		if e == nil || o.ID == 0 {
+			e = s.newEpisode(familyOf(o.Context))
+			episodes[o.Context] = e
+		}
+		if s.Schema.Usable(o.Row) {
+			s.sample(Decision{e, e.Len, o.Row})
+		}
+		reward := s.Schema.Reward(o.Score)
+		if !isFinite(reward) {
+			if s.BadReward == nil {
+				s.BadReward = fmt.Errorf("decision %d of context %q has the reward %v", o.ID, o.Context, reward)
+			}
+			reward = 0
+		}
+		s.addReward(e, reward)
+	}
+	return nil
+}
+
+func (s *Set) newEpisode(key familyKey) *Episode {
+	f := s.families[key]
+	if f == nil {
+		f = &family{total: rewards{sums: []float64{0}}}
+		s.families[key] = f
+	}
+	e := &Episode{Index: len(s.Episodes), family: f, own: rewards{sums: []float64{0}}}
+	s.Episodes = append(s.Episodes, e)
+	return e
+}
+
+func (s *Set) addReward(e *Episode, reward float64) {
+	if e.Len > 0 { // the one before was not the last after all
+		e.own.sums = append(e.own.sums, e.own.sums[e.Len-1]+e.own.final)
+		s.Dense = s.Dense || e.own.final != 0
+	}
+	e.Len++
+	e.own.final = reward
+	s.Reward += reward
+	s.Rewarded = s.Rewarded || reward != 0
+}
+
+// sample offers a decision to the reservoir, and copies its row if it is taken.
+func (s *Set) sample(d Decision) {
+	s.Usable++
+	if len(s.Decisions) < s.limit {
+		d.Row = slices.Clone(d.Row)
+		s.Decisions = append(s.Decisions, d)
+		return
+	}
+	i := s.random.IntN(s.Usable)
+	if i < s.limit {
+		d.Row = append(s.Decisions[i].Row[:0], d.Row...)
+		s.Decisions[i] = d
+	}
+}

@@ -1,0 +1,90 @@
+package rl
+
+// Where one reward covers thousands of decisions, reversing a few at random changes it by less than its noise,
+// and the policy gradient learns slowly. Evolution strategies (Salimans et al., 2017) perturb the weights instead,
+// which changes all the decisions of one sort together.
+//
+// They get one number from each rollout, so they can afford only a few dimensions. They search the network's
+// linear shortcut, and leave the layers that imitate the heuristic as they are.
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+)
+
+// SuitsEvolution reports whether evolution strategies will do better than the policy gradient,
+// given the heuristic's episodes from some rollouts.
+func SuitsEvolution(heuristic *episode.Set, rollouts int) bool {
+	if k := Knob("ES", -1); k >= 0 {
+		return k > 0
+	}
+	const longEpisode, fewEpisodes = 256, 4
+	episodes := len(heuristic.Episodes)
+	return heuristic.Rewarded && !heuristic.Dense && heuristic.Usable >= longEpisode*episodes && episodes <= fewEpisodes*rollouts
+}
+
+// A Mutation is a change to the weights that evolution searches.
+type Mutation []float32
+
+// searched returns those weights, which share the policy's memory.
+func (a *Agent) searched() (weights, biases []float32) {
+	return a.policy.WeightsOf(a.policy.shortcut.Weights), a.policy.WeightsOf(a.policy.shortcut.Biases)
+}
+
+// NewMutation draws a mutation. They get smaller as training goes on.
+func (a *Agent) NewMutation(progress float64, random *rand.Rand) Mutation {
+	// The deviation of the change in a score. It takes about 2 to overturn an imitated choice.
+	deviation := Knob("ESS", 2) * math.Pow(Knob("ESD", 0.5), progress)
+	if _, ok := a.actions.(*amount); ok {
+		deviation = 2 * noiseScale(progress)
+	}
+	weights, biases := a.searched()
+	inputs := len(weights) / len(biases)
+	var m Mutation
+	for range weights {
+		m = append(m, float32(random.NormFloat64()*deviation/math.Sqrt(float64(inputs))))
+	}
+	for range biases {
+		m = append(m, float32(random.NormFloat64()*deviation/2))
+	}
+	return m
+}
+
+func (a *Agent) mutate(m Mutation, times float64) {
+	weights, biases := a.searched()
+	for i := range weights {
+		weights[i] += float32(times) * m[i]
+	}
+	for i := range biases {
+		biases[i] += float32(times) * m[len(weights)+i]
+	}
+}
+
+// Mutant returns the greedy policy with a mutation added, if sign is 1, or taken away, if it is -1.
+func (a *Agent) Mutant(m Mutation, sign float64) *graph.Graph {
+	saved := slices.Clone(a.policy.Weights)
+	defer copy(a.policy.Weights, saved)
+	a.mutate(m, sign)
+	return a.Greedy()
+}
+
+// Evolve moves the policy toward the better mutants. Gains has, for each mutation, the reward
+// with it added less the reward with it taken away, both on the same work.
+func (a *Agent) Evolve(mutations []Mutation, gains []float64, progress float64) {
+	norm := 0.0
+	for _, gain := range gains {
+		norm = math.Hypot(norm, gain)
+	}
+	if norm == 0 {
+		return
+	}
+	// Dividing by the norm makes the step as long as one mutation, whatever the scale of the rewards.
+	rate := Knob("ESR", 0.5) * (1 - progress)
+	for i, m := range mutations {
+		a.mutate(m, rate*gains[i]/norm)
+	}
+}

@@ -1,0 +1,229 @@
+package rl
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+)
+
+// A network scores the slots of a decision; see [layout].
+//
+// Each feature goes in twice: smoothly, so that what is learned of one value carries over to its
+// neighbours, and through a learned table, for features that are really names, such as an opcode.
+// Dense layers follow. A linear shortcut from the smooth inputs to the scores goes around them.
+//
+// There are two graphs over the same weights. The one that is trained scores a single slot, so that no time
+// goes on masked candidates. The one that a compiler runs takes a whole row.
+type network struct {
+	*learn.Learner
+	layout *layout
+
+	tables   []*learn.Embedding // for each input; nil for a binary one
+	layers   []learn.Layer
+	shortcut learn.Layer
+}
+
+const buckets = 32
+
+func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*network, error) {
+	n := &network{layout: l}
+	g := new(graph.Graph)
+	var features []*graph.Node
+	for _, in := range l.inputs {
+		features = append(features, graph.Reshape(learn.AddInput(g, in.Spec), 1, in.Len()))
+		var table *learn.Embedding
+		if !in.isBinary {
+			table = learn.NewEmbedding(in.Feature, buckets)
+		}
+		n.tables = append(n.tables, table)
+	}
+	smooth, all := n.embed(features, 1)
+	n.layers = learn.NewLayers(all.Dim(-1), hidden, outputs, random)
+	n.shortcut = learn.NewLayer(smooth.Dim(-1), outputs, 0, random)
+
+	scores := n.score(smooth, all)
+	learn.AddOutput(g, "scores", scores)
+	var err error
+	n.Learner, err = learn.NewFor(g, scores, l.slotSpecs())
+	return n, err
+}
+
+// embed returns the smooth inputs of some slots, and all of their inputs. A feature has a row for each slot, or one for all.
+func (n *network) embed(features []*graph.Node, slots int) (smooth, all *graph.Node) {
+	var smoothParts, tableParts []*graph.Node
+	for i, x := range features {
+		part := n.layout.inputs[i].smooth(x)
+		smoothParts = append(smoothParts, graph.Broadcast(part, slots, part.Dim(-1)))
+		if n.tables[i] != nil {
+			part = n.tables[i].Apply(x)
+			width := part.Len() / x.Dim(0)
+			tableParts = append(tableParts, graph.Broadcast(graph.Reshape(part, x.Dim(0), width), slots, width))
+		}
+	}
+	smooth = graph.Concat(1, smoothParts...)
+	return smooth, graph.Concat(1, append(tableParts, smooth)...)
+}
+
+func (n *network) score(smooth, all *graph.Node) *graph.Node {
+	return graph.Add(learn.ApplyLayers(n.layers, all), n.shortcut.Apply(smooth))
+}
+
+// model returns the network, with its present weights, as a model of a whole row.
+// Output turns the scores, of shape [1, options], into the model's result. A masked candidate has the lowest score.
+func (n *network) model(output func(scores *graph.Node) *graph.Node) *graph.Graph {
+	l, g := n.layout, new(graph.Graph)
+	var features []*graph.Node
+	for _, in := range l.inputs {
+		switch {
+		case !in.column.Found():
+			indices := make([]int32, l.candidates)
+			for i := range indices {
+				indices[i] = int32(i)
+			}
+			features = append(features, graph.ConstOf(indices, l.candidates, 1))
+		case in.perCandidate:
+			features = append(features, graph.Reshape(learn.AddInput(g, in.column.Spec), l.candidates, in.Len()))
+		default:
+			features = append(features, graph.Reshape(learn.AddInput(g, in.column.Spec), 1, in.Len()))
+		}
+	}
+	scores := n.score(n.embed(features, l.candidates))
+	scores = graph.Reshape(scores, 1, scores.Len())
+	if l.schema.Mask.Found() {
+		mask := graph.Reshape(learn.AddInput(g, l.schema.Mask.Spec), 1, l.candidates)
+		scores = graph.Select(mask, scores, scores.Scalar(-math.MaxFloat32))
+	}
+	learn.AddOutput(g, l.schema.Point.Decision.Name, output(scores))
+	return n.Update(g)
+}
+
+// A sample is a decision in the form that networks take. All the networks of one layout take the same.
+type sample struct {
+	episode.Decision
+	action  action
+	slots   int
+	encoded []float32 // slot after slot
+
+	logProb   float64 // of the action, under the policy that took it
+	advantage float64
+}
+
+// encode returns those of a set's decisions that leave a choice, and where the choice was a legal one.
+func (n *network) encode(set *episode.Set, actions actions) ([]*sample, error) {
+	l := n.layout
+	samples := make([]*sample, 0, len(set.Decisions))
+	var slot []byte
+	for _, d := range set.Decisions {
+		legal := l.legal(d.Row)
+		label := l.schema.Label.Value(d.Row)
+		if len(legal) > learn.Batch {
+			legal = shortlist(legal, int(label))
+		}
+		action, ok := actions.parse(label, legal)
+		if !ok {
+			continue
+		}
+		s := &sample{Decision: d, action: action, slots: len(legal), encoded: make([]float32, 0, len(legal)*len(n.Inputs))}
+		for _, candidate := range legal {
+			slot = l.appendSlot(slot[:0], d.Row, candidate)
+			var err error
+			s.encoded, err = n.Encode(s.encoded, slot)
+			if err != nil {
+				return nil, err
+			}
+		}
+		samples = append(samples, s)
+	}
+	return samples, nil
+}
+
+// shortlist thins out more candidates than fit in a batch, evenly, and keeps the one that was chosen.
+func shortlist(legal []int, chosen int) []int {
+	kept := make([]int, learn.Batch)
+	for i := range kept {
+		kept[i] = legal[i*len(legal)/learn.Batch]
+	}
+	if slices.Contains(legal, chosen) && !slices.Contains(kept, chosen) {
+		kept[0] = chosen
+	}
+	return kept
+}
+
+// A loss is given a sample's scores, slot after slot. It sets slopes, which start as 0, to its gradient in them.
+type loss func(s *sample, scores, slopes []float64)
+
+// forward calls visit with the scores of each sample. The slopes are only scratch space.
+func (n *network) forward(samples []*sample, visit loss) { n.run(samples, visit, false) }
+
+// step takes one step down the mean loss of some samples.
+func (n *network) step(samples []*sample, f loss, rate float64) {
+	const weightDecay = 0.01
+	n.run(samples, f, true)
+	n.Step(rate, weightDecay)
+}
+
+func (n *network) run(samples []*sample, f loss, backward bool) {
+	inputs, outputs := len(n.Inputs), len(n.Outputs)
+	scoreBuffer, slopeBuffer := make([]float64, learn.Batch*outputs), make([]float64, learn.Batch*outputs)
+	weight := 1 / float64(len(samples))
+	for len(samples) > 0 {
+		// Fill the batch with whole samples.
+		count, used := 0, 0
+		for count < len(samples) && used+samples[count].slots <= learn.Batch {
+			for slot := range slices.Chunk(samples[count].encoded, inputs) {
+				n.Load(used, slot)
+				used++
+			}
+			count++
+		}
+		n.Forward()
+
+		first := 0 // of a sample's slots in the batch
+		for _, s := range samples[:count] {
+			scores, slopes := scoreBuffer[:s.slots*outputs], slopeBuffer[:s.slots*outputs]
+			for i := range scores {
+				scores[i] = float64(n.Outputs[i%outputs].Value[first+i/outputs])
+			}
+			clear(slopes)
+			f(s, scores, slopes)
+			for i, slope := range slopes {
+				const negligible = 1e-12 // and on its way to a subnormal number, whose arithmetic is slow
+				if backward && math.Abs(slope) > negligible {
+					n.AddGradient(i%outputs, first+i/outputs, weight*slope)
+				}
+			}
+			first += s.slots
+		}
+		if backward {
+			n.Backward()
+		}
+		samples = samples[count:]
+	}
+}
+
+// fit trains the network from scratch on a fixed set of samples.
+func (n *network) fit(ctx context.Context, samples []*sample, random *rand.Rand, f loss) error {
+	const (
+		batchSize             = 128
+		passes                = 10
+		leastSteps, mostSteps = 200, 1500
+		peakRate              = 0.005
+	)
+	steps := min(leastSteps+passes*len(samples)/batchSize, mostSteps)
+	batch := make([]*sample, batchSize)
+	for step := range steps {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		for i := range batch {
+			batch[i] = samples[random.IntN(len(samples))]
+		}
+		n.step(batch, f, learn.Anneal(peakRate, float64(step)/float64(steps)))
+	}
+	return nil
+}
