@@ -9,13 +9,14 @@ import (
 
 // Adapt returns ev with exactly the given features as its inputs, matched as [Bind] does.
 // So a pass can set, and log, all that it knows, whichever features the model reads.
-// Those share the model's memory: evaluation costs nothing more.
+// Those share the model's memory, so evaluation costs nothing more, unless their type has to be converted.
 func Adapt(ev Evaluator, features []spec.Spec) (Evaluator, error) {
 	binding, err := Bind(ev, features)
 	if err != nil {
 		return nil, err
 	}
 	inputs := make([]Port, len(features))
+	var converted []convertedInput
 	for i, input := range ev.Inputs() {
 		source := binding.Source(i)
 		if source < 0 {
@@ -23,6 +24,11 @@ func Adapt(ev Evaluator, features []spec.Spec) (Evaluator, error) {
 		}
 		if inputs[source].Tensor != nil {
 			return nil, fmt.Errorf("the feature %q feeds two of the model's inputs", features[source].Name)
+		}
+		if feature := features[source]; feature.Type != input.Spec().Type {
+			inputs[source].Tensor = tensor.New(feature)
+			converted = append(converted, convertedInput{conversion{input: input, feature: feature.Type}, inputs[source].Bytes()})
+			continue
 		}
 		if inputs[source].Tensor, err = tensor.Wrap(features[source], input.Bytes()); err != nil {
 			return nil, err
@@ -33,6 +39,9 @@ func Adapt(ev Evaluator, features []spec.Spec) (Evaluator, error) {
 		if inputs[i].Tensor == nil {
 			inputs[i].Tensor = tensor.New(feature)
 		}
+	}
+	if len(converted) > 0 {
+		return converting{adapted{ev, inputs}, converted}, nil
 	}
 	return adapted{ev, inputs}, nil
 }

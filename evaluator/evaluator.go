@@ -32,6 +32,9 @@ type Port struct {
 	// The tensor's spec has the model's own name for it.
 	Name string
 	*tensor.Tensor
+	// Converts marks an input that is one column of a table, as those of decision trees are.
+	// [Bind] and [Adapt] feed it from a feature of any type.
+	Converts bool
 }
 
 // LogSpec returns the spec under which a log records p.

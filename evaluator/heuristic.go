@@ -14,10 +14,10 @@ func NewHeuristic[T spec.Element](features []spec.Spec, decision string, decide 
 		if err := feature.Validate(); err != nil {
 			return nil, err
 		}
-		h.inputs = append(h.inputs, Port{feature.Name, tensor.New(feature)})
+		h.inputs = append(h.inputs, Port{Name: feature.Name, Tensor: tensor.New(feature)})
 	}
 	output, err := tensor.WrapSlice(spec.Of[T](decision, 1), h.decision[:])
-	h.outputs = []Port{{decision, output}}
+	h.outputs = []Port{{Name: decision, Tensor: output}}
 	return h, err
 }
 
