@@ -50,9 +50,27 @@ func (h Header) Index(name string) int {
 	return slices.IndexFunc(h.Features, func(s spec.Spec) bool { return s.Name == name })
 }
 
+// clone returns a copy of h that shares no memory with it.
+func (h Header) clone() Header {
+	cloneSpec := func(s *spec.Spec) *spec.Spec {
+		if s == nil {
+			return nil
+		}
+		return &spec.Spec{Name: s.Name, Type: s.Type, Port: s.Port, Shape: slices.Clone(s.Shape)}
+	}
+	features := slices.Clone(h.Features)
+	for i := range features {
+		features[i].Shape = slices.Clone(features[i].Shape)
+	}
+	return Header{features, cloneSpec(h.Score), cloneSpec(h.Advice)}
+}
+
 // Compare returns nil if h and other are the same, and otherwise their first difference.
 func (h Header) Compare(other Header) error {
 	for i := range max(len(h.Features), len(other.Features)) {
+		if i < min(len(h.Features), len(other.Features)) && h.Features[i].Equal(other.Features[i]) {
+			continue
+		}
 		if err := compare(fmt.Sprint("feature ", i), h.feature(i), other.feature(i)); err != nil {
 			return err
 		}

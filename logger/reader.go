@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -57,15 +58,39 @@ func NewReader(in io.Reader) (*Reader, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(line, &fields); err != nil {
-		return nil, fmt.Errorf("not a training log: its first line is not a JSON header: %w", err)
-	}
-	if r.header, err = parseHeader(fields); err != nil {
-		return nil, fmt.Errorf("bad log header: %w", err)
+	r.header, err = firstHeader(line)
+	if err != nil {
+		return nil, err
 	}
 	r.headers, r.rowSize = 1, r.header.RowSize()
 	return r, nil
+}
+
+// A build leaves thousands of short logs with one header, and parsing it
+// would take longer than reading their rows. So the latest is kept.
+var latest atomic.Pointer[parsedHeader]
+
+type parsedHeader struct {
+	line   string
+	header Header
+}
+
+// firstHeader parses the first line of a log.
+func firstHeader(line []byte) (Header, error) {
+	known := latest.Load()
+	if known != nil && known.line == string(line) {
+		return known.header.clone(), nil
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(line, &fields); err != nil {
+		return Header{}, fmt.Errorf("not a training log: its first line is not a JSON header: %w", err)
+	}
+	header, err := parseHeader(fields)
+	if err != nil {
+		return Header{}, fmt.Errorf("bad log header: %w", err)
+	}
+	latest.Store(&parsedHeader{string(line), header.clone()})
+	return header, nil
 }
 
 // Header returns the log's header.
