@@ -8,18 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	clangenv "github.com/mlpolicy/mlpolicy/internal/clang/environment"
 	"github.com/mlpolicy/mlpolicy/internal/golang/environment"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 
 func init() {
 	var (
-		common           train.Options
-		logs             train.LogOptions
-		packages         environment.Options
-		fromLogs, asJSON bool
-		launcher         string
-		memory           int
+		common                      train.Options
+		logs                        train.LogOptions
+		packages                    environment.Options
+		fromLogs, fromClang, asJSON bool
+		launcher                    string
+		memory                      int
 	)
 	cmd := &cobra.Command{
 		Use:   "train --out DIR [--init MODEL] (--logs LOG... | PACKAGES...)",
@@ -45,6 +46,7 @@ The same command and seed give the same model. After a kill, the same command re
 	flags.StringVar(&common.Work, "work", "", "keep checkpoints and rollouts in `DIR` (default: under --out)")
 	flags.BoolVar(&asJSON, "json", false, "print the record of training as JSON")
 	flags.BoolVar(&fromLogs, "logs", false, "the arguments are logs, or folders of them")
+	flags.BoolVar(&fromClang, "compile-commands", false, "the arguments are compile_commands.json files of clang builds, one for each project, or their folders")
 	flags.StringVar(&logs.Label, "label", "", "with --logs: the `COLUMN` that holds the decision (default: a well-known name, or the last)")
 	flags.StringSliceVar(&logs.Ignore, "ignore", nil, "with --logs: `COLUMNS` that the model must not read")
 	flags.IntVar(&logs.Epochs, "epochs", 0, "with --logs: passes over the logs (default: by their size)")
@@ -95,7 +97,11 @@ The same command and seed give the same model. After a kill, the same command re
 		} else {
 			common.Launcher.Prefix = strings.Fields(launcher)
 			packages.Options, packages.Packages = common, args
-			record, err = environment.Train(ctx, packages)
+			if fromClang {
+				record, err = clangenv.Train(ctx, clangenv.Options{CriticOptions: packages.CriticOptions, Databases: args, HeldOut: packages.HeldOut})
+			} else {
+				record, err = environment.Train(ctx, packages)
+			}
 		}
 		switch {
 		case err != nil:
