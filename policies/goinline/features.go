@@ -77,8 +77,8 @@ var Features = []Feature{
 	caller("caller_standard", "As callee_standard.", func(b *callsite.Body) int { return bit(b.Home.Standard) }),
 	local("caller_heat", "Loops around the caller on its package's deepest chain of calls, up to 6; -1 if only initializers call it.", func(s *callsite.Site) int { return s.Heat }),
 	local("caller_cycle", "Functions in the caller's cycle of calls, or 0 if it is not recursive.", func(s *callsite.Site) int { return s.Cycle }),
-	local("caller_growth", "Estimated bytes inlined in it so far.", func(s *callsite.Site) int { return s.Growth }),
-	local("caller_declined", "Calls in it that have been declined so far.", func(s *callsite.Site) int { return s.DeclinedEarlier }),
+	local("caller_growth", "Estimated bytes inlined in it so far.", func(s *callsite.Site) int { return s.Caller.Growth }),
+	local("caller_declined", "Calls in it that have been declined so far.", func(s *callsite.Site) int { return s.Caller.Declined }),
 
 	site("arg_words", "Words of the arguments, at most 10 for each.", func(s *callsite.Site) int { return s.ArgWords }),
 	site("unused_arg_words", "Those that the callee never reads.", func(s *callsite.Site) int { return s.UnusedWords }),

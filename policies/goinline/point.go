@@ -1,10 +1,15 @@
-//go:build !mlpolicy_hook
-
 package goinline
 
 import (
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// The columns that follow the features in a log.
+const (
+	InlinedName   = "inlined"           // 1 if the call was inlined
+	DecidedByName = "decided_by"        // the model, a rule, a profile or a plan
+	DecisionName  = "inlining_decision" // the model's answer, or 0 if it was not asked
 )
 
 // Point is the Go inliner's question: whether to inline a call.

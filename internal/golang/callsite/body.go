@@ -87,8 +87,7 @@ type Context struct {
 	FoldedBytes                      int
 
 	// The rest depends on the package being compiled.
-	Imported                bool
-	Heat, Cycle             int
-	Callers, CallsInCaller  int
-	Growth, DeclinedEarlier int
+	Imported               bool
+	Heat, Cycle            int
+	Callers, CallsInCaller int
 }

@@ -27,9 +27,8 @@ type Func struct {
 // It reaches other packages through export data.
 type Summary struct {
 	Traits Traits
-	// Frame is the size in bytes of the large variables that inlining adds to a caller's stack.
-	Frame int32
-	Body  Body
+	Layout Layout
+	Body   Body
 }
 
 // A Site is a call that the compiler could inline.
@@ -49,6 +48,13 @@ type Site struct {
 	Hot bool
 	Context
 
+	// Copy describes the callee's body as inlined here. Beyond stock it is made only on demand.
+	Copy *Copy
+	// Fixed is set if the front end has built on its decision, so that the call cannot be edited.
+	Fixed bool
+	// Repeats is set if the call may run more than once in one run of the caller.
+	Repeats bool
+
 	// Decide sets these.
 	Index int // in the record
 	Step  string
@@ -61,8 +67,13 @@ type Site struct {
 type Caller struct {
 	// Func has the traits that a function literal inherits as well as its own.
 	Func
-	// What inlining beyond the stock decisions has added so far.
-	MovedCost, CopiedCost, AddedFrame int
+
+	// MovedCost and CopiedCost sum up the bodies that have been inlined beyond stock.
+	MovedCost, CopiedCost int
+	// AddedFrame is what those bodies may have added to the frame, apart from room for the Arguments of their calls.
+	AddedFrame, AddedArguments int32
+	// Growth is the estimated size of all that has been inlined, and Declined the number of calls that have not.
+	Growth, Declined int
 
 	id   symbol.ID
 	seen map[siblings]int

@@ -18,17 +18,6 @@ const (
 	PinsStack
 	// HidesPointer marks a body that holds an address in a uintptr for longer than one expression.
 	HidesPointer
-	// Open marks a body whose escape analysis depends on inlining: it has a function
-	// literal, or a call that is indirect, generic or inlinable.
-	Open
-	// Instantiates marks a non-generic body that refers to a generic instance.
-	Instantiates
-	// Fuses marks a body with floating-point values, on a target that has fused multiply-add.
-	Fuses
-	// Expression marks a body that only returns one value.
-	Expression
-	// Initializer marks the function that initializes a package's variables.
-	Initializer
 	// ConstantTime marks cryptographic primitives, and the direct callers of crypto/subtle.
 	ConstantTime
 	// Runtime marks the runtime and the packages that are compiled as part of it.
@@ -37,8 +26,8 @@ const (
 	LinkerMark
 	// ReadsTypes marks a body that may look into a type descriptor through an unsafe.Pointer.
 	ReadsTypes
-	// OverBudget marks a body that the stock compiler does not keep for inlining.
-	OverBudget
+	// Small marks a body that the stock compiler keeps for inlining.
+	Small
 	// Planned marks a function that the plan leaves to the stock compiler.
 	Planned
 	// Sampled marks a function that is [Hot] in the profile, and SampledInline one that is only [Seen].
@@ -46,16 +35,27 @@ const (
 	SampledInline
 	// NearSampled marks every function of a package that is hot.
 	NearSampled
+
+	// The rest are known only after escape analysis, and take in what the stock compiler inlines in the body.
+
+	// HasLiteral marks a body with a function literal, or with an inlined call through a variable.
+	HasLiteral
+	// HasHotCall marks a body in which the compiler's own PGO inlined a call.
+	HasHotCall
+	// CallsOut marks a body that still makes a call, other than to the runtime.
+	CallsOut
+	// AppendsToStack marks a body with an append that starts in a buffer on the stack.
+	AppendsToStack
+	// Fuses marks a body that multiplies floating-point numbers, on a target that has fused multiply-add.
+	Fuses
 )
 
 const (
 	// Inherited are the traits that a function literal takes from the function around it.
 	Inherited = PinsStack | HidesPointer | ConstantTime | Planned | Sampled
-	// Spreading are the traits that a function takes from the callees that could be inlined in it.
-	Spreading = Fuses | ReadsTypes
 	// Enclosing are the traits that a function takes from its literals,
 	// which inlining copies along with it.
-	Enclosing = HidesPointer | ConstantTime | Instantiates | Spreading
+	Enclosing = HidesPointer | ConstantTime | ReadsTypes
 )
 
 // Is reports whether the function has any of the traits.

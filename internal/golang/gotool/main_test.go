@@ -67,7 +67,10 @@ type program struct {
 	name, dir string
 	flags     []string
 	want      string
+	only      string // a GOOS, if it runs on no other
 }
+
+func (p *program) runsOn(goos string) bool { return p.only == "" || p.only == goos }
 
 // extractCases writes out each case. Its files are templates, so that a case
 // can repeat a call until an erratic policy is sure to get it wrong somewhere.
@@ -87,6 +90,8 @@ func extractCases(t *testing.T) []program {
 			switch file.Name {
 			case "want":
 				p.want = text.String()
+			case "only":
+				p.only = strings.TrimSpace(text.String())
 			case "flags":
 				p.flags = strings.Fields(text.String())
 			}

@@ -34,7 +34,7 @@ const (
 
 // linkedDirs are the packages of this module that the patched compiler may import.
 var linkedDirs = []string{
-	"spec", "tensor", "logger", "evaluator", "evaluator/aot", "evaluator/interp", kernelsDir, "policies/goinline",
+	"spec", "tensor", "logger", "evaluator", "evaluator/aot", "evaluator/interp", kernelsDir, "policies", "policies/goinline",
 	"internal/golang/callsite", "internal/golang/inliner", "internal/golang/plan", "internal/golang/symbol", "internal/golang/wire",
 }
 
@@ -61,10 +61,16 @@ func eachAddedFile(yield func(path string, data []byte)) {
 			add(mlpolicy.Source(), dir, path.Join(movedDir, dir))
 		}
 	}
-	add(hookSource, "hook", path.Join(movedDir, "hook"))
-	for _, pkg := range []string{"escape", "gc", "inline", "noder"} {
-		add(hookSource, path.Join("hook", pkg), path.Join(internalDir, pkg))
-	}
+	fs.WalkDir(hookSource, "hook", func(dir string, entry fs.DirEntry, _ error) error {
+		seam, isSeam := strings.CutPrefix(dir, "hook/seams/")
+		switch {
+		case entry.IsDir() && isSeam:
+			add(hookSource, dir, path.Join(internalDir, seam))
+		case entry.IsDir():
+			add(hookSource, dir, path.Join(movedDir, dir))
+		}
+		return nil
+	})
 }
 
 // sourceHash covers all that this version of mlpolicy does to a compiler.

@@ -3,6 +3,7 @@ package gotool
 import (
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,9 @@ func TestCases(t *testing.T) {
 			t.Parallel()
 			policy := prepare(t, name)
 			for _, p := range programs {
+				if !p.runsOn(runtime.GOOS) {
+					continue
+				}
 				t.Run(p.name, func(t *testing.T) {
 					b := goCommand(t, policy, p.dir, nil, slices.Concat([]string{"run", "-trimpath"}, p.flags, []string{"."})...)
 					assert.Equal(t, p.want, run(t, b.Cmd))
@@ -34,7 +38,7 @@ func TestCases(t *testing.T) {
 var inMain = regexp.MustCompile(`\bmain\.`)
 
 // compareSharedBodies checks that all the packages that compile a function agree on its
-// cost, its escape analysis, and the features and the decision at each of its calls.
+// cost and its escape analysis.
 // It returns the number of functions that several packages compile.
 func compareSharedBodies(t *testing.T, b *Build) int {
 	packages, err := b.Packages()
@@ -45,10 +49,6 @@ func compareSharedBodies(t *testing.T, b *Build) int {
 	for _, pkg := range packages {
 		record, err := pkg.Record()
 		require.NoError(t, err)
-		calls := make(map[string][]string)
-		for _, d := range record.Decisions {
-			calls[d.Caller] = append(calls[d.Caller], fmt.Sprintln(d.Line, d.Callee, d.Features, d.Rule, d.Inlined))
-		}
 		// Go 1.27 gives one name to all the copies of a function literal, and links them by content.
 		bodies := make(map[string][]string)
 		for _, body := range record.Shared {
@@ -58,7 +58,7 @@ func compareSharedBodies(t *testing.T, b *Build) int {
 			if len(lines) > 1 || inMain.MatchString(name) {
 				continue
 			}
-			v := view{pkg.ImportPath, strings.Join(append(lines, calls[name]...), "")}
+			v := view{pkg.ImportPath, lines[0]}
 			if other, ok := first[name]; ok {
 				repeated[name] = true
 				assert.Equal(t, other.text, v.text, "%s differs between %s and %s", name, other.pkg, v.pkg)

@@ -26,7 +26,7 @@ var (
 	policies = flag.String("policies", "go-always,go-never,go-chaos-a,erratic-1,erratic-2,size", "the policies to try")
 	sample   = flag.Int("sample", 1, "run only every nth program of GOROOT/test")
 	packages = flag.String("packages", "std", "the packages whose tests to run")
-	large    = flag.String("large", "cmd/go", "the program whose shared bodies to compare")
+	large    = flag.String("large", "cmd/go", "the program whose shared bodies and machine code to compare")
 	targets  = flag.String("targets", "linux/amd64 linux/arm64 linux/386 linux/arm linux/riscv64 windows/amd64 darwin/arm64 js/wasm", "")
 )
 
@@ -61,6 +61,11 @@ func TestSharedBodies(t *testing.T) {
 		t.Logf("%d functions are compiled by several packages", compared)
 		assert.Positive(t, compared)
 	})
+}
+
+// TestInvariants checks the heap allocation sites and the frames of a large program against the stock compiler's.
+func TestInvariants(t *testing.T) {
+	checkInvariants(t, t.TempDir(), *large, strings.Split(*policies, ","))
 }
 
 // TestTargets links every case for each target, and runs it where this machine can.

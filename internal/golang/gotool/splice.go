@@ -15,36 +15,10 @@ type anchor struct {
 	with string // its replacement, in which $call is the whole call and $args its arguments
 }
 
-// patches lists every change to the compiler, by file under cmd/compile/internal.
-// The names that they introduce are declared in the subfolders of hook.
-var patches = []struct {
+// A patch is all the anchors in one file, which is named from cmd/compile/internal.
+type patch struct {
 	file    string
 	anchors []anchor
-}{
-	{"inline/inl.go", []anchor{
-		{"CanInlineFuncs", "ir.VisitFuncsBottomUp(", "Policy.Analyze($args)"},
-		{"CanInline", "inlineBudget(fn,", "Policy.Budget(fn, $call)"},
-		{"canInlineCallExpr", "inlineCostOK(", "policyCostOK(log, $args)"},
-		{"mkinlcall", "canInlineCallExpr(", "policyCanInline($args)"},
-		{"mkinlcall", "InlineCall(", "policyInlined(inlIndex, $call)"},
-	}},
-	{"noder/linker.go", []anchor{
-		{"relocIdx", "l.relocObj(", "l.relocObjAndBodies($args)"},
-		{"relocFuncExt", "w.Sync(pkgbits.SyncEOF)", "writeSummary(w, name.Func); $call"},
-	}},
-	{"noder/reader.go", []anchor{
-		{"funcExt", "r.Sync(pkgbits.SyncEOF)", "r.readSummary(fn); $call"},
-		{"addTailCall", "unifiedHaveInlineBody(", "wrapperInlines($args)"},
-	}},
-	{"noder/unified.go", []anchor{
-		{"readBodies", "inline.CanInlineFuncs(inlDecls,", "$call; dropLateLiterals(target, inlDecls)"},
-	}},
-	{"escape/escape.go", []anchor{
-		{"Funcs", "ir.VisitFuncsBottomUp(", "VisitBatches($args)"},
-	}},
-	{"gc/main.go", []anchor{
-		{"Main", "dumpobj()", "policyDumpobj()"},
-	}},
 }
 
 // splice returns src with the anchor's call replaced. Line numbers stay as they were.

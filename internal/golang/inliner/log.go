@@ -3,6 +3,7 @@ package inliner
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
@@ -12,12 +13,9 @@ import (
 )
 
 // otherOutputs returns the outputs that a log holds beside the decision.
-// That includes the first, if it goes by another name.
-func otherOutputs(outputs []evaluator.Port) []evaluator.Port {
-	if outputs[0].Name == goinline.DecisionName {
-		return outputs[1:]
-	}
-	return outputs
+// That includes the one that decides, if it goes by another name.
+func (p *Policy) otherOutputs() []evaluator.Port {
+	return slices.DeleteFunc(slices.Clone(p.model.Outputs()), func(port evaluator.Port) bool { return port.Name == goinline.DecisionName })
 }
 
 // A Log writes decisions as a training log, with a context for each caller.
@@ -31,9 +29,9 @@ type Log struct {
 // NewLog starts a log of the decisions that compilers made under the same model as p.
 func (p *Policy) NewLog(out io.Writer) (*Log, error) {
 	l := new(Log)
-	columns := featureSpecs()
+	columns := slices.Clone(goinline.Point.Features)
 	if p.model != nil {
-		for _, port := range otherOutputs(p.model.Outputs()) {
+		for _, port := range p.otherOutputs() {
 			columns = append(columns, port.LogSpec())
 			l.blank = append(l.blank, make([]byte, port.Spec().Size())...)
 		}

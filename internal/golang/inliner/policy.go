@@ -2,26 +2,25 @@
 package inliner
 
 import (
-	"errors"
-	"fmt"
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// A Policy decides the calls of one package.
+// A Policy decides the calls of one package. It is not safe for concurrent use.
 type Policy struct {
-	// Allow, if set, can veto each departure from the stock decision that no rule demands.
+	// Allow, if set, can veto each departure from the stock decision.
 	Allow func(*callsite.Site) bool
 
 	config  wire.Config
 	model   evaluator.Evaluator
-	binding *evaluator.Binding
+	advisor *policies.Advisor
 	row     []int64
 	record  wire.Recorder
 }
@@ -33,28 +32,14 @@ func New(model evaluator.Evaluator, config wire.Config) (*Policy, error) {
 	if model == nil {
 		return p, nil
 	}
-	if len(model.Outputs()) == 0 {
-		return nil, errors.New("the model has no output")
-	}
-	if s := model.Outputs()[0].Spec(); s.Len() != 1 {
-		return nil, fmt.Errorf("the inliner's decision is one number, but the model's first output is %v", s)
-	}
 	var err error
-	p.binding, err = evaluator.Bind(model, featureSpecs())
+	p.advisor, err = goinline.Point.Bind(model, goinline.Point.Features)
 	return p, err
 }
 
-func featureSpecs() []spec.Spec {
-	specs := make([]spec.Spec, len(goinline.Features))
-	for i, f := range goinline.Features {
-		specs[i] = spec.Of[int64](f.Name, 1)
-	}
-	return specs
-}
-
-// Decide reports whether to inline s, and records the decision.
-// The compiler must abide by it, and must not ask about a call twice.
-func (p *Policy) Decide(s *callsite.Site) (inline bool, err error) {
+// Decide reports whether to inline s, and records the decision. The compiler must abide by it.
+// Before a call is inlined beyond stock, makeCopy must set its Copy, or else mark it Fixed.
+func (p *Policy) Decide(s *callsite.Site, makeCopy func()) bool {
 	for i, f := range goinline.Features {
 		p.row[i] = 0
 		if !f.Local || !s.Caller.Is(callsite.Shared) {
@@ -62,7 +47,8 @@ func (p *Policy) Decide(s *callsite.Site) (inline bool, err error) {
 		}
 	}
 	s.SetName()
-	s.Verb, s.Edge = p.config.Calls[s.ID], edgeHeat(p.config.Profile, s)
+	s.Verb = p.config.Calls[s.ID]
+	s.Edge = edgeHeat(p.config.Profile, s)
 	d := wire.Decision{
 		Caller: s.Caller.Name, Callee: s.Callee.Name,
 		File: s.File, Line: s.Line, Column: s.Column,
@@ -72,41 +58,59 @@ func (p *Policy) Decide(s *callsite.Site) (inline bool, err error) {
 		d.Parent = s.Parent.Index
 	}
 
-	if p.model == nil {
-		d.Answer, d.Inlined = s.Default, s.Default
-	} else if r, inline := goinline.Settle(s); r != nil {
-		d.By, d.Rule, d.Inlined = r.By, r.Name, inline
-	} else {
-		if d.Answer, err = p.Ask(p.row, s.ID); err != nil {
-			return false, err
+	p.choose(s, &d)
+	if d.Inlined && !s.Default {
+		makeCopy()
+		rule, _ := goinline.Settle(s)
+		if rule != nil && rule.By == policies.ByRule {
+			settle(&d, rule, false)
 		}
-		for _, out := range otherOutputs(p.model.Outputs()) {
-			d.Outputs = append(d.Outputs, out.Bytes()...)
-		}
-		d.Inlined = stray(p.config.Explore, s, d.Answer)
 	}
-	if d.Inlined != s.Default && d.By != wire.ByRule && p.Allow != nil && !p.Allow(s) {
+	if d.Inlined != s.Default && p.Allow != nil && !p.Allow(s) {
 		d.Inlined = s.Default
 	}
 
-	if d.Inlined && !s.Default {
-		goinline.Grow(s.Caller, s)
-	}
+	goinline.Charge(s.Caller, s, d.Inlined)
 	s.Index = p.record.Add(&d)
-	return d.Inlined, nil
+	return d.Inlined
 }
 
-// Ask returns the model's own answer for a call, given one value for each of [Features].
+// choose fills in what a rule or the model makes of s.
+func (p *Policy) choose(s *callsite.Site, d *wire.Decision) {
+	if p.model == nil {
+		d.Answer, d.Inlined = s.Default, s.Default
+		return
+	}
+	rule, inline := goinline.Settle(s)
+	if rule != nil {
+		settle(d, rule, inline)
+		return
+	}
+	answer, err := p.Ask(p.row, s.ID)
+	if err != nil {
+		p.record.Fail(err)
+		settle(d, goinline.ModelFailed, s.Default)
+		return
+	}
+	for _, out := range p.otherOutputs() {
+		d.Outputs = append(d.Outputs, out.Bytes()...)
+	}
+	d.Answer, d.Inlined = answer, stray(p.config.Explore, s, answer)
+}
+
+func settle(d *wire.Decision, rule *goinline.Rule, inline bool) {
+	d.By, d.Rule, d.Inlined = rule.By, rule.Name, inline
+	d.Answer, d.Outputs = false, nil
+}
+
+// Ask returns the model's own answer for a call, given one value for each of [goinline.Features].
 // The stock policy has no model to ask.
 func (p *Policy) Ask(features []int64, call symbol.ID) (bool, error) {
-	p.binding.Feed(unsafe.Slice((*byte)(unsafe.Pointer(&features[0])), 8*len(features)))
 	if sampler, ok := p.model.(evaluator.Sampler); ok {
 		sampler.Seed(uint64(call) ^ p.config.Explore.Seed)
 	}
-	err := p.model.Evaluate()
-	// This reads 0 or 1 of any type, and a probability. NaN declines.
-	out := p.model.Outputs()[0]
-	return out.Spec().Type.Float(out.Bytes(), 0) > 0.5, err
+	decision, err := p.advisor.Advise(unsafe.Slice((*byte)(unsafe.Pointer(&features[0])), 8*len(features)))
+	return err == nil && binary.NativeEndian.Uint64(decision) != 0, err
 }
 
 // Finish returns the encoded record of the package. The policy must not be used afterwards.

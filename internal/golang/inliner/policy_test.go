@@ -2,6 +2,7 @@ package inliner
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -36,10 +38,9 @@ func function(traits callsite.Traits) *callsite.Func {
 	return &callsite.Func{Name: "p.f", Cost: 10, Uses: 2, Summary: callsite.Summary{Traits: traits}}
 }
 
-func decide(t testing.TB, p *Policy, s *callsite.Site) bool {
-	inline, err := p.Decide(s)
-	require.NoError(t, err)
-	return inline
+// decide stands in for the compiler, in which inlining moves nothing.
+func decide(_ testing.TB, p *Policy, s *callsite.Site) bool {
+	return p.Decide(s, func() { s.Copy = &callsite.Copy{Layout: s.Callee.Layout} })
 }
 
 func decisions(t testing.TB, p *Policy) []wire.Decision {
@@ -63,13 +64,12 @@ func TestRules(t *testing.T) {
 		{callee: callsite.PinsStack | callsite.Runtime, declines: true, rule: "runtime"},
 		{caller: callsite.HidesPointer, rule: "hidden-pointer"},
 		{caller: callsite.HidesPointer | callsite.Runtime, declines: true, rule: "runtime"},
-		{caller: callsite.Shared | callsite.MethodWrapper, callee: callsite.Open, declines: true, rule: "wrapped-method"},
-		{caller: callsite.Shared, callee: callsite.Instantiates, declines: true, rule: "late-instance"},
-		{callee: callsite.Instantiates | callsite.Open | callsite.Shared, adds: true, declines: true},
 		{caller: callsite.Shared, declines: true, rule: "shared-body"},
 		{callee: callsite.ConstantTime, rule: "constant-time"},
 		{callee: callsite.Fuses, rule: "fused-multiply"},
-		{caller: callsite.Initializer, callee: callsite.Expression, rule: "static-variable"},
+		{caller: callsite.Fuses, rule: "fused-multiply"},
+		{callee: callsite.HasLiteral, rule: "literals"},
+		{callee: callsite.HasHotCall, declines: true, rule: "pgo"},
 		{hot: true, rule: "pgo"},
 		{parent: callsite.Planned, rule: "plan"},
 		{callee: callsite.Planned, adds: true, declines: true},
@@ -112,7 +112,6 @@ func TestGrowth(t *testing.T) {
 	assert.Equal(t, 0, inlined(callsite.Func{Cost: 1000, Uses: 2}, false))
 	assert.Equal(t, 4, inlined(callsite.Func{Cost: 1000, Uses: 1}, false))
 	assert.Equal(t, 4, inlined(callsite.Func{Cost: 100, Uses: 1}, true))
-	assert.Equal(t, 2, inlined(callsite.Func{Cost: 100, Uses: 1, Summary: callsite.Summary{Frame: 1000}}, false))
 }
 
 func TestPlannedCalls(t *testing.T) {
@@ -163,11 +162,82 @@ func TestProfileEdges(t *testing.T) {
 	assert.True(t, site(wire.Hot, callsite.Site{}))
 }
 
-func TestAllowLeavesTheRulesAlone(t *testing.T) {
+func TestAllowKeepsTheStockDecision(t *testing.T) {
 	p := constant(t, 0, wire.Config{})
 	p.Allow = func(*callsite.Site) bool { return false }
 	assert.True(t, decide(t, p, &callsite.Site{Caller: new(callsite.Caller), Callee: function(0), Default: true}))
-	assert.False(t, decide(t, p, &callsite.Site{Caller: &callsite.Caller{Func: *function(callsite.Shared)}, Callee: function(callsite.Instantiates), Default: true}))
+}
+
+// No trait, plan or profile, and no pair of them, can undo a rule that keeps the stock decision.
+func TestRulesDoNotCancel(t *testing.T) {
+	type cause func(*callsite.Site, *wire.Config)
+	inCaller := func(trait callsite.Traits) cause {
+		return func(s *callsite.Site, _ *wire.Config) { s.Caller.Traits |= trait }
+	}
+	inCallee := func(trait callsite.Traits) cause {
+		return func(s *callsite.Site, _ *wire.Config) { s.Callee.Traits |= trait }
+	}
+	line := func(verb plan.Verb) cause {
+		return func(_ *callsite.Site, c *wire.Config) {
+			if c.Calls == nil {
+				c.SetPlan(plan.Plan{{Verb: verb, Kind: "call", Pattern: "p.f > p.f"}})
+			}
+		}
+	}
+	binding := map[string]cause{
+		"pinned-stack": inCaller(callsite.PinsStack), "hidden-pointer": inCallee(callsite.HidesPointer),
+		"constant-time": inCallee(callsite.ConstantTime), "fused-multiply": inCallee(callsite.Fuses),
+		"literals": inCallee(callsite.HasLiteral), "stock func": inCaller(callsite.Planned), "stock call": line(plan.Stock),
+	}
+	others := []cause{line(plan.Inline), line(plan.NoInline), func(_ *callsite.Site, c *wire.Config) {
+		c.Profile = wire.Profile{wire.EdgeID("p.f", "p.f"): wire.Hot}
+	}}
+	for trait := callsite.Shared; trait <= callsite.Fuses; trait <<= 1 {
+		if trait != callsite.Runtime { // which is exempt from hidden-pointer
+			others = append(others, inCaller(trait), inCallee(trait))
+		}
+	}
+	for name, rule := range binding {
+		for i, other := range others {
+			for _, stock := range []bool{false, true} {
+				s := &callsite.Site{Caller: &callsite.Caller{Func: *function(callsite.Sampled)}, Callee: function(0), Default: stock}
+				var config wire.Config
+				rule(s, &config)
+				other(s, &config)
+				assert.Equal(t, stock, decide(t, constant(t, int64(bit(!stock)), config), s), "%s and cause %d", name, i)
+			}
+		}
+	}
+}
+
+func TestACopyThatMovesAValueIsRefused(t *testing.T) {
+	for _, stock := range []bool{false, true} {
+		p := constant(t, int64(bit(!stock)), wire.Config{})
+		s := &callsite.Site{Caller: new(callsite.Caller), Callee: function(0), Default: stock}
+		makeCopy := func() { s.Copy = &callsite.Copy{Layout: callsite.Layout{Placement: 1}} }
+		if stock {
+			makeCopy()
+		}
+		assert.Equal(t, stock, p.Decide(s, makeCopy))
+		d := decisions(t, p)[0]
+		assert.Equal(t, []any{"placement", policies.ByRule, false}, []any{d.Rule, d.By, d.Answer})
+	}
+}
+
+type failing struct{ evaluator.Evaluator }
+
+func (failing) Evaluate() error { return errors.New("index 9 is outside the table") }
+
+func TestAModelThatFailsGetsTheStockDecision(t *testing.T) {
+	p, err := New(failing{model(t, goinline.DecisionName, 0)}, wire.Config{})
+	require.NoError(t, err)
+	for _, stock := range []bool{false, true} {
+		assert.Equal(t, stock, decide(t, p, &callsite.Site{Caller: new(callsite.Caller), Callee: function(0), Default: stock}))
+	}
+	record, err := wire.DecodeRecord(p.Finish(nil))
+	require.NoError(t, err)
+	assert.Equal(t, "index 9 is outside the table", record.Failure)
+	assert.Equal(t, "model-failed", record.Decisions[1].Rule)
 }
 
 func TestPackageTraits(t *testing.T) {
@@ -256,7 +326,7 @@ func FuzzDecodeRecord(f *testing.F) {
 	f.Add(p.Finish([]wire.SharedBody{{Name: "p.f", Cost: 3}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if record, err := wire.DecodeRecord(data); err == nil {
-			assert.LessOrEqual(t, len(record.Decisions)*len(goinline.Features), len(data))
+			assert.LessOrEqual(t, len(record.Decisions), len(data))
 		}
 	})
 }

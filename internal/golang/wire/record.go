@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/policies"
 )
 
 // The members that the hook adds to a package's archive.
@@ -14,18 +15,6 @@ const (
 	// MatchedMember is a JSON list of the IDs in the plan and the profile that name something in the package.
 	MatchedMember = "mlpolicy_match"
 )
-
-// A Decider says what settled a call. The values are those of a log's decided_by column.
-type Decider int
-
-const (
-	ByModel Decider = iota // only then was the model asked
-	ByRule
-	ByProfile
-	ByPlan
-)
-
-func (d Decider) String() string { return [...]string{"model", "rule", "profile", "plan"}[d] }
 
 // A Decision is what happened at one call.
 type Decision struct {
@@ -46,7 +35,7 @@ type Decision struct {
 
 	// Default is the stock compiler's decision.
 	Default, Inlined bool
-	By               Decider
+	By               policies.Decider
 	// Rule names the rule that settled the call, unless the model did.
 	Rule string
 }
@@ -64,12 +53,15 @@ type SharedBody struct {
 type Record struct {
 	Decisions []Decision
 	Shared    []SharedBody
+	// Failure is the first error that a model gave, if any. The compiler made the stock decision there.
+	Failure string
 }
 
 // The kinds of item in an encoded record.
 const (
 	decisionItem = iota
 	sharedItem
+	failureItem
 )
 
 // A Recorder encodes a record as varints. A string is spelled out once, and then goes by its number.
@@ -77,6 +69,7 @@ type Recorder struct {
 	data      []byte
 	strings   map[string]int
 	decisions int
+	failed    bool
 }
 
 func (w *Recorder) int(values ...int) {
@@ -118,6 +111,15 @@ func (w *Recorder) Add(d *Decision) int {
 	return w.decisions - 1
 }
 
+// Fail notes an error of the model, unless it has failed before.
+func (w *Recorder) Fail(err error) {
+	if !w.failed {
+		w.failed = true
+		w.int(failureItem)
+		w.string(err.Error())
+	}
+}
+
 // Finish returns the encoded record of the package.
 func (w *Recorder) Finish(shared []SharedBody) []byte {
 	for _, body := range shared {
@@ -137,18 +139,20 @@ func DecodeRecord(data []byte) (*Record, error) {
 			d := Decision{
 				Caller: r.string(), Callee: r.string(), File: r.string(), Rule: r.string(), Step: r.string(),
 				Line: r.int(), Column: r.int(), Parent: r.int(),
-				Answer: r.int() != 0, Default: r.int() != 0, Inlined: r.int() != 0, By: Decider(r.int()),
+				Answer: r.int() != 0, Default: r.int() != 0, Inlined: r.int() != 0, By: policies.Decider(r.int()),
 				Features: make([]int64, max(0, min(r.int(), len(r.data)))),
 			}
 			for i := range d.Features {
 				d.Features[i] = int64(r.int())
 			}
-			if d.Outputs = r.bytes(); d.Parent >= len(record.Decisions) || d.By < ByModel || d.By > ByPlan {
+			if d.Outputs = r.bytes(); d.Parent >= len(record.Decisions) || d.By < policies.ByModel || d.By > policies.ByPlan {
 				r.fail()
 			}
 			record.Decisions = append(record.Decisions, d)
 		case sharedItem:
 			record.Shared = append(record.Shared, SharedBody{Cost: r.int(), Name: r.string(), Escapes: r.string()})
+		case failureItem:
+			record.Failure = r.string()
 		default:
 			r.fail()
 		}
@@ -213,3 +217,6 @@ func bit(b bool) int {
 	}
 	return 0
 }
+
+// ByRule is [policies.ByRule].
+const ByRule = policies.ByRule

@@ -1,6 +1,6 @@
 //go:build mlpolicy_hook
 
-package hook
+package inlining
 
 import (
 	"cmd/compile/internal/ir"
@@ -16,9 +16,8 @@ type extractor struct {
 	home   *census
 	places map[*ir.CallExpr]callsite.Place // of each call that has been seen
 	// params remembers the arguments of inlined calls. Asking the compiler would scan the caller each time.
-	params   map[*ir.Name]argument
-	progress map[*callsite.Caller]*progress
-	holders  map[*callsite.Site]*ir.Func // the callee of each site
+	params  map[*ir.Name]argument
+	holders map[*callsite.Site]*ir.Func // the callee of each site
 }
 
 type describer interface {
@@ -26,14 +25,11 @@ type describer interface {
 	known(*ir.Func) *callsite.Func
 }
 
-// progress is what has been decided in one caller.
-type progress struct{ asked, inlined, growth int }
-
 // start sees the package's functions before any is costed.
 func (e *extractor) start(funcs []*ir.Func, d describer) {
 	*e = extractor{
 		home: takeCensus(funcs), describer: d, places: make(map[*ir.CallExpr]callsite.Place),
-		params: make(map[*ir.Name]argument), progress: make(map[*callsite.Caller]*progress),
+		params:  make(map[*ir.Name]argument),
 		holders: make(map[*callsite.Site]*ir.Func),
 	}
 }
@@ -100,28 +96,12 @@ func (e *extractor) site(s *callsite.Site, caller *ir.Func, call *ir.CallExpr, c
 	}
 	e.holders[s] = callee
 	s.Callers, s.CallsInCaller = e.home.of(callee).callers, e.home.pairs[[2]*ir.Func{holder, callee}]
-	p := e.progress[s.Caller]
-	if p == nil {
-		p = new(progress)
-		e.progress[s.Caller] = p
-	}
-	s.Growth, s.DeclinedEarlier = p.growth, p.asked-p.inlined
-	p.asked++
 }
 
-// inlined sees the body that replaced the call at s.
-func (e *extractor) inlined(s *callsite.Site, call *ir.InlinedCallExpr) {
-	p := e.progress[s.Caller]
-	p.inlined++
-	p.growth += int(s.Callee.Body.Bytes)
-	for _, stmt := range call.Init() {
-		if as, ok := stmt.(*ir.AssignListStmt); ok && as.Op() == ir.OAS2 && as.Def {
-			for i, lhs := range as.Lhs {
-				if name, ok := lhs.(*ir.Name); ok && name.InlFormal() {
-					e.params[name] = e.classify(as.Rhs[i])
-				}
-			}
-		}
+// inlined sees the body that replaced the call at s, and the statement that sets its parameters.
+func (e *extractor) inlined(s *callsite.Site, params *ir.AssignListStmt, call *ir.InlinedCallExpr) {
+	for i, param := range params.Lhs {
+		e.params[param.Name()] = e.classify(params.Rhs[i])
 	}
 	if s.Callee.Body.Calls+s.Callee.Body.SmallCalls+s.Callee.Body.IndirectCalls > 0 {
 		e.walkInlined(call, s.Place)

@@ -3,41 +3,39 @@
 package inline
 
 import (
+	"fmt"
+
 	"cmd/compile/internal/ir"
-	"cmd/compile/internal/logopt"
 	"cmd/compile/internal/pgoir"
 )
 
-// A Hook is what the patched compiler calls. Only package main imports its
-// implementation, so a new model or feature recompiles none of the compiler.
+// A Hook watches the inliner at work.
 type Hook interface {
 	// Analyze calls check on funcs and all that they refer to, callees first.
 	Analyze(funcs []*ir.Func, check func(batch []*ir.Func, recursive bool))
 	// Budget returns the cost up to which fn's body is kept for inlining.
 	Budget(fn *ir.Func, stock int32) int32
-	// OverBudget reports whether only that larger budget made fn inlinable.
-	OverBudget(fn *ir.Func) bool
-	// Decide reports whether to inline a call that nothing but its cost could rule out.
-	Decide(caller *ir.Func, call *ir.CallExpr, callee *ir.Func, stock, hot bool) bool
+	// BeyondStock reports whether the stock compiler would not have callee's body to inline in caller.
+	BeyondStock(caller, callee *ir.Func) bool
+	// Consider reports whether to inline a call now. Nothing but its cost could rule it out.
+	Consider(caller *ir.Func, call *ir.CallExpr, callee *ir.Func, stock, hot bool) bool
+	// Announce takes what -m would print of the call that is being inlined.
+	Announce(message string)
 	// Inlined follows a yes, with the call's index in the inlining tree.
 	Inlined(index int, body *ir.InlinedCallExpr)
-	// WrapperInlines reports whether a wrapper around an inlinable method could inline it.
-	WrapperInlines(method *ir.Func) bool
 
 	// Stock reports whether the object code must stay exactly that of the stock compiler.
 	Stock() bool
 	// Export and Import carry what is known of an inlinable body to other packages.
 	Export(fn *ir.Func) string
 	Import(fn *ir.Func, summary string)
-	// WriteObject calls write, which writes the package's archive.
-	WriteObject(write func())
 }
 
 // Policy is set before the compiler starts.
 var Policy Hook
 
 // policyCostOK stands in for inlineCostOK. At a real decision it waives the cost, so
-// that the policy hears only of calls that pass every other check. When a body is
+// that the policy hears of every call that passes the other checks. When a body is
 // merely being costed it gives the stock answer, so that costs stay as they are.
 func policyCostOK(deciding bool, call *ir.CallExpr, caller, callee *ir.Func, bigCaller, calledOnce bool) (ok bool, maxCost, score int32, hot bool) {
 	if deciding {
@@ -47,7 +45,7 @@ func policyCostOK(deciding bool, call *ir.CallExpr, caller, callee *ir.Func, big
 }
 
 func stockCostOK(call *ir.CallExpr, caller, callee *ir.Func, bigCaller, calledOnce bool) (ok bool, maxCost, score int32, hot bool) {
-	if Policy.OverBudget(callee) {
+	if Policy.BeyondStock(caller, callee) {
 		return false, inlineMaxBudget, callee.Inl.Cost, false
 	}
 	return inlineCostOK(call, caller, callee, bigCaller, calledOnce)
@@ -55,17 +53,16 @@ func stockCostOK(call *ir.CallExpr, caller, callee *ir.Func, bigCaller, calledOn
 
 // policyCanInline stands in for canInlineCallExpr at a real decision.
 func policyCanInline(caller *ir.Func, call *ir.CallExpr, callee *ir.Func, bigCaller, calledOnce, log bool) (ok bool, score int32, hot bool) {
-	if ok, _, _ := canInlineCallExpr(caller, call, callee, bigCaller, calledOnce, log); !ok {
+	possible, _, _ := canInlineCallExpr(caller, call, callee, bigCaller, calledOnce, log)
+	if !possible {
 		return false, 0, false
 	}
 	stock, _, score, hot := stockCostOK(call, caller, callee, bigCaller, calledOnce)
 	_, hotEdge := candHotEdgeMap[pgoir.CallSiteInfo{LineOffset: pgoir.NodeLineOffset(call, caller), Caller: caller}]
-	ok = Policy.Decide(caller, call, callee, stock, hotEdge)
-	if !ok && logopt.Enabled() {
-		logopt.LogOpt(call.Pos(), "cannotInlineCall", "inline", ir.FuncName(caller), "the policy declined "+ir.PkgFuncName(callee))
-	}
-	return ok, score, hot
+	return Policy.Consider(caller, call, callee, stock, hotEdge), score, hot
 }
+
+func policyAnnounce(format string, args ...any) { Policy.Announce(fmt.Sprintf(format, args...)) }
 
 func policyInlined(index int, body *ir.InlinedCallExpr) *ir.InlinedCallExpr {
 	if body != nil {

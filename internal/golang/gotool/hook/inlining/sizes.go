@@ -1,6 +1,6 @@
 //go:build mlpolicy_hook
 
-package hook
+package inlining
 
 import (
 	"encoding/json"
@@ -12,16 +12,14 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/typecheck"
 	"cmd/internal/obj"
+	"github.com/mlpolicy/mlpolicy/hook/host"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
-// sizeMembers returns what training needs in the package's archive beside the record.
+// measureSizes returns what training needs in the package's archive beside the record.
 // It runs when every function has been compiled.
-func (h *hook) sizeMembers() []member {
-	if !h.config.Explore.Measure {
-		return nil
-	}
+func measureSizes() []byte {
 	var sizes []*wire.Size
 	families := make(map[*ir.Func]*wire.Size)
 	for _, fn := range typecheck.Target.Funcs {
@@ -35,11 +33,11 @@ func (h *hook) sizeMembers() []member {
 		}
 		size := families[outer]
 		if size == nil {
-			size = &wire.Size{Name: fullName(outer), Symbol: outer.Linksym().Name}
+			size = &wire.Size{Name: host.FullName(outer), Symbol: outer.Linksym().Name}
 			families[outer], sizes = size, append(sizes, size)
 		}
 		if fn != outer {
-			size.Literals = append(size.Literals, fullName(fn))
+			size.Literals = append(size.Literals, host.FullName(fn))
 		}
 		bytes, slack := linkedSize(fn.LSym)
 		size.Bytes, size.Slack = size.Bytes+bytes, size.Slack+slack
@@ -50,7 +48,7 @@ func (h *hook) sizeMembers() []member {
 		}
 	}
 	data, _ := json.Marshal(sizes) // strings and integers cannot fail
-	return []member{{wire.SizesMember, data}}
+	return data
 }
 
 var allocators = []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.convT"}

@@ -4,6 +4,7 @@ package noder
 
 import (
 	"internal/pkgbits"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,10 +25,35 @@ func (r *reader) readSummary(fn *ir.Func) {
 	}
 }
 
-// relocObjAndBodies is relocObj, but passes on the inline bodies of every imported
-// object. The stock compiler passes on only those that it inlined, so that which
-// callees a generic instance can inline depends on who compiles it.
-func (l *linker) relocObjAndBodies(pr *pkgReader, idx index) index {
+// The stock compiler passes on the inline body of an imported function only if it inlined that function.
+// So what a generic instance can inline depends on who compiles it, and its copies can disagree on what escapes.
+// Under a model the other bodies travel too, as spares under names of their own.
+const spareSuffix = "·spare"
+
+// spare holds the imported functions whose bodies came only as spares.
+var spare = make(map[*types.Sym]bool)
+
+// HasOnlySpareBody reports whether the stock compiler would lack fn's body here.
+func HasOnlySpareBody(fn *ir.Func) bool { return fn.Nname.Defn == nil && spare[fn.Sym()] }
+
+// adoptSpareBodies runs when all imports have been read.
+func adoptSpareBodies() {
+	for _, sym := range slices.Collect(maps.Keys(importBodyReader)) {
+		name, isSpare := strings.CutSuffix(sym.Name, spareSuffix)
+		if !isSpare {
+			continue
+		}
+		fn := sym.Pkg.Lookup(name)
+		if _, ok := importBodyReader[fn]; !ok {
+			importBodyReader[fn] = importBodyReader[sym]
+			spare[fn] = true
+		}
+		delete(importBodyReader, sym)
+	}
+}
+
+// relocObjAndSpares is relocObj, and also passes on the spare bodies of an imported object.
+func (l *linker) relocObjAndSpares(pr *pkgReader, idx index) index {
 	path, name, _ := pr.PeekObj(idx)
 	sym := types.NewPkg(path, "").Lookup(name)
 	_, seen := l.decls[sym]
@@ -36,9 +62,9 @@ func (l *linker) relocObjAndBodies(pr *pkgReader, idx index) index {
 		return newidx
 	}
 	for _, fn := range importedBodies(sym) {
-		if _, ok := l.bodies[fn]; !ok {
+		if _, passedOn := l.bodies[fn]; !passedOn {
 			body := importBodyReader[fn]
-			l.bodies[fn] = l.relocIdx(body.pr, pkgbits.SectionBody, body.idx)
+			l.bodies[fn.Pkg.Lookup(fn.Name+spareSuffix)] = l.relocIdx(body.pr, pkgbits.SectionBody, body.idx)
 		}
 	}
 	return newidx
@@ -66,8 +92,8 @@ func importedBodies(obj *types.Sym) []*types.Sym {
 }
 
 // wrapperInlines stands in for unifiedHaveInlineBody where a wrapper gives up its tail call.
-func wrapperInlines(method *ir.Func) bool {
-	return unifiedHaveInlineBody(method) && inline.Policy.WrapperInlines(method)
+func wrapperInlines(wrapper, method *ir.Func) bool {
+	return unifiedHaveInlineBody(method) && !inline.Policy.BeyondStock(wrapper, method)
 }
 
 // dropLateLiterals keeps the function literals of instances that were first met while

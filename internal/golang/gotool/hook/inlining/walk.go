@@ -1,6 +1,6 @@
 //go:build mlpolicy_hook
 
-package hook
+package inlining
 
 import (
 	"math"

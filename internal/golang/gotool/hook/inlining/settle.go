@@ -1,0 +1,117 @@
+//go:build mlpolicy_hook
+
+package inlining
+
+import (
+	"fmt"
+	"slices"
+
+	"cmd/compile/internal/inline/inlheur"
+	"cmd/compile/internal/ir"
+	"cmd/compile/internal/logopt"
+	"cmd/compile/internal/typecheck"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+)
+
+// A state says how far a caller has come.
+type state int
+
+const (
+	unsettled state = iota
+	settling
+	settled
+)
+
+// settle decides every call that was noted, and edits the functions to match.
+func (p *point) settle(compile func(*ir.Func)) {
+	p.revealLateInstances()
+	p.compile = compile
+
+	// All surveys come first: a function is compared with its copies as the stock compiler left it.
+	surveys := make(map[*ir.Func]*survey)
+	for _, fn := range typecheck.Target.Funcs {
+		s := p.surveyFunc(fn)
+		surveys[fn] = s
+		if f := p.funcs[fn]; f != nil {
+			f.Layout = s.layout
+			f.Traits |= s.traits
+		}
+	}
+	for _, holder := range p.callers {
+		for _, c := range holder.calls {
+			// An initializer's calls may have moved to functions of their own.
+			if s := surveys[c.container]; s != nil {
+				holder.Layout = s.layout
+				holder.Traits |= s.traits
+			}
+		}
+	}
+	for _, holder := range p.callers {
+		p.settleCaller(holder)
+	}
+}
+
+func (p *point) settleCaller(holder *caller) {
+	if holder.state != unsettled {
+		return
+	}
+	holder.state = settling
+	edits := newEdits()
+	kept := make(map[*callsite.Site]bool)
+	for queue := holder.calls; len(queue) > 0; queue = queue[1:] {
+		c := queue[0]
+		if c.Parent != nil && !kept[c.Parent] {
+			continue // it went with the body around it
+		}
+		c.Fixed = !c.canChange()
+		inlined := p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
+		if c.Verb != "" {
+			p.host.Matched(c.ID)
+		}
+		kept[&c.Site] = inlined
+		switch {
+		case inlined && !c.Default:
+			edits.inline(c)
+			queue = append(queue, c.inner...)
+		case !inlined && c.Default:
+			edits.restore(c)
+		}
+		report(holder.fn, c, inlined)
+	}
+	edits.apply()
+	holder.state = settled
+}
+
+// prepareCopy finds out all that the rules must know before c is inlined beyond stock, and reports whether it could.
+func (p *point) prepareCopy(holder *caller, c *call) bool {
+	_, imported := p.summaries[c.callee]
+	// An instance that has no body was compiled by another package, which left no summary.
+	if !imported && (len(c.callee.Body) == 0 || !p.measureFrame(c.callee)) {
+		return false
+	}
+	return p.copyDetached(holder, c)
+}
+
+// canChange reports whether the front end has left c in a form that can be edited.
+func (c *call) canChange() bool {
+	if c.container == nil || !c.direct {
+		return false
+	}
+	if !c.Default {
+		// The new inliner has dropped its tables by now.
+		return !inlheur.Enabled() && len(c.expr.Fun.Init()) == 0
+	}
+	// The pass over slices may have put a move to the heap among the declarations of the parameters.
+	return !slices.ContainsFunc(c.params.Init(), func(n ir.Node) bool { return n.Op() != ir.ODCL })
+}
+
+// report serves the compiler's flags -m and -json.
+func report(fn *ir.Func, c *call, inlined bool) {
+	if inlined && c.announcement != "" {
+		fmt.Print(c.announcement)
+	}
+	if !inlined && logopt.Enabled() {
+		logopt.LogOpt(c.expr.Pos(), "cannotInlineCall", "inline", ir.FuncName(fn), "the policy declined "+ir.PkgFuncName(c.callee))
+	}
+}

@@ -1,0 +1,200 @@
+//go:build mlpolicy_hook
+
+package inlining
+
+import (
+	"cmp"
+	"internal/buildcfg"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"cmd/compile/internal/ir"
+	"cmd/compile/internal/ssa"
+	"cmd/compile/internal/types"
+	"cmd/internal/src"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+)
+
+// A survey reads a body after escape analysis, with all that the stock compiler inlined in it.
+//
+// Its fingerprint is a sum of hashes, one for each value that could live in the heap: an allocating
+// expression, or a variable whose address is taken. A hash covers the value's place in the source and
+// where it ended up. So an inlined copy has the fingerprint of its function if and only if
+// inlining moved nothing.
+type survey struct {
+	*point
+	container *ir.Func
+	layout    callsite.Layout
+	traits    callsite.Traits
+	loops     int // around the node being visited
+}
+
+// surveyFunc surveys a function that will be compiled.
+func (p *point) surveyFunc(fn *ir.Func) *survey {
+	s := &survey{point: p, container: fn}
+	if hasGoto(fn) {
+		s.loops = 1
+	}
+	for _, name := range fn.Dcl {
+		if !name.InlFormal() && !name.InlLocal() {
+			s.variable(name)
+		}
+	}
+	s.nodes(fn.Body)
+	return s
+}
+
+// surveyCopy surveys the inlined body of c, without its arguments, and tells c what it found.
+func (p *point) surveyCopy(c *call, container *ir.Func, loops int) *survey {
+	s := &survey{point: p, container: container, loops: loops}
+	for _, name := range c.variables {
+		s.variable(name)
+	}
+	s.nodes(c.body.Body)
+	c.Copy = &callsite.Copy{Layout: s.layout, Traits: s.traits}
+	return s
+}
+
+// hasGoto reports whether fn's source, or that of a function inlined in it, may loop by a goto.
+func hasGoto(fn *ir.Func) bool {
+	return ir.Any(fn, func(n ir.Node) bool {
+		return n.Op() == ir.OGOTO && !strings.HasPrefix(n.(*ir.BranchStmt).Label.Name, ".")
+	})
+}
+
+func (s *survey) nodes(list ir.Nodes) {
+	for _, n := range list {
+		s.visit(n)
+	}
+}
+
+// visit always returns false, for ir.DoChildren.
+func (s *survey) visit(n ir.Node) bool {
+	if n.Op() == ir.ONAME {
+		return false
+	}
+	if n.Esc() != ir.EscUnknown {
+		s.allocation(n)
+	}
+	switch n.Op() {
+	case ir.OINLCALL:
+		// The compiler also uses this node for any expression with statements in it.
+		if c := s.byNode[n]; c != nil {
+			s.inlinedCall(c)
+			return false
+		}
+	case ir.OCALLFUNC, ir.OCALLINTER:
+		s.call(n.(*ir.CallExpr))
+	case ir.OCLOSURE:
+		s.traits |= callsite.HasLiteral
+	case ir.OMOVE2HEAP:
+		// It has the position of a return statement, which a copy lacks.
+		s.fingerprint(src.NoXPos, n.Op(), 0, n.(*ir.MoveToHeapExpr).PreserveCapacity)
+	case ir.OMUL, ir.ODIV: // a division by a power of two becomes a product
+		s.product(n.Type())
+	case ir.OASOP:
+		assign := n.(*ir.AssignOpStmt)
+		if assign.AsOp == ir.OMUL || assign.AsOp == ir.ODIV {
+			s.product(assign.X.Type())
+		}
+	case ir.OFOR, ir.ORANGE:
+		s.loops++
+		ir.DoChildren(n, s.visit)
+		s.loops--
+		return false
+	}
+	return ir.DoChildren(n, s.visit)
+}
+
+// found tells a call where it stands.
+func (s *survey) found(c *call) {
+	c.container, c.Repeats = s.container, s.loops > 0
+}
+
+func (s *survey) inlinedCall(c *call) {
+	s.nodes(c.body.Init())
+	s.found(c)
+	inner := s.surveyCopy(c, s.container, s.loops)
+	s.layout.Add(inner.layout)
+	s.traits |= inner.traits
+	if !c.direct {
+		// The callee came from a variable, which the front end may have dropped since.
+		s.traits |= callsite.HasLiteral
+	}
+	if c.Hot {
+		s.traits |= callsite.HasHotCall
+	}
+}
+
+func (s *survey) call(expr *ir.CallExpr) {
+	if c := s.byNode[expr]; c != nil {
+		s.found(c)
+	}
+	if ir.IsIntrinsicCall(expr) {
+		return
+	}
+	callee := staticCallee(expr)
+	if callee == nil || callee.Sym().Pkg.Path != "runtime" {
+		s.traits |= callsite.CallsOut
+	}
+	var area int64
+	for _, arg := range expr.Args {
+		area += roundToWord(arg.Type().Size())
+	}
+	for _, result := range expr.Fun.Type().Results() {
+		if !ssa.CanSSA(result.Type) {
+			area += roundToWord(result.Type.Size())
+		}
+	}
+	s.layout.Add(callsite.Layout{Arguments: int32(min(area, callsite.HugeFrame))})
+}
+
+// fuses is set on the targets where the compiler turns x*y+z into one instruction.
+var fuses = slices.Contains([]string{"arm64", "loong64", "ppc64", "ppc64le", "riscv64", "s390x"}, buildcfg.GOARCH) ||
+	buildcfg.GOARCH == "amd64" && buildcfg.GOAMD64 >= 3
+
+func (s *survey) product(t *types.Type) {
+	if fuses && (t.IsFloat() || t.IsComplex()) {
+		s.traits |= callsite.Fuses
+	}
+}
+
+func (s *survey) variable(name *ir.Name) {
+	inHeap := name.Esc() == ir.EscHeap
+	if inHeap || name.Addrtaken() {
+		s.fingerprint(name.Pos(), ir.ONAME, 0, inHeap)
+	}
+}
+
+// allocation notes an expression that escape analysis has placed.
+func (s *survey) allocation(n ir.Node) {
+	onStack := n.Esc() == ir.EscNone
+	variant := false // the expression is lowered in another way than usual
+	switch n.Op() {
+	case ir.OMAKESLICE: // of a size that is not constant, only a short slice stays on the stack
+		made := n.(*ir.MakeExpr)
+		variant = onStack && ir.IsSmallIntConst(cmp.Or(made.Cap, made.Len))
+	case ir.OCONVIFACE: // a constant needs no memory after all
+		variant = !onStack && n.(*ir.ConvExpr).X.Op() == ir.OLITERAL
+	case ir.OAPPEND:
+		grown := n.(*ir.CallExpr)
+		variant = grown.UseBuf
+		if onStack && !grown.IsDDD {
+			s.traits |= callsite.AppendsToStack
+		}
+	}
+	s.fingerprint(n.Pos(), n.Op(), n.Esc(), variant)
+}
+
+func (s *survey) fingerprint(pos src.XPos, op ir.Op, esc uint16, variant bool) {
+	x := uint64(pos.Line())<<32 | uint64(pos.Col())<<24 | uint64(op)<<8 | uint64(esc)<<1
+	if variant {
+		x |= 1
+	}
+	// One step of a generator is a hash, whose sums do not cancel as those of plain numbers would.
+	s.layout.Placement += rand.NewPCG(x, x).Uint64()
+}
+
+func roundToWord(size int64) int64 { return types.RoundUp(size, int64(types.PtrSize)) }

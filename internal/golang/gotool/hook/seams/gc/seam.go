@@ -1,0 +1,36 @@
+//go:build mlpolicy_hook
+
+package gc
+
+import (
+	"cmd/compile/internal/ir"
+	"cmd/compile/internal/pgoir"
+	"cmd/compile/internal/ssagen"
+)
+
+var (
+	// BeforeEscapes runs just before escape analysis.
+	BeforeEscapes = func() {}
+	// AfterFrontEnd runs when the place of every value is settled, and no function has been lowered yet.
+	// It may call compile to take a function through the back end before its turn.
+	AfterFrontEnd = func(compile func(*ir.Func)) {}
+	// WriteObject must call write, which writes the package's archive.
+	WriteObject = func(write func()) { write() }
+)
+
+var compiledEarly = make(map[*ir.Func]bool)
+
+func afterFrontEnd(symABIs *ssagen.SymABIs, profile *pgoir.Profile) {
+	AfterFrontEnd(func(fn *ir.Func) {
+		ir.CurFunc = nil
+		enqueueOnce(fn, symABIs)
+		compiledEarly[fn] = true
+		compileFunctions(profile)
+	})
+}
+
+func enqueueOnce(fn *ir.Func, symABIs *ssagen.SymABIs) {
+	if !compiledEarly[fn] {
+		enqueueFunc(fn, symABIs)
+	}
+}
