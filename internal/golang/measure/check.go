@@ -12,11 +12,11 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/environment"
 	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 )
 
@@ -29,14 +29,14 @@ func checkReward(dir string, programs []string) {
 	var experience reward.Experience
 	roll := func(name string, job rollout.Job, policy *graph.Graph) string {
 		dir := filepath.Join(dir, "check-"+name)
-		must(0, train.WriteRollout(dir, job, policy))
+		must(0, environment.WriteRollout(dir, job, policy))
 		must(0, rollout.Run(context.Background(), dir))
 		must(0, experience.Add(must(rollout.Read(dir))))
 		return dir
 	}
 	job := rollout.Job{Corpus: corpus, Keep: true}
-	roll("never", job, train.NeverRule())
-	builds := []string{roll("simple", job, train.SimpleRule()), roll("policy", job, autodiff.Fold(must(must(model.Load(*policy)).Graph())))}
+	roll("never", job, environment.NeverRule())
+	builds := []string{roll("simple", job, environment.SimpleRule()), roll("policy", job, autodiff.Fold(must(must(model.Load(*policy)).Graph())))}
 	job.Stock = true
 	stock := roll("stock", job, nil)
 	must(experience.Assess(context.Background(), 2000, rand.New(rand.NewPCG(1, 1))))

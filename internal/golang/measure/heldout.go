@@ -14,6 +14,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/environment"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 	"github.com/mlpolicy/mlpolicy/internal/train"
@@ -81,7 +82,7 @@ func build(dir string, opts *gotool.Options, args ...string) string {
 
 func measureHeldOut(dir string) {
 	simple := filepath.Join(dir, "simple-rule")
-	must(0, train.WriteModel(simple, train.SimpleRule()))
+	must(0, train.WriteModel(simple, environment.SimpleRule()))
 	builds := []string{
 		build(filepath.Join(dir, "stock"), nil, "tool"),
 		build(filepath.Join(dir, "l"), nil, "-gcflags=all=-l", "tool"),
