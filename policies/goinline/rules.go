@@ -89,6 +89,10 @@ var safetyRules = []Rule{
 		Reason: "the linker keeps methods alive by the calls that it finds to maphash, and to reflect's Method and MethodByName",
 	},
 	{
+		Name: "traced", verdict: mayDecline, applies: func(s *callsite.Site) bool { return s.Callee.Is(callsite.Traced) },
+		Reason: "OpenTelemetry's eBPF agents attach to the callee's symbol",
+	},
+	{
 		Name: "recursion", applies: outgrowsStack,
 		Reason: "each level of a recursion through the caller could take more than twice the stack",
 	},
@@ -107,6 +111,10 @@ var preferences = []Rule{
 	{
 		Name: "plan", By: policies.ByPlan, applies: func(s *callsite.Site) bool { return s.Within(callsite.Planned) || s.Verb == plan.Stock },
 		Reason: "the plan keeps the stock decision",
+	},
+	{
+		Name: "keep", By: policies.ByPlan, verdict: mayDecline, applies: func(s *callsite.Site) bool { return s.Callee.Is(callsite.Kept) },
+		Reason: "the plan keeps the callee's symbol",
 	},
 	{
 		Name: HottestCall, By: policies.ByProfile, verdict: alwaysInline, applies: hottest,

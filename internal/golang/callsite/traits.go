@@ -30,6 +30,10 @@ const (
 	Small
 	// Planned marks a function that the plan leaves to the stock compiler.
 	Planned
+	// Kept marks a function whose symbol the plan keeps, for a debugger or a tracer.
+	Kept
+	// Traced marks a function of the standard library to which tracers are known to attach.
+	Traced
 	// Sampled marks a function that is [Hot] in the profile, and SampledInline one that is only [Seen].
 	Sampled
 	SampledInline
@@ -95,10 +99,13 @@ func PackageTraits(path string) Traits {
 	return 0
 }
 
-// NameTraits returns the traits that the linker gives a function for its name.
+// NameTraits returns the traits that a function has for its name.
 func NameTraits(path, name string) Traits {
 	if path == "reflect" && (strings.HasSuffix(name, ".Method") || strings.HasSuffix(name, ".MethodByName")) {
 		return LinkerMark
+	}
+	if isTraced(path, name) {
+		return Traced
 	}
 	return 0
 }

@@ -3,6 +3,7 @@
 package host
 
 import (
+	"encoding/json"
 	"os"
 
 	"cmd/compile/internal/base"
@@ -27,8 +28,10 @@ func (h *Host) writeObject(write func()) {
 	for _, finish := range h.finishers {
 		members = append(members, finish()...)
 	}
-	if c := h.Config; len(c.Patterns)+len(c.Calls)+len(c.Profile) > 0 {
-		members = append(members, Member{wire.MatchedMember, h.matchedIDs()})
+	// A plan that names nothing here leaves no trace, so that the driver can reuse the archive.
+	if matched := h.matchedIDs(); len(matched) > 0 {
+		list, _ := json.Marshal(matched) // integers cannot fail
+		members = append(members, Member{wire.MatchedMember, list})
 	}
 	write()
 	if err := appendMembers(base.Flag.LowerO, members); err != nil {

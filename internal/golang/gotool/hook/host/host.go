@@ -5,9 +5,7 @@
 package host
 
 import (
-	"encoding/json"
 	"internal/bisect"
-	"os"
 	"path/filepath"
 	"sync"
 
@@ -24,7 +22,6 @@ type Opener func(path string) (evaluator.Evaluator, error)
 // A Host serves one run of the compiler.
 type Host struct {
 	wire.Setup
-	dir    string
 	open   Opener
 	bisect *bisect.Matcher // nil unless the bisect tool is running the build
 
@@ -36,14 +33,11 @@ type Host struct {
 
 // New loads the setup that the driver named in the environment.
 func New(open Opener) (*Host, error) {
-	h := &Host{dir: os.Getenv(wire.SetupVariable), open: open, matched: make(map[symbol.ID]bool)}
-	data, err := os.ReadFile(filepath.Join(h.dir, wire.SetupFile))
+	setup, err := wire.ReadSetup()
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(data, &h.Setup); err != nil {
-		return nil, err
-	}
+	h := &Host{Setup: *setup, open: open, matched: make(map[symbol.ID]bool)}
 	gc.WriteObject = h.writeObject
 	h.bisect, err = bisect.New(h.Config.Bisect)
 	return h, err
@@ -54,5 +48,5 @@ func (h *Host) Model(file string) (evaluator.Evaluator, error) {
 	if h.Stock {
 		return nil, nil
 	}
-	return h.open(filepath.Join(h.dir, file))
+	return h.open(filepath.Join(filepath.Dir(h.Program), file))
 }

@@ -3,17 +3,18 @@
 package host
 
 import (
-	"encoding/json"
 	"fmt"
 	"internal/bisect"
 	"maps"
 	"slices"
 
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/typecheck"
 	"cmd/compile/internal/types"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // Match returns the plan's entries that cover a function, and notes that they matched.
@@ -39,7 +40,10 @@ func (h *Host) Matched(id symbol.ID) {
 
 // matchedIDs lists what the plan and the profile name in the package,
 // even if it has no functions or is compiled without inlining.
-func (h *Host) matchedIDs() []byte {
+func (h *Host) matchedIDs() []symbol.ID {
+	if len(h.Config.Patterns)+len(h.Config.Calls)+len(h.Config.Profile) == 0 {
+		return nil
+	}
 	h.Match(types.LocalPkg, "")
 	for _, fn := range typecheck.Target.Funcs {
 		h.Match(fn.Sym().Pkg, fn.Sym().Name)
@@ -51,20 +55,20 @@ func (h *Host) matchedIDs() []byte {
 			}
 		}
 	}
-	list, _ := json.Marshal(slices.Sorted(maps.Keys(h.matched))) // integers cannot fail
-	return list
+	return slices.Sorted(maps.Keys(h.matched))
 }
 
 // Allow reports whether a bisection lets one decision differ from stock. Without a bisection, all may.
 // Fix returns the line of a plan that would prevent the difference, for the bisect tool to print.
 // Go's build cache keeps what a compiler prints, so the tool hears of cached packages too.
 func (h *Host) Allow(id symbol.ID, fix func() string) bool {
+	number := wire.BisectID(id, base.Flag.Std)
 	switch {
-	case !h.bisect.ShouldPrint(uint64(id)):
+	case !h.bisect.ShouldPrint(number):
 	case h.bisect.MarkerOnly():
-		fmt.Println(bisect.Marker(uint64(id)))
+		fmt.Println(bisect.Marker(number))
 	default:
-		fmt.Println(fix(), bisect.Marker(uint64(id)))
+		fmt.Println(fix(), bisect.Marker(number))
 	}
-	return h.bisect.ShouldEnable(uint64(id))
+	return h.bisect.ShouldEnable(number)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
@@ -110,8 +111,12 @@ func (p *point) describe(fn *ir.Func) *callsite.Func {
 		if fn.Inl != nil && !p.overBudget(fn) {
 			f.Traits |= callsite.Small
 		}
-		if len(p.host.Match(fn.Sym().Pkg, fn.Sym().Name)) > 0 {
+		entries := p.host.Match(fn.Sym().Pkg, fn.Sym().Name)
+		if entries.First(plan.Stock) != "" {
 			f.Traits |= callsite.Planned
+		}
+		if entries.First(plan.Keep) != "" {
+			f.Traits |= callsite.Kept
 		}
 		p.inspect(fn, &f.Summary)
 		p.features.body(f, fn)

@@ -34,6 +34,10 @@ type call struct {
 	// container is the function in whose tree the survey found the call. It is nil if the front end
 	// has dissolved the call, as when it turns an initializer into data.
 	container *ir.Func
+	// enclosing is the call in whose inlined body the survey found this one. That is its Parent,
+	// unless the compiler made the body up and gave it the position of the call.
+	enclosing *call
+	kept      bool // the call ends up inlined
 }
 
 // A caller is a function whose calls are being noted.
@@ -129,7 +133,7 @@ func (p *point) note(fn *ir.Func, expr *ir.CallExpr, callee *ir.Func) *call {
 	c.Caller = &holder.Caller
 	parent := p.byIndex[pos.Base().InliningIndex()]
 	if parent != nil && parent.Caller == c.Caller {
-		c.Parent = &parent.Site
+		c.Parent, c.enclosing = &parent.Site, parent
 	}
 	p.features.site(&c.Site, holder.fn, expr, callee)
 	return c

@@ -83,7 +83,7 @@ func (p *point) Stock() bool { return p.host.Stock }
 
 func (p *point) allow(s *callsite.Site) bool {
 	return p.host.Allow(s.ID, func() string {
-		fix := plan.Entry{Verb: plan.Stock, Kind: "call", Pattern: s.CallName()}
+		fix := plan.Entry{Verb: plan.Stock, Kind: plan.Call, Pattern: s.CallName()}
 		return fmt.Sprintf("%v  # %s:%d:%d", fix, s.File, s.Line, s.Column)
 	})
 }

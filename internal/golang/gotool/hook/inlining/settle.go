@@ -10,8 +10,6 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/logopt"
 	"cmd/compile/internal/typecheck"
-
-	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 )
 
 // A state says how far a caller has come.
@@ -58,10 +56,9 @@ func (p *point) settleCaller(holder *caller) {
 	}
 	holder.state = settling
 	edits := newEdits()
-	kept := make(map[*callsite.Site]bool)
 	for queue := holder.calls; len(queue) > 0; queue = queue[1:] {
 		c := queue[0]
-		if c.Parent != nil && !kept[c.Parent] {
+		if c.enclosing != nil && !c.enclosing.kept {
 			continue // it went with the body around it
 		}
 		c.Fixed = !c.canChange()
@@ -69,7 +66,7 @@ func (p *point) settleCaller(holder *caller) {
 		if c.Verb != "" {
 			p.host.Matched(c.ID)
 		}
-		kept[&c.Site] = inlined
+		c.kept = inlined
 		switch {
 		case inlined && !c.Default:
 			edits.inline(c)

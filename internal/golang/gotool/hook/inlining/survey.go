@@ -26,6 +26,7 @@ import (
 type survey struct {
 	*point
 	container *ir.Func
+	enclosing *call
 	layout    callsite.Layout
 	traits    callsite.Traits
 	loops     int // around the node being visited
@@ -48,7 +49,7 @@ func (p *point) surveyFunc(fn *ir.Func) *survey {
 
 // surveyCopy surveys the inlined body of c, without its arguments, and tells c what it found.
 func (p *point) surveyCopy(c *call, container *ir.Func, loops int) *survey {
-	s := &survey{point: p, container: container, loops: loops}
+	s := &survey{point: p, container: container, enclosing: c, loops: loops}
 	for _, name := range c.variables {
 		s.variable(name)
 	}
@@ -110,7 +111,8 @@ func (s *survey) visit(n ir.Node) bool {
 
 // found tells a call where it stands.
 func (s *survey) found(c *call) {
-	c.container, c.Repeats = s.container, s.loops > 0
+	c.container, c.enclosing = s.container, s.enclosing
+	c.Repeats = s.loops > 0
 }
 
 func (s *survey) inlinedCall(c *call) {
