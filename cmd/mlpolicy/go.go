@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
@@ -13,13 +11,14 @@ func init() {
 	var log, chdir string
 	cmd := &cobra.Command{
 		Use:   "go [flags] build|test|run|install ...",
-		Short: "Run the go command with a policy deciding what to inline",
+		Short: "Run the go command with a policy inside its compiler",
 		Long: `Go runs the go command with a model inside its compiler. Its own flags come first;
 the rest is the go command's. Commands that build no program, such as vet, pass through.
+A plan named mlpolicy.plan beside go.mod is used with no flag, and can name the policy and the profile.
 
 The first run with each version of Go builds a compiler, which takes about a minute.`,
 		Example: `  mlpolicy go build -trimpath -ldflags='-s -w' ./cmd/server
-  mlpolicy go --policy ./my-model --plan mlpolicy.plan test ./...
+  mlpolicy go --policy ./my-model test ./...
   mlpolicy go --profile cpu.pprof build ./cmd/server
   mlpolicy go --log build.log build -o gofmt cmd/gofmt`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,22 +43,9 @@ The first run with each version of Go builds a compiler, which takes about a min
 }
 
 func runGo(flags *goFlags, log string, args []string) error {
-	opts, err := flags.options()
+	project, err := flags.project(args)
 	if err != nil {
 		return err
 	}
-	policy, err := gotool.Prepare(opts)
-	if err != nil {
-		return err
-	}
-	if log != "" {
-		if err := gotool.CheckLog(log, args); err != nil {
-			return err
-		}
-	}
-	build, err := policy.Build(context.Background(), "", args...)
-	if err != nil {
-		return err
-	}
-	return build.Run(log)
+	return project.Go(args, log)
 }

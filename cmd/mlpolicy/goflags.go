@@ -5,54 +5,69 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
-	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 )
 
 // goFlags choose a policy for the Go compiler.
-type goFlags struct {
-	policy, backend, plan, bisect string
-	profiles                      []string
-}
+type goFlags struct{ gotool.Flags }
 
 func (f *goFlags) addModel(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.policy, "policy", "size", "a `model`'s folder, file or bundled name, or stock for the compiler's own decisions")
-	cmd.Flags().StringVar(&f.backend, "backend", "auto", "how the model runs: auto, interp or aot")
-	cmd.Flags().StringSliceVar(&f.profiles, "profile", nil, "keep the code fast that is hot in this CPU profile, a pprof `file`; repeat it to merge several")
+	cmd.Flags().StringVar(&f.Policy, "policy", "",
+		"a `model`'s folder, file or bundled name, or stock for the compiler's own decisions (default: the plan's, or "+gotool.DefaultPolicy+")")
+	cmd.Flags().StringVar((*string)(&f.Backend), "backend", "auto", "how the model runs: auto, interp or aot")
+	cmd.Flags().StringSliceVar(&f.Profiles, "profile", nil,
+		"optimize for this CPU profile, a pprof `file`; repeat it to merge several (default: the plan's, or default.pgo)")
 }
 
 func (f *goFlags) add(cmd *cobra.Command) {
 	f.addModel(cmd)
-	cmd.Flags().StringVar(&f.plan, "plan", "", "a `file` that decides some packages, functions or calls in place of the model")
+	cmd.Flags().StringVar(&f.Plan, "plan", "",
+		"a `file` that decides some code in place of the model, or "+gotool.NoPlan+" (default: "+gotool.PlanName+" beside go.mod)")
+}
+
+func (f *goFlags) addStrict(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if the plan or the profile is stale")
 }
 
 // addDriver is add for a command whose other arguments are a child's.
 func (f *goFlags) addDriver(cmd *cobra.Command) {
 	f.add(cmd)
+	f.addStrict(cmd)
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringVar(&f.bisect, "bisect", "", "differ from stock only at the calls that a `pattern` of Go's bisect tool picks")
+	cmd.Flags().StringVar(&f.Command, "command", "", "use the plan's lines for the command with this import `path` (default: the one that is built)")
+	cmd.Flags().StringVar(&f.Bisect, "bisect", "", "differ from stock only at the decisions that a `pattern` of Go's bisect tool picks")
 }
 
-func (f *goFlags) options() (opts gotool.Options, err error) {
-	opts = gotool.Options{
-		Model: f.policy, Backend: mlpolicy.Backend(f.backend), Bisect: f.bisect,
-		Progress: compilerProgress, Warnings: os.Stderr,
+func (f *goFlags) checked() (gotool.Flags, error) {
+	f.Progress, f.Warnings = compilerProgress, os.Stderr
+	if err := gotool.CheckBackend(f.Backend); err != nil {
+		return f.Flags, usageError{err}
 	}
-	if err := gotool.CheckBackend(opts.Backend); err != nil {
-		return opts, usageError{err}
+	return f.Flags, nil
+}
+
+// project reads the plan for the go command with these arguments.
+func (f *goFlags) project(args []string) (*gotool.Project, error) {
+	flags, err := f.checked()
+	if err != nil {
+		return nil, err
 	}
-	if opts.Plan, err = gotool.ReadPlan(f.plan); err != nil {
-		return opts, err
+	return gotool.OpenProject(flags, args)
+}
+
+func (f *goFlags) options() (gotool.Options, error) {
+	project, err := f.project(nil)
+	if err != nil {
+		return gotool.Options{}, err
 	}
-	opts.Profile, err = profile.Read(f.profiles)
-	return opts, err
+	return project.Options("")
 }
 
 // splitBuildFlags returns the arguments before "--", and the flags for go build after it.
 func splitBuildFlags(cmd *cobra.Command, args []string) (operands, buildFlags []string) {
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		return args[:dash], args[dash:]
+	dash := cmd.ArgsLenAtDash()
+	if dash < 0 {
+		return args, nil
 	}
-	return args, nil
+	return args[:dash], args[dash:]
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 )
 
 // Each command's file adds it to root from an init function.
@@ -38,13 +40,17 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-func main() { os.Exit(run()) }
+func main() {
+	gotool.RunShim()
+	os.Exit(run())
+}
 
 func run() int {
 	// Cobra's errors have no type of their own, but they all come before a command starts.
 	started := false
 	for _, cmd := range root.Commands() {
-		if runE := cmd.RunE; runE != nil {
+		runE := cmd.RunE
+		if runE != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
 				started = true
 				return runE(cmd, args)

@@ -12,9 +12,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 )
 
 func TestMain(m *testing.M) {
+	gotool.RunShim()
 	testscript.Main(m, map[string]func(){"mlpolicy": main})
 }
 

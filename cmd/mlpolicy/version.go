@@ -3,17 +3,14 @@ package main
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 )
 
 func init() {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
-	}
-	root.Version = fmt.Sprintf("%s %s %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root.Version = fmt.Sprintf("%s %s %s/%s", gotool.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	root.AddCommand(&cobra.Command{
 		Use:     "version",
 		Short:   "Print mlpolicy's version",

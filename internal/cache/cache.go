@@ -1,7 +1,8 @@
 // Package cache keeps what is slow to build: optimized programs, patched compilers and generated models.
 //
 // An entry is a folder named for a hash of everything that went into it. It is built
-// under another name and renamed when complete, so one that exists can be trusted.
+// under another name and renamed when complete. It lists its files,
+// so that one from which a cleaner of temporary files has deleted some is built again.
 // Any number of goroutines and processes may use the cache at once.
 package cache
 
@@ -9,24 +10,27 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
 // Dir returns the cache's folder, which may not exist yet:
-// $MLPOLICY_CACHE, or else "mlpolicy" in the user's cache folder.
+// $MLPOLICY_CACHE, or else "mlpolicy" in the user's cache folder, or for a user with no home, in $GOCACHE.
 func Dir() (string, error) {
 	if dir := os.Getenv("MLPOLICY_CACHE"); dir != "" {
 		return filepath.Abs(dir)
 	}
 	dir, err := os.UserCacheDir()
+	if err != nil && filepath.IsAbs(os.Getenv("GOCACHE")) {
+		dir, err = os.Getenv("GOCACHE"), nil
+	}
 	if err != nil {
 		return "", fmt.Errorf("no folder for the cache: set MLPOLICY_CACHE (%w)", err)
 	}
@@ -60,13 +64,39 @@ func Lookup(key Key) (dir string, ok bool) {
 		return "", false
 	}
 	info, err := os.Stat(dir)
-	if err != nil {
+	if err != nil || !whole(dir) {
 		return "", false
 	}
-	if now := time.Now(); now.Sub(info.ModTime()) > touchInterval {
+	now := time.Now()
+	if now.Sub(info.ModTime()) > touchInterval {
 		os.Chtimes(dir, now, now) // a read-only cache still serves
 	}
 	return dir, true
+}
+
+// manifest is the file that lists an entry's other files, one a line.
+const manifest = ".files"
+
+func whole(dir string) bool {
+	names, err := os.ReadFile(filepath.Join(dir, manifest))
+	for name := range strings.Lines(string(names)) {
+		if _, err := os.Lstat(filepath.Join(dir, strings.TrimSuffix(name, "\n"))); err != nil {
+			return false
+		}
+	}
+	return err == nil
+}
+
+func writeManifest(dir string) error {
+	var names []byte
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		names = append(names, name+"\n"...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, manifest), names, 0o666)
 }
 
 // Get returns an entry's folder. If there is none, one caller runs build while the others
@@ -81,10 +111,10 @@ func Get(key Key, build func(dir string) error) (string, error) {
 	}
 	root := filepath.Dir(dir)
 	lock := flock.New(dir + ".lock")
-	if err = os.MkdirAll(root, 0o777); err == nil {
-		err = lock.Lock()
+	if err := os.MkdirAll(root, 0o777); err != nil {
+		return "", unusable(err)
 	}
-	if err != nil {
+	if err := lock.Lock(); err != nil {
 		return "", unusable(err)
 	}
 	defer lock.Unlock()
@@ -107,7 +137,13 @@ func create(dir string, build func(dir string) error) error {
 	if err := build(temp); err != nil {
 		return err
 	}
+	if err := writeManifest(temp); err != nil {
+		return unusable(err)
+	}
 	if err := filepath.WalkDir(temp, syncFile); err != nil {
+		return unusable(err)
+	}
+	if err := remove(dir); err != nil { // what is left of an earlier one
 		return unusable(err)
 	}
 	if err := os.Rename(temp, dir); err != nil {
@@ -141,12 +177,6 @@ const dataFile = "data"
 
 // Bytes is Get for an entry that is a single string of bytes.
 func Bytes(key Key, build func() ([]byte, error)) ([]byte, error) {
-	if dir, ok := Lookup(key); ok {
-		if data, err := os.ReadFile(filepath.Join(dir, dataFile)); !errors.Is(err, fs.ErrNotExist) {
-			return data, err
-		}
-		Remove(key) // cleaners of temporary files empty folders and leave them
-	}
 	dir, err := Get(key, func(dir string) error {
 		data, err := build()
 		if err != nil {

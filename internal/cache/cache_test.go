@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -79,12 +80,36 @@ func TestEntryThatLostItsFileIsRebuilt(t *testing.T) {
 	}
 }
 
+func TestEntryThatLostAnyFileIsRebuilt(t *testing.T) {
+	tempCache(t)
+	for _, lost := range []string{"a/b", "a", manifest, "a/b"} {
+		dir, err := Get(NewKey("k"), func(dir string) error {
+			return os.CopyFS(dir, fstest.MapFS{"a/b": {}, "c": {}})
+		})
+		require.NoError(t, err)
+		assert.FileExists(t, filepath.Join(dir, "a/b"))
+		require.NoError(t, os.RemoveAll(filepath.Join(dir, lost)))
+	}
+}
+
+func TestUserWithNoHome(t *testing.T) {
+	for _, name := range []string{"MLPOLICY_CACHE", "HOME", "XDG_CACHE_HOME", "LocalAppData"} {
+		t.Setenv(name, "")
+	}
+	goCache := t.TempDir()
+	t.Setenv("GOCACHE", goCache)
+	dir, err := Dir()
+	require.NoError(t, err)
+	assert.Equal(t, filepath.Join(goCache, "mlpolicy"), dir)
+}
+
 func TestTrimAndCleanSpareOtherFiles(t *testing.T) {
 	root := tempCache(t)
 	idle, used, fresh := NewKey("idle"), NewKey("used"), NewKey("fresh")
 	old := time.Now().Add(-2 * maxIdle)
 	for _, name := range []string{string(idle), string(used), tempName(string(used)), "my-notes"} {
 		require.NoError(t, os.Mkdir(filepath.Join(root, name), 0o777))
+		require.NoError(t, writeManifest(filepath.Join(root, name)))
 		require.NoError(t, os.Chtimes(filepath.Join(root, name), old, old))
 	}
 	t.Chdir(root)

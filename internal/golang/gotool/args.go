@@ -3,8 +3,10 @@ package gotool
 import (
 	"fmt"
 	"go/build"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -15,6 +17,7 @@ type commandLine struct {
 	args  []string // those after the verb, without -C and -toolexec
 
 	toolexec   *string  // the user's own
+	flags      []string // each as -name or -name=value
 	buildFlags []string // those that change what is compiled
 	packages   []string
 }
@@ -77,7 +80,8 @@ func parseCommandLine(args []string) *commandLine {
 
 func (c *commandLine) takeChdir(args []string) []string {
 	if len(args) > 0 {
-		if name, _, hasValue := parseFlag(args[0]); name == "C" {
+		name, _, hasValue := parseFlag(args[0])
+		if name == "C" {
 			n := min(2, len(args))
 			if hasValue {
 				n = 1
@@ -99,6 +103,9 @@ func (c *commandLine) takeFlag(words []string) (known bool) {
 		return true
 	}
 	c.args = append(c.args, words...)
+	if name != "" {
+		c.flags = append(c.flags, strings.Join(words, "="))
+	}
 	if slices.Contains(compileSwitches, name) || slices.Contains(compileOptions, name) {
 		c.buildFlags = append(c.buildFlags, words...)
 		return true
@@ -139,6 +146,67 @@ func (c *commandLine) versioned() bool {
 	})
 }
 
+// unversioned returns the packages without their versions.
+func (c *commandLine) unversioned() (paths []string) {
+	for _, pkg := range c.packages {
+		path, _, _ := strings.Cut(pkg, "@")
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// folder returns the one that the go command works in, as a path from the current one.
+func (c *commandLine) folder() string {
+	if c.chdir == nil {
+		return "."
+	}
+	_, dir, _ := parseFlag(strings.Join(c.chdir, "="))
+	return dir
+}
+
+// lookup returns the last value of a flag, from the command line or else from GOFLAGS. A bare flag is "true".
+func (c *commandLine) lookup(name, goflags string) string {
+	defaults, _ := splitWords(goflags) // the go command reports any error
+	for _, flag := range slices.Backward(slices.Concat(defaults, c.flags)) {
+		found, value, hasValue := parseFlag(flag)
+		if found == name && hasValue {
+			return value
+		}
+		if found == name {
+			return "true"
+		}
+	}
+	return ""
+}
+
+func (c *commandLine) isSet(name, goflags string) bool {
+	set, _ := strconv.ParseBool(c.lookup(name, goflags))
+	return set
+}
+
+// keepsEveryProgram reports whether the command writes a file for each main package, however many it names.
+func (c *commandLine) keepsEveryProgram() bool {
+	out := c.lookup("o", "")
+	if c.verb != "build" || out == "" {
+		return c.verb == "install" && !c.versioned()
+	}
+	path := out
+	if !filepath.IsAbs(out) {
+		path = filepath.Join(c.folder(), out)
+	}
+	info, err := os.Stat(path)
+	return os.IsPathSeparator(out[len(out)-1]) || err == nil && info.IsDir()
+}
+
+// withPackages returns the arguments of a go build or go install, with other packages in place of its own.
+func (c *commandLine) withPackages(packages []string) []string {
+	args := slices.Concat(c.chdir, []string{c.verb})
+	if c.toolexec != nil {
+		args = append(args, "-toolexec="+*c.toolexec)
+	}
+	return slices.Concat(args, c.args[:len(c.args)-len(c.packages)], packages)
+}
+
 // userToolexec returns the words of the user's own -toolexec, from the command line or else from GOFLAGS.
 func (c *commandLine) userToolexec(goflags string) ([]string, error) {
 	if c.toolexec != nil {
@@ -162,9 +230,11 @@ const spaces = " \t\r\n"
 func splitWords(s string) (words []string, err error) {
 	for s = strings.TrimLeft(s, spaces); s != ""; s = strings.TrimLeft(s, spaces) {
 		var word string
-		if quote := s[:1]; quote == `'` || quote == `"` {
+		quote := s[:1]
+		if quote == `'` || quote == `"` {
 			var closed bool
-			if word, s, closed = strings.Cut(s[1:], quote); !closed {
+			word, s, closed = strings.Cut(s[1:], quote)
+			if !closed {
 				return nil, fmt.Errorf("no closing quote in %s%s", quote, word)
 			}
 		} else {
@@ -196,15 +266,6 @@ func joinWords(words []string) (string, error) {
 
 // WithLinkFlags returns flags for go build with more words for the linker, after any that they or GOFLAGS give it.
 func WithLinkFlags(flags []string, goflags, more string) []string {
-	all, _ := splitWords(goflags) // the go command reports any error
-	all = append(all, flags...)
-	given := ""
-	for i, flag := range all {
-		if name, value, hasValue := parseFlag(flag); name == "ldflags" && hasValue {
-			given = value
-		} else if name == "ldflags" && i+1 < len(all) {
-			given = all[i+1]
-		}
-	}
+	given := parseCommandLine(append([]string{"build"}, flags...)).lookup("ldflags", goflags)
 	return append(slices.Clone(flags), "-ldflags="+strings.TrimSpace(given+" "+more))
 }

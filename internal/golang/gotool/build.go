@@ -1,19 +1,13 @@
 package gotool
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-
-	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // A Build is one go build, install, run or test under a policy.
@@ -25,6 +19,7 @@ type Build struct {
 	ctx      context.Context
 	policy   *Policy
 	line     *commandLine
+	env      map[string]string // some of the go command's variables
 	toolexec string
 }
 
@@ -41,7 +36,7 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 		query.Env = append(query.Environ(), "GOWORK=off")
 		query.Args, query.Dir = query.Args[:1], p.dir
 	}
-	env, err := Env(query, "GOTOOLDIR", "GOFLAGS")
+	env, err := Env(query, "GOTOOLDIR", "GOFLAGS", "GOCACHE", "GOCACHEPROG")
 	if err != nil {
 		return nil, err
 	}
@@ -56,46 +51,85 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	if _, err := t.compiler(p.setup, p.opts.Progress); err != nil {
 		return nil, err
 	}
-	b := &Build{ctx: ctx, policy: p, line: line}
-	if b.toolexec, err = p.toolexecFlag(chain); err != nil {
+	b := &Build{ctx: ctx, policy: p, line: line, env: env}
+	b.toolexec, err = p.toolexecFlag(chain, !b.isSet("a"))
+	if err != nil {
 		return nil, err
 	}
-	b.Cmd = Command(ctx, slices.Concat(line.chdir, []string{line.verb, b.toolexec}, line.args)...)
+	ours := []string{line.verb, b.toolexec}
+	if line.verb == "test" && p.opts.Bisect != "" {
+		ours = append(ours, "-vet=off") // it would go over every package again, to say the same
+	}
+	b.Cmd = Command(ctx, slices.Concat(line.chdir, ours, line.args)...)
 	b.Cmd.Dir = dir
 	return b, nil
 }
 
-// Run runs the build on this process's standard streams, and then writes the decisions to
-// the file log. If that is empty, it may replace this process.
-func (b *Build) Run(log string) error {
-	if b.policy.opts.namesCode() {
-		// This compiles, and leaves it to the go command to say why that fails.
+func (b *Build) isSet(name string) bool { return b.line.isSet(name, b.env["GOFLAGS"]) }
+
+// Run runs the build on this process's standard streams, reports what went amiss, and writes
+// the decisions to the file log unless that is empty. It may replace this process.
+func (b *Build) Run(log string) error { return b.run(log, Exec) }
+
+func (b *Build) runAndWait(log string) error { return b.run(log, Run) }
+
+// run gives b.Cmd to finish if nothing is left to do afterwards.
+func (b *Build) run(log string, finish func(*exec.Cmd) error) error {
+	opts := &b.policy.opts
+	check := (opts.namesCode() || opts.modelCanFail()) && opts.Bisect == "" && !b.line.versioned()
+	if b.isSet("n") {
+		return finish(b.Cmd) // it compiles nothing
+	}
+	// A check comes first where it can, so that a refused program is neither written nor run. But it compiles
+	// the packages, so the go command would have none to show. And only go test itself knows what a test needs.
+	if check && b.line.verb != "test" && !b.isSet("v") && !b.isSet("x") && !b.isSet("json") {
+		check = false
+		// If they do not compile, the go command will say why.
 		if packages, err := b.Packages(); err == nil {
-			if err := b.policy.opts.CheckMatches(packages); err != nil {
+			if err := opts.Check(packages, b.linksProgram(packages)); err != nil {
 				return err
 			}
 		}
 	}
-	if log == "" {
-		return Exec(b.Cmd)
+	if !check && log == "" {
+		return finish(b.Cmd)
+	}
+
+	list := b.Packages
+	if b.line.verb == "test" {
+		graph, err := b.recordActions(log != "")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(graph)
+		list = func() ([]Package, error) { return readActions(graph, b.env["GOCACHE"]) }
 	}
 	runErr := Run(b.Cmd)
 	// A test or a program that fails was still built.
-	if state := b.Cmd.ProcessState; runErr != nil && (state == nil || !state.Exited() || b.line.verb != "test" && b.line.verb != "run") {
+	state := b.Cmd.ProcessState
+	if runErr != nil && (state == nil || !state.Exited() || b.line.verb != "test" && b.line.verb != "run") {
 		return runErr
 	}
-	packages, err := b.Packages()
+	packages, err := list()
+	if err != nil && log == "" {
+		return runErr // only the warnings are lost
+	}
 	if err != nil {
 		return cmp.Or(runErr, err)
 	}
-	return cmp.Or(b.policy.WriteLog(log, packages), runErr)
+	if log != "" {
+		if err := b.policy.WriteLog(log, packages); err != nil {
+			return err
+		}
+	}
+	if check {
+		return cmp.Or(opts.Check(packages, b.linksProgram(packages)), runErr)
+	}
+	return runErr
 }
 
-// A Package is one compiled package of a build.
-type Package struct {
-	ImportPath, Dir string
-	// Export is the path of its archive in Go's build cache.
-	Export string
+func (b *Build) linksProgram(packages []Package) bool {
+	return b.line.verb != "test" && slices.ContainsFunc(packages, func(pkg Package) bool { return pkg.Name == "main" })
 }
 
 var errVersioned = errors.New("the go command cannot list what it compiled for pkg@version: build in a checkout of the module")
@@ -106,46 +140,25 @@ func (b *Build) Packages() ([]Package, error) {
 	if b.line.versioned() {
 		return nil, errVersioned
 	}
-	list := []string{"list", b.toolexec, "-deps", "-export", "-buildvcs=false", "-json=ImportPath,Dir,Export"}
+	packages, err := b.listPackages()
+	// A GOCACHEPROG may drop its files when the go command ends. The shim still has the objects that it made.
+	gone := func(pkg Package) bool {
+		_, err := os.Stat(pkg.Export)
+		return err != nil
+	}
+	if err == nil && b.env["GOCACHEPROG"] != "" && slices.ContainsFunc(packages, gone) {
+		return b.listPackages(noCacheProgram)
+	}
+	return packages, err
+}
+
+func (b *Build) listPackages(env ...string) ([]Package, error) {
+	list := []string{"list", b.toolexec, "-deps", "-export", "-buildvcs=false", "-json=ImportPath,Name,Dir,Export"}
 	if b.line.verb == "test" {
 		list = append(list, "-test")
 	}
 	cmd := Command(b.ctx, slices.Concat(b.line.chdir, list, b.line.buildFlags, []string{"--"}, b.line.packages)...)
-	cmd.Dir, cmd.Env = b.Cmd.Dir, b.Cmd.Env
+	cmd.Dir, cmd.Env = b.Cmd.Dir, append(b.Cmd.Environ(), env...)
 	packages, err := List[Package](cmd)
 	return slices.DeleteFunc(packages, func(pkg Package) bool { return pkg.Export == "" }), err // package unsafe has none
-}
-
-// Member returns a file that the hook put in the package's archive.
-func (pkg Package) Member(name string) ([]byte, error) {
-	f, err := os.Open(pkg.Export)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	// Each member has a header of fixed columns, and is padded to an even size.
-	var header [60]byte
-	for offset := int64(len("!<arch>\n")); ; {
-		if _, err := f.ReadAt(header[:], offset); err != nil {
-			return nil, fmt.Errorf("the archive of %s has no %s: %w", pkg.ImportPath, name, err)
-		}
-		size, err := strconv.ParseUint(string(bytes.TrimSpace(header[48:58])), 10, 63)
-		if err != nil {
-			return nil, fmt.Errorf("the archive of %s is corrupt: %w", pkg.ImportPath, err)
-		}
-		offset += int64(len(header))
-		if string(bytes.TrimSpace(header[:16])) == name {
-			return io.ReadAll(io.NewSectionReader(f, offset, int64(size)))
-		}
-		offset += int64(size + size%2)
-	}
-}
-
-// Record returns what the policy did to the package.
-func (pkg Package) Record() (*wire.Record, error) {
-	data, err := pkg.Member(wire.RecordMember)
-	if err != nil {
-		return nil, err
-	}
-	return wire.DecodeRecord(data)
 }

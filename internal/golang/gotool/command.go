@@ -5,8 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
 	"time"
 )
 
@@ -23,10 +28,15 @@ func Command(ctx context.Context, args ...string) *exec.Cmd {
 // Output is cmd.Output, with what cmd wrote to stderr as the error.
 func Output(cmd *exec.Cmd) ([]byte, error) {
 	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(string(bytes.TrimSpace(exit.Stderr)))
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return out, err
 	}
-	return out, err
+	said := string(bytes.TrimSpace(exit.Stderr))
+	if said == "" {
+		return out, fmt.Errorf("%s: %v", cmd.Path, exit)
+	}
+	return out, errors.New(said)
 }
 
 // Env runs cmd, a go command with no verb yet, to learn the values of some of its variables.
@@ -49,4 +59,38 @@ func List[Package any](cmd *exec.Cmd) ([]Package, error) {
 		err = decoder.Decode(&packages[len(packages)-1])
 	}
 	return packages, err
+}
+
+// RunStock runs a command as it is. It may replace this process.
+func RunStock(args []string) error { return Exec(exec.Command(args[0], args[1:]...)) }
+
+// Exec replaces this process with cmd, which thus gets its signals and gives its exit code.
+// On Windows it is [Run].
+func Exec(cmd *exec.Cmd) error {
+	if runtime.GOOS == "windows" || cmd.Err != nil {
+		return Run(cmd)
+	}
+	err := syscall.Exec(cmd.Path, cmd.Args, cmd.Environ())
+	return &fs.PathError{Op: "exec", Path: cmd.Path, Err: err}
+}
+
+// Run runs cmd on this process's standard streams, and passes signals on to it.
+func Run(cmd *exec.Cmd) error {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case sig := <-signals:
+			cmd.Process.Signal(sig)
+		case err := <-done:
+			return err
+		}
+	}
 }

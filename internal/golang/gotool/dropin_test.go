@@ -83,8 +83,9 @@ func TestPortableKernels(t *testing.T) {
 	p := prepare(t, "size")
 	want := build(p)
 
-	// Put another compiler in the place of this variant's.
-	p.variant += "-portable"
+	// Put another compiler in the place of this one, in a cache of its own.
+	t.Setenv("MLPOLICY_CACHE", t.TempDir())
+	p = prepare(t, "size")
 	tc := currentToolchain(t)
 	compile, err := tc.compiler(p.setup, Quiet)
 	require.NoError(t, err)

@@ -1,14 +1,18 @@
 package gotool
 
 import (
+	"errors"
 	"io"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 )
 
-// CheckLog returns an error if the decisions of the go command with these arguments
+// checkLog returns an error if the decisions of the go command with these arguments
 // could not be logged to path, so that it can be refused before it builds.
-func CheckLog(path string, args []string) error {
+func (p *Policy) checkLog(path string, args []string) error {
+	if p.opts.Bisect != "" {
+		return errors.New("a bisection leaves no log: put the lines that it prints in a plan, and log that")
+	}
 	if parseCommandLine(args).versioned() {
 		return errVersioned
 	}

@@ -16,6 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	RunShim()
 	dir, err := os.MkdirTemp("", "gotool")
 	if err != nil {
 		panic(err)

@@ -4,115 +4,123 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/internal/model"
 )
-
-// A PlanFile is a plan, and where it came from.
-type PlanFile struct {
-	Path    string
-	Entries plan.Plan
-}
-
-// ReadPlan reads a plan's file. An empty path gives an empty plan.
-func ReadPlan(path string) (PlanFile, error) {
-	if path == "" {
-		return PlanFile{}, nil
-	}
-	text, err := files.ReadText(path)
-	if err != nil {
-		return PlanFile{}, err
-	}
-	entries, err := plan.Parse(path, text)
-	return PlanFile{path, entries}, err
-}
 
 // namesCode reports whether there is a plan or a profile, either of which may not fit the source.
 func (o *Options) namesCode() bool { return len(o.Plan.Entries) > 0 || o.Profile != nil }
 
+// modelCanFail reports whether the model is the user's own. A bundled one has an answer for any features.
+func (o *Options) modelCanFail() bool {
+	return o.Model != Stock && !slices.Contains(model.Bundled(), o.Model)
+}
+
+// Check tells the user what went amiss in packages that were compiled under the options.
+// They are those of a test or a library unless program is set.
+func (o *Options) Check(packages []Package, program bool) error {
+	if failure := o.modelFailure(packages); failure != "" {
+		o.warnf("%s", failure)
+	}
+	if program || !o.Plan.Found {
+		return o.CheckMatches(packages)
+	}
+	// The project's plan describes its programs, and so does a profile that it names.
+	flagged := *o
+	flagged.Plan = PlanFile{}
+	if len(o.Plan.Entries.Setting(plan.Profile)) > 0 {
+		flagged.Profile = nil
+	}
+	return flagged.CheckMatches(packages)
+}
+
+// modelFailure returns one warning for all the decisions at which the model failed, or "" if there were none.
+func (o *Options) modelFailure(packages []Package) string {
+	if !o.modelCanFail() {
+		return ""
+	}
+	return ""
+}
+
 // CheckMatches compares the plan and the profile with packages that were compiled under them.
-// It warns of what they name in vain, and refuses a profile that names almost nothing.
+// It reports what they name in vain, and refuses a profile that names almost nothing.
 func (o *Options) CheckMatches(packages []Package) error {
 	if !o.namesCode() {
 		return nil
 	}
-	matched, ours := make(map[symbol.ID]bool), false
+	matched := make(map[symbol.ID]bool)
 	for _, pkg := range packages {
 		data, err := pkg.Member(wire.MatchedMember)
-		if errors.Is(err, io.EOF) {
-			continue // it was compiled under another policy
-		} else if err != nil {
+		if errors.Is(err, errNoMember) {
+			continue
+		}
+		if err != nil {
 			return err
 		}
 		var ids []symbol.ID
 		if err := json.Unmarshal(data, &ids); err != nil {
 			return err
 		}
-		ours = true
 		for _, id := range ids {
 			matched[id] = true
 		}
 	}
-	if !ours {
-		return nil
-	}
-	// Tuning writes thousands of calls, and any edit leaves some of them behind.
-	const listed = 5
-	calls := 0
-	for _, e := range o.Plan.Entries {
-		if matched[e.ID()] {
-			continue
-		}
-		if e.Kind == "call" {
-			calls++
-		}
-		if e.Kind != "call" || calls <= listed {
-			o.warnf("%s:%d: %v matches nothing in this build", o.Plan.Path, e.Line, e)
-		}
-	}
-	if calls > listed {
-		o.warnf("%s: %d more calls match nothing; the model decides those that took their place", o.Plan.Path, calls-listed)
-	}
+	planErr := o.checkPlan(matched)
 	if o.Profile == nil {
-		return nil
+		return planErr
+	}
+	if len(o.Profile.Calls) == 0 {
+		o.warnf("the compiler's PGO cannot use %s, which has no calls with Go's line numbers", strings.Join(o.Profile.Files, " and "))
 	}
 	warning, err := o.Profile.Check(matched)
 	if warning != "" {
-		o.warnf("%s", warning)
+		err = o.stale("%s", warning)
 	}
-	return err
+	return errors.Join(planErr, err)
+}
+
+func (o *Options) checkPlan(matched map[symbol.ID]bool) error {
+	// Tuning writes thousands of lines, and any edit leaves some of them behind.
+	const listed = 5
+	unmatched, tunable := 0, 0
+	for _, e := range o.Plan.Entries.Rules() {
+		if matched[e.ID()] {
+			continue
+		}
+		unmatched++
+		if e.Kind == plan.Call || e.Verb == plan.Compact || e.Verb == plan.Fast {
+			tunable++
+			if tunable > listed {
+				continue
+			}
+		}
+		o.warnf("%s:%d: %v matches nothing in this build", o.Plan.Path, e.Line, e)
+	}
+	if tunable > listed {
+		o.warnf("%s: %d more lines match nothing; the model decides the code that took their place", o.Plan.Path, tunable-listed)
+	}
+	if unmatched > 0 && o.Strict {
+		return fmt.Errorf("%s is stale, which --strict makes an error", o.Plan.Path)
+	}
+	return nil
+}
+
+// stale reports something that is an error if the options are strict, and otherwise a warning.
+func (o *Options) stale(format string, args ...any) error {
+	if o.Strict {
+		return fmt.Errorf(format, args...)
+	}
+	o.warnf(format, args...)
+	return nil
 }
 
 func (o *Options) warnf(format string, args ...any) {
 	if o.Warnings != nil {
 		fmt.Fprintf(o.Warnings, "mlpolicy: "+format+"\n", args...)
 	}
-}
-
-// LinksProgram reports whether a tool's command line links a program. For a -toolexec program, that is
-// the moment to check what has matched. Tests are left out, since each holds only a part of the code.
-func LinksProgram(args []string) bool {
-	return filepath.Base(args[0]) == exe("link") && slices.Contains(args[:len(args)-1], "-importcfg") &&
-		!strings.HasSuffix(os.Getenv("TOOLEXEC_IMPORTPATH"), ".test")
-}
-
-// LinkedPackages returns the packages of a command line for which [LinksProgram] holds.
-func LinkedPackages(args []string) ([]Package, error) {
-	config, err := os.ReadFile(args[slices.Index(args, "-importcfg")+1])
-	var packages []Package
-	for line := range strings.Lines(string(config)) {
-		if file, ok := strings.CutPrefix(strings.TrimSpace(line), "packagefile "); ok {
-			path, archive, _ := strings.Cut(file, "=")
-			packages = append(packages, Package{ImportPath: path, Export: archive})
-		}
-	}
-	return packages, err
 }

@@ -1,8 +1,19 @@
 // Package gotool runs the go command with a policy inside its compiler.
 //
-// It patches the user's own cmd/compile through an overlay, keeps the result in the
-// cache, and has the go command run it by way of -toolexec. Any program that imports
-// this package can serve as that -toolexec: see shim.go.
+// One build goes like this:
+//
+//  1. A [Project] joins the flags with the plan beside go.mod, which gives [Options].
+//  2. [Prepare] optimizes the model, and stores it with the plan and the profile as one entry in the cache.
+//     From then on, an edit to any of those files cannot reach the build.
+//  3. The user's own cmd/compile is patched through an overlay, built, and cached (toolchain.go).
+//  4. The go command runs each of its tools through a shim, by way of -toolexec (shim.go). The shim is
+//     this same program, which must therefore call [RunShim] first.
+//  5. For the compiler, the shim adds the policy's hash to the version by which Go's build cache knows it,
+//     and then runs the patched one (compile.go), unless it has the object already (objects.go).
+//  6. For the linker, it adds what built the program to the binary's build information (stamp.go).
+//
+// The hook leaves its decisions in each package's archive, where logs and warnings find them afterwards.
+// Under "mlpolicy toolexec" the user runs the go command, and each tool's process starts at step 1 (toolexec.go).
 package gotool
 
 import (
@@ -13,6 +24,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/evaluator"
@@ -25,6 +37,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
 	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
+	"github.com/mlpolicy/mlpolicy/models"
 )
 
 // Stock is the name of the policy that has no model, and leaves every decision to the compiler.
@@ -36,13 +49,16 @@ type Options struct {
 	Model string
 	// Backend is auto, interp or aot. Auto compiles in a bundled model and interprets any other.
 	Backend mlpolicy.Backend
+	// Plan has only the entries for the command that is built.
 	Plan    PlanFile
 	Profile *profile.Profile
 	// Bisect and Explore are as in a [wire.Config].
 	Bisect  string
 	Explore wire.Explore
 
-	// Progress hears of a compiler being built, and Warnings of a plan or a profile that is stale. They may be nil.
+	// Strict makes an error of a plan or a profile that is stale.
+	Strict bool
+	// Progress hears of a compiler being built, and Warnings of whatever does not stop the build. They may be nil.
 	Progress Progress
 	Warnings io.Writer
 }
@@ -55,56 +71,184 @@ type Policy struct {
 	inliner *inliner.Policy
 }
 
-// A setup is all that a -toolexec process needs to know of a policy.
+// A setup is all that the shim needs to know of a policy. It is stored in the folder that compilers load.
 type setup struct {
-	dir string // the cache entry that compilers load
-	// id covers everything that can change an object. The backends agree bit for bit, so they share it.
-	id string
-	// variant covers what is compiled into the compiler.
-	variant string
+	dir string
+
+	// Variant covers what is compiled into the compiler.
+	Variant string
+	// Base covers the hook, the model and the profile. The backends agree bit for bit, so they share it.
+	Base string
+	// Scopes has a hash of the plan's entries for each of their scopes, as [plan.Entry.Scopes] gives them.
+	Scopes map[string]string
+	Stamp  stamp
+
+	Settings wire.Settings
+	// Profiled means that the folder has the files of a profile, and PGO that the compiler can use it too.
+	Profiled, PGO bool
 }
 
-const generatedFile = "model.go" // in a setup's folder, for the aot backend
+// The files of a setup, beside those of package wire.
+const (
+	setupFile     = "driver.json"
+	generatedFile = "model.go" // for the aot backend
+	heatFile      = "heat"
+	pgoFile       = "pgo"
+)
+
+// standardProfile is the file in which a policy may bring a CPU profile of the standard library.
+const standardProfile = "std.pgo"
 
 // Prepare checks that a model can drive the inliner, and stores what compilers need of it.
 func Prepare(opts Options) (*Policy, error) {
-	encoded, aot, err := loadProgram(opts)
-	if err != nil {
+	if err := CheckBackend(opts.Backend); err != nil {
 		return nil, err
-	}
-	var program *interp.Program
-	var ev evaluator.Evaluator
-	if opts.Model != Stock {
-		if program, err = interp.Decode(encoded); err != nil {
-			return nil, fmt.Errorf("the cache is damaged, and mlpolicy clean empties it: %w", err)
-		}
-		ev = interp.New(program)
 	}
 	if opts.Progress == nil {
 		opts.Progress = Quiet
 	}
-	p, config := &Policy{opts: opts}, wire.Config{Bisect: opts.Bisect, Explore: opts.Explore}
-	if config.SetPlan(opts.Plan.Entries); opts.Profile != nil {
-		config.Profile = opts.Profile.Heat
+	p := &Policy{opts: opts}
+	p.Settings = wire.Settings{Stock: opts.Model == Stock, Bisect: opts.Bisect, Explore: opts.Explore}
+	p.Variant = string(cache.NewKey("interp", sourceHash()))
+	files := map[string][]byte{wire.SetupFile: []byte("{}")}
+
+	var m *model.Model
+	var ev evaluator.Evaluator
+	var generate func() ([]byte, error)
+	if p.Settings.Stock {
+		if opts.namesCode() || opts.Bisect != "" {
+			return nil, errors.New("a plan, a profile or a bisection needs a model: the stock policy has no decisions to take away")
+		}
+	} else {
+		var program *interp.Program
+		var err error
+		m, program, err = loadModel(opts.Model)
+		if err != nil {
+			return nil, err
+		}
+		ev = interp.New(program)
+		files[wire.ProgramFile] = program.Encode()
+		if opts.Backend == mlpolicy.AOT || opts.Backend != mlpolicy.Interp && m.Bundled {
+			p.Variant = string(cache.NewKey("aot", sourceHash(), string(files[wire.ProgramFile])))
+			generate = func() ([]byte, error) { return codegen.Generate(program, codegen.Options{Package: modelPackage}) }
+		}
+		p.Stamp = newStamp(m)
+		if err := p.addProfile(m, files); err != nil {
+			return nil, err
+		}
 	}
-	if p.inliner, err = inliner.New(ev, config); err != nil {
+
+	config := p.addPlan(files)
+	var err error
+	p.inliner, err = inliner.New(ev, config)
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot drive the Go inliner: %w", opts.Model, err)
 	}
-	settings, err := json.Marshal(wire.Settings{Stock: program == nil, Bisect: opts.Bisect, Explore: opts.Explore})
+	p.Base = string(cache.NewKey("mlpolicy", sourceHash(), fmt.Sprint(opts.Explore),
+		string(files[wire.ProgramFile]), string(files[heatFile]), string(files[pgoFile])))
+	return p, p.store(files, generate)
+}
+
+// loadModel returns a model and its program.
+func loadModel(name string) (*model.Model, *interp.Program, error) {
+	m, err := model.Load(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	build, err := cache.ThisBuild()
+	if err != nil {
+		return nil, nil, err
+	}
+	// The model's own Program may have been tuned for this CPU, which must not show in a build ID.
+	encoded, err := cache.Bytes(cache.NewKey("untuned", build, m.Hash), func() ([]byte, error) {
+		g, err := m.Graph()
+		if err != nil {
+			return nil, err
+		}
+		program, err := optimize.Compile(g)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return program.Encode(), nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	program, err := interp.Decode(encoded)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the cache is damaged, and mlpolicy clean empties it: %w", err)
+	}
+	return m, program, nil
+}
+
+// addProfile takes the user's profile, or else the one that comes with the model.
+func (p *Policy) addProfile(m *model.Model, files map[string][]byte) error {
+	used := p.opts.Profile
+	if used == nil {
+		var err error
+		used, err = readStandardProfile(m)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		p.Settings.BundledProfile = true
+	}
+	files[heatFile], files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
+	p.Profiled, p.PGO = true, files[pgoFile] != nil
+	p.Stamp.Profile = profileHash(used)
+	return nil
+}
+
+func readStandardProfile(m *model.Model) (*profile.Profile, error) {
+	if !m.Bundled {
+		return profile.Read([]string{filepath.Join(m.Dir, standardProfile)})
+	}
+	name := m.Name + "/" + standardProfile
+	data, err := models.FS.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
+	return profile.Decode(name, data)
+}
 
-	rules, heat := config.EncodePlan(), wire.EncodeProfile(config.Profile)
-	p.id = string(cache.NewKey("mlpolicy", sourceHash(), string(settings), string(rules), string(heat), string(encoded)))
-	p.variant = string(cache.NewKey("interp", sourceHash()))
-	if aot {
-		p.variant = string(cache.NewKey("aot", sourceHash(), string(encoded)))
+// addPlan takes the plan's rules, and returns the configuration that has them.
+func (p *Policy) addPlan(files map[string][]byte) wire.Config {
+	rules := p.opts.Plan.Entries.Canonical()
+	config := wire.Config{Explore: p.opts.Explore}
+	config.SetPlan(rules)
+	files[wire.PlanFile] = config.EncodePlan()
+
+	var all []byte
+	scoped := make(map[string][]byte)
+	for _, e := range rules {
+		line := e.String() + "\n"
+		all = append(all, line...)
+		for _, scope := range e.Scopes() {
+			scoped[scope] = append(scoped[scope], line...)
+		}
 	}
-	p.dir, err = cache.Get(cache.NewKey("policy", p.id, p.variant), func(dir string) error {
-		files := map[string][]byte{wire.SetupFile: settings, wire.ProgramFile: encoded, wire.PlanFile: rules, "heat": heat}
-		if aot {
-			if files[generatedFile], err = codegen.Generate(program, codegen.Options{Package: modelPackage}); err != nil {
+	p.Scopes = make(map[string]string)
+	for scope, lines := range scoped {
+		p.Scopes[scope] = shortHash(lines)
+	}
+	if len(rules) > 0 {
+		p.Stamp.Plan = shortHash(all)
+	}
+	return config
+}
+
+// store puts the setup in the cache, with its files. If generate is not nil, it gives the model as Go source.
+func (s *setup) store(files map[string][]byte, generate func() ([]byte, error)) (err error) {
+	files[setupFile], err = json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	s.dir, err = cache.Get(cache.NewKey("policy", string(files[setupFile])), func(dir string) error {
+		if generate != nil {
+			files[generatedFile], err = generate()
+			if err != nil {
 				return err
 			}
 		}
@@ -115,7 +259,21 @@ func Prepare(opts Options) (*Policy, error) {
 		}
 		return nil
 	})
-	return p, err
+	return err
+}
+
+func loadSetup(dir string) (*setup, error) {
+	data, err := os.ReadFile(filepath.Join(dir, setupFile))
+	if err != nil {
+		return nil, fmt.Errorf("the cache was cleaned during the build: %w", err)
+	}
+	s := &setup{dir: dir}
+	return s, json.Unmarshal(data, s)
+}
+
+// id covers all that can change an object that Go's build cache keeps.
+func (s *setup) id() string {
+	return string(cache.NewKey("mlpolicy", s.Base, s.Stamp.String(), fmt.Sprint(standardPart(s.Settings.Bisect))))
 }
 
 // Ask returns the model's answer for a call with the given features. The stock policy cannot be asked.
@@ -132,48 +290,10 @@ func CheckBackend(backend mlpolicy.Backend) error {
 	return fmt.Errorf("the Go compiler runs a model on the auto, interp or aot backend, not %q", backend)
 }
 
-// loadProgram returns the model's encoded program, or nil for Stock, and whether to compile it in.
-func loadProgram(opts Options) (encoded []byte, aot bool, err error) {
-	if err := CheckBackend(opts.Backend); err != nil {
-		return nil, false, err
-	}
-	if opts.Model == Stock {
-		if opts.namesCode() || opts.Bisect != "" {
-			return nil, false, errors.New("a plan, a profile or a bisection needs a model: the stock policy has no decisions to take away")
-		}
-		return nil, false, nil
-	}
-	m, err := model.Load(opts.Model)
-	if err != nil {
-		return nil, false, err
-	}
-	build, err := cache.ThisBuild()
-	if err != nil {
-		return nil, false, err
-	}
-	// The model's own Program may have been tuned for this CPU, which must not show in a build ID.
-	encoded, err = cache.Bytes(cache.NewKey("untuned", build, m.Hash), func() ([]byte, error) {
-		g, err := m.Graph()
-		if err != nil {
-			return nil, err
-		}
-		program, err := optimize.Compile(g)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", opts.Model, err)
-		}
-		return program.Encode(), nil
-	})
-	return encoded, opts.Backend == mlpolicy.AOT || opts.Backend != mlpolicy.Interp && m.Bundled, err
-}
-
 // generatedModel returns the model as Go source, or nil if it is interpreted.
-func (s setup) generatedModel() ([]byte, error) {
-	if _, err := os.Stat(s.dir); err != nil {
-		return nil, fmt.Errorf("the cache was cleaned during the build: %w", err)
-	}
-	src, err := os.ReadFile(filepath.Join(s.dir, generatedFile))
-	if errors.Is(err, fs.ErrNotExist) {
+func (s *setup) generatedModel() ([]byte, error) {
+	if strings.HasPrefix(s.Variant, "interp") {
 		return nil, nil
 	}
-	return src, err
+	return os.ReadFile(filepath.Join(s.dir, generatedFile))
 }

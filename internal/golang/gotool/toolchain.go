@@ -31,13 +31,13 @@ type toolchain struct {
 
 // findToolchain returns the toolchain whose compiler is at GOROOT/pkg/tool/OS_ARCH/compile.
 func findToolchain(compile string) (*toolchain, error) {
-	t := &toolchain{root: filepath.Join(compile, "../../../..")}
-	text, err := os.ReadFile(filepath.Join(t.root, "VERSION"))
+	t := &toolchain{root: toolRoot(compile)}
+	var err error
+	t.version, err = readVersion(t.root)
 	if err != nil {
 		t.version = "the toolchain"
 		return nil, t.unsupported(err)
 	}
-	t.version, _, _ = strings.Cut(string(text), "\n")
 	release, _, _ := strings.Cut(strings.TrimSpace(t.version), " ") // some vendors add " X:experiment"
 	if !slices.Contains(supported, version.Lang(release)) {
 		return nil, t.unsupported(errors.New("its compiler is not one that mlpolicy knows"))
@@ -60,6 +60,15 @@ func findToolchain(compile string) (*toolchain, error) {
 	return t, err
 }
 
+// toolRoot returns the GOROOT of a tool in GOROOT/pkg/tool/OS_ARCH.
+func toolRoot(tool string) string { return filepath.Join(tool, "../../../..") }
+
+func readVersion(root string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(root, "VERSION"))
+	first, _, _ := strings.Cut(string(text), "\n")
+	return first, err
+}
+
 func (t *toolchain) unsupported(why error) error {
 	return fmt.Errorf("cannot patch %s in %s: %w\nmlpolicy supports %s; GOTOOLCHAIN selects another toolchain",
 		t.version, t.root, why, strings.Join(supported, " and "))
@@ -72,11 +81,9 @@ func exe(name string) string {
 	return name
 }
 
-const compilerKind = "compiler" // of cache entry
-
 // compiler returns the path of t's compiler patched for s, and builds it if the cache has none.
 func (t *toolchain) compiler(s setup, progress Progress) (string, error) {
-	key := cache.NewKey(compilerKind, append([]string{s.variant, t.version, t.head}, t.sources...)...)
+	key := cache.NewKey("compiler", append([]string{s.Variant, t.version, t.head}, t.sources...)...)
 	dir, err := cache.Get(key, func(dir string) error {
 		model, err := s.generatedModel()
 		if err != nil {
@@ -106,17 +113,24 @@ func (t *toolchain) build(dir string, files map[string]string, progress Progress
 	defer output.progress.Close()
 	// Compilers for different models have nearly all their packages in common, so they take
 	// turns at Go's cache rather than each compile them. Without the lock they still succeed.
-	if goCache := lastValue(cmd.Env, "GOCACHE"); filepath.IsAbs(goCache) {
-		lock := flock.New(filepath.Join(goCache, "mlpolicy.lock"))
+	cacheDir := lastValue(cmd.Env, "GOCACHE")
+	if filepath.IsAbs(cacheDir) {
+		lock := flock.New(filepath.Join(cacheDir, "mlpolicy.lock"))
 		lock.Lock()
 		defer lock.Unlock()
 	}
-	cmd.Stderr = output
+	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("building the compiler of %s: %w\n%s", t.version, err, bytes.TrimSpace(output.errors()))
+		// An [exec.ExitError] would pass for that of a child whose messages the user has seen.
+		return fmt.Errorf("building the compiler of %s: %v\n%s", t.version, err, bytes.TrimSpace(output.errors()))
 	}
 	return nil
 }
+
+// buildSettings are the variables that change what the go command builds. They are meant for the user's program,
+// and not for the compiler. Others that start with GO may be for a GOCACHEPROG.
+var buildSettings = strings.Fields(`GOOS GOARCH GO386 GOAMD64 GOARM GOARM64 GOMIPS GOMIPS64 GOPPC64 GORISCV64 GOWASM
+	GOFLAGS GOEXPERIMENT GOFIPS140 GO111MODULE GO_EXTLINK_ENABLED GO_LDSO GOCOMPILEDEBUG GOCLOBBERDEADHASH GOSSAFUNC GOSSADIR`)
 
 // overlaid returns a go command that sees files in GOROOT, and targets this machine
 // whatever the user's build does. Its own files go in work.
@@ -126,6 +140,9 @@ func (t *toolchain) overlaid(work string, files map[string]string, verb string, 
 		return nil, err
 	}
 	goTool := filepath.Join(t.root, "bin", exe("go"))
+	if _, err := os.Stat(goTool); err != nil {
+		goTool = "go" // some packagers move it out of GOROOT
+	}
 	query := exec.Command(goTool)
 	query.Dir, query.Env = work, append(os.Environ(), "GOTOOLCHAIN=local", "GOWORK=off", "GOROOT="+t.root)
 	kept, err := Env(query, "GOCACHE", "GOCACHEPROG", "GOTMPDIR")
@@ -136,7 +153,8 @@ func (t *toolchain) overlaid(work string, files map[string]string, verb string, 
 	cmd := exec.Command(goTool, append([]string{verb, "-overlay=" + overlay, "-tags=" + hookTag, "-buildvcs=false"}, args...)...)
 	cmd.Dir = filepath.Join(t.root, "src", "cmd")
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GO") && !strings.HasPrefix(v, "GOMAXPROCS=") && !strings.HasPrefix(v, "GOOGLE")
+		name, _, _ := strings.Cut(v, "=")
+		return slices.Contains(buildSettings, name)
 	})
 	for name, value := range kept {
 		cmd.Env = append(cmd.Env, name+"="+value)

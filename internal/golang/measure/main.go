@@ -14,6 +14,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 )
 
 var (
@@ -23,6 +25,7 @@ var (
 )
 
 func main() {
+	gotool.RunShim()
 	log.SetFlags(0)
 	if flag.Parse(); flag.NArg() == 0 {
 		log.Fatal("usage: measure [flags] DIR [PROGRAM...]")

@@ -1,124 +1,215 @@
-// Package profile works out from CPU profiles which code must stay fast.
+// Package profile works out from CPU profiles which code must stay fast, and what the compiler's own PGO needs of them.
 package profile
 
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/gob"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
-
-	pprof "github.com/google/pprof/profile"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 )
 
 // A Profile is what a build needs of some CPU profiles.
 type Profile struct {
-	Files []string `json:"-"`
-	Heat  wire.Profile
+	Files []string
+	// Hashes has the SHA-256 of each file, in sorted order.
+	Hashes []string
+	Heat   wire.Profile
 	// Witnesses gives each function's share of the samples that can tell this program from others.
 	Witnesses map[symbol.ID]float64
+	// Calls is empty unless a profile says on which lines its functions start, as Go's do.
+	Calls []WeightedCall
+	// Time is the sum of the samples, in the unit of the calls' weights.
+	Time float64
 }
 
 // MaxSize is the size in bytes of the largest profile, after decompression.
 const MaxSize = 128 << 20
 
-// Read merges the profiles in some files. Each counts alike however long it ran, so a brief
-// workload keeps its own hot code. For no files it returns nil.
+// Read merges the profiles in some files. For no files it returns nil.
 func Read(paths []string) (*Profile, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	merged := &Profile{Files: paths, Heat: make(wire.Profile), Witnesses: make(map[symbol.ID]float64)}
+	var profiles []*Profile
 	for _, path := range paths {
-		p, err := readFile(path)
+		data, err := readFile(path)
 		if err != nil {
 			return nil, err
 		}
+		p, err := Decode(path, data)
+		if err != nil {
+			return nil, err
+		}
+		profiles = append(profiles, p)
+	}
+	return merge(profiles), nil
+}
+
+// merge lets each profile count alike however long it ran, so a brief workload keeps its own hot code.
+func merge(profiles []*Profile) *Profile {
+	if len(profiles) == 1 {
+		return profiles[0]
+	}
+	merged := &Profile{Heat: make(wire.Profile), Witnesses: make(map[symbol.ID]float64)}
+	longest := 0.0
+	for _, p := range profiles {
+		merged.Files = append(merged.Files, p.Files...)
+		longest = max(longest, p.Time)
+	}
+	// Sums are rounded, and the order of the flags must not change the binary.
+	slices.SortFunc(profiles, func(a, b *Profile) int { return slices.Compare(a.Hashes, b.Hashes) })
+	for _, p := range profiles {
+		merged.Hashes = append(merged.Hashes, p.Hashes...)
+		merged.Time += longest
 		for id, heat := range p.Heat {
 			merged.Heat[id] = max(merged.Heat[id], heat)
 		}
 		for id, share := range p.Witnesses {
-			merged.Witnesses[id] += share / float64(len(paths))
+			merged.Witnesses[id] += share / float64(len(profiles))
+		}
+		for _, c := range p.Calls {
+			merged.Calls = append(merged.Calls, WeightedCall{c.Call, c.Weight * longest / p.Time})
 		}
 	}
-	return merged, nil
+	merged.Calls = heaviest(merged.Calls)
+	return merged
 }
 
-// readFile goes through the cache, as under -toolexec each compiler process comes here.
-func readFile(path string) (*Profile, error) {
+var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
+
+func readFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := readAll(f)
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data, err := readAll(f, info.Size())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return data, nil
+}
+
+// readAll reads up to the limit, into a buffer that need not grow if the expected size is right.
+func readAll(r io.Reader, expected int64) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, min(expected, MaxSize+1)+bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(r, MaxSize+1))
+	if data.Len() > MaxSize {
+		return nil, errTooLarge
+	}
+	return data.Bytes(), err
+}
+
+// Decode is [Read] for the contents of one file. The result is cached.
+func Decode(name string, data []byte) (*Profile, error) {
 	build, err := cache.ThisBuild()
 	if err != nil {
 		return nil, err
 	}
-	digest, err := cache.Bytes(cache.NewKey("profile", build, string(data)), func() ([]byte, error) {
+	sum := sha256.Sum256(data)
+	hash := hex.EncodeToString(sum[:])
+	encoded, err := cache.Bytes(cache.NewKey("profile", build, hash), func() ([]byte, error) {
 		p, err := parse(data)
 		if err != nil {
-			return nil, fmt.Errorf("%s is not a CPU profile in pprof's format: %w", path, err)
+			return nil, fmt.Errorf("%s is not a CPU profile in pprof's format: %w", name, err)
 		}
-		return json.Marshal(p)
+		var encoded bytes.Buffer
+		err = gob.NewEncoder(&encoded).Encode(p)
+		return encoded.Bytes(), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := new(Profile)
-	return p, json.Unmarshal(digest, p)
+	p := &Profile{Files: []string{name}, Hashes: []string{hash}}
+	return p, gob.NewDecoder(bytes.NewReader(encoded)).Decode(p)
 }
 
-func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
-	}
-	return data, err
-}
-
-func parse(data []byte) (*Profile, error) {
+func parse(data []byte) (_ *Profile, err error) {
+	defer graph.Recover(&err)
 	if zipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = readAll(zipped); err != nil {
+		size := binary.LittleEndian.Uint32(data[len(data)-4:]) // the format ends with it
+		data, err = readAll(zipped, int64(size))
+		if err != nil {
 			return nil, err
 		}
 	}
-	p, err := pprof.ParseUncompressed(data)
-	if err == nil {
-		err = p.CheckValid()
+	if len(data) == 0 {
+		return nil, fmt.Errorf("it is empty, so %w", ErrNoSamples)
 	}
+	file := decodePprof(data)
+	column, err := file.cpuColumn()
 	if err != nil {
-		return nil, fmt.Errorf("%.200s", err)
+		return nil, err
 	}
-	var kinds []string
-	for _, t := range p.SampleType {
-		kinds = append(kinds, t.Type)
+	t, calls := newTally(file.functions), make(callWeights)
+	file.samples(column, func(stack []*location, time float64) {
+		t.addFunctions(stack, time)
+		calls.add(stack, time)
+	})
+	file.samples(column, t.addEdges)
+	p := t.profile()
+	if len(p.Heat) == 0 {
+		return nil, ErrNoSamples
 	}
-	column := max(slices.Index(kinds, "cpu"), slices.Index(kinds, "samples"))
+	p.Time = t.total
+	if slices.ContainsFunc(file.functions, func(f *function) bool { return f.startLine != 0 }) {
+		p.Calls = calls.heaviest()
+	}
+	return p, nil
+}
+
+// ErrNoSamples is the error for a profile that says nothing.
+var ErrNoSamples = errors.New("it has no samples in a named function")
+
+// perf_to_profile names two columns after each of perf's events, as in cycles:u_sample and cpu_core/cycles/P_event.
+// The second weighs each sample by its period.
+var perfColumn = regexp.MustCompile(`^(\w+/)?((cpu-|ref-)?cycles|cpu-clock|task-clock|instructions)([:/].*)?_(sample|event)$`)
+
+// cpuColumn returns the index of the samples' value that measures the CPU's time.
+func (p *pprofFile) cpuColumn() (int, error) {
+	for i, kind := range p.sampleTypes {
+		if kind == "cpu" || kind == "cpu-time" {
+			return i, nil
+		}
+	}
+	for _, suffix := range []string{"_event", "_sample"} {
+		for i, kind := range p.sampleTypes {
+			if perfColumn.MatchString(kind) && strings.HasSuffix(kind, suffix) {
+				return i, nil
+			}
+		}
+	}
+	// Wall-clock profilers count "samples" too, of goroutines that wait as well as of those that run.
+	for _, kind := range append([]string{p.periodType}, p.sampleTypes...) {
+		kind = strings.ToLower(kind)
+		if strings.Contains(kind, "wall") || strings.Contains(kind, "off") || kind == "time" && p.periodType != "cpu" {
+			return 0, fmt.Errorf("it measures wall-clock time (%.40q), in which code that waits looks hot", kind)
+		}
+	}
+	column := slices.Index(p.sampleTypes, "samples")
 	if column < 0 {
-		return nil, fmt.Errorf("it measures %.200q", strings.Join(kinds, ", "))
+		return 0, fmt.Errorf("it measures %.200q", strings.Join(p.sampleTypes, ", "))
 	}
-	t := newTally(p.Function)
-	for _, s := range p.Sample {
-		t.add(s.Location, float64(s.Value[column]))
-	}
-	if len(t.funcs) == 0 {
-		return nil, errors.New("it has no samples in a named function")
-	}
-	return t.profile(), nil
+	return column, nil
 }
 
 // Check compares the profile with the functions of a build. It returns an error if it has
@@ -126,7 +217,8 @@ func parse(data []byte) (*Profile, error) {
 func (p *Profile) Check(built map[symbol.ID]bool) (warning string, err error) {
 	var found, all float64
 	for _, id := range slices.Sorted(maps.Keys(p.Witnesses)) {
-		if all += p.Witnesses[id]; built[id] {
+		all += p.Witnesses[id]
+		if built[id] {
 			found += p.Witnesses[id]
 		}
 	}

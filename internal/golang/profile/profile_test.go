@@ -3,13 +3,17 @@ package profile
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"testing"
 
+	google "github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -86,6 +90,77 @@ func TestRefusals(t *testing.T) {
 		_, err := read(t, data)
 		assert.ErrorContains(t, err, "cpu.pprof is not a CPU profile")
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+// retyped returns a profile whose columns have other types. Column i has all its time in main.fi.
+func retyped(t *testing.T, period string, kinds ...string) []byte {
+	var stacks []string
+	for i := range kinds {
+		stacks = append(stacks, fmt.Sprint("main.f", i))
+	}
+	p, err := google.ParseData(profiletest.Encode(stacks...))
+	require.NoError(t, err)
+	p.PeriodType, p.SampleType = &google.ValueType{Type: period}, nil
+	for i, kind := range kinds {
+		p.SampleType = append(p.SampleType, &google.ValueType{Type: kind})
+		p.Sample[i].Value = make([]int64, len(kinds))
+		p.Sample[i].Value[i] = 1
+	}
+	var out bytes.Buffer
+	require.NoError(t, p.Write(&out))
+	return out.Bytes()
+}
+
+func TestSampleTypes(t *testing.T) {
+	for types, column := range map[string]int{
+		"cpu samples cpu": 1, "wall wall cpu": 1, " cycles:u_sample": 0, " cycles:u_sample cycles:u_event": 1,
+		" cache-misses_event cpu_core/cycles/P_sample": 1, " cpu-clock:pppH_sample": 0,
+	} {
+		kinds := strings.Split(types, " ")
+		p, err := parse(retyped(t, kinds[0], kinds[1:]...))
+		require.NoError(t, err, types)
+		assert.Equal(t, wire.Hot, p.Heat[symbol.NameID(fmt.Sprint("main.f", column))], types)
+	}
+	for types, want := range map[string]string{
+		"wallclock samples time": "wall-clock", " samples time": "wall-clock", "wall samples": "wall-clock",
+		" cache-misses_sample": `it measures "cache-misses_sample"`,
+	} {
+		kinds := strings.Split(types, " ")
+		_, err := parse(retyped(t, kinds[0], kinds[1:]...))
+		assert.ErrorContains(t, err, want, types)
+	}
+}
+
+// The compiler's own profile is large and real, and Go's tool says what its calls weigh.
+func TestCallsAreThoseOfPreprofile(t *testing.T) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	require.NoError(t, err)
+	data, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(root)), "src/cmd/compile/default.pgo"))
+	require.NoError(t, err)
+	// The tool takes the first column, and we take the time. Leave only one.
+	full, err := google.ParseData(data)
+	require.NoError(t, err)
+	full.SampleType = full.SampleType[:1]
+	for _, s := range full.Sample {
+		s.Value = s.Value[:1]
+	}
+	var counts bytes.Buffer
+	require.NoError(t, full.WriteUncompressed(&counts))
+	p, err := read(t, counts.Bytes())
+	require.NoError(t, err)
+	want, err := exec.Command("go", "tool", "preprofile", "-i", p.Files[0]).Output()
+	require.NoError(t, err)
+	assert.Greater(t, len(p.Calls), 1000)
+	assert.True(t, bytes.Equal(want, p.PGO()))
+}
+
+func TestMergedProfilesCountAlike(t *testing.T) {
+	long, brief := profiletest.Encode(slices.Repeat([]string{"p.g p.f:3"}, 100)...), profiletest.Encode("p.h p.f:4", "p.g p.f:3")
+	for _, order := range [][][]byte{{long, brief}, {brief, long}} {
+		p, err := read(t, order...)
+		require.NoError(t, err)
+		assert.Equal(t, "GO PREPROFILE V1\np.f\np.g\n2 150\np.f\np.h\n3 50\n", string(p.PGO()))
 	}
 }
 

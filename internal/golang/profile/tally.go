@@ -2,64 +2,70 @@ package profile
 
 import (
 	"regexp"
-	"slices"
 	"strings"
-
-	pprof "github.com/google/pprof/profile"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
-// The shares of all time from which things count. docs/training.md has what they give.
+// The shares of all time from which things count. docs/bundled.md has what they give.
 const (
 	leastShare      = 0.0002 // below this a function costs nothing, however slow it gets
 	hotPackageShare = 0.01
 	hotEdgeShare    = 0.005
 )
 
-// maxDepth is how many frames of a stack count, from the innermost. Go's profiler keeps 128.
-const maxDepth = 1024
-
 // A function is one of a profile's, with its name taken apart.
 type function struct {
-	id symbol.ID
+	symbol    string
+	startLine int64
+
+	name string // plain
+	id   symbol.ID
 	// family is the declared function around a literal. Edits renumber literals, and inlining renames them.
 	family, pkg symbol.ID
-	name        string
 	// runtime marks code that every program has, and own code that few others have.
 	runtime, own bool
+
+	// These are its entries in a tally.
+	asFrame, asFamily, asInlined *weight
 }
+
+// unnamed stands for code that a profile has no symbol for.
+var unnamed = new(function)
 
 // literalSuffix matches what the compiler adds to the name of the function around a literal.
 var literalSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)\d+|-range\d+)(\.\w*\d+|-range\d+)*$`)
 
-func newFunction(f *pprof.Function) *function {
-	name, pkg := symbol.PlainName(f.Name), symbol.PackageOf(f.Name)
+func newFunction(linkName, file string, startLine int64) *function {
+	name, pkg := symbol.PlainName(linkName), symbol.PackageOf(linkName)
 	root, _, _ := strings.Cut(pkg, "/")
+	f := &function{symbol: linkName, startLine: startLine, name: name, id: symbol.NameID(name), pkg: wire.PackageID(pkg)}
 
-	fn := &function{id: symbol.NameID(name), name: name, pkg: wire.PackageID(pkg)}
 	// The literals in a package's variables are named after its initializer, but have nothing else in common.
-	if family := literalSuffix.ReplaceAllString(name, ""); family != pkg+".init" {
-		fn.family = symbol.NameID(family)
+	family := literalSuffix.ReplaceAllString(name, "")
+	if family != pkg+".init" {
+		f.family = symbol.NameID(family)
 	} else if name != family {
-		fn.family = fn.id
+		f.family = f.id
 	}
-	fn.runtime = pkg == "" || root == "runtime" || root == "internal" || root == "testing" || strings.HasSuffix(f.Filename, "_test.go")
-	fn.own = !fn.runtime && (strings.Contains(root, ".") || pkg == "main" && name != "main.main")
-	return fn
+	f.runtime = pkg == "" || root == "runtime" || root == "internal" || root == "testing" || strings.HasSuffix(file, "_test.go")
+	f.own = !f.runtime && (strings.Contains(root, ".") || pkg == "main" && name != "main.main")
+	return f
 }
 
-// A tally sums the time of samples.
+// A tally sums the time of samples, in two passes. Distinct edges can be nearly as many as frames, so the first
+// pass only sums them in buckets, by a hash. The second counts those whose bucket has enough time to matter.
 type tally struct {
-	functions map[*pprof.Function]*function
-	total     float64
+	total  float64
+	sample int
 
 	// Each of these counts a sample once for each thing that is on its stack.
 	funcs, inlined, edges weights
 	// These count it for one frame, near the top.
 	packages, witnesses weights
-	sample              int
+
+	buckets []float64
 }
 
 type weights map[symbol.ID]*weight
@@ -69,59 +75,93 @@ type weight struct {
 	last int // sample
 }
 
-func newTally(functions []*pprof.Function) *tally {
+func (w weights) at(id symbol.ID) *weight {
+	if w[id] == nil {
+		w[id] = new(weight)
+	}
+	return w[id]
+}
+
+const bucketBits = 18
+
+func newTally(functions []*function) *tally {
 	t := &tally{
-		functions: make(map[*pprof.Function]*function),
-		funcs:     weights{}, inlined: weights{}, edges: weights{}, packages: weights{}, witnesses: weights{},
+		funcs: weights{}, inlined: weights{}, edges: weights{}, packages: weights{}, witnesses: weights{},
+		buckets: make([]float64, 1<<bucketBits),
 	}
 	for _, f := range functions {
-		t.functions[f] = newFunction(f)
+		f.asFrame, f.asFamily, f.asInlined = t.funcs.at(f.id), t.funcs.at(f.family), t.inlined.at(f.id)
 	}
 	return t
 }
 
-func (t *tally) count(in weights, id symbol.ID, time float64) {
-	if in[id] == nil {
-		in[id] = new(weight)
-	}
-	if w := in[id]; w.last != t.sample {
-		w.time, w.last = w.time+time, t.sample
+func (t *tally) bucket(caller, callee *function) *float64 {
+	const odd = 0x9e3779b97f4a7c15 // any large odd number mixes the bits upwards
+	return &t.buckets[(caller.id*odd+callee.id)*odd>>(64-bucketBits)]
+}
+
+func (t *tally) count(w *weight, time float64) {
+	if w.last != t.sample {
+		w.time += time
+		w.last = t.sample
 	}
 }
 
-func (t *tally) add(stack []*pprof.Location, time float64) {
-	if time <= 0 {
-		return
-	}
+// addFunctions is the first pass.
+func (t *tally) addFunctions(stack []*location, time float64) {
 	t.sample++
 	t.total += time
-	var frames []*function
-	for _, location := range stack {
-		// All but a location's last line are inlined in that one.
-		for i, line := range location.Line[:min(len(location.Line), maxDepth-len(frames))] {
-			f := t.functions[line.Function]
-			if i < len(location.Line)-1 {
-				t.count(t.inlined, f.id, time)
-			} else if f.family != 0 {
-				t.count(t.funcs, f.id, time)
-				t.count(t.funcs, f.family, time)
+	var callee, user, own *function
+	for _, l := range stack {
+		for i, frame := range l.frames {
+			f := frame.function
+			if f == unnamed {
+				continue
 			}
-			frames = append(frames, f)
+			if i < len(l.frames)-1 {
+				t.count(f.asInlined, time)
+			} else if f.family != 0 {
+				t.count(f.asFrame, time)
+				t.count(f.asFamily, time)
+			}
+			if callee != nil {
+				*t.bucket(f, callee) += time
+			}
+			callee = f
+			if user == nil && !f.runtime {
+				user = f
+			}
+			if own == nil && f.own {
+				own = f
+			}
 		}
 	}
-	if len(frames) == 0 {
+	// Time in the runtime, allocation above all, is the doing of the code that called it.
+	if user == nil {
 		return
 	}
-	for i, caller := range frames[1:] {
-		t.count(t.edges, wire.EdgeID(caller.name, frames[i].name), time)
+	t.count(t.packages.at(user.pkg), time)
+	if own == nil {
+		own = user
 	}
-	// Time in the runtime, allocation above all, is the doing of the code that called it.
-	user := slices.IndexFunc(frames, func(f *function) bool { return !f.runtime })
-	if user >= 0 {
-		t.count(t.packages, frames[user].pkg, time)
-		own := slices.IndexFunc(frames, func(f *function) bool { return f.own })
-		if w := frames[max(user, own)]; w.family != 0 {
-			t.count(t.witnesses, w.family, time)
+	if own.family != 0 {
+		t.count(t.witnesses.at(own.family), time)
+	}
+}
+
+// addEdges is the second pass.
+func (t *tally) addEdges(stack []*location, time float64) {
+	t.sample++
+	var callee *function
+	for _, l := range stack {
+		for _, caller := range l.frames {
+			if caller.function == unnamed {
+				continue
+			}
+			if callee != nil && *t.bucket(caller.function, callee) >= leastShare*t.total {
+				t.count(t.edges.at(caller.id.Step(callee.name)), time) // as wire.EdgeID does
+			}
+			callee = caller.function
 		}
 	}
 }
@@ -130,7 +170,7 @@ func (t *tally) profile() *Profile {
 	p := &Profile{Heat: make(wire.Profile), Witnesses: make(map[symbol.ID]float64)}
 	mark := func(in weights, share float64, heat wire.Heat) {
 		for id, w := range in {
-			if w.time >= share*t.total {
+			if w.time > 0 && w.time >= share*t.total {
 				p.Heat[id] = max(p.Heat[id], heat)
 			}
 		}

@@ -1,0 +1,136 @@
+package gotool
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A toolCall is a command that the go command hands to a -toolexec program.
+type toolCall struct {
+	chain []string // the user's own -toolexec, which runs the tool in turn
+	path  string
+	args  []string
+}
+
+func toolName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
+
+func (c toolCall) asksVersion() bool { return slices.Equal(c.args, []string{"-V=full"}) }
+
+// flag returns the last value of one of the tool's flags, or "".
+func (c toolCall) flag(name string) (value string) {
+	for i, arg := range c.args {
+		if joined, ok := strings.CutPrefix(arg, "-"+name+"="); ok {
+			value = joined
+		} else if arg == "-"+name && i+1 < len(c.args) {
+			value = c.args[i+1]
+		}
+	}
+	return value
+}
+
+// setFlag gives the tool "-name=value", in place of any other flag in that form.
+func (c *toolCall) setFlag(name, value string) {
+	others := slices.DeleteFunc(slices.Clone(c.args), func(arg string) bool { return strings.HasPrefix(arg, "-"+name+"=") })
+	c.args = append([]string{"-" + name + "=" + value}, others...)
+}
+
+// A package can have more files than fit on a command line, which Windows limits to 32 KB. The go command
+// then puts the arguments in a response file, but only for a program that is named like one of these tools.
+var responseTools = []string{"compile", "link", "cgo", "asm", "cover"}
+
+const maxArgBytes = 30 << 10
+
+// run makes the call's command and gives it to do. The toolchain is the one at root.
+func (c toolCall) run(root string, do func(*exec.Cmd) error) error {
+	words := slices.Concat(c.chain, []string{c.path}, c.args)
+	if len(strings.Join(words, "")) <= maxArgBytes || !slices.Contains(responseTools, toolName(words[0])) {
+		return do(exec.Command(words[0], words[1:]...))
+	}
+	release, err := readVersion(root)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp("", "args")
+	if err != nil {
+		return err
+	}
+	file.Close()
+	defer os.Remove(file.Name())
+	if err := os.WriteFile(file.Name(), encodeResponse(words[1:], release), 0o666); err != nil {
+		return err
+	}
+	return do(exec.Command(words[0], "@"+file.Name()))
+}
+
+// replaceProcess runs the tool on this process's standard streams, and if it can, in its place.
+func (c toolCall) replaceProcess() error {
+	return c.run(toolRoot(c.path), func(cmd *exec.Cmd) error {
+		if len(cmd.Args) == 2 && strings.HasPrefix(cmd.Args[1], "@") {
+			return Run(cmd) // the file must be removed afterwards
+		}
+		return Exec(cmd)
+	})
+}
+
+// A response file has an argument on each line. Go 1.26 escapes backslashes and line ends.
+// Later versions put an argument in double quotes if it has anything special, as GCC does.
+var (
+	escapeLine   = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
+	unescapeLine = strings.NewReplacer(`\\`, `\`, `\n`, "\n")
+	escapeQuoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
+)
+
+func encodeResponse(args []string, release string) (text []byte) {
+	for _, arg := range args {
+		if strings.HasPrefix(release, "go1.26") {
+			text = append(text, escapeLine.Replace(arg)+"\n"...)
+		} else {
+			text = append(text, `"`+escapeQuoted.Replace(arg)+"\"\n"...)
+		}
+	}
+	return text
+}
+
+// decodeResponse reads either form.
+func decodeResponse(text string) (args []string) {
+	for text != "" {
+		arg, rest, quoted := cutQuoted(text)
+		if !quoted {
+			arg, rest, _ = strings.Cut(text, "\n")
+			arg = unescapeLine.Replace(arg)
+		}
+		args, text = append(args, arg), rest
+	}
+	return args
+}
+
+// cutQuoted takes an argument in quotes, and the line end after it, from the start of text.
+func cutQuoted(text string) (arg, rest string, ok bool) {
+	if text[0] != '"' {
+		return "", "", false
+	}
+	var unquoted []byte
+	for i := 1; i < len(text)-1; i++ {
+		switch text[i] {
+		case '"':
+			rest, ok = strings.CutPrefix(text[i+1:], "\n")
+			return string(unquoted), rest, ok
+		case '\\':
+			i++
+		}
+		unquoted = append(unquoted, text[i])
+	}
+	return "", "", false
+}
+
+// expandResponse returns the arguments of this program, from the response file if the go command wrote one.
+func expandResponse(args []string) ([]string, error) {
+	if len(args) != 2 || !strings.HasPrefix(args[1], "@") || toolName(args[0]) != shimName {
+		return args, nil
+	}
+	text, err := os.ReadFile(args[1][1:])
+	return append(args[:1:1], decodeResponse(string(text))...), err
+}

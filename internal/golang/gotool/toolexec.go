@@ -1,0 +1,202 @@
+package gotool
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	gocache "github.com/rogpeppe/go-internal/cache"
+
+	"github.com/mlpolicy/mlpolicy/internal/cache"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+)
+
+// Under -toolexec nothing of ours outlives one tool, yet every package of a build must be compiled under the policy
+// whose hash the go command took for the compiler's version. If the plan, the model or the profile were read again
+// for each, an edit in mid-build would leave objects in Go's cache under the wrong key. So only the process that is
+// asked for the version reads them. It notes where it stored the setup, and the compilers look that up.
+
+// Toolexec does the work of a -toolexec program: args are a tool's path and its arguments. It may replace this process.
+func Toolexec(flags Flags, args []string) error {
+	call := toolCall{path: args[0], args: args[1:]}
+	if !call.takesPolicy() || os.Getenv(wire.SetupVariable) != "" { // an outer mlpolicy has seen to it
+		return call.replaceProcess()
+	}
+	if toolName(call.path) == "compile" {
+		s, err := sessionSetup(flags, call)
+		if err != nil {
+			return err
+		}
+		return s.runCompiler(call, true)
+	}
+	if toolName(call.path) == "link" && call.flag("importcfg") != "" {
+		if err := checkLink(flags, call); err != nil {
+			return err
+		}
+	}
+	return runHelper(call, flags.Bisect)
+}
+
+// sessionSetup returns the setup of the go command that made a call to the compiler.
+func sessionSetup(flags Flags, call toolCall) (*setup, error) {
+	// The first compiler pins the setup in the build's own work folder.
+	pin := workFile(call, "mlpolicy.setup")
+	if dir, err := os.ReadFile(pin); err == nil && len(dir) > 0 {
+		return loadSetup(string(dir))
+	}
+	parent := findGoProcess()
+	store, err := goCache()
+	if err != nil {
+		return prepareSetup(flags, parent) // no go command is running this
+	}
+	keys, err := sessionKeys(flags, parent)
+	if err != nil {
+		return nil, err
+	}
+	if !call.asksVersion() {
+		for _, key := range keys {
+			if dir, _, err := store.GetBytes(key); err == nil {
+				os.WriteFile(pin, dir, 0o666) // it only saves the others the search, unless a second build starts
+				return loadSetup(string(dir))
+			}
+		}
+	}
+	s, err := prepareSetup(flags, parent)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		if err := store.PutBytes(key, []byte(s.dir)); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// sessionKeys returns the key of this very go command if we can tell it from others, and then that of the latest like it.
+func sessionKeys(flags Flags, parent goProcess) (keys []gocache.ActionID, err error) {
+	build, err := cache.ThisBuild()
+	if err != nil {
+		return nil, err
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	key := func(process string) gocache.ActionID {
+		words := []string{"mlpolicy session", build, here, process, flags.Policy, flags.Plan, flags.Command, string(flags.Backend), flags.Bisect}
+		return sha256.Sum256(fmt.Appendf(nil, "%q %q", words, flags.Profiles))
+	}
+	if parent.id != "" {
+		keys = append(keys, key(parent.id))
+	}
+	return append(keys, key("")), nil
+}
+
+func prepareSetup(flags Flags, parent goProcess) (*setup, error) {
+	_, opts, err := parent.options(flags)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := Prepare(opts)
+	if err != nil {
+		return nil, err
+	}
+	return &policy.setup, nil
+}
+
+// workFile returns the path of a file in the go command's work folder, or "" if the call is not in one.
+func workFile(call toolCall, name string) string {
+	work := filepath.Dir(filepath.Dir(call.flag("importcfg")))
+	if !strings.HasPrefix(filepath.Base(work), "go-build") {
+		return ""
+	}
+	return filepath.Join(work, name)
+}
+
+// checkLink reports on a build when it links a program, since only then are all its packages at hand.
+func checkLink(flags Flags, link toolCall) error {
+	project, opts, err := findGoProcess().options(flags)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the compiler found the files, but shared libraries are linked in another folder
+	}
+	if err != nil {
+		return err
+	}
+	config, err := os.ReadFile(link.flag("importcfg"))
+	if err != nil {
+		return err
+	}
+	packages := importedPackages(config)
+	if failure := opts.modelFailure(packages); failure != "" && claim(workFile(link, "mlpolicy.warned")) {
+		opts.warnf("%s", failure)
+	}
+	program := os.Getenv("TOOLEXEC_IMPORTPATH")
+	if strings.HasSuffix(program, ".test") {
+		return nil // it holds only a part of the code
+	}
+	if slices.Contains(project.File.Entries.Commands(), program) && !slices.Contains(opts.Plan.Entries.Commands(), program) && opts.Model != Stock {
+		err := opts.stale("%s has lines for %s, which were not used: build that command on its own, with --command %[2]s", project.File.Path, program)
+		if err != nil {
+			return err
+		}
+	}
+	return opts.CheckMatches(packages)
+}
+
+// claim reports whether this process is the first to ask for a file.
+func claim(path string) bool {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o666)
+	f.Close()
+	return !errors.Is(err, fs.ErrExist)
+}
+
+// A goProcess is the go command that runs this process as a tool. Only Linux tells us of it.
+type goProcess struct {
+	id   string // that no other process has
+	args []string
+}
+
+func findGoProcess() goProcess {
+	// The fields of /proc/PID/stat, from the one after the name.
+	const parentField, startField = 1, 19
+	// The go command may have run a script, which ran us.
+	for pid := strconv.Itoa(os.Getppid()); ; {
+		stat, statErr := os.ReadFile("/proc/" + pid + "/stat")
+		line, lineErr := os.ReadFile("/proc/" + pid + "/cmdline")
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if statErr != nil || lineErr != nil || len(fields) <= startField {
+			return goProcess{}
+		}
+		args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+		if filepath.Base(args[0]) == "go" {
+			host, _ := os.Hostname() // containers may share a cache
+			return goProcess{id: host + " " + pid + " " + fields[startField], args: args[1:]}
+		}
+		pid = fields[parentField]
+	}
+}
+
+// options returns the policy for the go command's build.
+func (g goProcess) options(flags Flags) (*Project, Options, error) {
+	line := parseCommandLine(g.args)
+	line.chdir = nil // it has moved there already
+	project, err := openProject(flags, line)
+	if err != nil {
+		return nil, Options{}, err
+	}
+	var commands []string
+	if line.compiles() {
+		commands, _ = project.listCommands(context.Background(), line)
+	}
+	opts, err := project.Options(sole(commands))
+	return project, opts, err
+}
