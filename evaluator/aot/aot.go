@@ -32,6 +32,7 @@ type Layout struct {
 	Offsets         []int          // of each input and then each output, in ascending order
 	Size            int            // in bytes
 	Constants       []kernels.Fill // what memory starts with, other than zeros
+	Converts        bool           // see [evaluator.Port]
 }
 
 // An Instance is all of an [evaluator.Sampler] but Evaluate.
@@ -54,7 +55,7 @@ func (l *Layout) New() Instance {
 			if err != nil {
 				panic("aot: bad layout: " + err.Error())
 			}
-			ports = append(ports, evaluator.Port{Name: port.Name, Tensor: t})
+			ports = append(ports, evaluator.Port{Name: port.Name, Tensor: t, Converts: l.Converts && len(ports) < len(l.Inputs)})
 		}
 	}
 	n := len(l.Inputs)

@@ -5871,6 +5871,244 @@ tile1x12_done:
 	VZEROUPPER
 	RET
 
+// func rankAVX2(t *byte, row *float32, ranks *uint8) bool
+// Requires: AVX, AVX2
+TEXT ·rankAVX2(SB), NOSPLIT, $0-25
+	MOVQ   t+0(FP), AX
+	MOVQ   row+8(FP), CX
+	MOVQ   ranks+16(FP), DX
+	MOVQ   TreeTops_Features+0(AX), BX
+	MOVQ   TreeTops_Cuts+0(AX), SI
+	MOVQ   TreeTops_Heights+0(AX), DI
+	IMUL3Q $+4, TreeTops_Heights+8(AX), AX
+	ADDQ   DI, AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+group:
+	MOVLQSX     (BX), R8
+	VMOVSS      (CX)(R8*4), X2
+	MOVLQSX     4(BX), R8
+	VINSERTPS   $0x10, (CX)(R8*4), X2, X2
+	MOVLQSX     8(BX), R8
+	VINSERTPS   $0x20, (CX)(R8*4), X2, X2
+	MOVLQSX     12(BX), R8
+	VINSERTPS   $0x30, (CX)(R8*4), X2, X2
+	MOVLQSX     16(BX), R8
+	VMOVSS      (CX)(R8*4), X3
+	MOVLQSX     20(BX), R8
+	VINSERTPS   $0x10, (CX)(R8*4), X3, X3
+	MOVLQSX     24(BX), R8
+	VINSERTPS   $0x20, (CX)(R8*4), X3, X3
+	MOVLQSX     28(BX), R8
+	VINSERTPS   $0x30, (CX)(R8*4), X3, X3
+	VINSERTF128 $0x01, X3, Y2, Y2
+	MOVLQSX     32(BX), R8
+	VMOVSS      (CX)(R8*4), X3
+	MOVLQSX     36(BX), R8
+	VINSERTPS   $0x10, (CX)(R8*4), X3, X3
+	MOVLQSX     40(BX), R8
+	VINSERTPS   $0x20, (CX)(R8*4), X3, X3
+	MOVLQSX     44(BX), R8
+	VINSERTPS   $0x30, (CX)(R8*4), X3, X3
+	MOVLQSX     48(BX), R8
+	VMOVSS      (CX)(R8*4), X4
+	MOVLQSX     52(BX), R8
+	VINSERTPS   $0x10, (CX)(R8*4), X4, X4
+	MOVLQSX     56(BX), R8
+	VINSERTPS   $0x20, (CX)(R8*4), X4, X4
+	MOVLQSX     60(BX), R8
+	VINSERTPS   $0x30, (CX)(R8*4), X4, X4
+	VINSERTF128 $0x01, X4, Y3, Y3
+	VCMPPS      $0x03, Y2, Y3, Y4
+	VORPS       Y4, Y0, Y0
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VXORPS      Y7, Y7, Y7
+	VXORPS      Y8, Y8, Y8
+	MOVLQSX     (DI), R8
+
+rows:
+	VCMPPS       $0x0d, (SI), Y2, Y4
+	VPSUBD       Y4, Y5, Y5
+	VCMPPS       $0x0d, 32(SI), Y3, Y4
+	VPSUBD       Y4, Y6, Y6
+	VCMPPS       $0x0d, 64(SI), Y2, Y4
+	VPSUBD       Y4, Y7, Y7
+	VCMPPS       $0x0d, 96(SI), Y3, Y4
+	VPSUBD       Y4, Y8, Y8
+	ADDQ         $+128, SI
+	SUBQ         $+2, R8
+	JNE          rows
+	VPADDD       Y7, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X2
+	VPACKSSDW    X2, X5, X5
+	VPADDD       Y8, Y6, Y6
+	VEXTRACTI128 $0x01, Y6, X2
+	VPACKSSDW    X2, X6, X6
+	VPACKSSWB    X6, X5, X2
+	VPXOR        X2, X1, X1
+	VMOVDQU      X1, (DX)
+	VMOVDQA      X2, X1
+	ADDQ         $+16, DX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, AX
+	JNE          group
+	VPTEST       Y0, Y0
+	SETEQ        AL
+	MOVB         AL, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func descendAVX2(t *byte, slots *uint8, ranks *uint8, states *uint8)
+// Requires: AVX, AVX2
+TEXT ·descendAVX2(SB), NOSPLIT, $0-32
+	MOVQ         t+0(FP), AX
+	MOVQ         slots+8(FP), CX
+	MOVQ         ranks+16(FP), DX
+	MOVQ         TreeTops_Widths+0(AX), BX
+	IMUL3Q       $+4, TreeTops_Widths+8(AX), SI
+	ADDQ         BX, SI
+	MOVQ         TreeTops_Heights+8(AX), AX
+	IMUL3Q       $+16, AX, AX
+	VBROADCASTSS bits00000000<>+0(SB), Y0
+	VBROADCASTSS bits02020202<>+0(SB), Y1
+	VBROADCASTSS bitsffffffff<>+0(SB), Y2
+	VBROADCASTSS bitsffffffff<>+0(SB), Y3
+
+level:
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y6
+	VMOVAPS      Y2, Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y8
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y9
+	VMOVAPS      Y3, Y7
+	MOVLQSX      (BX), DI
+
+slot:
+	VPCMPEQB     (CX), Y2, Y10
+	VPBLENDVB    Y10, 128(CX), Y5, Y5
+	VPBLENDVB    Y10, 256(CX), Y6, Y6
+	VPBLENDVB    Y10, Y0, Y4, Y4
+	VPCMPEQB     32(CX), Y3, Y10
+	VPBLENDVB    Y10, 160(CX), Y8, Y8
+	VPBLENDVB    Y10, 288(CX), Y9, Y9
+	VPBLENDVB    Y10, Y0, Y7, Y7
+	VPADDB       Y1, Y0, Y0
+	ADDQ         $+384, CX
+	DECQ         DI
+	JNE          slot
+	VBROADCASTSS bits10101010<>+0(SB), Y10
+	XORL         DI, DI
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+
+group:
+	VBROADCASTI128 (DX)(DI*1), Y11
+	VPSHUFB        Y5, Y11, Y12
+	VXORPS         Y12, Y2, Y2
+	VPSUBB         Y10, Y5, Y5
+	VPSHUFB        Y8, Y11, Y12
+	VXORPS         Y12, Y3, Y3
+	VPSUBB         Y10, Y8, Y8
+	ADDQ           $+16, DI
+	CMPQ           DI, AX
+	JNE            group
+	VPCMPGTB       Y6, Y2, Y2
+	VPSUBB         Y2, Y4, Y2
+	VPCMPGTB       Y9, Y3, Y3
+	VPSUBB         Y3, Y7, Y3
+	ADDQ           $+4, BX
+	CMPQ           BX, SI
+	JNE            level
+	MOVQ           states+24(FP), AX
+	VMOVUPS        Y2, (AX)
+	VMOVUPS        Y3, 32(AX)
+	VZEROUPPER
+	RET
+
+DATA bits02020202<>+0(SB)/4, $0x02020202
+GLOBL bits02020202<>(SB), RODATA|NOPTR, $4
+
+DATA bitsffffffff<>+0(SB)/4, $0xffffffff
+GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $4
+
+DATA bits7f7f7f7f<>+0(SB)/4, $0x7f7f7f7f
+GLOBL bits7f7f7f7f<>(SB), RODATA|NOPTR, $4
+
+DATA bits10101010<>+0(SB)/4, $0x10101010
+GLOBL bits10101010<>(SB), RODATA|NOPTR, $4
+
+// func descendAVX512(t *byte, slots *uint8, ranks *uint8, states *uint8)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·descendAVX512(SB), NOSPLIT, $0-32
+	MOVQ         t+0(FP), AX
+	MOVQ         slots+8(FP), CX
+	MOVQ         ranks+16(FP), DX
+	MOVQ         TreeTops_Widths+0(AX), BX
+	IMUL3Q       $+4, TreeTops_Widths+8(AX), SI
+	ADDQ         BX, SI
+	MOVQ         TreeTops_Heights+8(AX), AX
+	IMUL3Q       $+16, AX, AX
+	VBROADCASTSS bits00000000<>+0(SB), Z0
+	VBROADCASTSS bits02020202<>+0(SB), Z1
+	VBROADCASTSS bitsffffffff<>+0(SB), Z2
+	VBROADCASTSS bitsffffffff<>+0(SB), Z3
+
+level:
+	VBROADCASTSS bits00000000<>+0(SB), Z5
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z6
+	VMOVAPS      Z2, Z4
+	VBROADCASTSS bits00000000<>+0(SB), Z8
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z9
+	VMOVAPS      Z3, Z7
+	MOVLQSX      (BX), DI
+
+slot:
+	VPCMPEQB     (CX), Z2, K1
+	VPBLENDMB    128(CX), Z5, K1, Z5
+	VPBLENDMB    256(CX), Z6, K1, Z6
+	VPBLENDMB    Z0, Z4, K1, Z4
+	VPCMPEQB     64(CX), Z3, K1
+	VPBLENDMB    192(CX), Z8, K1, Z8
+	VPBLENDMB    320(CX), Z9, K1, Z9
+	VPBLENDMB    Z0, Z7, K1, Z7
+	VPADDB       Z1, Z0, Z0
+	ADDQ         $+384, CX
+	DECQ         DI
+	JNE          slot
+	VBROADCASTSS bits10101010<>+0(SB), Z10
+	XORL         DI, DI
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+
+group:
+	VBROADCASTI32X4 (DX)(DI*1), Z11
+	VPSHUFB         Z5, Z11, Z12
+	VXORPS          Z12, Z2, Z2
+	VPSUBB          Z10, Z5, Z5
+	VPSHUFB         Z8, Z11, Z12
+	VXORPS          Z12, Z3, Z3
+	VPSUBB          Z10, Z8, Z8
+	ADDQ            $+16, DI
+	CMPQ            DI, AX
+	JNE             group
+	VPCMPGTB        Z6, Z2, K1
+	VPMOVM2B        K1, Z2
+	VPSUBB          Z2, Z4, Z2
+	VPCMPGTB        Z9, Z3, K1
+	VPMOVM2B        K1, Z3
+	VPSUBB          Z3, Z7, Z3
+	ADDQ            $+4, BX
+	CMPQ            BX, SI
+	JNE             level
+	MOVQ            states+24(FP), AX
+	VMOVUPS         Z2, (AX)
+	VMOVUPS         Z3, 64(AX)
+	VZEROUPPER
+	RET
+
 // func networkAVX512(s *byte, memory *byte, first int, live uint64)
 // Requires: AVX, AVX512F, BMI, BMI2, CMOV, POPCNT
 TEXT ·networkAVX512(SB), NOSPLIT, $32-32

@@ -2,6 +2,11 @@
 
 package kernels
 
+import (
+	"os"
+	"strings"
+)
+
 // cpuid returns EBX and ECX for a leaf of the CPUID instruction.
 func cpuid(leaf uint32) (b, c uint32)
 
@@ -20,11 +25,26 @@ func networkAVX512(s *Network, memory *byte, first int, live uint64)
 //go:noescape
 func argMaxAVX2(row []float32) int
 
+//go:noescape
+func rankAVX2(t *TreeTops, row *float32, ranks *uint8) bool
+
+//go:noescape
+func descendAVX2(t *TreeTops, slots, ranks, states *uint8)
+
+//go:noescape
+func descendAVX512(t *TreeTops, slots, ranks, states *uint8)
+
 // The compiler links this package, and can import neither x/sys/cpu nor internal/cpu.
 var (
-	useAVX2   = hasAVX2()
-	useAVX512 = useAVX2 && hasAVX512()
+	useAVX2   = hasAVX2() && allowed("avx2")
+	useAVX512 = useAVX2 && hasAVX512() && allowed("avx512f")
 )
+
+// allowed heeds the setting with which Go's own packages leave out an extension: GODEBUG=cpu.avx512f=off.
+func allowed(extension string) bool {
+	settings := os.Getenv("GODEBUG")
+	return !strings.Contains(settings, "cpu."+extension+"=off") && !strings.Contains(settings, "cpu.all=off")
+}
 
 func hasAVX2() bool {
 	const (
@@ -33,7 +53,8 @@ func hasAVX2() bool {
 		vectorState    = 1<<1 | 1<<2           // XCR0
 	)
 	// A CPU with AVX has leaf 13, so there is no need to ask whether it has leaf 7.
-	if _, c := cpuid(1); c&popcntXsaveAVX != popcntXsaveAVX || xcr0()&vectorState != vectorState {
+	_, c := cpuid(1)
+	if c&popcntXsaveAVX != popcntXsaveAVX || xcr0()&vectorState != vectorState {
 		return false
 	}
 	b, _ := cpuid(7)
@@ -43,10 +64,10 @@ func hasAVX2() bool {
 // hasAVX512 also asks for VBMI2, to leave out the first CPUs with wide vectors, which slow their clocks for them.
 func hasAVX512() bool {
 	const (
-		foundationVL = 1<<16 | 1<<31      // leaf 7, EBX
-		vbmi2        = 1 << 6             // leaf 7, ECX
-		vectorState  = 1<<5 | 1<<6 | 1<<7 // XCR0
+		foundationDQBWVL = 1<<16 | 1<<17 | 1<<30 | 1<<31 // leaf 7, EBX
+		vbmi2            = 1 << 6                        // leaf 7, ECX
+		vectorState      = 1<<5 | 1<<6 | 1<<7            // XCR0
 	)
 	b, c := cpuid(7)
-	return b&foundationVL == foundationVL && c&vbmi2 != 0 && xcr0()&vectorState == vectorState
+	return b&foundationDQBWVL == foundationDQBWVL && c&vbmi2 != 0 && xcr0()&vectorState == vectorState
 }

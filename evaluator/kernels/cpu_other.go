@@ -8,3 +8,6 @@ func mapAVX2(*Map, *byte)                        { panic("unreachable") }
 func networkAVX2(*Network, *byte, int, uint64)   { panic("unreachable") }
 func networkAVX512(*Network, *byte, int, uint64) { panic("unreachable") }
 func argMaxAVX2([]float32) int                   { panic("unreachable") }
+func rankAVX2(*TreeTops, *float32, *uint8) bool  { panic("unreachable") }
+func descendAVX2(_ *TreeTops, _, _, _ *uint8)    { panic("unreachable") }
+func descendAVX512(_ *TreeTops, _, _, _ *uint8)  { panic("unreachable") }

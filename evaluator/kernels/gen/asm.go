@@ -17,6 +17,7 @@ const vectorSize = 4 * kernels.Lanes
 const (
 	equal          = operand.U8(0)
 	less           = operand.U8(1)
+	unordered      = operand.U8(3)
 	notEqualOrNaN  = operand.U8(4)
 	greaterOrEqual = operand.U8(13)
 )

@@ -32,7 +32,10 @@ func avx() []byte {
 	a.argMaxKernel()
 	tail := a.tailMasks()
 	a.networkKernel("networkAVX2", tail)
+	a.rankKernel()
+	a.descendKernel("descendAVX2")
 	a.wide = true
+	a.descendKernel("descendAVX512")
 	a.networkKernel("networkAVX512", tail)
 
 	file, err := a.Result()

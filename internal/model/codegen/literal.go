@@ -118,6 +118,9 @@ func appendScalar(b []byte, v reflect.Value) []byte {
 	if !v.CanFloat() {
 		return fmt.Append(b, v)
 	}
+	if x := v.Float(); v.Kind() == reflect.Float64 && (x-x != 0 || x == 0 && math.Signbit(x)) {
+		return append(appendScalar(append(b, "float64("...), reflect.ValueOf(float32(x))), ')')
+	}
 	switch x := v.Float(); {
 	case x != x:
 		return append(b, "aot.NaN"...)
@@ -128,6 +131,6 @@ func appendScalar(b []byte, v reflect.Value) []byte {
 	case x == 0 && math.Signbit(x):
 		return append(b, "aot.NegZero"...)
 	default:
-		return strconv.AppendFloat(b, x, 'g', -1, 32)
+		return strconv.AppendFloat(b, x, 'g', -1, v.Type().Bits())
 	}
 }

@@ -19,7 +19,7 @@ type Forest struct {
 // A TreeNode is a leaf or a split. Several splits may lead to one node, but none back to itself.
 type TreeNode struct {
 	Leaf  bool
-	Votes []Vote // of a leaf
+	Votes []Vote // of a leaf; the optimizer adds together any that are for the same target
 
 	// A split goes on to node Yes if the feature is in Set, or if it is NaN and MissingYes is true.
 	// Otherwise it goes to node No.
@@ -27,6 +27,8 @@ type TreeNode struct {
 	Set        Set
 	MissingYes bool
 	Yes, No    int
+	// Gain is how much the split improved the fit in training, or 0 if that is not known.
+	Gain float64
 }
 
 // A Vote is what a leaf adds to one target.
@@ -73,6 +75,9 @@ func (s Set) Contains(x float64) bool {
 func Predict(x *Node, f *Forest) *Node {
 	if !x.Type.IsFloat() {
 		Failf("%v is not supported on %v", OpForest, x.Type)
+	}
+	if x.Dim(-1) == 0 {
+		Failf("a forest has no features")
 	}
 	f.check(x.Dim(-1))
 	shape := slices.Clone(x.Shape)
@@ -133,6 +138,25 @@ func (f *Forest) check(features int) {
 	if len(removed) < len(f.Nodes) {
 		Failf("a tree's branches form a cycle")
 	}
+}
+
+// Reachable returns the nodes of the tree with this root, each after its children.
+func (f *Forest) Reachable(root int) []int {
+	var order []int
+	done := make(map[int]bool)
+	for path := []int{root}; len(path) > 0; {
+		i := path[len(path)-1]
+		switch n := &f.Nodes[i]; {
+		case !n.Leaf && !done[n.Yes]:
+			path = append(path, n.Yes)
+		case !n.Leaf && !done[n.No]:
+			path = append(path, n.No)
+		default:
+			order, path = append(order, i), path[:len(path)-1]
+			done[i] = true
+		}
+	}
+	return order
 }
 
 // Child returns the node that split n chooses when its feature is x.

@@ -23,6 +23,8 @@ const (
 type Graph struct {
 	Inputs  []Port // each an OpInput, whether or not an output depends on it
 	Outputs []Port // the first is the decision
+	// Converts says that the inputs are the columns of a table, which features of any type may feed.
+	Converts bool
 }
 
 // A Port ties a node to the tensor that callers see, which has the same type and length.
@@ -120,7 +122,7 @@ func (g *Graph) Rewrite(rule func(*Node) *Node) *Graph {
 	for i := range outputs {
 		outputs[i].Node = replaced[outputs[i].Node]
 	}
-	return &Graph{g.Inputs, outputs}
+	return &Graph{Inputs: g.Inputs, Outputs: outputs, Converts: g.Converts}
 }
 
 // String lists the nodes of g, one a line.

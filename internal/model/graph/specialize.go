@@ -11,7 +11,7 @@ import (
 
 // Keep returns g with only the named outputs, in the order given.
 func (g *Graph) Keep(names ...string) (*Graph, error) {
-	kept := &Graph{Inputs: g.Inputs}
+	kept := &Graph{Inputs: g.Inputs, Converts: g.Converts}
 	for _, name := range names {
 		i, err := find(g.Outputs, "output", name)
 		if err != nil {

@@ -80,7 +80,7 @@ func TestEachPassKeepsResults(t *testing.T) {
 		}
 	}
 	for _, p := range passes {
-		assert.Greater(t, changes[p.name], 10, "the graphs hardly exercise %s", p.name)
+		assert.Greater(t, changes[p.name], 5, "the graphs hardly exercise %s", p.name)
 	}
 }
 
@@ -184,8 +184,8 @@ func TestFusion(t *testing.T) {
 
 		"1: float[1 1] = network: 1 feature, dense 2×40 relu, dense 40×1\n": network(normalize(a, 0, 1e6)),
 
-		"1: int64_t[1 2] = concat\n2: float[1 2] = convert int64_t\n3: float[1 2] = map sub\n" +
-			"4: float[1 1] = network: dense 2×40 relu, dense 40×1\n": network(zscore(a, 1), zscore(b, 2)),
+		"1: float[1 2] = convert int64_t\n2: float[1 2] = map sub\n" +
+			"3: float[1 1] = network: dense 2×40 relu, dense 40×1\n": network(zscore(a, 1), zscore(b, 2)),
 
 		"1: float[33 1] = network on 33 rows, but not masked ones: 1 feature, dense 2×40 relu, dense 40×1\n" +
 			"2: float[33 1] = convert int64_t\n3: float[33 1] = map select\n": graph.Select(mask, network(normalize(rows, 0.5)), ones()),

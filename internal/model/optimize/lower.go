@@ -27,6 +27,7 @@ func lower(g *graph.Graph) *interp.Program {
 		buffers:   make(map[*graph.Node]kernels.Buffer),
 		converted: make(map[kernels.Buffer]kernels.Buffer),
 	}
+	l.program.Converts = g.Converts
 	for _, in := range g.Inputs {
 		l.buffers[in.Node] = l.memory.input(in.Node.Type, in.Node.Len())
 		l.program.Inputs = append(l.program.Inputs, in.Named)
@@ -71,11 +72,25 @@ func (l *lowering) compute(n *graph.Node) kernels.Buffer {
 		indices := l.buffer(n.Args[0])
 		step := &kernels.Check{Indices: l.int64s(n.Args[0]), Rows: int32(n.Limit), Name: n.Name}
 		return l.call(step, indices, n.Shape, fmt.Sprintf("check that each index is under %d", n.Limit))
+	case n.Op == graph.OpForest:
+		return l.forest(n)
+	case n.Op == graph.OpConcat && l.joinsAdjacentInputs(n):
+		return part(l.buffer(n.Args[0]), 0, n.Len())
 	case n.Op == graph.OpView && isRun(n):
 		return part(l.buffer(n.Args[0]), n.Offset, n.Len())
 	}
 	dst := l.memory.temporary(n.Type, n.Len())
 	return l.call(l.step(n, dst), dst, n.Shape, n.Op.String())
+}
+
+// joinsAdjacentInputs reports whether a concatenation is of single features that lie in its order already.
+func (l *lowering) joinsAdjacentInputs(n *graph.Node) bool {
+	for i, arg := range mapNodes(n.Args, bare) {
+		if arg.Op != graph.OpInput || arg.Len() != 1 || l.buffer(arg) != part(l.buffer(n.Args[0]), i, 1) {
+			return false
+		}
+	}
+	return true
 }
 
 // part returns n elements of b, from start on.
@@ -116,8 +131,6 @@ func (l *lowering) step(n *graph.Node, dst kernels.Buffer) kernels.Step {
 			Dst: dst, A: l.buffer(a), B: l.buffer(b),
 			M: int32(n.Len() / n.Dim(-1) / matrices), K: int32(b.Dim(-2)), N: int32(b.Dim(-1)),
 		}
-	case graph.OpForest:
-		return l.forest(n, dst)
 	case graph.OpBucketize:
 		return &kernels.Bucketize{Dst: dst, Src: l.buffer(n.Args[0]), Buckets: kernels.NewBuckets(float32s(n.Args[1]))}
 	}

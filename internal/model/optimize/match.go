@@ -92,9 +92,11 @@ func integer(n *graph.Node) *graph.Node {
 	return nil
 }
 
-func float32s(constant *graph.Node) []float32 {
-	floats := make([]float32, constant.Len())
-	for i, x := range bare(constant).Value.Floats {
+func float32s(constant *graph.Node) []float32 { return narrowed(bare(constant).Value.Floats) }
+
+func narrowed(doubles []float64) []float32 {
+	floats := make([]float32, len(doubles))
+	for i, x := range doubles {
 		floats[i] = float32(x)
 	}
 	return floats

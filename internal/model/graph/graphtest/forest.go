@@ -20,6 +20,10 @@ type forestStyle struct {
 
 // Forest draws decision trees over the last axis of x, with every kind of split and leaf.
 func (s *Source) Forest(x *graph.Node) *graph.Node {
+	return s.forest(x, oneOf(s, s.IntN(4), s.IntN(20), s.IntN(20), s.IntN(280)))
+}
+
+func (s *Source) forest(x *graph.Node, trees int) *graph.Node {
 	style := forestStyle{
 		t:        x.Type,
 		features: x.Dim(-1),
@@ -30,7 +34,7 @@ func (s *Source) Forest(x *graph.Node) *graph.Node {
 	}
 	style.stops = oneOf(s, 0.03, 0.045) * float64(style.depth)
 	f := &graph.Forest{Start: s.constant(spec.Float64, 0, oneOf(s, 1, 1, 2, 5)).Value.Floats}
-	for tree := range oneOf(s, s.IntN(4), s.IntN(20), s.IntN(140)) {
+	for tree := range trees {
 		f.Roots = append(f.Roots, s.tree(f, style, tree%len(f.Start), 0))
 	}
 	return graph.Predict(x, f)
@@ -43,8 +47,8 @@ func (s *Source) tree(f *graph.Forest, style forestStyle, target, depth int) int
 	case n.Leaf && style.votes == 0:
 		n.Votes = []graph.Vote{{Target: target, Weight: s.NormFloat64()}}
 	case n.Leaf:
-		for range s.IntN(style.votes + 1) {
-			n.Votes = append(n.Votes, graph.Vote{Target: s.IntN(len(f.Start)), Weight: s.NormFloat64()})
+		for _, target := range s.Perm(len(f.Start))[:s.IntN(1+min(style.votes, len(f.Start)))] {
+			n.Votes = append(n.Votes, graph.Vote{Target: target, Weight: s.NormFloat64()})
 		}
 	default:
 		n.Feature, n.Set, n.MissingYes = s.IntN(max(style.features, 1)), s.set(style), s.IntN(2) == 0

@@ -127,7 +127,7 @@ func (s *Source) tame(x *graph.Node) *graph.Node {
 // try draws one more node. Its arguments may not fit together, which is an error.
 func (s *Source) try() (_ *graph.Node, err error) {
 	defer graph.Recover(&err)
-	switch x := s.recent(); s.IntN(16) {
+	switch x := s.recent(); s.IntN(17) {
 	case 0, 1:
 		return graph.Cast(x, s.elementType()), nil
 	case 2:
@@ -158,6 +158,8 @@ func (s *Source) try() (_ *graph.Node, err error) {
 		return graph.MatMul(x, oneOf(s, s.constant(x.Type, 0, x.Dim(-1), 1+s.IntN(20)), graph.MoveAxis(x, -1, max(-2, -x.Rank())))), nil
 	case 13:
 		return s.bucketize(x), nil
+	case 14:
+		return s.forest(graph.Cast(x, oneOf(s, spec.Float32, spec.Float64)), s.IntN(4)), nil
 	}
 	return s.policy(), nil
 }
