@@ -48,7 +48,7 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 			if !optional(input) {
 				missing = append(missing, input.Name)
 			}
-		case converts(input) && features[i].Type != want.Type && features[i].Len() == want.Len():
+		case input.Converts && features[i].Type != want.Type && features[i].Len() == want.Len():
 			converted = append(converted, conversion{input, features[i].Type, offsets[i]})
 		case features[i].Type != want.Type || features[i].Len() != want.Len():
 			unfit = append(unfit, fmt.Sprintf("the feature %q is %v%v, but the model takes %v%v",
@@ -58,7 +58,7 @@ func Bind(ev Evaluator, features []spec.Spec) (*Binding, error) {
 		}
 	}
 	if len(missing)+len(unfit) > 0 {
-		return nil, mismatch(missing, unfit, features)
+		return nil, explainRow(mismatch(missing, unfit, features), ev.Inputs(), missing)
 	}
 	b.plan(copies)
 	if len(converted) > 0 {
@@ -113,6 +113,14 @@ func mismatch(missing, unfit []string, features []spec.Spec) error {
 		problems = append(problems, fmt.Sprintf("and %d more", total-len(problems)))
 	}
 	return fmt.Errorf("%d of the model's inputs do not fit the features:\n\t%s", total, strings.Join(problems, "\n\t"))
+}
+
+// explainRow adds to err how to name the columns of a model whose one input, a row of numbers, is missing.
+func explainRow(err error, inputs []Port, missing []string) error {
+	if len(inputs) != 1 || len(missing) != 1 || inputs[0].Spec().Len() == 1 {
+		return err
+	}
+	return fmt.Errorf("%w; if that is a row of %d features, list their names, in order, in a features.json beside the model", err, inputs[0].Spec().Len())
 }
 
 // Source returns the index of the feature that feeds the evaluator's input i, or -1 if none does.

@@ -14,8 +14,6 @@ type conversion struct {
 	from    int // the feature's offset in a row
 }
 
-func converts(Port) bool { return false }
-
 // apply sets the input from the feature's elements, which data starts with.
 func (c *conversion) apply(data []byte) {
 	to, memory := c.input.Spec(), c.input.Bytes()

@@ -11,21 +11,22 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/onnx"
 	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/model/trees"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Graph imports the model. Its outputs are those of output_spec.json, in that order and under
 // their logging names. Without that file they are all there, under their tensors' names.
 func (m *Model) Graph() (*graph.Graph, error) {
-	g, err := m.importGraph()
+	g, columns, err := m.importGraph()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.source(), err)
 	}
-	specs := make([]spec.Spec, len(g.Outputs))
-	for i, out := range g.Outputs {
-		specs[i] = out.Spec
+	g, err = m.splitRow(g, columns)
+	if err != nil {
+		return nil, err
 	}
-	all := g.Outputs
+	all, specs := g.Outputs, specsOf(g.Outputs)
 	g.Outputs = nil
 	err = m.selectOutputs(specs, m.signatureNames(), func(want spec.Named, i int) {
 		g.Outputs = append(g.Outputs, graph.Port{Named: spec.Named{Name: want.Name, Spec: specs[i]}, Node: all[i].Node})
@@ -36,14 +37,19 @@ func (m *Model) Graph() (*graph.Graph, error) {
 	return g, nil
 }
 
-func (m *Model) importGraph() (*graph.Graph, error) {
+// importGraph also returns the names that the file gives to the columns of its input, if any.
+func (m *Model) importGraph() (g *graph.Graph, columns []string, err error) {
 	switch {
 	case tflite.Detect(m.data):
-		return tflite.Import(m.data)
+		g, err = tflite.Import(m.data)
+	case trees.Detect(m.data):
+		return trees.Import(m.data)
 	case onnx.Detect(m.data):
-		return onnx.Import(m.data, m.weights)
+		g, err = onnx.Import(m.data, m.weights)
+	default:
+		err = m.unknownFormat()
 	}
-	return nil, m.unknownFormat()
+	return g, nil, err
 }
 
 // Operators counts the uses of each of the file's own operators.
@@ -51,6 +57,8 @@ func (m *Model) Operators() (map[string]int, error) {
 	switch {
 	case tflite.Detect(m.data):
 		return tflite.Census(m.data)
+	case trees.Detect(m.data):
+		return map[string]int{trees.Library(m.data): 1}, nil
 	case onnx.Detect(m.data):
 		return onnx.Census(m.data)
 	}
@@ -63,14 +71,18 @@ func (m *Model) unknownFormat() error {
 		return errors.New("only the savedmodel backend runs a SavedModel: for the others, convert it to model.tflite")
 	case bytes.HasPrefix(m.data, []byte("PK")), bytes.HasPrefix(m.data, []byte("\x89HDF")):
 		return errors.New("this is an archive or a checkpoint: export the model as TFLite or ONNX")
+	case bytes.HasPrefix(m.data, []byte("\x80")):
+		return errors.New("this is a Python pickle: write the model with XGBoost's or LightGBM's save_model, or export it as ONNX")
+	case bytes.HasPrefix(m.data, []byte("binf")):
+		return errors.New(`this is XGBoost's old binary format: write the model with save_model("model.json")`)
 	}
-	return errors.New("this is neither a TFLite nor an ONNX model, or it is truncated or corrupt")
+	return errors.New("this is neither a TFLite nor an ONNX model, nor one that XGBoost or LightGBM saved, or it is truncated or corrupt")
 }
 
 // readWeights reads the files in which an ONNX model keeps its weights.
 // No name in the model, and no link, can lead outside its folder.
 func (m *Model) readWeights() error {
-	if tflite.Detect(m.data) || !onnx.Detect(m.data) {
+	if tflite.Detect(m.data) || trees.Detect(m.data) || !onnx.Detect(m.data) {
 		return nil
 	}
 	names, err := onnx.ExternalFiles(m.data)

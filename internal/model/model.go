@@ -14,20 +14,14 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/model/trees"
 	"github.com/mlpolicy/mlpolicy/models"
 )
-
-// The files in a model's folder.
-const (
-	tfliteFile = "model.tflite"
-	onnxFile   = "model.onnx"
-	specFile   = "output_spec.json"
-)
-
-var savedModelFiles = []string{"saved_model.pb", "saved_model.pbtxt"}
 
 // maxFileSize is the size in bytes of the largest model file, and of all its weights.
 const maxFileSize = 1 << 30
@@ -35,7 +29,7 @@ const maxFileSize = 1 << 30
 // A Model is the contents of a model's files. It is safe for concurrent use.
 type Model struct {
 	Name    string // as given to Load
-	Path    string // of the .tflite or .onnx file; empty if it is bundled or there is only a SavedModel
+	Path    string // of the model's own file; empty if it is bundled or there is only a SavedModel
 	Dir     string // the folder; empty if it is bundled
 	Bundled bool
 	Hash    string // of everything that was read, in hexadecimal
@@ -43,6 +37,7 @@ type Model struct {
 	data       []byte
 	weights    map[string][]byte // the external files of an ONNX model
 	outputSpec []byte            // nil if there is none
+	features   []byte            // likewise
 	program    func() (*interp.Program, error)
 }
 
@@ -61,12 +56,16 @@ func Load(name string) (*Model, error) {
 	for _, name := range slices.Sorted(maps.Keys(m.weights)) {
 		contents = append(contents, m.weights[name])
 	}
+	if m.features != nil {
+		contents = append(contents, m.features)
+	}
 	m.Hash = hash(contents...)
 	m.program = sync.OnceValues(m.cachedProgram)
 	return m, nil
 }
 
 // hash is not cryptographic: SHA-256 would take longer than all the rest of a cached load.
+// Its value must not change, since it names the checkpoints of `train --init`.
 func hash(contents ...[]byte) string {
 	var sums []byte
 	for _, data := range contents {
@@ -89,9 +88,11 @@ func Bundled() []string {
 }
 
 func (m *Model) readBundled() (err error) {
-	if m.data, err = models.FS.ReadFile(m.Name + "/" + tfliteFile); err == nil {
-		m.outputSpec, err = m.ReadFile(specFile)
+	m.data, err = models.FS.ReadFile(m.Name + "/" + tfliteFile)
+	if err != nil {
+		return err
 	}
+	m.outputSpec, err = m.ReadFile(specFile)
 	return err
 }
 
@@ -104,7 +105,8 @@ func (m *Model) readFiles() error {
 		return err
 	case info.IsDir():
 		m.Dir = m.Name
-		if m.Path, err = find(m.Dir); err != nil && m.SavedModel() == "" {
+		m.Path, err = find(m.Dir)
+		if err != nil && m.SavedModel() == "" {
 			return err
 		}
 	case slices.Contains(savedModelFiles, info.Name()):
@@ -113,20 +115,45 @@ func (m *Model) readFiles() error {
 		m.Path, m.Dir = m.Name, filepath.Dir(m.Name)
 	}
 	if m.Path != "" {
-		if m.data, err = readFile(os.Stat, os.ReadFile, m.Path, maxFileSize); err != nil {
+		m.data, err = readFile(os.Stat, os.ReadFile, m.Path, maxFileSize)
+		if err != nil {
 			return err
+		}
+		if text := decodeText(m.data); trees.Detect(text) {
+			m.data = text
 		}
 		if err := m.readWeights(); err != nil {
 			return fmt.Errorf("%s: %w", m.Path, err)
 		}
 	}
-	if m.outputSpec, err = m.ReadFile(specFile); errors.Is(err, fs.ErrNotExist) {
-		return nil
+	m.outputSpec, err = m.readOptional(specFile)
+	if err != nil {
+		return err
 	}
-	if err == nil && len(m.outputSpec) == 0 {
-		return fmt.Errorf("%s is empty", m.specPath())
-	}
+	m.features, err = m.readOptional(featuresFile)
 	return err
+}
+
+// readOptional is ReadFile, but returns nil if there is no such file.
+func (m *Model) readOptional(name string) ([]byte, error) {
+	text, err := m.ReadFile(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err == nil && len(text) == 0:
+		return nil, fmt.Errorf("%s is empty", filepath.Join(m.Dir, name))
+	}
+	return text, err
+}
+
+// decodeText returns data as UTF-8 if it starts with a byte-order mark, and otherwise as it is.
+func decodeText(data []byte) []byte {
+	const lowestMark = 0xef
+	if len(data) == 0 || data[0] < lowestMark {
+		return data
+	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is invalid
+	return text
 }
 
 // ReadFile returns a text file that goes with the model.
@@ -152,47 +179,10 @@ func (m *Model) Files() []string {
 	if m.outputSpec != nil && !m.Bundled {
 		paths = append(paths, m.specPath())
 	}
+	if m.features != nil {
+		paths = append(paths, filepath.Join(m.Dir, featuresFile))
+	}
 	return paths
-}
-
-// find returns the model in a folder: one with the usual name, or else the only one.
-func find(dir string) (string, error) {
-	for _, name := range []string{tfliteFile, onnxFile} {
-		if path := filepath.Join(dir, name); exists(path) {
-			return path, nil
-		}
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return "", err
-	}
-	var names []string
-	for _, entry := range entries {
-		if ext := strings.ToLower(filepath.Ext(entry.Name())); ext == ".tflite" || ext == ".onnx" {
-			names = append(names, entry.Name())
-		}
-	}
-	switch len(names) {
-	case 0:
-		return "", fmt.Errorf("%s holds no %s or %s", dir, tfliteFile, onnxFile)
-	case 1:
-		return filepath.Join(dir, names[0]), nil
-	}
-	return "", fmt.Errorf("%s holds several models, so name one: %s", dir, strings.Join(names, ", "))
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// ownsFolder reports whether the folder's other files are m's, and not those of another model in it.
-func (m *Model) ownsFolder() bool {
-	if base := filepath.Base(m.Path); m.Path != m.Name || base == tfliteFile || base == onnxFile {
-		return true
-	}
-	path, _ := find(m.Dir)
-	return path == filepath.Clean(m.Path)
 }
 
 func (m *Model) specPath() string { return filepath.Join(m.Dir, specFile) }
@@ -214,18 +204,6 @@ func readFile(stat func(string) (fs.FileInfo, error), read func(string) ([]byte,
 		return nil, fmt.Errorf("%s is a Git LFS pointer, not the file itself: run `git lfs pull`", path)
 	}
 	return data, err
-}
-
-// SavedModel returns the folder of m's TensorFlow SavedModel, or "" if it has none.
-func (m *Model) SavedModel() string {
-	for _, dir := range []string{filepath.Join(m.Dir, "saved_model"), m.Dir} {
-		for _, name := range savedModelFiles {
-			if !m.Bundled && m.ownsFolder() && exists(filepath.Join(dir, name)) {
-				return dir
-			}
-		}
-	}
-	return ""
 }
 
 // source names m in an error.

@@ -56,6 +56,11 @@ func (m *Model) openNative(open Runtime, path string, rename bool) (evaluator.Ev
 	for i, in := range a.inputs {
 		a.inputs[i].Name = nn.FeatureName(in.Spec().Name, "")
 	}
+	a.inputs, err = m.splitNativeRow(a.inputs)
+	if err != nil {
+		native.Close()
+		return nil, err
+	}
 	var specs []spec.Spec
 	var signature []string
 	for _, out := range native.Outputs() {

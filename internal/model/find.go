@@ -1,0 +1,106 @@
+package model
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/trees"
+)
+
+// The files in a model's folder.
+const (
+	tfliteFile   = "model.tflite"
+	onnxFile     = "model.onnx"
+	specFile     = "output_spec.json"
+	featuresFile = "features.json"
+)
+
+// usualFiles are the names of a model's own file. A folder that has several, as after a conversion, means the first.
+var usualFiles = []string{tfliteFile, onnxFile, "model.json", "model.ubj", "model.txt"}
+
+var savedModelFiles = []string{"saved_model.pb", "saved_model.pbtxt"}
+
+// find returns the model in a folder: one with a usual name, or else the only one.
+func find(dir string) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	for _, entry := range entries {
+		if IsFile(filepath.Join(dir, entry.Name())) {
+			names = append(names, entry.Name())
+		}
+	}
+	for _, name := range usualFiles {
+		// A file with the name of a tree model but other contents is taken last, for the sake of its error.
+		if slices.Contains(names, name) || len(names) == 0 && exists(filepath.Join(dir, name)) {
+			return filepath.Join(dir, name), nil
+		}
+	}
+	switch len(names) {
+	case 0:
+		return "", fmt.Errorf("%s holds no model.tflite or model.onnx, and no model.json, model.ubj or model.txt", dir)
+	case 1:
+		return filepath.Join(dir, names[0]), nil
+	}
+	return "", fmt.Errorf("%s holds several models, so name one: %s", dir, strings.Join(names, ", "))
+}
+
+// IsFile reports whether path looks like a model's own file.
+// It goes by the extension, and by the first bytes where other files have that extension too.
+func IsFile(path string) bool {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".tflite", ".onnx", ".ubj":
+		return true
+	case ".json", ".txt":
+		start := readStart(path)
+		return trees.Recognize(decodeText(start))
+	}
+	return false
+}
+
+// readStart returns the first bytes of a regular file, or none.
+func readStart(path string) []byte {
+	const enough = 256
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, enough))
+	return start
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// ownsFolder reports whether the folder's other files are m's, and not those of another model in it.
+func (m *Model) ownsFolder() bool {
+	if m.Path != m.Name || slices.Contains(usualFiles, filepath.Base(m.Path)) {
+		return true
+	}
+	path, _ := find(m.Dir)
+	return path == filepath.Clean(m.Path)
+}
+
+// SavedModel returns the folder of m's TensorFlow SavedModel, or "" if it has none.
+func (m *Model) SavedModel() string {
+	for _, dir := range []string{filepath.Join(m.Dir, "saved_model"), m.Dir} {
+		for _, name := range savedModelFiles {
+			if !m.Bundled && m.ownsFolder() && exists(filepath.Join(dir, name)) {
+				return dir
+			}
+		}
+	}
+	return ""
+}
