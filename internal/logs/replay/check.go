@@ -7,82 +7,97 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// A checker compares a model's outputs with those in one log.
+// A checker compares a model with one log. Each output is compared with the column that records it,
+// and the decision that the outputs express is compared with the log's.
 type checker struct {
 	Result
-	log        *logfile.Log
-	show       int
-	outputs    []recorded
-	decidedBy  *column  // nil if the model was asked on every row
-	floats     []column // the features that could feed the model NaN or Inf
-	finiteOnly bool
+	log         *logfile.Log
+	show        int
+	finiteOnly  bool
+	comparisons []comparison
+	floatInputs []policies.Column // those that could feed the model NaN or Inf
 }
 
-// A column is a feature and its offset in a row.
-type column struct {
-	spec.Spec
-	offset int
+// A comparison pairs a column of the log with what the model gives for it.
+type comparison struct {
+	logged policies.Column
+	model  spec.Spec
+	got    []byte
+	output *Output // takes the counts
 }
 
-// A recorded is an output that the log has too.
-type recorded struct {
-	column
-	model spec.Spec
-	got   []byte
-	tally *Output
-}
-
-func newChecker(job *Job, ev evaluator.Evaluator, binding *evaluator.Binding, log *logfile.Log) (*checker, error) {
-	header := log.Header()
-	offsets := header.Offsets()
-	at := func(i int) column { return column{header.Features[i], offsets[i]} }
-
+func newChecker(job *Job, model *boundModel, log *logfile.Log) (*checker, error) {
 	c := &checker{log: log, show: job.Show, finiteOnly: job.Finite}
-	c.Outputs = make([]Output, len(ev.Outputs()))
-	for i, port := range ev.Outputs() {
-		found := findOutput(header.Features, port)
-		c.Outputs[i] = Output{Name: outputName(port), Recorded: found >= 0, Sampled: slices.Contains(job.Sampled, i)}
-		if found < 0 {
+	columns := policies.ColumnsOf(log.Header().Features)
+	answer := model.columns.Answer
+
+	c.Outputs = make([]Output, len(model.Outputs()))
+	for i, port := range model.Outputs() {
+		output := &c.Outputs[i]
+		*output = Output{Name: outputName(port), Sampled: slices.Contains(job.Sampled, i)}
+		logged := findOutput(columns, port)
+		if model.decides(i) && answer.Found() && answer.Type == model.columns.Point.Decision.Type {
+			c.add(comparison{answer, answer.Spec, model.decision, output})
+			if logged.Found() && logged.Index == answer.Index {
+				continue
+			}
+		}
+		if !logged.Found() {
 			continue
 		}
-		logged, want := at(found), port.Spec()
-		if logged.Type != want.Type && (logged.Type.IsFloat() || want.Type.IsFloat()) || logged.Len() != want.Len() {
-			return nil, fmt.Errorf("the log records %q as %v%v, but the model gives %v%v", logged.Name, logged.Type, logged.Shape, want.Type, want.Shape)
+		given := port.Spec()
+		if !alike(logged.Spec, given) {
+			return nil, fmt.Errorf("the log records %q as %v%v, but the model gives %v%v", logged.Name, logged.Type, logged.Shape, given.Type, given.Shape)
 		}
-		logged.Name, want.Name = c.Outputs[i].Name, c.Outputs[i].Name
-		c.outputs = append(c.outputs, recorded{logged, want, port.Bytes(), &c.Outputs[i]})
+		logged.Name, given.Name = output.Name, output.Name
+		c.add(comparison{logged, given, port.Bytes(), output})
 	}
-	if slices.ContainsFunc(c.outputs, func(r recorded) bool { return !r.tally.Sampled }) {
-		c.outputs = slices.DeleteFunc(c.outputs, func(r recorded) bool { return r.tally.Sampled })
+
+	// Samples depend on the random numbers, so they count only if there is nothing else.
+	exact := slices.DeleteFunc(slices.Clone(c.comparisons), func(x comparison) bool { return x.output.Sampled })
+	if len(exact) > 0 {
+		c.comparisons = exact
 	}
-	if len(c.outputs) == 0 {
+	if len(c.comparisons) == 0 {
 		c.Unrecorded = []string{log.Name}
 	}
-	if i := header.Index("decided_by"); i >= 0 && header.Features[i].Len() == 1 {
-		c.decidedBy = new(at(i))
-	}
-	for input := range ev.Inputs() {
-		if i := binding.Source(input); i >= 0 && header.Features[i].Type.IsFloat() {
-			c.floats = append(c.floats, at(i))
+	for input := range model.Inputs() {
+		source := model.binding.Source(input)
+		if source >= 0 && columns[source].Type.IsFloat() {
+			c.floatInputs = append(c.floatInputs, columns[source])
 		}
 	}
 	return c, nil
 }
 
+func (c *checker) add(x comparison) {
+	x.output.Recorded = true
+	c.comparisons = append(c.comparisons, x)
+}
+
+// alike reports whether two tensors can be compared. Integers of any two types can.
+func alike(a, b spec.Spec) bool {
+	bothIntegers := !a.Type.IsFloat() && !b.Type.IsFloat()
+	return a.Len() == b.Len() && (a.Type == b.Type || bothIntegers)
+}
+
 // findOutput looks for an output by its logging name, then by its tensor's name and port.
 // The last match wins, because a replay appends its outputs to those that the log had.
-func findOutput(features []spec.Spec, port evaluator.Port) int {
-	s, byTensor := port.Spec(), -1
+func findOutput(columns []policies.Column, port evaluator.Port) policies.Column {
+	s := port.Spec()
 	withPort := fmt.Sprintf("%s:%d", s.Name, s.Port)
-	for i, feature := range slices.Backward(features) {
-		if feature.Name == port.Name && port.Name != s.Name {
-			return i
+	var byTensor policies.Column
+	for _, column := range slices.Backward(columns) {
+		if column.Name == port.Name && port.Name != s.Name {
+			return column
 		}
-		if feature.Name == s.Name && feature.Port == s.Port || feature.Name == withPort {
-			byTensor = max(byTensor, i)
+		sameTensor := column.Name == s.Name && column.Port == s.Port || column.Name == withPort
+		if sameTensor && !byTensor.Found() {
+			byTensor = column
 		}
 	}
 	return byTensor
@@ -90,24 +105,21 @@ func findOutput(features []spec.Spec, port evaluator.Port) int {
 
 // outputName tells apart the outputs that have no logging name and differ only by port.
 func outputName(port evaluator.Port) string {
-	if s := port.Spec(); port.Name == s.Name && s.Port != 0 {
+	s := port.Spec()
+	if port.Name == s.Name && s.Port != 0 {
 		return fmt.Sprintf("%s:%d", s.Name, s.Port)
 	}
 	return port.Name
 }
 
-// asked reports whether the model decided a row, and not a safety rule, a profile or a plan.
-func (c *checker) asked(row []byte) bool {
-	return c.decidedBy.Type.Bits(row[c.decidedBy.offset:], 0) == 0
-}
-
+// compare counts the row that the model has just evaluated.
 func (c *checker) compare(row int, record *logger.Record) {
-	if len(c.outputs) == 0 {
+	if len(c.comparisons) == 0 {
 		return
 	}
 	agree := true
-	for i := range c.outputs {
-		agree = agree && c.outputs[i].matches(record.Data)
+	for i := range c.comparisons {
+		agree = agree && c.comparisons[i].matches(record.Data)
 	}
 	switch {
 	case c.finiteOnly && !c.finite(record.Data):
@@ -123,23 +135,24 @@ func (c *checker) compare(row int, record *logger.Record) {
 	}
 }
 
-func (r *recorded) matches(row []byte) bool {
-	if r.Type == r.model.Type {
-		return logfile.Match(r.Type, row[r.offset:][:len(r.got)], r.got)
+func (x *comparison) matches(row []byte) bool {
+	logged := x.logged.Bytes(row)
+	if x.logged.Type == x.model.Type {
+		return logfile.Match(x.model.Type, logged, x.got)
 	}
-	// A compiler logs a decision as int64, whichever integer the model gives.
-	for i := range r.Len() {
-		if r.Type.Bits(row[r.offset:], i) != r.model.Type.Bits(r.got, i) {
+	for i := range x.model.Len() {
+		if x.logged.Type.Bits(logged, i) != x.model.Type.Bits(x.got, i) {
 			return false
 		}
 	}
 	return true
 }
 
+// finite reports whether a row gives the model no NaN and no Inf.
 func (c *checker) finite(row []byte) bool {
-	for _, input := range c.floats {
+	for _, input := range c.floatInputs {
 		for i := range input.Len() {
-			if !logfile.IsFinite(input.Type.Float(row[input.offset:], i)) {
+			if !logfile.IsFinite(input.Type.Float(input.Bytes(row), i)) {
 				return false
 			}
 		}
@@ -152,19 +165,22 @@ const overflow = 1e30
 
 // overflowed reports whether the only differences are between floats that have both overflowed
 // in the same direction. TFLite clamps Inf to the largest float in each layer, so what is left
-// depends on the order of the sums: its own kernels disagree there by several percent.
+// depends on the order of the additions: its own kernels disagree there by several percent.
 func (c *checker) overflowed(row []byte) bool {
-	for _, output := range c.outputs {
-		if output.matches(row) {
+	for _, x := range c.comparisons {
+		if x.matches(row) {
 			continue
 		}
-		if !output.Type.IsFloat() {
+		t := x.model.Type
+		if !t.IsFloat() {
 			return false
 		}
-		for i, size := 0, output.Type.Size(); i < len(output.got); i += size {
-			want, got := row[output.offset+i:][:size], output.got[i:][:size]
-			x, y := output.Type.Float(want, 0), output.Type.Float(got, 0)
-			if both := min(x, y) > overflow || max(x, y) < -overflow; !both && !logfile.Match(output.Type, want, got) {
+		for start := 0; start < len(x.got); start += t.Size() {
+			want := x.logged.Bytes(row)[start:][:t.Size()]
+			got := x.got[start:][:t.Size()]
+			a, b := t.Float(want, 0), t.Float(got, 0)
+			bothOverflowed := min(a, b) > overflow || max(a, b) < -overflow
+			if !bothOverflowed && !logfile.Match(t, want, got) {
 				return false
 			}
 		}
@@ -172,29 +188,35 @@ func (c *checker) overflowed(row []byte) bool {
 	return true
 }
 
+// differ counts the outputs that differ in a row, and describes the first few such rows.
 func (c *checker) differ(row int, record *logger.Record) {
-	var d Difference
 	describe := len(c.Differences) < c.show
-	for i := range c.outputs {
-		output := &c.outputs[i]
-		if output.matches(record.Data) {
+	var d Difference
+	var counted *Output // the output that decides may have two comparisons
+	for i := range c.comparisons {
+		x := &c.comparisons[i]
+		if x.matches(record.Data) {
 			continue
 		}
-		output.tally.Differ++
+		if x.output != counted {
+			x.output.Differ++
+			counted = x.output
+		}
 		if describe {
-			d.Logged = append(d.Logged, logfile.ValueOf(output.Spec, record.Data[output.offset:]))
-			d.Model = append(d.Model, logfile.ValueOf(output.model, output.got))
+			d.Logged = append(d.Logged, logfile.ValueOf(x.logged.Spec, x.logged.Bytes(record.Data)))
+			d.Model = append(d.Model, logfile.ValueOf(x.model, x.got))
 		}
 	}
 	if describe {
-		d.Place, d.Features = c.log.Place(row, record), logfile.Values(c.log.Header(), record.Data)
+		d.Place = c.log.Place(row, record)
+		d.Features = logfile.Values(c.log.Header(), record.Data)
 		c.Differences = append(c.Differences, d)
 	}
 }
 
 func (c *checker) result() Result {
-	for _, output := range c.outputs {
-		output.tally.Compared = c.Compared
+	for _, x := range c.comparisons {
+		x.output.Compared = c.Compared
 	}
 	return c.Result
 }

@@ -1,14 +1,14 @@
-// Package replay runs a model on the observations in logs, and compares its outputs with
-// those that the logs record. It needs only the standard library, so that it can be built
-// together with a generated model.
+// Package replay runs a model on the observations in logs, and compares its decisions and its
+// other outputs with those that the logs record.
+// It needs only the standard library, so that it can be built together with a generated model.
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -79,10 +79,12 @@ func (j Job) Run(open func() (evaluator.Evaluator, error), out io.Writer) (Resul
 		workers = 1
 	}
 	var (
-		results = make([]Result, len(j.Logs))
-		errs    = make([]error, len(j.Logs)+workers) // of each log, then of each worker
-		next    atomic.Int64
-		group   sync.WaitGroup
+		results    = make([]Result, len(j.Logs))
+		logErrs    = make([]error, len(j.Logs))
+		workerErrs = make([]error, workers)
+		taken      atomic.Int64 // how many logs the workers have started
+		failed     atomic.Bool
+		group      sync.WaitGroup
 	)
 	work := func() error {
 		ev, err := open()
@@ -90,22 +92,27 @@ func (j Job) Run(open func() (evaluator.Evaluator, error), out io.Writer) (Resul
 			return err
 		}
 		p := &player{Job: j, ev: ev, out: out}
-		for i := int(next.Add(1)) - 1; i < len(j.Logs); i = int(next.Add(1)) - 1 {
-			if results[i], errs[i] = p.play(j.Logs[i]); errs[i] != nil {
-				next.Store(int64(len(j.Logs)))
+		for !failed.Load() {
+			i := int(taken.Add(1)) - 1
+			if i >= len(j.Logs) {
+				break
+			}
+			results[i], logErrs[i] = p.play(j.Logs[i])
+			if logErrs[i] != nil {
+				failed.Store(true)
 			}
 			p.Show -= len(results[i].Differences) // these come before any that this worker has yet to find
 		}
 		return errors.Join(p.flush(), ev.Close())
 	}
 	for w := range workers {
-		group.Go(func() { errs[len(j.Logs)+w] = work() })
+		group.Go(func() { workerErrs[w] = work() })
 	}
 	group.Wait()
-
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return Result{}, errs[i]
+	if err := cmp.Or(append(logErrs, workerErrs...)...); err != nil {
+		return Result{}, err
 	}
+
 	var total Result
 	for _, r := range results {
 		total.add(r)
@@ -114,42 +121,42 @@ func (j Job) Run(open func() (evaluator.Evaluator, error), out io.Writer) (Resul
 	return total, nil
 }
 
-func (t *Result) add(r Result) {
-	t.Observations += r.Observations
-	t.Compared += r.Compared
-	t.Agree += r.Agree
-	t.NotAsked += r.NotAsked
-	t.NotFinite += r.NotFinite
-	t.Overflowed += r.Overflowed
-	t.Differences = append(t.Differences, r.Differences...)
-	t.Unrecorded = append(t.Unrecorded, r.Unrecorded...)
-	t.Cut = append(t.Cut, r.Cut...)
-	if t.Outputs == nil {
-		t.Outputs = r.Outputs
+func (r *Result) add(other Result) {
+	r.Observations += other.Observations
+	r.Compared += other.Compared
+	r.Agree += other.Agree
+	r.NotAsked += other.NotAsked
+	r.NotFinite += other.NotFinite
+	r.Overflowed += other.Overflowed
+	r.Differences = append(r.Differences, other.Differences...)
+	r.Unrecorded = append(r.Unrecorded, other.Unrecorded...)
+	r.Cut = append(r.Cut, other.Cut...)
+	if r.Outputs == nil {
+		r.Outputs = other.Outputs
 		return
 	}
-	for i, output := range r.Outputs {
-		t.Outputs[i].Recorded = t.Outputs[i].Recorded || output.Recorded
-		t.Outputs[i].Compared += output.Compared
-		t.Outputs[i].Differ += output.Differ
+	for i, output := range other.Outputs {
+		r.Outputs[i].Recorded = r.Outputs[i].Recorded || output.Recorded
+		r.Outputs[i].Compared += output.Compared
+		r.Outputs[i].Differ += output.Differ
 	}
 }
 
 // Check returns an error unless the logs record outputs of the model, and all of those match.
-func (t Result) Check() error {
+func (r Result) Check() error {
 	var names []string
 	recorded := false
-	for _, output := range t.Outputs {
+	for _, output := range r.Outputs {
 		names = append(names, output.Name)
 		recorded = recorded || output.Recorded
 	}
 	switch {
-	case len(t.Unrecorded) > 0:
-		return fmt.Errorf("%s records none of the model's outputs, which are %q", t.Unrecorded[0], names)
+	case len(r.Unrecorded) > 0:
+		return fmt.Errorf("%s records none of the model's outputs, which are %q", r.Unrecorded[0], names)
 	case !recorded:
 		return errors.New("the log is empty, so it records none of the model's outputs")
-	case t.Agree < t.Compared:
-		return fmt.Errorf("the model differs from the log on %d of %d decisions", t.Compared-t.Agree, t.Compared)
+	case r.Agree < r.Compared:
+		return fmt.Errorf("the model differs from the log on %d of %d decisions", r.Compared-r.Agree, r.Compared)
 	}
 	return nil
 }

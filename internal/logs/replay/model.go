@@ -1,0 +1,110 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/known"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// A boundModel is a model that is ready for the rows of logs with one header.
+type boundModel struct {
+	evaluator.Evaluator
+	header  logger.Header
+	binding *evaluator.Binding
+	columns *policies.Columns
+	// decoder is nil if the model's outputs are no decision of the log's point.
+	// They can still be compared and written as they are.
+	decoder  *policies.Decoder
+	decision []byte
+}
+
+// reset makes an evaluator as new, so that no log depends on those before it.
+func reset(ev evaluator.Evaluator, selector string) error {
+	for _, input := range ev.Inputs() {
+		clear(input.Bytes())
+	}
+	if sampler, ok := ev.(evaluator.Sampler); ok {
+		sampler.Seed(0)
+	}
+	if selector == "" {
+		return nil
+	}
+	return evaluator.Select(ev, selector)
+}
+
+func bind(ev evaluator.Evaluator, header logger.Header) (*boundModel, error) {
+	binding, err := evaluator.Bind(ev, header.Features)
+	if err != nil {
+		return nil, err
+	}
+	m := &boundModel{Evaluator: ev, header: header, binding: binding, columns: known.Columns(header)}
+	point := m.columns.Point
+	decoder, err := point.NewDecoder(ev.Outputs(), header.Features)
+	if err == nil && m.answers(ev.Outputs()[decoder.Output]) {
+		m.decoder = decoder
+		m.decision = make([]byte, point.Decision.Size())
+	}
+	return m, nil
+}
+
+// answers reports whether an output should be decoded as the log's decision. In the log of a pass that
+// we do not know, that is a guess: the last column may be a feature, or some model's raw output.
+func (m *boundModel) answers(output evaluator.Port) bool {
+	point, answer := m.columns.Point, m.columns.Answer
+	if m.header.Advice != nil || slices.Contains(known.Points, point) {
+		return true
+	}
+	columns := policies.ColumnsOf(m.header.Features)
+	recorded := findOutput(columns, output)
+	if recorded.Found() {
+		return recorded.Index == answer.Index && !alike(recorded.Spec, output.Spec())
+	}
+	for input := range m.Inputs() {
+		if m.binding.Source(input) == answer.Index {
+			return false
+		}
+	}
+	for _, other := range m.Outputs() {
+		recorded := findOutput(columns, other)
+		if recorded.Found() && recorded.Index == answer.Index {
+			return false
+		}
+	}
+	// An output that output_spec.json gives another name is for another question.
+	return output.Name == output.Spec().Name
+}
+
+// decides reports whether the model's decision comes from the given output.
+func (m *boundModel) decides(output int) bool { return m.decoder != nil && m.decoder.Output == output }
+
+func (m *boundModel) evaluate(row []byte) error {
+	m.binding.Feed(row)
+	err := m.Evaluate()
+	if m.decoder != nil {
+		copy(m.decision, m.decoder.Decode(row))
+	}
+	return err
+}
+
+// written returns the columns that a replay adds to a log, and the memory that holds each:
+// the model's outputs, and then its decision unless that is one of them.
+func (m *boundModel) written() (columns []spec.Spec, data [][]byte) {
+	for _, output := range m.Outputs() {
+		columns = append(columns, output.LogSpec())
+		data = append(data, output.Bytes())
+	}
+	if m.decoder == nil {
+		return columns, data
+	}
+	decision := m.columns.Point.Decision
+	output := columns[m.decoder.Output]
+	if output.Name == decision.Name && output.Type == decision.Type && output.Len() == decision.Len() {
+		data[m.decoder.Output] = m.decision
+		return columns, data
+	}
+	return append(columns, decision), append(data, m.decision)
+}
