@@ -101,19 +101,19 @@ func (f *inspectFlags) inspectLogs(args []string, m *inspect.Model) error {
 
 // isModel tells a model from a log by its name, or by those in its folder.
 func isModel(arg string) bool {
-	if slices.Contains(model.Bundled(), arg) || isModelFile(filepath.Base(arg)) {
+	if slices.Contains(model.Bundled(), arg) || isModelFile(arg) {
 		return true
 	}
 	entries, _ := os.ReadDir(arg) // none if it is a file
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isModelFile(e.Name()) })
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isModelFile(filepath.Join(arg, e.Name())) })
 }
 
-func isModelFile(name string) bool {
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".tflite", ".onnx", ".pb", ".pbtxt", ".ubj":
-		return true
-	}
-	return name == "model.json" || name == "model.txt"
+func isModelFile(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	isSavedModel := filepath.Ext(name) == ".pb" || filepath.Ext(name) == ".pbtxt"
+	// A damaged one is not recognized by its contents, and should get a model's error.
+	namedAsTrees := name == "model.json" || name == "model.txt"
+	return isSavedModel || namedAsTrees || model.IsFile(path)
 }
 
 func printModel(w io.Writer, m *inspect.Model) {
@@ -137,6 +137,7 @@ func printModel(w io.Writer, m *inspect.Model) {
 	}
 	printTable(w, "input\ttype\ttensor\t", m.Inputs, port)
 	printTable(w, "output\ttype\ttensor\t", m.Outputs, port)
+	printTrees(w, m.Trees)
 	printTable(w, "operator\tcount", slices.Sorted(maps.Keys(m.Operators)), func(op string) string {
 		return fmt.Sprintf("%s\t%d", logfile.Printable(op), m.Operators[op])
 	})

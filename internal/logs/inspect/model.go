@@ -16,6 +16,7 @@ type Model struct {
 	Operators map[string]int `json:"operators"`
 	// Parameters counts the elements of the constants that the outputs depend on.
 	Parameters int      `json:"parameters"`
+	Trees      *Trees   `json:"trees,omitempty"`
 	Program    []string `json:"program"`
 	Points     []Fit    `json:"decision_points"`
 
@@ -56,13 +57,16 @@ func Describe(m *model.Model) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Model{Name: m.Name, Operators: operators, Points: fits(interp.New(program)), program: program}
+	d := &Model{Name: m.Name, Trees: DescribeTrees(g), Operators: operators, Points: fits(interp.New(program)), program: program}
 	used := make(map[*graph.Node]bool)
 	for _, n := range g.Nodes() {
 		used[n] = true
 		if n.Op == graph.OpConst {
 			d.Parameters += n.Len()
 		}
+	}
+	if d.Trees != nil {
+		d.Parameters += d.Trees.Splits + d.Trees.Leaves
 	}
 	for _, input := range g.Inputs {
 		d.Inputs = append(d.Inputs, Port{
