@@ -58,7 +58,8 @@ type interpreter struct {
 }
 
 func open(path string) (evaluator.Evaluator, error) {
-	if _, err := os.Stat(path); err != nil {
+	_, err := os.Stat(path)
+	if err != nil {
 		return nil, err
 	}
 	in := &interpreter{message: (*C.char)(C.calloc(1, C.message_size))}
@@ -71,7 +72,8 @@ func open(path string) (evaluator.Evaluator, error) {
 
 func (in *interpreter) load(path string) error {
 	// NewModel would leak a copy of the file.
-	if in.model = lite.NewModelFromFile(path); in.model == nil {
+	in.model = lite.NewModelFromFile(path)
+	if in.model == nil {
 		return errors.New("it is truncated or corrupt, or not a TFLite model")
 	}
 	options := lite.NewInterpreterOptions()
@@ -81,7 +83,8 @@ func (in *interpreter) load(path string) error {
 	// go-tflite's own reporter passes a va_list as a plain argument, and so prints garbage.
 	C.report_to(cOptions, in.message)
 	C.mlpolicy_add_safeguards(cOptions)
-	if in.runtime = lite.NewInterpreter(in.model, options); in.runtime == nil || in.runtime.AllocateTensors() != lite.OK {
+	in.runtime = lite.NewInterpreter(in.model, options)
+	if in.runtime == nil || in.runtime.AllocateTensors() != lite.OK {
 		return in.failure()
 	}
 
@@ -92,7 +95,8 @@ func (in *interpreter) load(path string) error {
 		in.movingInputs, in.movingOutputs = inputs, outputs
 	}
 	var err error
-	if in.inputs, err = ports(inputs, moves); err != nil {
+	in.inputs, err = ports(inputs, moves)
+	if err != nil {
 		return err
 	}
 	for _, input := range in.inputs {
@@ -120,7 +124,10 @@ func ports(tensors []*lite.Tensor, moves bool) ([]evaluator.Port, error) {
 		ports[i].Name = s.Name
 		if moves || t.Data() == nil { // an input that nothing reads has no memory
 			ports[i].Tensor = tensor.New(s)
-		} else if ports[i].Tensor, err = tensor.WrapPointer(s, t.Data(), int(t.ByteSize())); err != nil {
+			continue
+		}
+		ports[i].Tensor, err = tensor.WrapPointer(s, t.Data(), int(t.ByteSize()))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +156,8 @@ func (in *interpreter) Evaluate() error {
 		return in.failure()
 	}
 	for i, t := range in.movingOutputs {
-		if s := in.outputs[i].Spec(); int(t.ByteSize()) != s.Size() {
+		s := in.outputs[i].Spec()
+		if int(t.ByteSize()) != s.Size() {
 			return fmt.Errorf("the output %v came out with the shape %v", s, t.Shape())
 		}
 		copy(in.outputs[i].Bytes(), memory(t))

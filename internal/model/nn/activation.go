@@ -16,7 +16,7 @@ func LeakyRelu(x, slope *graph.Node) *graph.Node {
 
 // Elu returns x where it is not negative, and alpha·(e^x - 1) elsewhere.
 func Elu(x *graph.Node, alpha float64) *graph.Node {
-	return graph.Select(graph.Less(x, x.Scalar(0)), Scale(Shift(Exp(x), -1), alpha), x)
+	return graph.Select(graph.Less(x, x.Scalar(0)), Scale(Expm1(x), alpha), x)
 }
 
 // Sigmoid returns 1/(1 + e^-x).
@@ -30,9 +30,9 @@ func HardSigmoid(x *graph.Node, slope, offset float64) *graph.Node {
 // HardSwish returns x·HardSigmoid(x, 1/6, 1/2).
 func HardSwish(x *graph.Node) *graph.Node { return graph.Mul(x, HardSigmoid(x, 1.0/6, 0.5)) }
 
-// Softplus returns log(1 + e^x), in a form that cannot overflow.
+// Softplus returns log(1 + e^x), in a form that cannot overflow and keeps tiny results.
 func Softplus(x *graph.Node) *graph.Node {
-	return graph.Add(Relu(x), Log(Shift(Exp(Neg(Abs(x))), 1)))
+	return graph.Add(Relu(x), Log1p(Exp(Neg(Abs(x)))))
 }
 
 // The constants of GELU's approximation, tanh(GeluScale·(x + GeluCubic·x³)).
@@ -71,6 +71,13 @@ func Softmax(x *graph.Node) *graph.Node {
 func LogSoftmax(x *graph.Node) *graph.Node {
 	x = BelowLargest(x)
 	return graph.Sub(x, Log(Reducer(Sum).Keep(Exp(x))))
+}
+
+// LogSumExp is the Reducer that takes log(sum(e^x)), in a form that cannot overflow.
+func LogSumExp(x *graph.Node) *graph.Node {
+	largest := Largest(x)
+	shift := graph.Select(isFinite(largest), largest, x.Scalar(0))
+	return graph.Add(Log(Sum(Exp(graph.Sub(x, Unsqueeze(shift, -1))))), shift)
 }
 
 // Standardize gives x a mean of 0 and a variance of 1 over the axes from first on.

@@ -56,14 +56,16 @@ func (b *Builder) AddFile(size int) { b.allowance += ElementsPerByte * int64(siz
 
 // Step counts n operators or operands.
 func (b *Builder) Step(n int) {
-	if b.steps += int64(n); b.steps > MaxSteps {
+	b.steps += int64(n)
+	if b.steps > MaxSteps {
 		graph.Failf("the model is past the limit of %d operators and operands, with its loops unrolled", MaxSteps)
 	}
 }
 
 // Spend counts n elements that are about to be decoded or computed.
 func (b *Builder) Spend(n int64) {
-	if b.evaluated += n; b.evaluated > b.allowance {
+	b.evaluated += n
+	if b.evaluated > b.allowance {
 		graph.Failf("the model's constants are past the limit of %d elements for its size", b.allowance)
 	}
 }
@@ -71,7 +73,8 @@ func (b *Builder) Spend(n int64) {
 // Nest counts the entry into a subgraph, and returns the function that leaves it.
 func (b *Builder) Nest() (leave func()) {
 	b.Step(1)
-	if b.depth++; b.depth > MaxNesting {
+	b.depth++
+	if b.depth > MaxNesting {
 		graph.Failf("subgraphs are nested past the limit of %d", MaxNesting)
 	}
 	return func() { b.depth-- }
@@ -101,7 +104,8 @@ func (b *Builder) Admit(n *graph.Node) (constant bool) {
 	for _, arg := range n.Args {
 		constant = b.Admit(arg) && constant
 	}
-	if b.constant[n] = constant; len(b.constant) > MaxNodes {
+	b.constant[n] = constant
+	if len(b.constant) > MaxNodes {
 		graph.Failf("the model is past the limit of %d primitive operators, with its loops unrolled", MaxNodes)
 	}
 	return constant

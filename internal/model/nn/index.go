@@ -38,7 +38,8 @@ func positions(shape []int, indices *graph.Node, axes, axis int, name string) *g
 	at := Scale(graph.Check(wideIndices(indices), shape[axis], name), float64(strides[axis]))
 	base := at.Scalar(0)
 	for i := range axes {
-		if n := indices.Dim(i); i != axis {
+		n := indices.Dim(i)
+		if i != axis {
 			if n > shape[i] {
 				graph.Failf("indices of shape %v do not fit shape %v", indices.Shape, shape)
 			}
@@ -64,7 +65,8 @@ func TakeElements(x, indices *graph.Node, axis int, name string) *graph.Node {
 
 // TakeBatched is [graph.Take] where the first batch axes of table and indices go together.
 func TakeBatched(table, indices *graph.Node, axis, batch int, name string) *graph.Node {
-	if axis = graph.Axis(axis, table.Rank()); batch < 0 || batch > min(axis, indices.Rank()) {
+	axis = graph.Axis(axis, table.Rank())
+	if batch < 0 || batch > min(axis, indices.Rank()) {
 		graph.Failf("cannot index axis %d under %d batch axes", axis, batch)
 	}
 	table = graph.MoveAxis(table, axis, batch)

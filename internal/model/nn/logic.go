@@ -19,7 +19,8 @@ func truth(x *graph.Node) *graph.Node {
 
 // Cast is [graph.Cast], but takes a comparison straight to type t.
 func Cast(x *graph.Node, t spec.Type) *graph.Node {
-	if bit := truth(x); bit.Op == graph.OpLess || bit.Op == graph.OpEqual {
+	bit := truth(x)
+	if bit.Op == graph.OpLess || bit.Op == graph.OpEqual {
 		x = bit
 	}
 	return graph.Cast(x, t)
@@ -49,6 +50,9 @@ func Equal(a, b *graph.Node) *graph.Node { return graph.Cast(graph.Equal(a, b), 
 
 // NotEqual returns the boolean a != b.
 func NotEqual(a, b *graph.Node) *graph.Node { return Not(Equal(a, b)) }
+
+// IsNaN returns the boolean that holds where x is NaN.
+func IsNaN(x *graph.Node) *graph.Node { return NotEqual(x, x) }
 
 // Less returns the boolean a < b.
 func Less(a, b *graph.Node) *graph.Node { return graph.Cast(graph.Less(a, b), Bool) }

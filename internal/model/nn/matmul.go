@@ -69,7 +69,8 @@ func Einsum(equation string, operands ...*graph.Node) *graph.Node {
 	terms, elided := make([]term, len(operands)), 0
 	for i, x := range operands {
 		labels := subscripts[i]
-		if n := x.Rank() - len(labels) + 3; strings.Contains(labels, "...") && n >= 0 {
+		n := x.Rank() - len(labels) + 3
+		if strings.Contains(labels, "...") && n >= 0 {
 			labels, elided = strings.Replace(labels, "...", unnamed[len(unnamed)-n:], 1), max(elided, n)
 		}
 		if len(labels) != x.Rank() {
@@ -112,7 +113,8 @@ func diagonal(t term) term {
 	var labels []byte
 	var shape, strides []int
 	for axis, stride := range graph.Strides(t.Shape) {
-		switch i := slices.Index(labels, t.labels[axis]); {
+		i := slices.Index(labels, t.labels[axis])
+		switch {
 		case i < 0:
 			labels, shape, strides = append(labels, t.labels[axis]), append(shape, t.Shape[axis]), append(strides, stride)
 		case shape[i] == t.Shape[axis]:
@@ -130,7 +132,8 @@ func diagonal(t term) term {
 func (t term) axes(labels string) []int {
 	axes := make([]int, len(labels))
 	for i := range axes {
-		if axes[i] = strings.IndexByte(t.labels, labels[i]); axes[i] < 0 {
+		axes[i] = strings.IndexByte(t.labels, labels[i])
+		if axes[i] < 0 {
 			graph.Failf("no operand has the subscript %q", labels[i])
 		}
 	}
@@ -140,7 +143,8 @@ func (t term) axes(labels string) []int {
 func (t term) arrange(labels string) *graph.Node { return graph.Transpose(t.Node, t.axes(labels)...) }
 
 func (t term) sumAllBut(kept string) term {
-	if summed := without(t.labels, kept); summed != "" {
+	summed := without(t.labels, kept)
+	if summed != "" {
 		return term{within(t.labels, kept), Reduce(Sum, t.Node, t.axes(summed), false)}
 	}
 	return t

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,12 +16,25 @@ type Operator struct {
 	Note      string
 }
 
-// Refuse fails with one error that lists the unsupported operators, if there are any.
-func Refuse(unsupported map[string]bool) {
-	if len(unsupported) > 0 {
-		names := slices.Sorted(maps.Keys(unsupported))
-		graph.Failf("unsupported operators: %s (docs/operators.md lists the supported ones)", strings.Join(names, ", "))
+// Unsupported lists, for each operator that cannot be imported, the places where a model uses it.
+type Unsupported map[string][]string
+
+// Refuse fails with one error that names the operators and their first places, if there are any.
+func (u Unsupported) Refuse() {
+	if len(u) == 0 {
+		return
 	}
+	const shown = 3
+	names := slices.Sorted(maps.Keys(u))
+	var places strings.Builder
+	for _, name := range names {
+		uses := u[name]
+		fmt.Fprintf(&places, "\n\t%s: %s", name, strings.Join(uses[:min(len(uses), shown)], ", "))
+		if len(uses) > shown {
+			fmt.Fprintf(&places, " and %d more", len(uses)-shown)
+		}
+	}
+	graph.Failf("unsupported operators: %s (docs/operators.md lists the supported ones):%s", strings.Join(names, ", "), &places)
 }
 
 // Within runs lower, and puts where() before the error if it fails.

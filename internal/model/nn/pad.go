@@ -40,7 +40,8 @@ func Symmetric(i *graph.Node, n float64) *graph.Node {
 
 // Extend is [PadAxis] with elements of x itself.
 func (border Border) Extend(x *graph.Node, axis, before, after int) *graph.Node {
-	if x = crop(x, axis, before, after); before <= 0 && after <= 0 {
+	x = crop(x, axis, before, after)
+	if before <= 0 && after <= 0 {
 		return x
 	}
 	before, n := max(before, 0), x.Dim(axis)

@@ -16,13 +16,18 @@ func Reduce(r Reducer, x *graph.Node, axes []int, keep bool) *graph.Node {
 	var outer, inner, shape, kept []int
 	width := 1
 	for axis, reduced := range axisSet(axes, x.Rank()) {
-		if dim := x.Shape[axis]; reduced {
-			inner, kept, width = append(inner, axis), append(kept, 1), width*dim
+		if reduced {
+			inner = append(inner, axis)
+			kept = append(kept, 1)
+			width *= x.Shape[axis]
 		} else {
-			outer, kept, shape = append(outer, axis), append(kept, dim), append(shape, dim)
+			outer = append(outer, axis)
+			kept = append(kept, x.Shape[axis])
+			shape = append(shape, x.Shape[axis])
 		}
 	}
-	if order := append(outer, inner...); !slices.IsSorted(order) {
+	order := append(outer, inner...)
+	if !slices.IsSorted(order) {
 		x = graph.Transpose(x, order...)
 	}
 	y := r(graph.Reshape(x, append(shape, width)...))
@@ -60,9 +65,11 @@ func Product(x *graph.Node) *graph.Node {
 	if x.Dim(-1) == 0 {
 		return Fill(x.Type, 1, x.Shape[:x.Rank()-1]...)
 	}
-	for n := x.Dim(-1); n > 1; n = x.Dim(-1) {
+	for x.Dim(-1) > 1 {
+		n := x.Dim(-1)
 		parts := Split(x, -1, n/2, n/2, n%2)
-		if x = graph.Mul(parts[0], parts[1]); n%2 == 1 {
+		x = graph.Mul(parts[0], parts[1])
+		if n%2 == 1 {
 			x = graph.Concat(-1, x, parts[2])
 		}
 	}
@@ -89,6 +96,7 @@ func Lowest(x *graph.Node) *graph.Node {
 }
 
 // CumSum returns the running sums along an axis. An exclusive sum leaves out its own element.
+// Each round adds the tensor to itself, moved twice as far along as in the round before.
 func CumSum(x *graph.Node, axis int, exclusive, reverse bool) *graph.Node {
 	if reverse {
 		return Reverse(CumSum(Reverse(x, axis), axis, exclusive, false), axis)
@@ -104,23 +112,47 @@ func CumSum(x *graph.Node, axis int, exclusive, reverse bool) *graph.Node {
 }
 
 // TopK returns the k largest or smallest elements along the last axis, in order, and their
-// int64 indices. Of equal elements, the first comes first.
+// int64 indices. Of equal elements, the first comes first. As in NumPy, NaN is above every number.
 func TopK(x *graph.Node, k int, largest bool) (values, indices *graph.Node) {
-	n, key := x.Dim(-1), x
-	if k < 0 || k > n {
-		graph.Failf("cannot take the top %d of %d elements", k, n)
-	}
-	if !largest {
-		key = mirror(x)
+	if k < 0 || k > x.Dim(-1) {
+		graph.Failf("cannot take the top %d of %d elements", k, x.Dim(-1))
 	}
 	if k == 1 {
-		indices = Unsqueeze(ArgMax(key), -1)
+		indices = Unsqueeze(topOne(x, largest), -1)
 	} else {
-		// An element's place is the number of others that go before it.
-		own, other, order := Unsqueeze(key, -1), Unsqueeze(key, -2), Iota(spec.Float32, n)
-		before := Or(Less(own, other), And(Equal(own, other), Less(order, Unsqueeze(order, -1))))
-		places := Sum(graph.Cast(truth(before), spec.Float32))
-		indices = ArgMax(graph.Equal(Unsqueeze(places, -2), Unsqueeze(Iota(spec.Float32, k), -1)))
+		wanted := Unsqueeze(Iota(spec.Float32, k), -1)
+		indices = ArgMax(graph.Equal(Unsqueeze(sortedPlaces(x, largest), -2), wanted))
 	}
 	return TakeElements(x, indices, -1, "a sorted tensor"), indices
+}
+
+// topOne returns the index of TopK's first element, without comparing every pair.
+func topOne(x *graph.Node, largest bool) *graph.Node {
+	if !largest {
+		x = mirror(x)
+	}
+	if !x.Type.IsFloat() {
+		return ArgMax(x)
+	}
+	merit := graph.Equal(x, Reducer(Largest).Keep(graph.Max(Lowest(x), x)))
+	if largest {
+		merit = Where(IsNaN(x), x.Scalar(2), merit)
+	}
+	return ArgMax(merit)
+}
+
+// sortedPlaces returns, as a float32, how many others go before each element along the last axis.
+func sortedPlaces(x *graph.Node, descending bool) *graph.Node {
+	below := Less
+	if x.Type.IsFloat() {
+		below = func(a, b *graph.Node) *graph.Node { return Or(Less(a, b), And(Equal(a, a), IsNaN(b))) }
+	}
+	own, other := Unsqueeze(x, -1), Unsqueeze(x, -2)
+	if !descending {
+		own, other = other, own
+	}
+	order := Iota(spec.Float32, x.Dim(-1))
+	otherIsEarlier := Less(order, Unsqueeze(order, -1))
+	before := Where(otherIsEarlier, Not(below(other, own)), below(own, other))
+	return Sum(graph.Cast(before, spec.Float32))
 }

@@ -1,8 +1,6 @@
 package nn
 
 import (
-	"math"
-
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -17,8 +15,7 @@ func Normal(shape ...int) *graph.Node {
 // As in TensorFlow, a class whose logit is not finite is never drawn.
 func Categorical(logits *graph.Node, n int) *graph.Node {
 	logits = graph.Cast(logits, spec.Float32)
-	finite := graph.Less(Abs(logits), logits.Scalar(math.Inf(1)))
-	logits = Unsqueeze(BelowLargest(graph.Select(finite, logits, Lowest(logits))), -2)
+	logits = Unsqueeze(BelowLargest(graph.Select(isFinite(logits), logits, Lowest(logits))), -2)
 	noise := Log(Neg(Log(graph.Random(with(logits.Shape, -2, n)...))))
 	return ArgMax(graph.Sub(logits, noise))
 }

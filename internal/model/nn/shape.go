@@ -24,7 +24,8 @@ func Fill(t spec.Type, x float64, shape ...int) *graph.Node {
 
 // Reshape is [graph.Reshape], where one dimension may be -1 for whatever is left.
 func Reshape(x *graph.Node, shape ...int) *graph.Node {
-	if i := slices.Index(shape, -1); i >= 0 {
+	i := slices.Index(shape, -1)
+	if i >= 0 {
 		shape = slices.Clone(shape)
 		shape[i] = 1
 		graph.CheckShape(shape)
@@ -88,7 +89,8 @@ func Index(x *graph.Node, axis, i int) *graph.Node { return Squeeze(Span(x, axis
 // so that a loop that rewrites one row of a tensor in each trip never copies the others.
 func Span(x *graph.Node, axis, start, count int) *graph.Node {
 	view := graph.Slice(x, axis, start, count, 1)
-	if axis = graph.Axis(axis, x.Rank()); count == x.Shape[axis] {
+	axis = graph.Axis(axis, x.Rank())
+	if count == x.Shape[axis] {
 		return x
 	}
 	if x.Op != graph.OpConcat || x.Axis != axis || view.Len() == 0 {
@@ -97,7 +99,8 @@ func Span(x *graph.Node, axis, start, count int) *graph.Node {
 	var parts []*graph.Node
 	for _, part := range x.Args {
 		from, to := max(start, 0), min(start+count, part.Shape[axis])
-		switch start -= part.Shape[axis]; {
+		start -= part.Shape[axis]
+		switch {
 		case from >= to:
 		case to-from < part.Shape[axis]:
 			parts = append(parts, graph.Slice(part, axis, from, to-from, 1))
@@ -204,7 +207,11 @@ func Iota(t spec.Type, n int) *graph.Node {
 
 // Range returns start, start+step, ... up to but not including stop. All three are constants.
 func (b *Builder) Range(start, stop, step *graph.Node) *graph.Node {
-	n := math.Ceil((b.Float(stop, "the limit") - b.Float(start, "the start")) / b.Float(step, "the step"))
+	length := b.Float(stop, "the limit") - b.Float(start, "the start")
+	if start.Type == spec.Int64 && math.Abs(length) < 1<<62 { // a float64 cannot hold every int64
+		length = b.Float(graph.Sub(stop, start), "the limit")
+	}
+	n := math.Ceil(length / b.Float(step, "the step"))
 	if !(n <= graph.MaxElements) {
 		graph.Failf("a range is past the limit of %d elements", graph.MaxElements)
 	}

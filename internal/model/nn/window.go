@@ -14,13 +14,18 @@ type Window struct {
 	Before, After          int // padding
 }
 
-// Reach returns the distance that w covers.
-func (w Window) Reach() int {
+// Check fails unless w's size, stride and dilation are positive and within the limits of a tensor.
+func (w Window) Check() {
 	if w.Size < 1 || w.Stride < 1 || w.Dilation < 1 {
 		graph.Failf("a window has size %d, stride %d and dilation %d", w.Size, w.Stride, w.Dilation)
 	}
 	graph.CheckShape([]int{w.Size, w.Dilation})
 	graph.CheckShape([]int{w.Stride})
+}
+
+// Reach returns the distance that w covers.
+func (w Window) Reach() int {
+	w.Check()
 	return (w.Size-1)*w.Dilation + 1
 }
 

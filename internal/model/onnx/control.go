@@ -31,7 +31,10 @@ func loop(o *op) *graph.Node {
 	}
 	more := cmp.Or(o.optional(1), graph.Scalar(nn.Bool, 1))
 	collected := make([][]*graph.Node, max(0, len(o.outputs)-len(state)))
-	for trip := 0; trip < trips && (o.optional(1) == nil || o.Float(more, "the number of trips") != 0); trip++ {
+	for trip := range trips {
+		if o.optional(1) != nil && o.Float(more, "the number of trips") == 0 {
+			break
+		}
 		nn.Unroll(trip + 1)
 		results := o.call("body", append([]*graph.Node{graph.Scalar(spec.Int64, float64(trip)), more}, state...)...)
 		if len(results) < 1+len(state)+len(collected) {
@@ -47,6 +50,56 @@ func loop(o *op) *graph.Node {
 		state = append(state, nn.Stack(0, values...))
 	}
 	return o.several(state...)
+}
+
+const scanAttributes = "body num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"
+
+// scan unrolls a Scan. Its inputs are a state, and then tensors of which each step gets one slice.
+// Its body returns the next state, and then values to collect.
+func scan(o *op) *graph.Node {
+	scanned := o.int("num_scan_inputs", 0)
+	states := len(o.args) - scanned
+	if scanned < 1 || states < 0 || len(o.outputs) < states {
+		graph.Failf("it cannot scan %d of %d inputs for %d outputs", scanned, len(o.args), len(o.outputs))
+	}
+	setting := func(name string, n int) []int { return sized(o.ints(name), n, 0, name) }
+	state, inputs := o.from(0)[:states], slices.Clone(o.from(states))
+	axes, backward := setting("scan_input_axes", scanned), setting("scan_input_directions", scanned)
+	for i, x := range inputs {
+		inputs[i] = graph.MoveAxis(x, axes[i], 0)
+		if backward[i] != 0 {
+			inputs[i] = nn.Reverse(inputs[i], 0)
+		}
+		if inputs[i].Dim(0) != inputs[0].Dim(0) {
+			graph.Failf("its inputs have %d and %d steps", inputs[0].Dim(0), inputs[i].Dim(0))
+		}
+	}
+
+	collected := make([][]*graph.Node, len(o.outputs)-states)
+	for step := range nn.Unroll(inputs[0].Dim(0)) {
+		args := slices.Clone(state)
+		for _, x := range inputs {
+			args = append(args, nn.Index(x, 0, step))
+		}
+		results := o.call("body", args...)
+		if len(results) < len(o.outputs) {
+			graph.Failf("its body has only %d results", len(results))
+		}
+		state = results[:states]
+		for i := range collected {
+			collected[i] = append(collected[i], results[states+i])
+		}
+	}
+
+	outputs := slices.Clone(state)
+	axes, backward = setting("scan_output_axes", len(collected)), setting("scan_output_directions", len(collected))
+	for i, values := range collected {
+		if backward[i] != 0 {
+			slices.Reverse(values)
+		}
+		outputs = append(outputs, nn.Stack(axes[i], values...))
+	}
+	return o.several(outputs...)
 }
 
 // newSequence returns an empty tensor that stands for a list of tensors. Lists exist only during the import.
@@ -96,7 +149,8 @@ func sequenceInsert(o *op) *graph.Node {
 }
 
 func concatFromSequence(o *op) *graph.Node {
-	if o.Step(len(o.sequence())); o.bool("new_axis") {
+	o.Step(len(o.sequence()))
+	if o.bool("new_axis") {
 		return nn.Stack(o.int("axis", 0), o.sequence()...)
 	}
 	return nn.Join(o.int("axis", 0), o.sequence()...)

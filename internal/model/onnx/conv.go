@@ -19,7 +19,8 @@ func (o *op) windows(x *graph.Node, sizes []int) []nn.Window {
 	windows := make([]nn.Window, n)
 	for i := range windows {
 		w := nn.Window{Size: sizes[i], Stride: strides[i], Dilation: dilations[i], Before: pads[i], After: pads[n+i]}
-		if w.Reach(); o.padsSame() {
+		w.Check()
+		if o.padsSame() {
 			w = o.share(w.Same(x.Shape[1+i]))
 		}
 		windows[i] = w
@@ -34,8 +35,10 @@ func (o *op) padsSame() bool {
 // share divides the padding of w between its ends.
 func (o *op) share(w nn.Window) nn.Window {
 	total := w.Before + w.After
-	if w.Before = total - total>>1; o.string("auto_pad", "") == "SAME_UPPER" {
-		w.Before = total >> 1
+	smallerHalf := total >> 1
+	w.Before = total - smallerHalf
+	if o.string("auto_pad", "") == "SAME_UPPER" {
+		w.Before = smallerHalf
 	}
 	w.After = total - w.Before
 	return w
@@ -44,7 +47,10 @@ func (o *op) share(w nn.Window) nn.Window {
 // convolve leaves the channels last.
 func (o *op) convolve(x, filters *graph.Node, matMul nn.BinaryFunc) *graph.Node {
 	x, filters = channelsLast(x), o.Once(filters, "channels last", channelsLast)
-	return o.Conv(x, filters, o.windows(x, filters.Shape[1:filters.Rank()-1]), matMul)
+	kernel := filters.Shape[1 : filters.Rank()-1]
+	o.confirm("kernel_shape", kernel...)
+	o.confirm("group", x.Dim(-1)/max(filters.Dim(-1), 1))
+	return o.Conv(x, filters, o.windows(x, kernel), matMul)
 }
 
 // biased adds the op's third input to the channels of y while they are still last, where the optimizer looks for it.
@@ -56,6 +62,7 @@ func convTranspose(o *op) *graph.Node {
 	x, filters := channelsLast(o.arg(0)), o.arg(1)
 	// From [inputs, outputs of a group, window...] to [outputs, window..., inputs of a group].
 	outputs, kernel := filters.Dim(1), filters.Shape[2:]
+	o.confirm("kernel_shape", kernel...)
 	groups := max(o.int("group", 1), 1)
 	inputs := filters.Dim(0) / groups
 	filters = graph.MoveAxis(graph.Reshape(filters, slices.Concat([]int{groups, inputs, outputs}, kernel)...), 1, -1)
@@ -87,7 +94,8 @@ func (o *op) poolWindows(x *graph.Node) (windows []nn.Window, overhang []int) {
 		end := w.Before + x.Shape[1+i]
 		slack := end + w.After - w.Reach()
 		// One more window, if it starts before the padding at the end.
-		if last := (slack + w.Stride - 1) / w.Stride * w.Stride; o.bool("ceil_mode") && last < end {
+		last := (slack + w.Stride - 1) / w.Stride * w.Stride
+		if o.bool("ceil_mode") && last < end {
 			overhang[i] = last - slack
 			windows[i].After += overhang[i]
 		}

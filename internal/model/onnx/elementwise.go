@@ -2,9 +2,11 @@ package onnx
 
 import (
 	"math"
+	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 func unary(f nn.Func) lowering { return func(o *op) *graph.Node { return f(o.arg(0)) } }
@@ -34,21 +36,32 @@ func mod(o *op) *graph.Node {
 	return nn.FloorMod(o.arg(0), o.arg(1))
 }
 
-func atanh(x *graph.Node) *graph.Node {
-	return nn.Scale(nn.Log(graph.Div(nn.Shift(x, 1), graph.Sub(x.Scalar(1), x))), 0.5)
+func mean(o *op) *graph.Node {
+	sum := variadic(graph.Add)(o)
+	return graph.Div(sum, sum.Scalar(float64(len(o.args))))
 }
 
+// sign keeps a NaN.
+func sign(x *graph.Node) *graph.Node { return nn.Where(nn.IsNaN(x), x, nn.Sign(x)) }
+
+// clip has bounds that are inputs, or attributes before opset 11. One that is left out is the largest finite number.
 func clip(o *op) *graph.Node {
 	x := o.arg(0)
-	limit := func(f nn.BinaryFunc, i int, name string) {
-		if o.optional(i) != nil {
+	largest := math.MaxFloat64
+	if x.Type == spec.Float32 {
+		largest = math.MaxFloat32
+	}
+	limit := func(f nn.BinaryFunc, i int, name string, absent float64) {
+		o.notBoth(i, name)
+		switch {
+		case o.optional(i) != nil:
 			x = f(x, o.arg(i))
-		} else if o.attribute(name) != nil {
-			x = f(x, x.Scalar(o.float(name, 0)))
+		case x.Type.IsFloat() || o.attribute(name) != nil:
+			x = f(x, x.Scalar(single(o, name, o.floats(name), absent)))
 		}
 	}
-	limit(graph.Max, 1, "min")
-	limit(graph.Min, 2, "max")
+	limit(graph.Max, 1, "min", -largest)
+	limit(graph.Min, 2, "max", largest)
 	return x
 }
 
@@ -77,42 +90,68 @@ func castLike(o *op) *graph.Node {
 		return nn.Cast(o.arg(0), o.arg(1).Type)
 	}
 	if o.hasUint8 {
-		graph.Failf("in a model that has uint8 tensors, a cast to uint8 or bool must name its type")
+		graph.Failf("in a model that has uint8 tensors, a CastLike to uint8 or bool is not supported: use Cast")
 	}
 	return nn.ToBool(o.arg(0))
 }
 
-// An activation is an operator that a recurrent layer may also name, with the defaults of its parameters.
+// An activation is an operator that a recurrent layer may also name.
 type activation struct {
-	parameters  int
-	alpha, beta float64
-	apply       func(x *graph.Node, alpha, beta float64) *graph.Node
+	defaults []float32 // of its parameters, which are called alpha and beta
+	apply    func(x *graph.Node, parameters []float64) *graph.Node
+}
+
+var parameterNames = []string{"alpha", "beta"}
+
+// operator returns the activation's row of the table.
+func (a activation) operator() operator {
+	lower := func(o *op) *graph.Node {
+		var parameters []float64
+		for i, absent := range a.defaults {
+			parameters = append(parameters, o.float(parameterNames[i], absent))
+		}
+		return a.apply(o.arg(0), parameters)
+	}
+	return operator{lower, 1, strings.Join(parameterNames[:len(a.defaults)], " ")}
 }
 
 func fixed(f nn.Func) activation {
-	return activation{apply: func(x *graph.Node, _, _ float64) *graph.Node { return f(x) }}
+	return activation{nil, func(x *graph.Node, _ []float64) *graph.Node { return f(x) }}
 }
 
-func withAlpha(alpha float64, f func(x *graph.Node, alpha float64) *graph.Node) activation {
-	return activation{1, alpha, 0, func(x *graph.Node, alpha, _ float64) *graph.Node { return f(x, alpha) }}
+func withAlpha(absent float32, f func(x *graph.Node, alpha float64) *graph.Node) activation {
+	return activation{[]float32{absent}, func(x *graph.Node, p []float64) *graph.Node { return f(x, p[0]) }}
 }
 
 var activations = map[string]activation{
-	"Relu":        fixed(nn.Relu),
-	"Sigmoid":     fixed(nn.Sigmoid),
-	"Softplus":    fixed(nn.Softplus),
-	"Softsign":    fixed(func(x *graph.Node) *graph.Node { return graph.Div(x, nn.Shift(nn.Abs(x), 1)) }),
-	"Tanh":        fixed(nn.Tanh),
-	"HardSigmoid": {2, 0.2, 0.5, nn.HardSigmoid},
-	"Elu":         withAlpha(1, nn.Elu),
-	"Celu": withAlpha(1, func(x *graph.Node, alpha float64) *graph.Node {
-		return nn.Scale(nn.Elu(nn.Scale(x, 1/alpha), 1), alpha)
-	}),
-	"LeakyRelu": withAlpha(0.01, func(x *graph.Node, alpha float64) *graph.Node { return nn.LeakyRelu(x, x.Scalar(alpha)) }),
-	"Swish":     withAlpha(1, func(x *graph.Node, alpha float64) *graph.Node { return graph.Mul(x, nn.Sigmoid(nn.Scale(x, alpha))) }),
-	"ThresholdedRelu": withAlpha(1, func(x *graph.Node, alpha float64) *graph.Node {
-		return graph.Select(graph.Less(x.Scalar(alpha), x), x, x.Scalar(0))
-	}),
+	"Celu":            withAlpha(1, celu),
+	"Elu":             withAlpha(1, nn.Elu),
+	"HardSigmoid":     {[]float32{0.2, 0.5}, func(x *graph.Node, p []float64) *graph.Node { return nn.HardSigmoid(x, p[0], p[1]) }},
+	"LeakyRelu":       withAlpha(0.01, leakyRelu),
+	"Relu":            fixed(nn.Relu),
+	"Sigmoid":         fixed(nn.Sigmoid),
+	"Softplus":        fixed(nn.Softplus),
+	"Softsign":        fixed(softsign),
+	"Swish":           withAlpha(1, swish),
+	"Tanh":            fixed(nn.Tanh),
+	"ThresholdedRelu": withAlpha(1, thresholdedRelu),
+}
+
+func celu(x *graph.Node, alpha float64) *graph.Node {
+	curve := nn.Scale(nn.Expm1(graph.Div(x, x.Scalar(alpha))), alpha)
+	return graph.Select(graph.Less(x, x.Scalar(0)), curve, x)
+}
+
+func leakyRelu(x *graph.Node, alpha float64) *graph.Node { return nn.LeakyRelu(x, x.Scalar(alpha)) }
+
+func softsign(x *graph.Node) *graph.Node { return graph.Div(x, nn.Shift(nn.Abs(x), 1)) }
+
+func swish(x *graph.Node, alpha float64) *graph.Node {
+	return graph.Mul(x, nn.Sigmoid(nn.Scale(x, alpha)))
+}
+
+func thresholdedRelu(x *graph.Node, alpha float64) *graph.Node {
+	return graph.Select(graph.Less(x.Scalar(alpha), x), x, x.Scalar(0))
 }
 
 func gelu(o *op) *graph.Node {
@@ -122,13 +161,20 @@ func gelu(o *op) *graph.Node {
 func mish(x *graph.Node) *graph.Node { return graph.Mul(x, nn.Tanh(nn.Softplus(x))) }
 
 func selu(o *op) *graph.Node {
-	return nn.Scale(nn.Elu(o.arg(0), o.float("alpha", 1.6732632423543772)), o.float("gamma", 1.0507009873554805))
+	const alpha, gamma = 1.6732632423543772, 1.0507009873554805 // the specification's defaults
+	return nn.Scale(nn.Elu(o.arg(0), o.float("alpha", alpha)), o.float("gamma", gamma))
 }
 
+// shrink gives 0 near zero, and moves other numbers towards it. Its parameters may be fractions even for integers.
 func shrink(o *op) *graph.Node {
 	x := o.arg(0)
-	shrunk := graph.Sub(x, nn.Scale(nn.Sign(x), o.float("bias", 0)))
-	return graph.Select(graph.Less(x.Scalar(o.float("lambd", 0.5)), nn.Abs(x)), shrunk, x.Scalar(0))
+	if !x.Type.IsFloat() {
+		x = graph.Cast(x, spec.Float64)
+	}
+	limit, bias := o.float("lambd", 0.5), o.float("bias", 0)
+	y := graph.Select(graph.Less(x.Scalar(limit), x), nn.Shift(x, -bias), x.Scalar(0))
+	y = graph.Select(graph.Less(x, x.Scalar(-limit)), nn.Shift(x, bias), y)
+	return graph.Cast(y, o.arg(0).Type)
 }
 
 func hardmax(x *graph.Node) *graph.Node {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,7 +19,8 @@ import (
 // FuzzImport checks that any file gives an error or a graph that runs.
 func FuzzImport(f *testing.F) {
 	seeds, _ := filepath.Glob("../testdata/models/*/model.onnx")
-	if root := os.Getenv("ONNX_NODE_TESTS"); root != "" {
+	root := os.Getenv("ONNX_NODE_TESTS")
+	if root != "" {
 		more, _ := filepath.Glob(root + "/*/model.onnx")
 		seeds = append(seeds, more...)
 	}
@@ -30,40 +32,36 @@ func FuzzImport(f *testing.F) {
 	weights := map[string][]byte{"model.onnx.data": make([]byte, 1<<12)}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		ExternalFiles(data)
-		if g, err := Import(data, weights); err == nil {
+		g, err := Import(data, weights)
+		if err == nil {
 			nntest.Run(t, g)
 		}
 	})
 }
 
-var attributeNames = []string{
-	"activation_alpha", "activations", "allowzero", "alpha", "auto_pad", "axes", "axis", "batch_axis", "batch_dims", "beta",
-	"ceil_mode", "clip", "count_include_pad", "dilations", "direction", "dtype", "end", "equation", "exclusive", "fmod", "group",
-	"input_forget", "interleaved", "is_causal", "k", "keepdims", "kernel_shape", "kv_num_heads", "layout", "linear_before_reset",
-	"mode", "new_axis", "num_groups", "num_heads", "output_padding", "output_shape", "pads", "perm", "q_num_heads", "reduction",
-	"reverse", "rotary_embedding_dim", "sample_size", "select_last_index", "shape", "split", "start", "strides", "time_axis", "to",
-	"transA", "transB", "value_floats", "value_int", "value_ints",
-}
-
 var attributeTexts = []string{
-	"SAME_UPPER", "SAME_LOWER", "bidirectional", "reverse", "reflect", "wrap", "edge", "linear", "add", "min", "HardSigmoid",
+	"SAME_UPPER", "SAME_LOWER", "bidirectional", "reverse", "reflect", "wrap", "edge", "linear", "add", "min", "LEAF", "HardSigmoid",
 	"ij,jk", "...i,...i->...", "ii->i", "i...->i", "ab,bc,c->ca", "a..b", "i,i->ii", "......",
 }
 
 // lowerAnyOperator reaches the operators' own checks, which few mutated files do.
 func lowerAnyOperator(t *rapid.T) {
 	im := parse(encodeModel(nil))
-	im.opset = rapid.SampledFrom([]int64{11, 21}).Draw(t, "opset")
 	n := &node{operator: rapid.SampledFrom(slices.Sorted(maps.Keys(operators))).Draw(t, "operator"), attributes: map[string]*attribute{}}
 	n.outputs = slices.Repeat([]string{"y"}, rapid.IntRange(0, 3).Draw(t, "outputs"))
-	for _, name := range rapid.SliceOfN(rapid.SampledFrom(attributeNames), 0, 30).Draw(t, "attributes") {
-		n.attributes[name] = &attribute{
-			ints:    rapid.SliceOfN(nntest.Ints, 0, 2).Draw(t, name),
-			floats:  []float64{rapid.SampledFrom([]float64{0, 1, -2, math.NaN()}).Draw(t, name)},
-			strings: rapid.SliceOfN(rapid.SampledFrom(attributeTexts), 0, 1).Draw(t, name),
+	n.opset = rapid.SampledFrom([]int64{10, 21}).Draw(t, "opset")
+	row := operators[n.operator]
+	for _, name := range strings.Fields(row.attributes) {
+		switch rapid.SampledFrom([]string{"absent", "ints", "ints", "floats", "strings"}).Draw(t, name) {
+		case "ints":
+			n.attributes[name] = &attribute{ints: rapid.SliceOfN(nntest.Ints, 0, 2).Draw(t, name)}
+		case "floats":
+			n.attributes[name] = &attribute{floats: rapid.SliceOfN(rapid.SampledFrom([]float64{0, 1, -2, math.NaN()}), 0, 4).Draw(t, name)}
+		case "strings":
+			n.attributes[name] = &attribute{strings: rapid.SliceOfN(rapid.SampledFrom(attributeTexts), 0, 1).Draw(t, name)}
 		}
 	}
-	args := nntest.Operands(t, 8)
+	args := nntest.Operands(t, min(row.inputs, 8))
 	n.inputs = make([]string, len(args))
 	nntest.Lower(t, im.Builder, args, func() []*graph.Node {
 		return (&op{importer: im, node: n, scope: &scope{}, args: args}).evaluate()

@@ -11,30 +11,24 @@ import (
 )
 
 func constant(o *op) *graph.Node {
-	if t := o.list("value").tensor; t != nil {
-		return o.constant(t)
-	}
-	if a := o.attribute("value_ints"); a != nil {
-		return graph.ConstOf(a.ints, len(a.ints))
-	}
-	if a := o.attribute("value_floats"); a != nil {
-		return graph.Const(spec.Float32, graph.Value{Floats: a.floats}, len(a.floats))
-	}
-	if a := o.attribute("value_int"); a != nil {
-		return graph.ConstOf([]int64{first(o, "value_int", a.ints, 0)})
-	}
-	if o.attribute("value_float") == nil {
-		graph.Failf("only dense, numeric constants are supported")
+	switch {
+	case o.attribute("value") != nil:
+		return o.tensorAttribute("value")
+	case o.attribute("value_ints") != nil:
+		return vector(spec.Int64, o.int64s("value_ints"))
+	case o.attribute("value_floats") != nil:
+		return vector(spec.Float32, o.floats("value_floats"))
+	case o.attribute("value_int") != nil:
+		return graph.ConstOf([]int64{single(o, "value_int", o.int64s("value_int"), 0)})
+	case o.attribute("value_float") == nil:
+		graph.Failf("it has no value")
 	}
 	return graph.Scalar(spec.Float32, o.float("value_float", 0))
 }
 
 func constantOfShape(o *op) *graph.Node {
-	value := graph.Scalar(spec.Float32, 0)
-	if t := o.list("value").tensor; t != nil {
-		value = graph.Reshape(o.constant(t))
-	}
-	return graph.Broadcast(value, o.axes(0, "shape")...)
+	value := cmp.Or(o.tensorAttribute("value"), graph.Scalar(spec.Float32, 0))
+	return graph.Broadcast(graph.Reshape(value), o.axes(0, "shape")...)
 }
 
 func expand(o *op) *graph.Node {
@@ -109,7 +103,9 @@ func sized(list []int, n, absent int, name string) []int {
 func slice(o *op) *graph.Node {
 	x, starts := o.arg(0), o.axes(1, "starts")
 	n := len(starts)
-	ends, axes, steps := sized(o.axes(2, "ends"), n, 0, "ends"), o.axes(3, "axes"), sized(o.axes(4, "steps"), n, 1, "steps")
+	ends := sized(o.axes(2, "ends"), n, 0, "ends")
+	axes := o.axes(3, "axes")
+	steps := sized(o.axes(4, "steps"), n, 1, "steps")
 	for i, start := range starts {
 		axis := sized(axes, n, i, "axes")[i]
 		if steps[i] < 0 {
@@ -131,7 +127,9 @@ func chunks(total, size, n int) []int {
 }
 
 func split(o *op) *graph.Node {
-	x, axis, sizes, n := o.arg(0), o.int("axis", 0), o.setting(1, "split"), max(len(o.outputs), 1)
+	x, axis, n := o.arg(0), o.int("axis", 0), max(len(o.outputs), 1)
+	o.confirm("num_outputs", n)
+	sizes := o.setting(1, "split")
 	if len(sizes) == 0 {
 		sizes = chunks(x.Dim(axis), (x.Dim(axis)+n-1)/n, n)
 	}
@@ -144,10 +142,12 @@ func pad(o *op) *graph.Node {
 		axes = nn.Axes(x, 0)
 	}
 	amounts := sized(o.setting(1, "pads"), 2*len(axes), 0, "pads")
+	o.notBoth(2, "value")
 	value := cmp.Or(o.optional(2), x.Scalar(o.float("value", 0)))
 	border := choice(o, "mode", "constant", map[string]nn.Border{"constant": nil, "edge": nn.Edge, "reflect": nn.Reflect, "wrap": nn.Wrap})
 	for i, axis := range axes {
-		if before, after := amounts[i], amounts[len(axes)+i]; border == nil {
+		before, after := amounts[i], amounts[len(axes)+i]
+		if border == nil {
 			x = nn.PadAxis(x, axis, before, after, value)
 		} else {
 			x = border.Extend(x, axis, before, after)

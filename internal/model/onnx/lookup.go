@@ -39,6 +39,9 @@ func (o *op) scatter(table, rows *graph.Node) *graph.Node {
 	merge := choice(o, "reduction", "none", map[string]nn.Reducer{
 		"none": nil, "add": nn.Sum, "mul": nn.Product, "max": nn.Largest, "min": nn.Smallest,
 	})
+	if table.Type == nn.Bool && o.string("reduction", "") == "add" { // we could not tell 1+1 from true+true
+		graph.Failf("a sum is not supported on uint8 or bool")
+	}
 	return graph.Reshape(nn.Scatter(table, rows, o.arg(2), merge), o.arg(0).Shape...)
 }
 

@@ -3,13 +3,20 @@ package onnx
 import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 func (o *op) epsilon() float64 { return o.float("epsilon", 1e-5) }
 
+// stashed returns the op's first input, in the type in which to take its statistics.
+func (o *op) stashed() *graph.Node { return o.inPrecision("stash_type", o.arg(0)) }
+
 func batchNormalization(o *op) *graph.Node {
 	if o.bool("training_mode") {
 		graph.Failf("the model was exported in training mode: call eval() on it first")
+	}
+	if o.int("spatial", 1) == 0 {
+		graph.Failf("spatial 0 is not supported")
 	}
 	x := o.arg(0)
 	parameter := func(i int) *graph.Node { return graph.Cast(nn.Along(o.arg(i), x, min(1, x.Rank()-1)), x.Type) }
@@ -29,26 +36,30 @@ func dropout(o *op) *graph.Node {
 // normalizeGroups takes a scale and a bias for each channel or, as opset 18 has it, for each group.
 func (o *op) normalizeGroups(groups int) *graph.Node {
 	x, scale, bias := o.arg(0), o.arg(1), o.arg(2)
-	y, _, _ := nn.Standardize(nn.Reshape(x, x.Dim(0), groups, -1), -1, o.epsilon())
-	y = nn.Reshape(y, x.Dim(0), scale.Len(), -1)
+	y, _, _ := nn.Standardize(nn.Reshape(o.stashed(), x.Dim(0), groups, -1), -1, o.epsilon())
+	y = nn.Reshape(graph.Cast(y, x.Type), x.Dim(0), scale.Len(), -1)
 	return graph.Reshape(graph.Add(graph.Mul(y, nn.Along(scale, y, 1)), nn.Along(bias, y, 1)), x.Shape...)
 }
 
 func layerNormalization(o *op) *graph.Node {
-	y, mean, scale := nn.Standardize(o.arg(0), o.int("axis", -1), o.epsilon())
-	return o.several(nn.Plus(graph.Mul(y, o.arg(1)), o.optional(2)), mean, scale)
+	y, mean, scale := nn.Standardize(o.stashed(), o.int("axis", -1), o.epsilon())
+	y = graph.Mul(graph.Cast(y, o.arg(0).Type), o.arg(1))
+	t := o.typeOr("stash_type", spec.Float32)
+	return o.several(nn.Plus(y, o.optional(2)), graph.Cast(mean, t), graph.Cast(scale, t))
 }
 
 func rmsNormalization(o *op) *graph.Node {
-	x := o.arg(0)
-	return graph.Mul(graph.Cast(graph.Mul(x, nn.InverseRMS(x, o.int("axis", -1), o.epsilon())), o.arg(1).Type), o.arg(1))
+	x, scale := o.stashed(), o.arg(1)
+	y := graph.Mul(x, nn.InverseRMS(x, o.int("axis", -1), o.epsilon()))
+	return graph.Mul(graph.Cast(y, scale.Type), scale)
 }
 
 func lpNormalization(o *op) *graph.Node {
-	x, norm := o.arg(0), nn.Norm
-	if o.int("p", 2) == 1 {
-		norm = nn.Sum
+	x, p := o.arg(0), o.int("p", 2)
+	norm, ok := map[int]nn.Reducer{1: sumOfSizes, 2: nn.Norm}[p]
+	if !ok {
+		graph.Failf("p = %d is not supported", p)
 	}
-	length := nn.Reduce(norm, nn.Abs(x), []int{o.int("axis", -1)}, true)
+	length := nn.Reduce(norm, x, []int{o.int("axis", -1)}, true)
 	return graph.Select(length, graph.Div(x, length), x.Scalar(0))
 }

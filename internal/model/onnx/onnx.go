@@ -1,4 +1,9 @@
 // Package onnx lowers an ONNX model to the graph.
+//
+// The import parses the file's graphs, then walks the main one in order. For each node, the table
+// in operators.go gives a function that builds the same result from the graph's primitives.
+// Functions are expanded in place and loops are unrolled, so the result has no control flow.
+// Whatever we do not understand is refused: an operator, an opset, an input or an attribute.
 package onnx
 
 import (
@@ -18,10 +23,9 @@ func Detect(data []byte) bool { return len(data) > 0 && data[0] == 1<<3 }
 // An importer lowers one model.
 type importer struct {
 	*nn.Builder
-	opset     int64
 	main      *body
 	functions map[string]*body
-	census    map[string]int
+	nodes     []*node         // of every graph and function
 	locations map[string]bool // of external files
 
 	files     map[string][]byte
@@ -31,7 +35,7 @@ type importer struct {
 
 func parse(data []byte) *importer {
 	im := &importer{
-		Builder: nn.NewBuilder(len(data)), functions: make(map[string]*body), census: make(map[string]int),
+		Builder: nn.NewBuilder(len(data)), functions: make(map[string]*body),
 		locations: make(map[string]bool), sequences: make(map[*graph.Node][]*graph.Node),
 	}
 	im.parseModel(data)
@@ -50,7 +54,11 @@ func ExternalFiles(data []byte) (_ []string, err error) {
 // Census counts the uses of each operator in the model.
 func Census(data []byte) (_ map[string]int, err error) {
 	defer graph.Recover(&err)
-	return parse(data).census, nil
+	census := make(map[string]int)
+	for _, n := range parse(data).nodes {
+		census[n.operator]++
+	}
+	return census, nil
 }
 
 // Import returns the model's graph, given the contents of its [ExternalFiles].
@@ -61,13 +69,13 @@ func Import(data []byte, files map[string][]byte) (_ *graph.Graph, err error) {
 }
 
 func (im *importer) lower(files map[string][]byte) *graph.Graph {
-	unsupported := make(map[string]bool)
-	for name := range im.census {
-		if operators[name].lower == nil && im.functions[name] == nil {
-			unsupported[name] = true
+	unsupported := make(nn.Unsupported)
+	for _, n := range im.nodes {
+		if operators[n.operator].lower == nil && im.functions[n.operator] == nil {
+			unsupported[n.operator] = append(unsupported[n.operator], n.String())
 		}
 	}
-	nn.Refuse(unsupported)
+	unsupported.Refuse()
 	im.files = files
 	for _, file := range files {
 		im.AddFile(len(file))
@@ -140,12 +148,13 @@ type scope struct {
 	values     map[string]*graph.Node
 }
 
+// lookUp returns the value of a tensor, or nil for an argument of a function that was left out.
 func (im *importer) lookUp(s *scope, name string) *graph.Node {
 	for ; s != nil; s = s.outer {
-		if n := s.values[name]; n != nil {
+		if n, ok := s.values[name]; ok {
 			return n
 		}
-		if t := s.body.constants[name]; t != nil {
+		if t, ok := s.body.constants[name]; ok {
 			return im.constant(t)
 		}
 	}
@@ -161,36 +170,40 @@ func (im *importer) run(b *body, s *scope, args []*graph.Node) []*graph.Node {
 	}
 	im.Step(len(b.inputs) + len(b.outputs))
 	s.body, s.values = b, make(map[string]*graph.Node)
-	absent := map[string]bool{"": true}
 	for i, name := range b.inputs {
-		if s.values[name] = args[i]; args[i] == nil {
-			absent[name] = true
-		}
+		s.values[name] = args[i]
 	}
 	for _, n := range b.nodes {
-		nn.Within(func() string { return fmt.Sprintf("node %q (%s)", n.name, n.operator) }, func() {
-			im.Step(1 + len(n.inputs) + len(n.outputs))
-			o := &op{importer: im, node: n, scope: s, args: make([]*graph.Node, len(n.inputs))}
-			for i, name := range n.inputs {
-				if !absent[name] {
-					o.args[i] = im.lookUp(s, name)
-				}
-			}
-			results := o.evaluate()
-			for i, name := range n.outputs {
-				if name != "" && i >= len(results) {
-					graph.Failf("its output %d is not supported", i)
-				}
-				if name != "" {
-					im.Admit(results[i])
-					s.values[name] = results[i]
-				}
-			}
-		})
+		nn.Within(func() string { return fmt.Sprintf("%v (%s)", n, n.operator) }, func() { im.runNode(n, s) })
 	}
 	results := make([]*graph.Node, len(b.outputs))
 	for i, name := range b.outputs {
 		results[i] = im.lookUp(s, name)
+		if results[i] == nil {
+			graph.Failf("output %q is an input that was left out", name)
+		}
 	}
 	return results
+}
+
+// runNode lowers a node, and adds its outputs to the scope. An empty name stands for one that is left out.
+func (im *importer) runNode(n *node, s *scope) {
+	im.Step(1 + len(n.inputs) + len(n.outputs))
+	o := &op{importer: im, node: n, scope: s, args: make([]*graph.Node, len(n.inputs))}
+	for i, name := range n.inputs {
+		if name != "" {
+			o.args[i] = im.lookUp(s, name)
+		}
+	}
+	results := o.evaluate()
+	for i, name := range n.outputs {
+		if name == "" {
+			continue
+		}
+		if i >= len(results) {
+			graph.Failf("its output %d is not supported", i)
+		}
+		im.Admit(results[i])
+		s.values[name] = results[i]
+	}
 }

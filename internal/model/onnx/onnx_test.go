@@ -41,7 +41,7 @@ func repeat(output, trips, start string, nodes ...[]byte) []byte {
 }
 
 func function(name string, nodes ...[]byte) []byte {
-	f := slices.Concat(texts(functionName, name), texts(functionInputs, "a"), texts(functionOutputs, "b"))
+	f := slices.Concat(texts(functionName, name), texts(functionInputs, "a"), texts(functionOutputs, "b"), texts(functionAttributes, "along"))
 	for _, n := range nodes {
 		f = append(f, nested(functionNodes, n)...)
 	}

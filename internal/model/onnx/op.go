@@ -3,11 +3,11 @@ package onnx
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/model/nn"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // An op is one run of a node.
@@ -21,20 +21,63 @@ type op struct {
 // A lowering returns the output of an op. For more than one, see [op.several].
 type lowering func(o *op) *graph.Node
 
+// evaluate returns the outputs of the op.
 func (o *op) evaluate() []*graph.Node {
-	if f := o.functions[o.operator]; f != nil {
-		o.Step(len(f.inputs))
-		args := make([]*graph.Node, len(f.inputs))
-		copy(args, o.args)
-		return o.run(f, &scope{attributes: func(name string) *attribute { return cmp.Or(o.attribute(name), f.defaults[name]) }}, args)
+	function := o.functions[o.operator]
+	if function != nil {
+		return o.callFunction(function)
 	}
-	if o.opset < 7 && o.attribute("broadcast") != nil {
-		graph.Failf("the broadcasting of opsets before 7 is not supported")
+	row := operators[o.operator]
+	o.checkOpset()
+	o.checkOperands(row.inputs, func(name string) bool { return slices.Contains(strings.Fields(row.attributes), name) })
+	result := row.lower(o)
+	if result == nil {
+		return o.results
 	}
-	if result := operators[o.operator].lower(o); result != nil {
-		return []*graph.Node{result}
+	return []*graph.Node{result}
+}
+
+// checkOpset fails unless we know what the operator means in the node's opset.
+func (o *op) checkOpset() {
+	oldest, newest := max(oldestOpsets[o.operator], 1), newestOpsets[o.domain]
+	switch {
+	case o.opset == 0:
+		graph.Failf("the model does not say which opset of %s it uses", cmp.Or(o.domain, "ai.onnx"))
+	case o.opset < oldest || o.opset > newest:
+		graph.Failf("opset %d is not supported: export the model with one from %d to %d", o.opset, oldest, newest)
 	}
-	return o.results
+}
+
+// checkOperands fails if the node has an input or an attribute that would be ignored.
+func (o *op) checkOperands(inputs int, known func(attribute string) bool) {
+	for i := inputs; i < len(o.args); i++ {
+		if o.args[i] != nil {
+			graph.Failf("its input %d is not supported", i)
+		}
+	}
+	o.Step(len(o.attributes))
+	for _, name := range slices.Sorted(maps.Keys(o.attributes)) {
+		switch {
+		case known(name) || o.attribute(name) == nil:
+		case o.opset == 0:
+			graph.Failf("attribute %q is not supported", name)
+		default:
+			graph.Failf("attribute %q is not supported (the model has opset %d)", name, o.opset)
+		}
+	}
+}
+
+// callFunction lowers a function of the model's own in place.
+func (o *op) callFunction(f *body) []*graph.Node {
+	o.checkOperands(len(f.inputs), func(name string) bool {
+		_, declared := f.attributes[name]
+		return declared
+	})
+	o.Step(len(f.inputs))
+	args := make([]*graph.Node, len(f.inputs))
+	copy(args, o.args)
+	attributes := func(name string) *attribute { return cmp.Or(o.attribute(name), f.attributes[name]) }
+	return o.run(f, &scope{attributes: attributes}, args)
 }
 
 // several is what a lowering returns when it has more than one output. The node may use fewer.
@@ -67,69 +110,6 @@ func (o *op) from(first int) []*graph.Node {
 	return o.args[min(first, len(o.args)):]
 }
 
-// attribute returns nil if there is none of that name.
-func (o *op) attribute(name string) *attribute {
-	a := o.attributes[name]
-	if a != nil && a.reference != "" && o.scope.attributes != nil {
-		a = o.scope.attributes(a.reference)
-	}
-	if a != nil {
-		o.Step(len(a.ints) + len(a.floats) + len(a.strings))
-	}
-	return a
-}
-
-// list is attribute, but never nil.
-func (o *op) list(name string) *attribute { return cmp.Or(o.attribute(name), new(attribute)) }
-
-// first returns the value of a scalar attribute. A writer may leave out one that is zero.
-func first[T any](o *op, name string, values []T, absent T) T {
-	if o.attribute(name) == nil {
-		return absent
-	}
-	return append(slices.Clip(values), *new(T))[0]
-}
-
-func (o *op) ints(name string) []int            { return nn.Saturate(o.list(name).ints) }
-func (o *op) int(name string, absent int) int   { return first(o, name, o.ints(name), absent) }
-func (o *op) bool(name string) bool             { return o.int(name, 0) != 0 }
-func (o *op) string(name, absent string) string { return first(o, name, o.list(name).strings, absent) }
-func (o *op) float(name string, absent float64) float64 {
-	return first(o, name, o.list(name).floats, absent)
-}
-
-// choice returns what a string attribute selects.
-func choice[T any](o *op, name, absent string, options map[string]T) T {
-	option, ok := options[o.string(name, absent)]
-	if !ok {
-		graph.Failf("%s %q is not supported", name, o.string(name, absent))
-	}
-	return option
-}
-
-// setting returns the constant input i, which older opsets have as the attribute of this name.
-func (o *op) setting(i int, name string) []int {
-	if o.optional(i) == nil {
-		return o.ints(name)
-	}
-	return o.Ints(o.arg(i), "its "+name)
-}
-
-// axes is setting for a list that has at most one element for each axis of a tensor.
-func (o *op) axes(i int, name string) []int {
-	axes := o.setting(i, name)
-	graph.CheckShape(make([]int, len(axes)))
-	return axes
-}
-
-// typeOr returns the element type that an attribute names.
-func (o *op) typeOr(name string, absent spec.Type) spec.Type {
-	if o.int(name, 0) == 0 {
-		return absent
-	}
-	return o.elementType(int64(o.int(name, 0)))
-}
-
 // tableName returns what to call input i when an index is outside it.
 func (o *op) tableName(i int) string {
 	o.arg(i)
@@ -138,9 +118,9 @@ func (o *op) tableName(i int) string {
 
 // call runs the graph in an attribute.
 func (o *op) call(name string, args ...*graph.Node) []*graph.Node {
-	b := o.list(name).body
-	if b == nil {
+	a := o.attribute(name)
+	if a == nil || a.body == nil {
 		graph.Failf("it has no %s", name)
 	}
-	return o.run(b, &scope{outer: o.scope, attributes: o.scope.attributes}, args)
+	return o.run(a.body, &scope{outer: o.scope, attributes: o.scope.attributes}, args)
 }

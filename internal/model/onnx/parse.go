@@ -1,7 +1,14 @@
 package onnx
 
+// This file reads a model's structure: graphs, functions, nodes and attributes.
+// The elements of tensors stay in the file until a node needs them.
+
 import (
+	"fmt"
+	"maps"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/protobuf"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -11,14 +18,26 @@ type body struct {
 	types           map[string]message // of a graph's inputs
 	constants       map[string]*tensor
 	nodes           []*node
-	defaults        map[string]*attribute // of a function
+	// A function's attributes, each with its default or nil.
+	attributes map[string]*attribute
 }
 
 // A node is one use of an operator or a function.
 type node struct {
-	name, operator  string // outside the standard domain, the operator's name has its own before it
+	name            string
+	operator        string // outside the standard domain, it starts with its own
+	domain          string
+	opset           int64 // the version of the domain, or 0 if the model does not give one
 	inputs, outputs []string
 	attributes      map[string]*attribute
+}
+
+// String names n in an error. Many exporters leave nodes without names.
+func (n *node) String() string {
+	if n.name == "" && len(n.outputs) > 0 {
+		return fmt.Sprintf("the node that gives %q", n.outputs[0])
+	}
+	return fmt.Sprintf("node %q", n.name)
 }
 
 // An attribute has a value of one kind. A scalar is a list of one.
@@ -31,24 +50,36 @@ type attribute struct {
 	reference string // the attribute of the enclosing function's call that stands in for it
 }
 
+// opsets maps domains to their versions. A function has its own.
+type opsets map[string]int64
+
 // The cost of an item against the limit on operators and operands, which so bounds memory too.
 const nameCost, structCost = 1, 8
 
 // maxName is the length in bytes of the longest name.
 const maxName = 4096
 
+// domainName returns "" for the standard domain, which has two names.
+func domainName(domain string) string {
+	if domain == "ai.onnx" {
+		return ""
+	}
+	return domain
+}
+
 func qualified(domain, name, overload string) string {
 	if overload != "" {
 		name += ":" + overload
 	}
-	if domain == "" || domain == "ai.onnx" {
+	if domainName(domain) == "" {
 		return name
 	}
 	return domain + "." + name
 }
 
 func (im *importer) name(m message) string {
-	if im.Step(nameCost); len(m) > maxName {
+	im.Step(nameCost)
+	if len(m) > maxName {
 		graph.Failf("a name is past the limit of %d bytes", maxName)
 	}
 	return string(m)
@@ -62,37 +93,63 @@ func (im *importer) names(m message, f field) (names []string) {
 }
 
 func (im *importer) parseModel(m message) {
-	for opset := range m.Messages(modelOpsets) {
-		if qualified(opset.String(opsetDomain), "", "") == "" {
-			im.opset = opset.Int(opsetVersion)
-		}
-	}
 	if m.Message(modelGraph) == nil || m.Message(modelOpsets) == nil {
 		graph.Failf(corrupt)
 	}
-	im.main = im.parseGraph(m.Message(modelGraph))
+	versions := im.parseOpsets(m, modelOpsets, nil)
+	im.main = im.parseGraph(m.Message(modelGraph), versions)
 	for f := range m.Messages(modelFunctions) {
-		im.functions[qualified(f.String(functionDomain), f.String(functionName), f.String(functionOverload))] = &body{
-			inputs: im.names(f, functionInputs), outputs: im.names(f, functionOutputs),
-			nodes: im.parseNodes(f, functionNodes), defaults: im.parseAttributes(f, functionDefaults),
-		}
+		name := qualified(f.String(functionDomain), f.String(functionName), f.String(functionOverload))
+		im.functions[name] = im.parseFunction(f, im.parseOpsets(f, functionOpsets, versions))
 	}
 }
 
-func (im *importer) parseGraph(m message) *body {
+// parseOpsets returns the versions of the domains that we know: those in a field, or else those inherited.
+func (im *importer) parseOpsets(m message, f field, inherited opsets) opsets {
+	versions := make(opsets)
+	maps.Copy(versions, inherited)
+	for opset := range m.Messages(f) {
+		domain := domainName(im.name(opset.Message(opsetDomain)))
+		if _, known := newestOpsets[domain]; known {
+			versions[domain] = opset.Int(opsetVersion)
+		}
+	}
+	return versions
+}
+
+func (im *importer) parseFunction(m message, versions opsets) *body {
+	b := &body{
+		inputs:     im.names(m, functionInputs),
+		outputs:    im.names(m, functionOutputs),
+		nodes:      im.parseNodes(m, functionNodes, versions),
+		attributes: make(map[string]*attribute),
+	}
+	for _, name := range im.names(m, functionAttributes) {
+		b.attributes[name] = nil
+	}
+	maps.Copy(b.attributes, im.parseAttributes(m, functionDefaults, versions))
+	return b
+}
+
+func (im *importer) parseGraph(m message, versions opsets) *body {
 	defer im.Nest()()
 	if m.Message(graphSparse) != nil {
 		graph.Failf("sparse tensors are not supported")
 	}
-	b := &body{types: make(map[string]message), constants: make(map[string]*tensor), nodes: im.parseNodes(m, graphNodes)}
+	b := &body{
+		types:     make(map[string]message),
+		constants: make(map[string]*tensor),
+		nodes:     im.parseNodes(m, graphNodes, versions),
+	}
 	for source := range m.Messages(graphInitializers) {
 		t := im.parseTensor(source)
 		b.constants[t.name] = t
 	}
 	for input := range m.Messages(graphInputs) {
-		// An input that has an initializer is a weight.
-		if name := im.name(input.Message(valueName)); b.constants[name] == nil {
-			b.inputs, b.types[name] = append(b.inputs, name), input.Message(valueType)
+		name := im.name(input.Message(valueName))
+		if b.constants[name] == nil { // an input that has an initializer is a weight
+			b.inputs = append(b.inputs, name)
+			b.types[name] = input.Message(valueType)
 		}
 	}
 	for output := range m.Messages(graphOutputs) {
@@ -101,41 +158,60 @@ func (im *importer) parseGraph(m message) *body {
 	return b
 }
 
-func (im *importer) parseNodes(m message, f field) (nodes []*node) {
+func (im *importer) parseNodes(m message, f field, versions opsets) (nodes []*node) {
 	im.Step(structCost)
 	for source := range m.Messages(f) {
 		im.Step(structCost)
+		domain := domainName(im.name(source.Message(nodeDomain)))
 		n := &node{
-			name:     im.name(source.Message(nodeName)),
-			operator: qualified(im.name(source.Message(nodeDomain)), im.name(source.Message(nodeType)), im.name(source.Message(nodeOverload))),
-			inputs:   im.names(source, nodeInputs), outputs: im.names(source, nodeOutputs),
-			attributes: im.parseAttributes(source, nodeAttributes),
+			name:       im.name(source.Message(nodeName)),
+			operator:   qualified(domain, im.name(source.Message(nodeType)), im.name(source.Message(nodeOverload))),
+			domain:     domain,
+			opset:      versions[domain],
+			inputs:     im.names(source, nodeInputs),
+			outputs:    im.names(source, nodeOutputs),
+			attributes: im.parseAttributes(source, nodeAttributes, versions),
 		}
-		im.census[n.operator]++
 		nodes = append(nodes, n)
+		im.nodes = append(im.nodes, n)
 	}
 	return nodes
 }
 
-func (im *importer) parseAttributes(m message, f field) (attributes map[string]*attribute) {
+func (im *importer) parseAttributes(m message, f field, versions opsets) (attributes map[string]*attribute) {
 	for source := range m.Messages(f) {
-		im.Step(structCost)
-		a := &attribute{
-			ints:      append(source.Ints(attributeInts), source.Ints(attributeInt)...),
-			floats:    append(source.Floats(attributeFloats, spec.Float32), source.Floats(attributeFloat, spec.Float32)...),
-			strings:   append(im.names(source, attributeStrings), im.names(source, attributeString)...),
-			reference: im.name(source.Message(attributeReference)),
-		}
-		if t := source.Message(attributeTensor); t != nil {
-			a.tensor = im.parseTensor(t)
-		}
-		if g := source.Message(attributeGraph); g != nil {
-			a.body = im.parseGraph(g)
-		}
 		if attributes == nil {
 			attributes = make(map[string]*attribute)
 		}
-		attributes[im.name(source.Message(attributeName))] = a
+		name, a := im.parseAttribute(source, versions)
+		attributes[name] = a
 	}
 	return attributes
+}
+
+// parseAttribute reads m in one pass, because a forest's attributes have a field for each of its nodes.
+func (im *importer) parseAttribute(m message, versions opsets) (name string, a *attribute) {
+	im.Step(structCost)
+	a = new(attribute)
+	var floats []byte
+	for f, value := range m.Fields() {
+		switch f {
+		case attributeName:
+			name = im.name(value)
+		case attributeReference:
+			a.reference = im.name(value)
+		case attributeInt, attributeInts:
+			a.ints = protobuf.AppendInts(a.ints, value)
+		case attributeFloat, attributeFloats:
+			floats = append(floats, value...)
+		case attributeString, attributeStrings:
+			a.strings = append(a.strings, string(value))
+		case attributeTensor:
+			a.tensor = im.parseTensor(value)
+		case attributeGraph:
+			a.body = im.parseGraph(value, versions)
+		}
+	}
+	a.floats = graph.Decode(spec.Float32, floats).Floats
+	return name, a
 }

@@ -12,15 +12,27 @@ import (
 // perAxis returns input i, a scale or a zero point, in a form that broadcasts along an axis of x.
 // One that is left out is 0.
 func (o *op) perAxis(i int, x *graph.Node, axis int) *graph.Node {
-	switch p := o.optional(i); {
+	p := o.optional(i)
+	switch {
 	case o.int("block_size", 0) != 0:
 		graph.Failf("quantisation in blocks is not supported")
 	case p == nil:
 		return graph.Scalar(spec.Float32, 0)
 	case p.Len() == 1:
-		return graph.Cast(graph.Reshape(p), spec.Float32)
+		p = graph.Reshape(p)
+	case p.Rank() == 1:
+		p = nn.Along(p, x, axis)
+	default: // MatMulInteger may have one for each matrix too
+		p = graph.Broadcast(p, x.Shape...)
 	}
-	return graph.Cast(nn.Along(o.arg(i), x, axis), spec.Float32)
+	return graph.Cast(p, spec.Float32)
+}
+
+// onlyFloat fails if an attribute asks for another type than float.
+func (o *op) onlyFloat(name string) {
+	if o.typeOr(name, spec.Float32) != spec.Float32 {
+		graph.Failf("%s %v is not supported", name, o.typeOr(name, spec.Float32))
+	}
 }
 
 // centred returns input i in float32, less its zero point in another input.
@@ -29,17 +41,24 @@ func (o *op) centred(i, zero, axis int) *graph.Node {
 }
 
 func dequantize(o *op) *graph.Node {
+	o.onlyFloat("output_dtype")
 	axis := o.int("axis", 1)
 	return graph.Mul(o.centred(0, 2, axis), o.perAxis(1, o.arg(0), axis))
 }
 
 func quantize(o *op) *graph.Node {
+	o.onlyFloat("precision")
 	x, axis := graph.Cast(o.arg(0), spec.Float32), o.int("axis", 1)
 	t := o.elementType(int64(cmp.Or(o.int("output_dtype", 0), uint8Type)))
-	if zero := o.optional(2); zero != nil {
+	zero := o.optional(2)
+	if zero != nil {
 		t = zero.Type
 	}
-	return saturate(graph.Add(nn.Round(graph.Div(x, o.perAxis(1, x, axis))), o.perAxis(2, x, axis)), t)
+	if t.IsFloat() || t.Size() > 2 {
+		graph.Failf("quantisation to %v is not supported", t)
+	}
+	steps := nn.Round(graph.Div(x, o.perAxis(1, x, axis)))
+	return saturate(graph.Add(steps, o.perAxis(2, x, axis)), t)
 }
 
 // saturate converts the whole number x to the nearest value of type t. NaN becomes the lowest.

@@ -14,7 +14,7 @@ const (
 	recurrentInput
 	biasInput
 	lengthsInput
-	stateInput
+	stateInput // followed, in an LSTM, by the cell state
 	_
 	peepholeInput
 )
@@ -47,22 +47,25 @@ func (d *direction) clipped(f nn.Func) nn.Func {
 
 // cellActivations returns the activations of every direction. Each takes from the lists only the parameters that it has.
 func (o *op) cellActivations(defaults []string) []nn.Func {
-	names, parameters := o.list("activations").strings, [][]float64{o.list("activation_alpha").floats, o.list("activation_beta").floats}
+	names := o.strings("activations")
 	if len(names) < len(defaults) {
-		names = append(slices.Clip(names), defaults[len(names):]...)
+		names = slices.Concat(names, defaults[len(names):])
 	}
+	unused := [][]float64{o.floats("activation_alpha"), o.floats("activation_beta")}
 	var funcs []nn.Func
 	for _, name := range names[:len(defaults)] {
 		a, ok := activations[name]
 		if !ok {
-			graph.Failf("activation %q is not supported", name)
+			graph.Failf("activation %.100q is not supported", name)
 		}
-		for i, parameter := range []*float64{&a.alpha, &a.beta}[:a.parameters] {
-			if len(parameters[i]) > 0 {
-				*parameter, parameters[i] = parameters[i][0], parameters[i][1:]
+		parameters := make([]float64, len(a.defaults))
+		for i, absent := range a.defaults {
+			parameters[i] = float64(absent)
+			if len(unused[i]) > 0 {
+				parameters[i], unused[i] = unused[i][0], unused[i][1:]
 			}
 		}
-		funcs = append(funcs, func(x *graph.Node) *graph.Node { return a.apply(x, a.alpha, a.beta) })
+		funcs = append(funcs, func(x *graph.Node) *graph.Node { return a.apply(x, parameters) })
 	}
 	return funcs
 }
@@ -77,14 +80,16 @@ func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...str
 		batchAxis = 0
 	}
 	x := graph.MoveAxis(o.arg(0), batchAxis, 1)
+	o.arg(weightsInput) // fails if it is missing
+	hidden := o.arg(recurrentInput).Dim(-1)
+	o.confirm("hidden_size", hidden)
 	results := make([][]*graph.Node, 1+states) // the outputs and each tensor of the last state, by direction
 	for i := range backward {
 		d := &direction{op: o, index: i, activations: funcs[i*len(defaults):]}
-		o.arg(weightsInput)
-		hidden := o.arg(recurrentInput).Dim(-1)
 		d.recurrent = o.Transposed(d.parameter(recurrentInput))
 		sums := graph.MatMul(x, o.Transposed(d.parameter(weightsInput)))
-		if bias := d.parameter(biasInput); bias != nil {
+		bias := d.parameter(biasInput)
+		if bias != nil {
 			halves := nn.SplitEvenly(bias, 0, 2)
 			if o.bool("linear_before_reset") {
 				sums, d.bias = graph.Add(sums, halves[0]), halves[1]
@@ -94,7 +99,8 @@ func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...str
 		}
 		state := make([]*graph.Node, states)
 		for j := range state {
-			if state[j] = nn.Fill(x.Type, 0, x.Dim(1), hidden); o.optional(stateInput+j) != nil {
+			state[j] = nn.Fill(x.Type, 0, x.Dim(1), hidden)
+			if o.optional(stateInput+j) != nil {
 				state[j] = nn.Index(o.arg(stateInput+j), 1-batchAxis, i)
 			}
 		}
@@ -105,7 +111,8 @@ func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...str
 	}
 	outputs := make([]*graph.Node, len(results))
 	for j, byDirection := range results {
-		if outputs[j] = nn.Stack(-3, byDirection...); batchAxis == 0 {
+		outputs[j] = nn.Stack(-3, byDirection...)
+		if batchAxis == 0 {
 			outputs[j] = graph.MoveAxis(outputs[j], -2, 0)
 		}
 	}
@@ -131,13 +138,17 @@ func gru(o *op) *graph.Node {
 		return func(x *graph.Node, state []*graph.Node) []*graph.Node {
 			h, resetAfter := state[0], o.bool("linear_before_reset")
 			xGates, xCandidate := apart(x)
-			hGates, hCandidate := apart(nn.Plus(graph.MatMul(h, d.recurrent), d.bias))
-			if !resetAfter {
+			var hGates, hCandidate *graph.Node
+			if resetAfter {
+				hGates, hCandidate = apart(nn.Plus(graph.MatMul(h, d.recurrent), d.bias))
+			} else {
 				hGates = graph.MatMul(h, gateWeights)
 			}
 			gates := nn.SplitEvenly(d.clipped(d.activations[0])(graph.Add(xGates, hGates)), -1, 2)
 			update, reset := gates[0], gates[1]
-			if hCandidate = graph.Mul(reset, hCandidate); !resetAfter {
+			if resetAfter {
+				hCandidate = graph.Mul(reset, hCandidate)
+			} else {
 				hCandidate = graph.MatMul(graph.Mul(reset, h), candidateWeights)
 			}
 			candidate := d.clipped(d.activations[1])(graph.Add(xCandidate, hCandidate))
@@ -157,10 +168,12 @@ func lstm(o *op) *graph.Node {
 	return o.recur(func(d *direction) nn.Cell {
 		gate := d.clipped(d.activations[0])
 		kind := nn.LSTM{Gates: [4]nn.Func{gate, gate, gate, gate}, Limit: nn.Identity, Output: d.activations[2]}
-		if kind.Gates[nn.CellGate] = d.clipped(d.activations[1]); o.bool("input_forget") {
+		kind.Gates[nn.CellGate] = d.clipped(d.activations[1])
+		if o.bool("input_forget") {
 			kind.Gates[nn.ForgetGate] = nil
 		}
-		if p := d.parameter(peepholeInput); p != nil {
+		p := d.parameter(peepholeInput)
+		if p != nil {
 			kind.Peepholes = byGate(p, 3)
 		}
 		return func(x *graph.Node, state []*graph.Node) []*graph.Node {

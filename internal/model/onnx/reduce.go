@@ -1,8 +1,6 @@
 package onnx
 
 import (
-	"math"
-
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -24,11 +22,8 @@ func reduction(r nn.Reducer) lowering {
 	}
 }
 
-func logSumExp(x *graph.Node) *graph.Node {
-	largest := nn.Largest(x)
-	shift := graph.Select(graph.Less(nn.Abs(largest), x.Scalar(math.Inf(1))), largest, x.Scalar(0))
-	return graph.Add(nn.Log(nn.Sum(nn.Exp(graph.Sub(x, nn.Unsqueeze(shift, -1))))), shift)
-}
+// sumOfSizes is the Reducer that takes the L1 norm.
+func sumOfSizes(x *graph.Node) *graph.Node { return nn.Sum(nn.Abs(x)) }
 
 func argBest(first nn.Reducer) lowering {
 	last := func(x *graph.Node) *graph.Node {
@@ -48,7 +43,7 @@ func cumSum(o *op) *graph.Node {
 }
 
 func topK(o *op) *graph.Node {
-	axis := o.int("axis", -1)
-	values, indices := nn.TopK(graph.MoveAxis(o.arg(0), axis, -1), o.Int(o.arg(1), "its k"), o.int("largest", 1) != 0)
+	axis, k := o.int("axis", -1), sized(o.setting(1, "k"), 1, 0, "k")[0]
+	values, indices := nn.TopK(graph.MoveAxis(o.arg(0), axis, -1), k, o.int("largest", 1) != 0)
 	return o.several(graph.MoveAxis(values, -1, axis), graph.MoveAxis(indices, -1, axis))
 }

@@ -1,5 +1,8 @@
 package onnx
 
+// Resize works on one axis after another. Sizes and positions are computed in float32,
+// as ONNX Runtime does, because their rounding decides which elements are taken.
+
 import (
 	"math"
 
@@ -8,9 +11,16 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// resize interpolates along one axis after another.
+const resizeAttributes = "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside " +
+	"extrapolation_value keep_aspect_ratio_policy mode nearest_mode"
+
+// firstResizeOpset had other inputs, and one fixed way to place and round.
+const firstResizeOpset = 10
+
+// A resizing takes an axis from one size to another.
+type resizing struct{ from, to, scale float32 }
+
 func resize(o *op) *graph.Node {
-	const scalesInput, sizesInput = 2, 3
 	x, axes := o.arg(0), o.ints("axes")
 	if len(axes) == 0 {
 		axes = nn.Axes(x, 0)
@@ -20,51 +30,83 @@ func resize(o *op) *graph.Node {
 		graph.Failf("antialiasing and a fixed aspect ratio are not supported")
 	}
 	for i, axis := range axes {
-		n := float64(x.Dim(axis))
-		var scale, size float64
-		if sizes := o.optional(sizesInput); sizes != nil && sizes.Len() > 0 {
-			size = o.Float(nn.Index(sizes, 0, i), "its size")
-			scale = size / n
-		} else {
-			scale = o.Float(nn.Index(o.arg(scalesInput), 0, i), "its scale")
-			size = math.Floor(n * scale)
-		}
-		if !(size >= 1 && size <= graph.MaxElements) {
-			graph.Failf("cannot resize an axis to %v elements", size)
-		}
-		if scale != 1 {
-			x = o.interpolate(x, axis, o.origins(n, size, scale))
+		r := o.resizing(i, x.Dim(axis))
+		if r.scale != 1 || o.string("coordinate_transformation_mode", "") == "tf_crop_and_resize" {
+			x = o.interpolate(x, axis, r)
 		}
 	}
 	return x
 }
 
-// origins returns the position, among n elements, from which each of size elements comes.
-func (o *op) origins(n, size, scale float64) *graph.Node {
-	i := nn.Iota(spec.Float64, int(size))
-	unscale := func(x *graph.Node) *graph.Node { return graph.Div(x, x.Scalar(scale)) }
-	halfPixel := nn.Shift(unscale(nn.Shift(i, 0.5)), -0.5)
+// resizing reads element i of the op's sizes or scales, for an axis of n elements.
+func (o *op) resizing(i, n int) resizing {
+	scalesInput, sizesInput := 2, 3
+	if o.opset <= firstResizeOpset {
+		scalesInput = 1
+	}
+	r := resizing{from: float32(n)}
+	sizes := o.optional(sizesInput)
+	if sizes != nil && sizes.Len() > 0 {
+		r.to = float32(o.Float(nn.Index(sizes, 0, i), "its size"))
+		r.scale = r.to / r.from
+	} else {
+		r.scale = float32(o.Float(nn.Index(o.arg(scalesInput), 0, i), "its scale"))
+		r.to = float32(math.Floor(float64(r.from * r.scale)))
+	}
+	if !(r.to >= 1 && r.to <= graph.MaxElements) {
+		graph.Failf("cannot resize an axis to %v elements", r.to)
+	}
+	return r
+}
+
+// origins returns the position in the input from which each element of the result comes.
+func (o *op) origins(r resizing) *graph.Node {
+	i := nn.Iota(spec.Float32, int(r.to))
+	divide := func(x *graph.Node, by float32) *graph.Node { return graph.Div(x, x.Scalar(float64(by))) }
+	if o.opset <= firstResizeOpset {
+		return divide(i, r.scale)
+	}
+	centres := divide(nn.Shift(i, 0.5), r.scale)
+	margin := r.from / 2 * (1 - r.to/(r.scale*r.from))
 	return choice(o, "coordinate_transformation_mode", "half_pixel", map[string]*graph.Node{
-		"half_pixel":           halfPixel,
-		"half_pixel_symmetric": nn.Shift(halfPixel, (n-size/scale)/2),
-		"pytorch_half_pixel":   nn.Scale(halfPixel, min(size-1, 1)),
-		"asymmetric":           unscale(i),
-		"align_corners":        graph.Div(nn.Scale(i, n-1), i.Scalar(max(float64(n*scale)-1, math.SmallestNonzeroFloat32))),
+		"half_pixel":           nn.Shift(centres, -0.5),
+		"half_pixel_symmetric": nn.Shift(nn.Shift(centres, float64(margin)), -0.5),
+		"pytorch_half_pixel":   nn.Scale(nn.Shift(centres, -0.5), float64(min(r.to-1, 1))),
+		"asymmetric":           divide(i, r.scale),
+		"align_corners":        divide(nn.Scale(i, float64(r.from-1)), max(r.to-1, 1)),
 	})
 }
 
-func (o *op) interpolate(x *graph.Node, axis int, at *graph.Node) *graph.Node {
-	at = graph.Clamp(at, 0, float64(x.Dim(axis)-1))
+// nearest rounds positions to those of elements.
+func (o *op) nearest(at *graph.Node, r resizing) *graph.Node {
+	absent := "round_prefer_floor"
+	switch {
+	case o.opset <= firstResizeOpset && r.scale < 1:
+		absent = "ceil"
+	case o.opset <= firstResizeOpset:
+		absent = "floor"
+	}
+	below, half := nn.Floor(at), at.Scalar(0.5)
+	fraction := graph.Sub(at, below)
+	return choice(o, "nearest_mode", absent, map[string]*graph.Node{
+		"floor":              below,
+		"ceil":               nn.Ceil(at),
+		"round_prefer_floor": graph.Add(below, graph.Less(half, fraction)),
+		"round_prefer_ceil":  graph.Sub(nn.Shift(below, 1), graph.Less(fraction, half)),
+	})
+}
+
+func (o *op) interpolate(x *graph.Node, axis int, r resizing) *graph.Node {
+	at := graph.Clamp(o.origins(r), 0, float64(r.from-1))
 	take := func(i *graph.Node) *graph.Node { return graph.Take(x, graph.Cast(i, spec.Int32), axis, o.tableName(0)) }
-	if linear := choice(o, "mode", "nearest", map[string]bool{"nearest": false, "linear": true}); !linear {
-		return take(choice(o, "nearest_mode", "round_prefer_floor", map[string]*graph.Node{
-			"floor": nn.Floor(at), "round_prefer_ceil": nn.Floor(nn.Shift(at, 0.5)),
-			"ceil": nn.Ceil(at), "round_prefer_floor": nn.Ceil(nn.Shift(at, -0.5)),
-		}))
+	linear := choice(o, "mode", "nearest", map[string]bool{"nearest": false, "linear": true})
+	if !linear {
+		return take(o.nearest(at, r))
 	}
 	if !x.Type.IsFloat() {
-		graph.Failf("linear interpolation of %v is not supported", x.Type)
+		graph.Failf("linear interpolation is not supported on %v", x.Type)
 	}
-	below, weight := take(nn.Floor(at)), graph.Cast(graph.Sub(at, nn.Floor(at)), x.Type)
-	return graph.Add(below, graph.Mul(graph.Sub(take(nn.Ceil(at)), below), nn.Along(weight, x, axis)))
+	below, above := take(nn.Floor(at)), take(nn.Ceil(at))
+	weight := graph.Cast(graph.Sub(at, nn.Floor(at)), x.Type)
+	return graph.Add(below, graph.Mul(graph.Sub(above, below), nn.Along(weight, x, axis)))
 }

@@ -18,6 +18,7 @@ const (
 
 	graphNodes, graphInitializers, graphInputs, graphOutputs, graphSparse field = 1, 5, 11, 12, 15
 	functionName, functionInputs, functionOutputs, functionNodes          field = 1, 4, 5, 7
+	functionAttributes, functionOpsets                                    field = 6, 9
 	functionDomain, functionDefaults, functionOverload                    field = 10, 11, 13
 	nodeInputs, nodeOutputs, nodeName, nodeType                           field = 1, 2, 3, 4
 	nodeAttributes, nodeDomain, nodeOverload                              field = 5, 7, 8

@@ -83,7 +83,8 @@ func (im *importer) externalData(t *tensor, size int) []byte {
 	location := t.external["location"]
 	file := im.files[location]
 	offset, err := strconv.Atoi(cmp.Or(t.external["offset"], "0"))
-	if length := t.external["length"]; err != nil || offset < 0 || length != "" && length != strconv.Itoa(size) {
+	length := t.external["length"]
+	if err != nil || offset < 0 || length != "" && length != strconv.Itoa(size) {
 		graph.Failf("its %d bytes are said to be at offset %q of %s, with length %q", size, t.external["offset"], location, length)
 	}
 	if size > len(file)-offset {

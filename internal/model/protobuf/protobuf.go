@@ -31,24 +31,43 @@ func consumed(n int) int {
 	return n
 }
 
+// next returns the field, the wire type and the encoding of m's first value, and the rest of m.
+func (m Message) next() (f Field, wire protowire.Type, value, rest Message) {
+	f, wire, n := protowire.ConsumeTag(m)
+	m = m[consumed(n):]
+	if wire == protowire.StartGroupType {
+		graph.Failf(Corrupt)
+	}
+	n = consumed(protowire.ConsumeFieldValue(f, wire, m))
+	value = m[:n]
+	if wire == protowire.BytesType {
+		value, _ = protowire.ConsumeBytes(value)
+	}
+	return f, wire, value, m[n:]
+}
+
+// Fields yields the encoding of every value in m, with its field.
+func (m Message) Fields() iter.Seq2[Field, Message] {
+	return func(yield func(Field, Message) bool) {
+		for rest := m; len(rest) > 0; {
+			f, _, value, after := rest.next()
+			if !yield(f, value) {
+				return
+			}
+			rest = after
+		}
+	}
+}
+
 // Values yields the wire type and the encoding of each value of a field.
 func (m Message) Values(f Field) iter.Seq2[protowire.Type, []byte] {
 	return func(yield func(protowire.Type, []byte) bool) {
 		for rest := m; len(rest) > 0; {
-			number, wire, n := protowire.ConsumeTag(rest)
-			rest = rest[consumed(n):]
-			if wire == protowire.StartGroupType {
-				graph.Failf(Corrupt)
-			}
-			n = consumed(protowire.ConsumeFieldValue(number, wire, rest))
-			value := rest[:n]
-			rest = rest[n:]
-			if wire == protowire.BytesType {
-				value, _ = protowire.ConsumeBytes(value)
-			}
+			number, wire, value, after := rest.next()
 			if number == f && !yield(wire, value) {
 				return
 			}
+			rest = after
 		}
 	}
 }
@@ -93,11 +112,17 @@ func (m Message) Map(f Field) map[string]Message {
 func (m Message) Ints(f Field) []int64 {
 	var ints []int64
 	for _, data := range m.Values(f) {
-		for len(data) > 0 {
-			x, n := protowire.ConsumeVarint(data)
-			data = data[consumed(n):]
-			ints = append(ints, int64(x))
-		}
+		ints = AppendInts(ints, data)
+	}
+	return ints
+}
+
+// AppendInts appends the integers in one value of a field, which has several if it is packed.
+func AppendInts(ints []int64, value []byte) []int64 {
+	for len(value) > 0 {
+		x, n := protowire.ConsumeVarint(value)
+		value = value[consumed(n):]
+		ints = append(ints, int64(x))
 	}
 	return ints
 }

@@ -1,11 +1,16 @@
 package tflite
 
 import (
-	"slices"
-
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// The options that name subgraphs.
+const (
+	loopCondition, loopBody field = 0, 1
+	thenBranch, elseBranch  field = 0, 1
+	initializer             field = 0
 )
 
 // loop unrolls a WHILE.
@@ -63,14 +68,17 @@ type variable struct {
 	stale bool // this evaluation read what it found there
 }
 
+type variableKey struct{ container, name string }
+
 // variableHandle returns the variable's index in the importer's list.
 func variableHandle(o *op) *graph.Node {
 	const container, sharedName field = 0, 1
-	name := o.options.string(container) + o.options.string(sharedName)
-	o.Step(len(o.variables))
-	i := slices.IndexFunc(o.variables, func(v *variable) bool { return v.name == name })
-	if i < 0 {
-		i, o.variables = len(o.variables), append(o.variables, &variable{name: name})
+	key := variableKey{o.options.string(container), o.options.string(sharedName)}
+	i, ok := o.handles[key]
+	if !ok {
+		i = len(o.variables)
+		o.handles[key] = i
+		o.variables = append(o.variables, &variable{name: key.name})
 	}
 	return graph.Scalar(spec.Int32, float64(i))
 }

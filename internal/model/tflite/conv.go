@@ -1,11 +1,11 @@
 package tflite
 
 import (
-	"math"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // windows returns the windows over the height and the width of x, given their sizes and dilations.
@@ -34,7 +34,7 @@ func (o *op) convolution(x, filters *graph.Node, windows []nn.Window, activation
 		product: func(x, filters *graph.Node, matMul nn.BinaryFunc) *graph.Node {
 			return o.Conv(x, filters, windows, matMul)
 		},
-		activation: o.activation(activation), lanes: 1, first: 1, asymmetric: true, finish: finishDense,
+		activation: o.activation(activation), lanes: allChannels, first: 1, asymmetric: true, finish: finishDense,
 	}
 }
 
@@ -45,7 +45,7 @@ func conv(o *op) *graph.Node {
 	l := o.convolution(x, filters, windows, activation)
 	switch {
 	case filters.Dim(-1) != x.Dim(-1): // groups have only a scalar kernel
-		l.lanes = math.MaxInt
+		l.lanes = scalarOnly
 		l.finish = func(sums, x, weights, bias *graph.Node) *graph.Node {
 			return nn.Plus(graph.Mul(graph.Mul(sums, weights), x), bias)
 		}
@@ -58,19 +58,30 @@ func conv(o *op) *graph.Node {
 	return l.lower(o)
 }
 
+// int8Lanes is the width of the depthwise and transposed convolutions, which have vector code only for int8.
+func (o *op) int8Lanes() int {
+	if o.out().typ == spec.Int8 {
+		return 8
+	}
+	return scalarOnly
+}
+
 func depthwiseConv(o *op) *graph.Node {
 	const activation, dilationW, dilationH field = 4, 5, 6
 	x, filters := o.arg(0), graph.Transpose(o.arg(1), 3, 1, 2, 0)
 	windows := o.windows(x, filters.Dim(1), filters.Dim(2), o.options.intOr(dilationH, 1), o.options.intOr(dilationW, 1))
 	l := o.convolution(x, filters, windows, activation)
 	l.finish = func(sums, x, weights, bias *graph.Node) *graph.Node { return mulAdd(graph.Mul(sums, weights), x, bias) }
-	l.lanes = 8
+	l.lanes = o.int8Lanes()
 	return l.lower(o)
 }
 
 func transposeConv(o *op) *graph.Node {
 	const activation field = 3
 	x, filters := o.arg(2), o.arg(1)
+	if o.out().typ == spec.Uint8 {
+		graph.Failf("the operator is not supported on uint8")
+	}
 	result := nn.Fill(x.Type, 0, o.ints(0, "the shape")...)
 	windows := o.windows(result, filters.Dim(1), filters.Dim(2), 1, 1)
 	for i, w := range windows {
@@ -82,7 +93,7 @@ func transposeConv(o *op) *graph.Node {
 		x, filters, windows := nn.Transposing(x, filters, windows)
 		return o.Conv(x, filters, windows, matMul)
 	}
-	l.lanes = 8
+	l.lanes = o.int8Lanes()
 	return l.lower(o)
 }
 

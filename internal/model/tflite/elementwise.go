@@ -2,13 +2,21 @@ package tflite
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-const arithmeticActivation, geluApproximate, leakyAlpha, softmaxBeta, bucketBoundaries field = 0, 0, 0, 0, 0
+// Each of these is the first option of its operators.
+const (
+	arithmeticActivation field = 0
+	geluApproximate      field = 0
+	leakyAlpha           field = 0
+	softmaxBeta          field = 0
+	bucketBoundaries     field = 0
+)
 
 func unary(f nn.Func) lowering { return func(o *op) *graph.Node { return f(o.arg(0)) } }
 
@@ -28,6 +36,7 @@ var (
 	unbounded = bounds{math.Inf(-1), math.Inf(1)}
 	relu      = bounds{0, math.Inf(1)}
 	reluN1To1 = bounds{-1, 1}
+	relu0To1  = bounds{0, 1}
 	relu6     = bounds{0, 6}
 )
 
@@ -38,6 +47,13 @@ func (o *op) activation(f field) bounds {
 		graph.Failf("fused activation %d is not supported", o.options.enum(f))
 	}
 	return known[o.options.enum(f)]
+}
+
+// refuseActivation is for an operator that has the option, but whose kernel does not apply it.
+func (o *op) refuseActivation(f field) {
+	if o.activation(f) != unbounded {
+		graph.Failf("a fused activation is not supported")
+	}
 }
 
 // clamp limits x to b. NaN stays NaN.
@@ -67,8 +83,6 @@ func (b bounds) saturate(x *graph.Node) *graph.Node {
 
 func (b bounds) minus(offset float64) bounds { return bounds{b.lo - offset, b.hi - offset} }
 
-func clamp(b bounds) lowering { return unary(b.force) }
-
 // TFLite's maximum and minimum give b where either is NaN.
 func maximum(a, b *graph.Node) *graph.Node { return ordered(graph.Max, a, b) }
 func minimum(a, b *graph.Node) *graph.Node { return ordered(graph.Min, a, b) }
@@ -81,6 +95,17 @@ func ordered(f nn.BinaryFunc, a, b *graph.Node) *graph.Node {
 }
 
 func squaredDifference(a, b *graph.Node) *graph.Node { return nn.Square(graph.Sub(a, b)) }
+
+// power saturates where TFLite multiplies instead of calling pow: for one whole exponent that is broadcast.
+func power(o *op) *graph.Node {
+	x, y := o.arg(0), o.arg(1)
+	result := o.Pow(x, y)
+	if y.Len() != 1 || slices.Equal(x.Shape, y.Shape) || !y.Type.IsFloat() {
+		return result
+	}
+	multiplied := nn.And(nn.Equal(nn.Floor(y), y), nn.And(nn.Greater(y, y.Scalar(1)), nn.Less(y, y.Scalar(1<<31))))
+	return nn.Where(multiplied, unbounded.saturate(result), result)
+}
 
 func addN(o *op) *graph.Node { return nn.Fold(graph.Add, o.arg(0), o.all()[1:]...) }
 
@@ -103,7 +128,20 @@ func selectRows(o *op) *graph.Node {
 
 func bucketize(o *op) *graph.Node {
 	o.Spend(int64(o.options.count(bucketBoundaries)))
-	return graph.Bucketize(o.arg(0), o.options.floats(bucketBoundaries))
+	x, boundaries := o.arg(0), o.options.floats(bucketBoundaries)
+	buckets := graph.Bucketize(x, boundaries)
+	if x.Type != spec.Float64 {
+		return buckets
+	}
+	// The primitive rounds x to float32. Where that rounds up, x is still below a boundary that it seems to equal.
+	var raised []float32
+	for _, b := range boundaries {
+		if b <= math.MaxFloat32 {
+			raised = append(raised, math.Nextafter32(b, float32(math.Inf(1))))
+		}
+	}
+	roundedUp := nn.Less(x, graph.Cast(graph.Cast(x, spec.Float32), spec.Float64))
+	return nn.Where(roundedUp, graph.Bucketize(x, raised), buckets)
 }
 
 // cast saturates from float32 to the three types for which TFLite does.

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn/nntest"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -27,7 +26,8 @@ func FuzzImport(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Census(data)
-		if g, err := Import(data); err == nil {
+		g, err := Import(data)
+		if err == nil {
 			nntest.Run(t, g)
 		}
 	})
@@ -73,12 +73,7 @@ func lowerAnyOperator(t *rapid.T) {
 	if o.choose(operators[o.name]) != "" {
 		return
 	}
-	nntest.Lower(t, o.Builder, o.args, func() []*graph.Node {
-		if result := o.lower(o); result != nil {
-			return []*graph.Node{result}
-		}
-		return o.results
-	})
+	nntest.Lower(t, o.Builder, o.args, o.evaluate)
 }
 
 func TestAnyOperator(t *testing.T) { rapid.Check(t, lowerAnyOperator) }

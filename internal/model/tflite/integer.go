@@ -13,6 +13,9 @@ import (
 // This file has the 8-bit operators whose results depend on more than one element.
 // Where a factor is computed in float32, TFLite's is.
 
+// The extra bits of precision with which TFLite adds, squares and compares.
+const sumBits, squareBits, comparisonBits = 20, 7, 8
+
 // aligned returns the op's two inputs at one scale, with extra bits of precision, and that scale.
 func (o *op) aligned(extraBits int) (a, b *graph.Node, scale float64) {
 	scale = float64(2 * max(o.in(0).scale(), o.in(1).scale()))
@@ -24,13 +27,13 @@ func (o *op) aligned(extraBits int) (a, b *graph.Node, scale float64) {
 
 func quantizedSum(f nn.BinaryFunc) lowering {
 	return func(o *op) *graph.Node {
-		a, b, scale := o.aligned(20)
+		a, b, scale := o.aligned(sumBits)
 		return o.out().element(times(f(a, b), scale/float64(o.out().scale())), o.activation(arithmeticActivation))
 	}
 }
 
 func quantizedSquaredDifference(o *op) *graph.Node {
-	a, b, scale := o.aligned(7)
+	a, b, scale := o.aligned(squareBits)
 	return o.out().element(times(squaredDifference(a, b), scale*scale/float64(o.out().scale())), unbounded)
 }
 
@@ -52,14 +55,16 @@ func quantizedPrelu(o *op) *graph.Node {
 
 func comparison(f nn.BinaryFunc) operator {
 	return both(binary(f), func(o *op) *graph.Node {
-		input := func(i int) *graph.Node { return times(nn.Scale(o.centred(i), 256), float64(o.in(i).scale())) }
+		input := func(i int) *graph.Node {
+			return times(nn.Scale(o.centred(i), 1<<comparisonBits), float64(o.in(i).scale()))
+		}
 		return f(input(0), input(1))
 	})
 }
 
 // total returns the sums of x over the op's axes, and the number of elements in each.
 func (o *op) total(x *graph.Node) (sums *graph.Node, n int) {
-	if x.Len() >= 1<<15 {
+	if x.Len() >= 1<<15 { // float32 sums of so many bytes could be inexact
 		x = graph.Cast(x, spec.Int32)
 	}
 	sums = o.reduce(nn.Sum, x)
@@ -80,7 +85,8 @@ func quantizedTotal(o *op) *graph.Node {
 func quantizedMean(o *op) *graph.Node {
 	in, out := o.in(0), o.out()
 	sums, n := o.total(o.centred(0))
-	if axes := o.ints(1, "the axes"); sums.Rank() == 4 && o.arg(0).Rank() == 4 && slices.Equal(slices.Sorted(slices.Values(axes)), []int{1, 2}) {
+	axes := o.ints(1, "the axes")
+	if sums.Rank() == 4 && o.arg(0).Rank() == 4 && slices.Equal(slices.Sorted(slices.Values(axes)), []int{1, 2}) {
 		// TFLite's kernel for images scales the zero point apart from the sum.
 		sums, _ = o.total(o.arg(0))
 		zero := math.Round(float64(float32(in.zero()) * in.scale() / out.scale()))
@@ -115,12 +121,20 @@ func inverseRoot(x *graph.Node) (fraction, exponent *graph.Node) {
 }
 
 func quantizedL2Normalization(o *op) *graph.Node {
+	const longest = 1 << 13 // for the sum of squares to suit inverseRoot
+	const resultBits = 7
+	o.refuseActivation(l2Activation)
 	x := wide(o.centred(0))
-	if x.Dim(-1) > 1<<13 {
-		graph.Failf("a quantised vector of %d elements is past the limit of %d", x.Dim(-1), 1<<13)
+	if x.Dim(-1) > longest {
+		graph.Failf("a quantised vector of %d elements is past the limit of %d", x.Dim(-1), longest)
 	}
 	fraction, exponent := inverseRoot(nn.Reducer(nn.Sum).Keep(nn.Square(x)))
-	return o.out().element(fixedProduct(x, fraction, nn.Shift(exponent, 7), nil), unbounded)
+	if o.in(0).typ == spec.Uint8 { // this kernel scales before it rounds
+		x = nn.Scale(x, 1<<resultBits)
+	} else {
+		exponent = nn.Shift(exponent, resultBits)
+	}
+	return o.out().element(fixedProduct(x, fraction, exponent, nil), unbounded)
 }
 
 // exponentials returns e^(beta·x) for the op's input, less its largest along the last axis.
@@ -140,6 +154,10 @@ func quantizedSoftmax(o *op) *graph.Node {
 
 func quantizedLogSoftmax(o *op) *graph.Node {
 	x, in, out := o.arg(0), o.in(0).scale(), o.out().scale()
-	logSum := graph.Add(nn.Scale(nn.Reducer(nn.Largest).Keep(x), float64(in)), nn.Log(nn.Reducer(nn.Sum).Keep(o.exponentials(1))))
-	return o.out().element(nn.Round(graph.Sub(nn.Scale(x, float64(in/out)), graph.Div(logSum, x.Scalar(float64(out))))), unbounded)
+	// The last bit of the logarithm can decide a rounding, so it is taken in float64.
+	sum := graph.Cast(nn.Reducer(nn.Sum).Keep(o.exponentials(1)), spec.Float64)
+	largest := nn.Reducer(nn.Largest).Keep(x)
+	logSum := mulAdd(largest, x.Scalar(float64(in)), graph.Cast(nn.Log(sum), spec.Float32))
+	y := mulAdd(x, x.Scalar(float64(in/out)), nn.Neg(graph.Div(logSum, x.Scalar(float64(out)))))
+	return o.out().element(nn.Round(y), unbounded)
 }

@@ -12,7 +12,7 @@ import (
 const packAxis, squeezeAxes field = 1, 0
 
 func reshape(o *op) *graph.Node {
-	if shape := o.optional(1); shape != nil && shape.Rank() == 1 {
+	if o.optional(1) != nil && o.arg(1).Rank() == 1 {
 		return nn.Reshape(o.arg(0), o.ints(1, "the shape")...)
 	}
 	// Old converters put the shape in the options, and wrote that of a scalar as [0].
@@ -31,13 +31,12 @@ func broadcastArgs(o *op) *graph.Node {
 func concatenation(o *op) *graph.Node {
 	const axis, activation field = 0, 1
 	for i := range o.all() {
-		if in := o.in(i); !slices.Equal(in.scales, o.out().scales) || in.zero() != o.out().zero() {
+		in := o.in(i)
+		if !slices.Equal(in.scales, o.out().scales) || in.zero() != o.out().zero() {
 			graph.Failf("tensor %q is not quantised as the result is", in.name())
 		}
 	}
-	if o.activation(activation) != unbounded {
-		graph.Failf("a fused activation is not supported")
-	}
+	o.refuseActivation(activation)
 	return nn.Join(o.options.int(axis), o.all()...)
 }
 
@@ -50,7 +49,8 @@ func splitV(o *op) *graph.Node {
 	if len(sizes) != len(o.outputs) {
 		graph.Failf("there are %d sizes for %d outputs", len(sizes), len(o.outputs))
 	}
-	if i := slices.Index(sizes, -1); i >= 0 {
+	i := slices.Index(sizes, -1)
+	if i >= 0 {
 		rest := x.Dim(axis) - 1
 		for _, size := range sizes {
 			rest -= size
@@ -173,7 +173,8 @@ func mirrorPad(o *op) *graph.Node {
 // and the amounts to pad or crop.
 func (o *op) blocks() (sizes, amounts []int) {
 	sizes = o.perAxis(1, 1, min(o.arg(1).Len(), o.arg(0).Rank()-1), "the block")
-	if graph.CheckShape(sizes); graph.Product(sizes) == 0 {
+	graph.CheckShape(sizes)
+	if graph.Product(sizes) == 0 {
 		graph.Failf("the block %v is empty", sizes)
 	}
 	return sizes, o.perAxis(2, 2, len(sizes), "the padding")

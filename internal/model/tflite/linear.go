@@ -2,6 +2,7 @@ package tflite
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
@@ -27,6 +28,9 @@ type linear struct {
 	// The next layer rounds the result to 8 bits again, so even the last bit must be the kernel's own.
 	finish func(sums, x, weights, bias *graph.Node) *graph.Node
 }
+
+// The two extremes of a linear's lanes: vector code handles every channel, or none.
+const allChannels, scalarOnly = 1, math.MaxInt
 
 func (l linear) lower(o *op) *graph.Node {
 	if l.bias != nil {
@@ -98,7 +102,7 @@ func (o *op) dense(x *graph.Node, i int, asymmetric bool) linear {
 	}
 	return linear{
 		x: x, weights: o.Transposed(o.arg(i)), in: o.in(0), weighting: o.in(i), product: multiply,
-		activation: unbounded, infinite: o.in(i).quantized(), lanes: 1, first: -1, asymmetric: asymmetric, finish: finishDense,
+		activation: unbounded, infinite: o.in(i).quantized(), lanes: allChannels, first: -1, asymmetric: asymmetric, finish: finishDense,
 	}
 }
 
@@ -121,7 +125,10 @@ func fullyConnected(o *op) *graph.Node {
 func batchMatMul(o *op) *graph.Node {
 	const transposeX, transposeY, asymmetric field = 0, 1, 2
 	operand := func(i int, transpose field) *graph.Node {
-		if o.arg(i).Dim(-2); o.options.bool(transpose) {
+		if o.arg(i).Rank() < 2 {
+			graph.Failf("shape %v is not that of a matrix", o.arg(i).Shape)
+		}
+		if o.options.bool(transpose) {
 			return o.Transposed(o.arg(i))
 		}
 		return o.arg(i)
@@ -131,6 +138,6 @@ func batchMatMul(o *op) *graph.Node {
 	}
 	return linear{
 		x: operand(0, transposeX), weights: operand(1, transposeY), in: o.in(0), weighting: o.in(1), product: multiply,
-		activation: unbounded, infinite: true, lanes: 1, first: -1, asymmetric: o.options.bool(asymmetric), finish: finishDense,
+		activation: unbounded, infinite: true, lanes: allChannels, first: -1, asymmetric: o.options.bool(asymmetric), finish: finishDense,
 	}.lower(o)
 }

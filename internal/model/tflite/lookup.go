@@ -1,8 +1,11 @@
 package tflite
 
 import (
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 func gather(o *op) *graph.Node {
@@ -18,9 +21,15 @@ func gather(o *op) *graph.Node {
 }
 
 func embeddingLookup(o *op) *graph.Node {
-	table := o.arg(1)
-	if o.in(1).quantized() && !o.out().quantized() {
-		table = o.Once(table, "real", o.in(1).real)
+	table, weights := o.arg(1), o.in(1)
+	if weights.quantized() && !o.out().quantized() {
+		if weights.typ == spec.Int16 || slices.ContainsFunc(weights.zeros, func(zero int64) bool { return zero != 0 }) {
+			graph.Failf("a table that gives floats must have 8 bits and no zero point")
+		}
+		// TFLite reads the bytes as signed even if the file calls them uint8, as old converters did.
+		table = o.Once(table, "real", func(x *graph.Node) *graph.Node {
+			return weights.real(graph.Cast(graph.Cast(graph.Cast(x, spec.Int32), spec.Int8), spec.Float32))
+		})
 	}
 	return o.Take(table, o.arg(0), 0, o.tableName(1))
 }

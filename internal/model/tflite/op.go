@@ -12,6 +12,8 @@ import (
 type op struct {
 	*importer
 	name    string
+	index   int // in its subgraph
+	version int
 	options table
 	lower   lowering
 	callees []*subgraph
@@ -31,6 +33,8 @@ func (o *op) choose(row operator) (unsupported string) {
 	switch {
 	case row.plain == nil && row.quantized == nil:
 		return o.name
+	case !knowsVersion(o.name, o.version):
+		return fmt.Sprintf("version %d of %s", o.version, o.name)
 	case !slices.ContainsFunc(operands, (*tensor).quantized):
 		o.lower, unsupported = row.plain, "unquantised "
 	case !row.int16 && slices.ContainsFunc(operands, wide):
@@ -42,6 +46,23 @@ func (o *op) choose(row operator) (unsupported string) {
 		return ""
 	}
 	return unsupported + o.name
+}
+
+// place names the op in an error. Only tensors have names.
+func (o *op) place() string {
+	if len(o.outputs) == 0 {
+		return fmt.Sprint("operator ", o.index)
+	}
+	return fmt.Sprintf("operator %d (which gives %q)", o.index, o.out().name())
+}
+
+// evaluate returns the outputs of the op.
+func (o *op) evaluate() []*graph.Node {
+	result := o.lower(o)
+	if result == nil {
+		return o.results
+	}
+	return []*graph.Node{result}
 }
 
 // optional returns input i, or nil if it is left out.

@@ -2,6 +2,7 @@ package tflite
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -20,12 +21,18 @@ type operator struct {
 // moves is an operator that only moves elements, and so does not care whether they are quantised.
 func moves(l lowering) operator { return operator{plain: l, quantized: l, int16: true} }
 
+// plain is an operator that takes no quantised operands.
 func plain(l lowering) operator { return operator{plain: l} }
 
 func both(plain, quantized lowering) operator { return operator{plain: plain, quantized: quantized} }
 
 func (o operator) noting(note string) operator {
 	o.note = note
+	return o
+}
+
+func (o operator) calling(subgraphs ...field) operator {
+	o.calls = subgraphs
 	return o
 }
 
@@ -40,7 +47,7 @@ var operators = map[string]operator{
 	"ADD_N":              plain(addN),
 	"FLOOR_DIV":          plain(binary(nn.FloorDiv)),
 	"FLOOR_MOD":          plain(binary(nn.FloorMod)),
-	"POW":                plain(func(o *op) *graph.Node { return o.Pow(o.arg(0), o.arg(1)) }),
+	"POW":                plain(power),
 	"MAXIMUM":            moves(binary(maximum)),
 	"MINIMUM":            moves(binary(minimum)),
 
@@ -66,9 +73,9 @@ var operators = map[string]operator{
 	"LOG_SOFTMAX":  both(unary(nn.LogSoftmax), quantizedLogSoftmax),
 	"PRELU":        both(binary(nn.LeakyRelu), quantizedPrelu),
 	"RELU":         both(unary(nn.Relu), quantizedClamp(relu)),
-	"RELU6":        both(clamp(relu6), quantizedClamp(relu6)),
-	"RELU_0_TO_1":  both(clamp(bounds{0, 1}), quantizedClamp(bounds{0, 1})),
-	"RELU_N1_TO_1": both(clamp(reluN1To1), quantizedClamp(reluN1To1)),
+	"RELU6":        both(unary(relu6.force), quantizedClamp(relu6)),
+	"RELU_0_TO_1":  both(unary(relu0To1.clamp), quantizedClamp(relu0To1)),
+	"RELU_N1_TO_1": both(unary(reluN1To1.clamp), quantizedClamp(reluN1To1)),
 	"SOFTMAX":      both(softmax, quantizedSoftmax),
 	"TANH":         both(unary(nn.Tanh), tabulated(tanh)),
 
@@ -97,8 +104,8 @@ var operators = map[string]operator{
 	"MEAN":             both(reduction(mean), quantizedMean),
 	"REDUCE_ALL":       plain(reduction(nn.Smallest)),
 	"REDUCE_ANY":       plain(reduction(nn.Largest)),
-	"REDUCE_MAX":       moves(reduction(nn.Largest)),
-	"REDUCE_MIN":       moves(reduction(nn.Smallest)),
+	"REDUCE_MAX":       extreme(nn.Largest, math.Inf(-1)),
+	"REDUCE_MIN":       extreme(nn.Smallest, math.Inf(1)),
 	"REDUCE_PROD":      plain(reduction(nn.Product)),
 	"SUM":              both(reduction(nn.Sum), quantizedTotal),
 	"TOPK_V2":          moves(topK),
@@ -143,7 +150,7 @@ var operators = map[string]operator{
 	"DEPTHWISE_CONV_2D": both(depthwiseConv, depthwiseConv),
 	"FULLY_CONNECTED":   both(fullyConnected, fullyConnected),
 	"MAX_POOL_2D":       both(maxPool, maxPool),
-	"TRANSPOSE_CONV":    both(transposeConv, transposeConv),
+	"TRANSPOSE_CONV":    both(transposeConv, transposeConv).noting("not on uint8"),
 
 	"UNIDIRECTIONAL_SEQUENCE_LSTM": {plain: lstm, quantized: lstm, int16: true,
 		note: zeroState + "; in full int8, no peephole, projection or layer normalisation"},
@@ -154,11 +161,11 @@ var operators = map[string]operator{
 	"RANDOM_UNIFORM":         plain(func(o *op) *graph.Node { return graph.Random(o.ints(0, "the shape")...) }),
 
 	"ASSIGN_VARIABLE": moves(assignVariable).noting("a variable cannot carry a value from one evaluation to the next"),
-	"CALL_ONCE":       {plain: callOnce, calls: []field{0}},
-	"IF":              {plain: branch, quantized: branch, int16: true, calls: []field{0, 1}, note: "both branches run unless the condition is constant"},
+	"CALL_ONCE":       plain(callOnce).calling(initializer),
+	"IF":              moves(branch).calling(thenBranch, elseBranch).noting("both branches run unless the condition is constant"),
 	"READ_VARIABLE":   moves(readVariable),
 	"VAR_HANDLE":      plain(variableHandle),
-	"WHILE":           {plain: loop, quantized: loop, int16: true, calls: []field{0, 1}, note: "the number of trips must be constant"},
+	"WHILE":           moves(loop).calling(loopCondition, loopBody).noting("the number of trips must be constant"),
 }
 
 // Operators lists the operators that can be imported, in order of name.

@@ -11,7 +11,8 @@ import (
 // centred returns the quantised x less its zero point.
 func (t *tensor) centred(x *graph.Node) *graph.Node {
 	if x.Op == graph.OpAdd {
-		if z := x.Args[1]; z.Op == graph.OpConst && z.Rank() == 0 && z.Value.Float(0) == t.zero() {
+		z := x.Args[1]
+		if z.Op == graph.OpConst && z.Rank() == 0 && z.Value.Float(0) == t.zero() {
 			return x.Args[0]
 		}
 	}

@@ -18,10 +18,12 @@ const (
 // The options of an LSTM.
 const lstmActivation, lstmCellClip, lstmProjectionClip, lstmTimeMajor, lstmAsymmetric, lstmDiagonal field = 0, 1, 2, 3, 4, 5
 
+// tanhActivation is the one fused activation that is not a clamp.
+const tanhActivation = 4
+
 // cellActivation returns the activation of a recurrent cell, which may also be tanh.
 func (o *op) cellActivation(f field) nn.Func {
-	const tanh = 4
-	if o.options.enum(f) == tanh {
+	if o.options.enum(f) == tanhActivation {
 		return nn.Tanh
 	}
 	return o.activation(f).clamp
@@ -79,8 +81,11 @@ func (o *op) joined(first int) *graph.Node {
 func (o *op) allGates(first int) linear {
 	l := o.dense(nil, first+nn.OutputGate, o.options.bool(lstmAsymmetric))
 	l.weights = o.Transposed(o.joined(first))
-	if weighting := *l.weighting; weighting.quantized() {
-		weighting.scales, l.weighting = nil, &weighting
+	if l.weighting.quantized() {
+		// Each gate has one scale, which becomes that of all its channels.
+		weighting := *l.weighting
+		weighting.scales = nil
+		l.weighting = &weighting
 		for _, gate := range o.gates() {
 			weighting.scales = append(weighting.scales, slices.Repeat([]float32{o.in(first + gate).scale()}, o.arg(first+gate).Dim(0))...)
 		}
@@ -97,7 +102,8 @@ func (o *op) byGate(sums *graph.Node) (split [4]*graph.Node) {
 
 // clip returns the limit that an option sets, if it is positive.
 func (o *op) clip(f field) bounds {
-	if limit := float64(o.options.float(f)); limit > 0 {
+	limit := float64(o.options.float(f))
+	if limit > 0 {
 		return bounds{-limit, limit}
 	}
 	return unbounded
@@ -134,9 +140,12 @@ func lstm(o *op) *graph.Node {
 		if gate == nn.CellGate {
 			activate = kind.Output
 		}
-		if kind.Gates[gate], kind.Peepholes[gate] = activate, o.peephole(gate); normalized {
+		kind.Gates[gate] = activate
+		kind.Peepholes[gate] = o.peephole(gate)
+		if normalized {
+			const epsilon = 1e-8
 			kind.Gates[gate] = func(x *graph.Node) *graph.Node {
-				x, _, _ = nn.Standardize(x, -1, 1e-8)
+				x, _, _ = nn.Standardize(x, -1, epsilon)
 				return activate(graph.Add(graph.Mul(x, o.arg(lstmNormalization+gate)), o.arg(lstmBiases+gate)))
 			}
 		}
@@ -156,13 +165,17 @@ func lstm(o *op) *graph.Node {
 // integerLSTM has 8-bit inputs and outputs, and 16-bit gates and cell state.
 func integerLSTM(o *op) *graph.Node {
 	const hiddenIntermediate, gateScale = 4, 1.0 / (1 << 12)
+	if o.options.enum(lstmActivation) != tanhActivation {
+		graph.Failf("in full int8, an activation other than tanh is not supported")
+	}
 	for _, i := range []int{lstmPeepholes + nn.ForgetGate, lstmProjection, lstmNormalization + nn.OutputGate} {
 		if o.optional(i) != nil {
 			graph.Failf("peepholes, projection and layer normalisation are not supported in full int8")
 		}
 	}
 	_, cellExponent := math.Frexp(float64(o.in(lstmCellState).scale()))
-	if cellExponent--; len(o.intermediates) <= hiddenIntermediate || cellExponent < -15 || cellExponent > -9 {
+	cellExponent--
+	if len(o.intermediates) <= hiddenIntermediate || cellExponent < -15 || cellExponent > -9 {
 		graph.Failf("its state is not quantised as TFLite requires")
 	}
 	hidden, int16s := o.intermediates[hiddenIntermediate], bounds{math.MinInt16, math.MaxInt16}

@@ -1,6 +1,8 @@
 package tflite
 
 import (
+	"math"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -18,6 +20,24 @@ func (o *op) reduce(r nn.Reducer, x *graph.Node) *graph.Node {
 		axes = nil
 	}
 	return nn.Reduce(r, x, axes, o.options.bool(keepDims))
+}
+
+// extreme is the operator that takes a maximum or a minimum, which no element is worse than.
+//
+// TFLite keeps its running result only while that beats the next element, and no comparison with
+// NaN holds. So a NaN ends the effect of all before it, and is itself the result only if it is last.
+func extreme(best nn.Reducer, worst float64) operator {
+	afterLastNaN := func(x *graph.Node) *graph.Node {
+		if !x.Type.IsFloat() || x.Dim(-1) == 0 {
+			return best(x)
+		}
+		// Backwards, the last element is first, and best keeps a NaN only there.
+		x = nn.Reverse(x, -1)
+		position := nn.Iota(x.Type, x.Dim(-1))
+		firstNaN := nn.Reducer(nn.Smallest).Keep(graph.Select(graph.Equal(x, x), x.Scalar(math.Inf(1)), position))
+		return best(graph.Select(graph.Less(firstNaN, position), x.Scalar(worst), x))
+	}
+	return operator{plain: reduction(afterLastNaN), quantized: reduction(best), int16: true}
 }
 
 func mean(x *graph.Node) *graph.Node {
@@ -47,13 +67,17 @@ func cumSum(o *op) *graph.Node {
 	return nn.CumSum(o.arg(0), o.int(1, "the axis"), o.options.bool(exclusive), o.options.bool(reverse))
 }
 
+const l2Activation field = 0
+
 func l2Normalization(o *op) *graph.Node {
+	const leastLength = 1e-6
+	o.refuseActivation(l2Activation)
 	x := o.arg(0)
-	return graph.Div(x, graph.Max(nn.Reducer(nn.Norm).Keep(x), x.Scalar(1e-6)))
+	return graph.Div(x, graph.Max(nn.Reducer(nn.Norm).Keep(x), x.Scalar(leastLength)))
 }
 
 func topK(o *op) *graph.Node {
-	o.out()
+	o.out() // fails if there is none
 	values, indices := nn.TopK(o.arg(0), o.int(1, "k"), true)
 	return o.several(values, graph.Cast(indices, o.outputs[len(o.outputs)-1].carrier()))
 }

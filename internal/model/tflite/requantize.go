@@ -150,16 +150,18 @@ type staircase struct{ offset, slope, coarse, fine, edge, negativeEdge float32 }
 
 // staircases returns nil unless float32 is exact for every multiplier.
 func (o *op) staircases(ms []multiplier, levels bounds) []staircase {
-	if n := levels.hi - levels.lo; n < 1 || n > 255 {
+	n := levels.hi - levels.lo
+	if n < 1 || n > 255 {
 		return nil
 	}
 	o.Spend(32 * int64(len(ms)))
 	stairs := make([]staircase, len(ms))
 	for i, m := range ms {
-		var exact bool
-		if stairs[i], exact = newStaircase(m, levels); !exact {
+		s, exact := newStaircase(m, levels)
+		if !exact {
 			return nil
 		}
+		stairs[i] = s
 	}
 	return stairs
 }

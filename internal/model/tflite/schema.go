@@ -18,7 +18,7 @@ type field int
 // Those of an operator's options are declared where they are used.
 const (
 	modelCodes, modelSubgraphs, modelBuffers, modelSignatures field = 1, 2, 4, 7
-	codeDeprecated, codeCustom, codeBuiltin                   field = 0, 1, 3
+	codeDeprecated, codeCustom, codeVersion, codeBuiltin      field = 0, 1, 2, 3
 	signatureOutputs, signatureKey, signatureSubgraph         field = 1, 2, 4
 	entryName, entryTensor                                    field = 0, 1
 	bufferData, bufferOffset, bufferSize                      field = 0, 1, 2
@@ -69,7 +69,8 @@ func (t table) offset(f field) flatbuffers.UOffsetT {
 
 func scalar[T any](t table, f field, get func([]byte) T, absent T) T {
 	defer inBounds()
-	if at := t.offset(f); at != 0 {
+	at := t.offset(f)
+	if at != 0 {
 		return get(t.Bytes[t.Pos+at:])
 	}
 	return absent
@@ -86,7 +87,8 @@ func (t table) float(f field) float32 { return scalar(t, f, flatbuffers.GetFloat
 
 func (t table) table(f field) table {
 	defer inBounds()
-	if at := t.offset(f); at != 0 {
+	at := t.offset(f)
+	if at != 0 {
 		return table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(t.Pos + at)}}
 	}
 	return table{}
@@ -95,7 +97,8 @@ func (t table) table(f field) table {
 // vector returns the bytes of a vector whose elements have this size.
 func (t table) vector(f field, size int) []byte {
 	defer inBounds()
-	if at := t.offset(f); at != 0 {
+	at := t.offset(f)
+	if at != 0 {
 		return t.Bytes[t.Vector(at):][:int64(t.VectorLen(at))*int64(size)]
 	}
 	return nil

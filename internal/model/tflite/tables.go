@@ -34,7 +34,7 @@ func tabulated(f func(float64) float64) lowering {
 			first, limits := float32(in.limits().lo-in.zero()), out.limits()
 			return o.tabulate(256, func(i int) float32 {
 				y := float32(f(float64(in.scale()*(first+float32(i))))) * (1 / out.scale())
-				if y != y {
+				if !(y < 1<<31) { // what no int32 can hold becomes the lowest one, as does NaN
 					return float32(limits.lo)
 				}
 				return float32(min(max(math.Round(float64(y))+out.zero(), limits.lo), limits.hi))

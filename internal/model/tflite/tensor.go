@@ -28,7 +28,8 @@ type tensor struct {
 
 func (im *importer) readTensor(source table) *tensor {
 	t := &tensor{source: source, kind: fmt.Sprint("number ", source.enum(tensorType))}
-	if n := source.enum(tensorType); n < len(elementTypes) {
+	n := source.enum(tensorType)
+	if n < len(elementTypes) {
 		t.kind, t.typ = elementTypes[n].name, elementTypes[n].typ
 	}
 	im.Step(8 + source.count(tensorShape))
@@ -45,11 +46,13 @@ func (im *importer) readTensor(source table) *tensor {
 	if q.count(quantScale) > 0 && (t.kind == "int8" || t.kind == "uint8" || t.kind == "int16") {
 		im.Spend(int64(q.count(quantScale)))
 		t.scales, t.axis = q.floats(quantScale), q.int(quantAxis)
-		if t.zeros = elements(q.vector(quantZero, 8), 8, flatbuffers.GetInt64); len(t.zeros) != len(t.scales) {
+		t.zeros = elements(q.vector(quantZero, 8), 8, flatbuffers.GetInt64)
+		if len(t.zeros) != len(t.scales) {
 			graph.Failf("tensor %q has %d scales but %d zero points", t.name(), len(t.scales), len(t.zeros))
 		}
 		for i, scale := range t.scales {
-			if r := t.limits(); !(scale >= 0 && scale <= math.MaxFloat32) || float64(t.zeros[i]) < r.lo || float64(t.zeros[i]) > r.hi {
+			r := t.limits()
+			if !(scale >= 0 && scale <= math.MaxFloat32) || float64(t.zeros[i]) < r.lo || float64(t.zeros[i]) > r.hi {
 				graph.Failf("tensor %q has scale %v and zero point %d", t.name(), scale, t.zeros[i])
 			}
 		}
@@ -126,7 +129,8 @@ func (im *importer) constant(t *tensor) *graph.Node {
 		graph.Failf("tensor %q of shape %v has %d bytes of data: %s", t.name(), t.shape, len(data), corrupt)
 	}
 	im.Spend(int64(n))
-	if data = data[:n*size]; t.kind == "float16" {
+	data = data[:n*size]
+	if t.kind == "float16" {
 		t.value = graph.Const(t.typ, nn.DecodeFloat16(data), t.shape...)
 	} else {
 		t.value = graph.Cast(graph.Const(t.typ, graph.Decode(t.typ, data), t.shape...), t.carrier())

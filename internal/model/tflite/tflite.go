@@ -1,5 +1,12 @@
 // Package tflite lowers a TensorFlow Lite model to the graph.
 // Where TFLite's kernels differ from each other, its optimized built-in ones are the reference.
+//
+// The import reads the subgraphs that the model's entry point uses, then walks that one in order.
+// For each operator, the table in operators.go gives a function that builds the same result from
+// the graph's primitives. Loops are unrolled, so the result has no control flow.
+//
+// Quantised operators repeat the integer arithmetic of TFLite's kernels, rounding included, because
+// a difference of one step can change a decision. See quantize.go and requantize.go.
 package tflite
 
 import (
@@ -22,11 +29,18 @@ type importer struct {
 	subgraphs map[int]*subgraph
 	memos     map[memoKey]any
 	variables []*variable
+	handles   map[variableKey]int // indices into variables
 	phase     phase
 }
 
 func newImporter(data []byte) *importer {
-	return &importer{Builder: nn.NewBuilder(len(data)), model: root(data), subgraphs: make(map[int]*subgraph), memos: make(map[memoKey]any)}
+	return &importer{
+		Builder:   nn.NewBuilder(len(data)),
+		model:     root(data),
+		subgraphs: make(map[int]*subgraph),
+		memos:     make(map[memoKey]any),
+		handles:   make(map[variableKey]int),
+	}
 }
 
 // Import returns the graph of the model's signature "action", or else of its first subgraph.
@@ -35,9 +49,9 @@ func Import(data []byte) (_ *graph.Graph, err error) {
 	defer graph.Recover(&err)
 	im := newImporter(data)
 	signature := im.signature()
-	unsupported := make(map[string]bool)
+	unsupported := make(nn.Unsupported)
 	main := im.load(signature.int(signatureSubgraph), unsupported)
-	nn.Refuse(unsupported)
+	unsupported.Refuse()
 
 	g := new(graph.Graph)
 	var args []*graph.Node
@@ -62,7 +76,7 @@ func Import(data []byte) (_ *graph.Graph, err error) {
 func Census(data []byte) (_ map[string]int, err error) {
 	defer graph.Recover(&err)
 	im, census := newImporter(data), make(map[string]int)
-	im.load(im.signature().int(signatureSubgraph), make(map[string]bool))
+	im.load(im.signature().int(signatureSubgraph), make(nn.Unsupported))
 	for _, s := range im.subgraphs {
 		for _, o := range s.ops {
 			census[o.name]++
@@ -77,8 +91,10 @@ func (t *tensor) spec() spec.Spec {
 		graph.Failf("tensor %q: an input or output cannot be of type %s", t.name(), t.kind)
 	}
 	s := spec.Spec{Name: t.name(), Type: t.supportedType(), Shape: nn.PortShape(t.shape)}
-	if colon := strings.LastIndexByte(s.Name, ':'); colon >= 0 {
-		if port, err := strconv.ParseUint(s.Name[colon+1:], 10, 31); err == nil {
+	colon := strings.LastIndexByte(s.Name, ':')
+	if colon >= 0 {
+		port, err := strconv.ParseUint(s.Name[colon+1:], 10, 31)
+		if err == nil {
 			s.Name, s.Port = s.Name[:colon], int(port)
 		}
 	}
@@ -92,8 +108,8 @@ type subgraph struct {
 }
 
 // load reads a subgraph and those that it calls, and notes the operators that cannot be lowered.
-func (im *importer) load(index int, unsupported map[string]bool) *subgraph {
-	if s := im.subgraphs[index]; s != nil {
+func (im *importer) load(index int, unsupported nn.Unsupported) *subgraph {
+	if s, ok := im.subgraphs[index]; ok {
 		return s
 	}
 	defer im.Nest()()
@@ -114,17 +130,21 @@ func (im *importer) load(index int, unsupported map[string]bool) *subgraph {
 	s.inputs, s.outputs = tensors(source, subgraphInputs, false), tensors(source, subgraphOutputs, false)
 	for i := range source.count(subgraphOperators) {
 		from := source.at(subgraphOperators, i)
+		code := im.model.at(modelCodes, from.int(operatorCode))
 		o := op{
 			importer: im,
-			name:     builtinName(im.model.at(modelCodes, from.int(operatorCode))),
+			name:     builtinName(code),
+			index:    i,
+			version:  code.int(codeVersion),
 			options:  from.table(operatorOptions),
 			inputs:   tensors(from, operatorInputs, true),
 			outputs:  tensors(from, operatorOutputs, false),
 		}
 		o.intermediates = tensors(from, operatorIntermediates, false)
 		row := operators[o.name]
-		if what := o.choose(row); what != "" {
-			unsupported[what] = true
+		what := o.choose(row)
+		if what != "" {
+			unsupported[what] = append(unsupported[what], o.place())
 		}
 		for _, f := range row.calls {
 			o.callees = append(o.callees, im.load(o.options.int(f), unsupported))
@@ -141,37 +161,44 @@ func (im *importer) run(s *subgraph, args []*graph.Node) []*graph.Node {
 		graph.Failf("a subgraph of %d inputs is given %d", len(s.inputs), len(args))
 	}
 	im.Step(len(s.inputs) + len(s.outputs))
-	values := make(map[*tensor]*graph.Node)
+	computed := make(values)
 	for i, t := range s.inputs {
-		values[t] = args[i]
+		computed[t] = args[i]
 	}
-	valuesOf := func(tensors []*tensor) []*graph.Node {
-		nodes := make([]*graph.Node, len(tensors))
-		for i, t := range tensors {
-			if nodes[i] = values[t]; nodes[i] == nil && t != nil {
-				nodes[i] = im.constant(t)
-			}
+	for _, o := range s.ops {
+		nn.Within(func() string { return fmt.Sprintf("operator %d (%s)", o.index, o.name) }, func() { o.runIn(computed) })
+	}
+	return im.valuesOf(computed, s.outputs)
+}
+
+// values holds the tensors that one call of a subgraph has computed.
+type values map[*tensor]*graph.Node
+
+// valuesOf returns the value of each tensor, or nil for one that is left out.
+func (im *importer) valuesOf(computed values, tensors []*tensor) []*graph.Node {
+	nodes := make([]*graph.Node, len(tensors))
+	for i, t := range tensors {
+		nodes[i] = computed[t]
+		if nodes[i] == nil && t != nil {
+			nodes[i] = im.constant(t)
 		}
-		return nodes
 	}
-	for i, o := range s.ops {
-		nn.Within(func() string { return fmt.Sprintf("operator %d (%s)", i, o.name) }, func() {
-			im.Step(1 + len(o.inputs) + len(o.outputs))
-			o.args = valuesOf(o.inputs)
-			if result := o.lower(&o); result != nil {
-				o.results = []*graph.Node{result}
-			}
-			if len(o.results) != len(o.outputs) {
-				graph.Failf("it gives %d outputs, but the model lists %d", len(o.results), len(o.outputs))
-			}
-			for j, t := range o.outputs {
-				if o.results[j].Type != t.carrier() {
-					graph.Failf("it gives %v, but tensor %q is of type %s", o.results[j].Type, t.name(), t.kind)
-				}
-				im.Admit(o.results[j])
-				values[t] = o.results[j]
-			}
-		})
+	return nodes
+}
+
+// runIn lowers the op, and adds its outputs to those computed.
+func (o *op) runIn(computed values) {
+	o.Step(1 + len(o.inputs) + len(o.outputs))
+	o.args = o.valuesOf(computed, o.inputs)
+	results := o.evaluate()
+	if len(results) != len(o.outputs) {
+		graph.Failf("it gives %d outputs, but the model lists %d", len(results), len(o.outputs))
 	}
-	return valuesOf(s.outputs)
+	for i, t := range o.outputs {
+		if results[i].Type != t.carrier() {
+			graph.Failf("it gives %v, but tensor %q is of type %s", results[i].Type, t.name(), t.kind)
+		}
+		o.Admit(results[i])
+		computed[t] = results[i]
+	}
 }

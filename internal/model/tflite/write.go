@@ -14,7 +14,6 @@ import (
 // The fields that we write but never read.
 const (
 	modelVersion, modelDescription field = 0, 3
-	codeVersion                    field = 2
 	operatorOptionsType            field = 3
 )
 

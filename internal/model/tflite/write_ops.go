@@ -51,7 +51,8 @@ func (w *writer) apply(n *graph.Node, kind byte, name string, o options, args ..
 func (w *writer) write(n *graph.Node) int {
 	kind := kindOf(n.Type)
 	apply := func(name string, o options, args ...*graph.Node) int { return w.apply(n, kind, name, o, args...) }
-	if x, weights, bias, activation, ok := denseLayer(n); ok {
+	x, weights, bias, activation, ok := denseLayer(n)
+	if ok {
 		const activationField, keepDimsField = 0, 2
 		o := options{fullyConnectedOptions, fields{activationField: activation, keepDimsField: byte(1)}}
 		return apply("FULLY_CONNECTED", o, x, weights, bias)

@@ -24,7 +24,8 @@ func Operands(t *rapid.T, n int) []*graph.Node {
 	operands := make([]*graph.Node, rapid.IntRange(0, n).Draw(t, "operands"))
 	for i := range operands {
 		shape := shapes.Draw(t, "shape")
-		switch kind := rapid.IntRange(0, 5).Draw(t, "kind"); kind {
+		kind := rapid.IntRange(0, 5).Draw(t, "kind")
+		switch kind {
 		case 0, 1:
 			operands[i] = graph.Input("x", spec.Float32, shape...)
 		case 2:
