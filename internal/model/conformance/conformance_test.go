@@ -87,7 +87,8 @@ func open(name string, b mlpolicy.Backend) (evaluator.Evaluator, error) {
 			if err != nil {
 				return
 			}
-			if binding.Feed(o.Row); ev.Evaluate() != nil {
+			binding.Feed(o.Row)
+			if ev.Evaluate() != nil {
 				return
 			}
 			host.Write(ev.Outputs()[0].Bytes())
@@ -161,7 +162,8 @@ var sampling = regexp.MustCompile(`"stochastic": *true`)
 // TestGoldens holds each backend to the real runtime's answers, on every model that it can open.
 func TestGoldens(t *testing.T) {
 	root := testdata
-	if fixtures := os.Getenv("MLPOLICY_FIXTURES"); fixtures != "" {
+	fixtures := os.Getenv("MLPOLICY_FIXTURES")
+	if fixtures != "" {
 		root = filepath.Join(fixtures, "models")
 	}
 	goldens, err := filepath.Glob(filepath.Join(root, "*", "golden.log"))

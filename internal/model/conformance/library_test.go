@@ -1,0 +1,5 @@
+package conformance
+
+import "testing"
+
+func checkLibrary(t *testing.T, cases []operatorCase) {}
