@@ -12,7 +12,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/explain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
-	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/policies"
 )
 
 func init() {
@@ -76,7 +76,7 @@ func printCalls(w io.Writer, calls []explain.Call) {
 			flips = append(flips, fmt.Sprintf("%s %d -> %d", f.Feature, f.From, f.To))
 		}
 		printf("  flips with  %s", cmp.Or(strings.Join(flips, ", "), "no single feature"))
-		if c.By != wire.ByRule.String() {
+		if c.By != policies.ByRule.String() {
 			printf("  to reverse  %v", plan.CallEntry(c.Name, !c.Inlined))
 		}
 	}

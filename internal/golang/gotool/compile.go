@@ -86,8 +86,9 @@ func (c *compilation) compile(reuse bool) error {
 	if id := c.call.flag("buildid"); len(id) == len(blankID) && (c.standard || c.Settings.Bisect == "") {
 		archive = bytes.ReplaceAll(archive, []byte(blankID), []byte(id))
 	}
-	if c.call.flag("p") == "main" || slices.Contains(names, "main") {
+	if slices.Contains(names, "main") {
 		archive = appendMember(archive, stampMember, c.stamp.String())
+		archive = appendMember(archive, linkFlagMember, c.linkFlag())
 	}
 	if err := os.WriteFile(c.call.flag("o"), archive, 0o666); err != nil {
 		return err
@@ -99,6 +100,20 @@ func (c *compilation) compile(reuse bool) error {
 	}
 	_, err = os.Stdout.Write(o.Messages)
 	return err
+}
+
+// linkFlagMember, in the archive of package main, has a flag that the linker needs for the policy, or nothing.
+const linkFlagMember = "mlpolicy_link"
+
+// leastAlignment is that of an instruction, on the targets where a function's shape includes its alignment.
+var leastAlignment = map[string]int{"amd64": 1, "arm64": 4}
+
+func (c *compilation) linkFlag() string {
+	alignment, ok := leastAlignment[os.Getenv("GOARCH")]
+	if !ok || !c.PacksFunctions {
+		return ""
+	}
+	return fmt.Sprint("-funcalign=", alignment)
 }
 
 // blankID takes the place of the go command's build ID in an [object], and is as long.
@@ -133,8 +148,8 @@ func (c *compilation) runPatched(inputs policyInputs) (*object, error) {
 func (c *compilation) packageNames() []string {
 	importPath, _, _ := strings.Cut(os.Getenv("TOOLEXEC_IMPORTPATH"), " ")
 	names := []string{c.call.flag("p"), importPath}
-	source := c.call.args[len(c.call.args)-1]
-	if file, err := parser.ParseFile(token.NewFileSet(), source, nil, parser.PackageClauseOnly); err == nil && file.Name.Name == "main" {
+	file, err := parser.ParseFile(token.NewFileSet(), c.call.input(), nil, parser.PackageClauseOnly)
+	if err == nil && file.Name.Name == "main" {
 		names = append(names, "main")
 	}
 	return names
@@ -145,14 +160,17 @@ func (c *compilation) packageNames() []string {
 //	                          the hook        PGO
 //	--profile                 that            that, unless the go command gives one
 //	default.pgo or -pgo only  that            that
-//	neither                   the policy's    the policy's, in the standard library
+//	neither                   the policy's    the policy's, in the runtime only
 func (c *compilation) chooseProfile() error {
 	if c.Profiled {
 		c.settings.HeatFile = filepath.Join(c.dir, heatFile)
 	}
 	given := c.call.flag("pgoprofile")
 	if given == "" {
-		if c.PGO && !c.call.asksVersion() && (c.standard || !c.settings.BundledProfile) {
+		// Elsewhere PGO for only some packages would give the copies of a generic function different escapes.
+		path := c.call.flag("p")
+		inRuntime := c.standard && (path == "runtime" || strings.HasPrefix(path, "internal/runtime/"))
+		if c.PGO && !c.call.asksVersion() && (inRuntime || !c.settings.BundledProfile) {
 			c.call.setFlag("pgoprofile", filepath.Join(c.dir, pgoFile))
 		}
 		return nil

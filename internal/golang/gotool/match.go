@@ -44,6 +44,12 @@ func (o *Options) modelFailure(packages []Package) string {
 	if !o.modelCanFail() {
 		return ""
 	}
+	for _, pkg := range packages {
+		record, err := pkg.Record()
+		if err == nil && record.Failure != "" {
+			return fmt.Sprintf("the stock compiler decided wherever %s failed, first in package %s: %s", o.Model, pkg.ImportPath, record.Failure)
+		}
+	}
 	return ""
 }
 

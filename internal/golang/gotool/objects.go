@@ -115,7 +115,7 @@ func (c *compilation) objectKey(inputs policyInputs) (key gocache.ActionID, err 
 	}
 
 	// These folders differ between builds, but the compiler writes neither into an object.
-	anywhere := strings.NewReplacer(filepath.Dir(c.call.flag("o")), "$WORK", c.dir, "$SETUP")
+	anywhere := strings.NewReplacer(filepath.Dir(c.call.flag("o")), "$WORK", c.dir, "$WORK")
 	previous := ""
 	for _, arg := range c.call.args {
 		flag := previous

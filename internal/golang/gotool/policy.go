@@ -31,6 +31,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
@@ -77,7 +78,7 @@ type setup struct {
 
 	// Variant covers what is compiled into the compiler.
 	Variant string
-	// Base covers the hook, the model and the profile. The backends agree bit for bit, so they share it.
+	// Base covers the hook, the models and the profile. The backends agree bit for bit, so they share it.
 	Base string
 	// Scopes has a hash of the plan's entries for each of their scopes, as [plan.Entry.Scopes] gives them.
 	Scopes map[string]string
@@ -86,6 +87,8 @@ type setup struct {
 	Settings wire.Settings
 	// Profiled means that the folder has the files of a profile, and PGO that the compiler can use it too.
 	Profiled, PGO bool
+	// PacksFunctions means that the linker must leave it to each function how it is aligned.
+	PacksFunctions bool
 }
 
 // The files of a setup, beside those of package wire.
@@ -99,54 +102,93 @@ const (
 // standardProfile is the file in which a policy may bring a CPU profile of the standard library.
 const standardProfile = "std.pgo"
 
-// Prepare checks that a model can drive the inliner, and stores what compilers need of it.
+// shapeFolder is the subfolder in which a policy may have a second model, for the shape of each function's code.
+const shapeFolder = "shape"
+
+// A draft is a policy whose files are not stored yet.
+type draft struct {
+	*Policy
+	files map[string][]byte
+	model evaluator.Evaluator // for inlining; nil under the stock policy
+	// compiledIn is the program to link into the compiler, if any.
+	compiledIn *interp.Program
+}
+
+// Prepare checks that a model can drive the compiler, and stores what compilers need of it.
 func Prepare(opts Options) (*Policy, error) {
 	if err := CheckBackend(opts.Backend); err != nil {
 		return nil, err
 	}
+	if opts.Model == Stock && (opts.namesCode() || opts.Bisect != "") {
+		return nil, errors.New("a plan, a profile or a bisection needs a model: the stock policy has no decisions to take away")
+	}
 	if opts.Progress == nil {
 		opts.Progress = Quiet
 	}
-	p := &Policy{opts: opts}
-	p.Settings = wire.Settings{Stock: opts.Model == Stock, Bisect: opts.Bisect, Explore: opts.Explore}
-	p.Variant = string(cache.NewKey("interp", sourceHash()))
-	files := map[string][]byte{wire.SetupFile: []byte("{}")}
-
-	var m *model.Model
-	var ev evaluator.Evaluator
-	var generate func() ([]byte, error)
-	if p.Settings.Stock {
-		if opts.namesCode() || opts.Bisect != "" {
-			return nil, errors.New("a plan, a profile or a bisection needs a model: the stock policy has no decisions to take away")
-		}
-	} else {
-		var program *interp.Program
-		var err error
-		m, program, err = loadModel(opts.Model)
-		if err != nil {
-			return nil, err
-		}
-		ev = interp.New(program)
-		files[wire.ProgramFile] = program.Encode()
-		if opts.Backend == mlpolicy.AOT || opts.Backend != mlpolicy.Interp && m.Bundled {
-			p.Variant = string(cache.NewKey("aot", sourceHash(), string(files[wire.ProgramFile])))
-			generate = func() ([]byte, error) { return codegen.Generate(program, codegen.Options{Package: modelPackage}) }
-		}
-		p.Stamp = newStamp(m)
-		if err := p.addProfile(m, files); err != nil {
+	d := &draft{Policy: &Policy{opts: opts}, files: make(map[string][]byte)}
+	d.Settings = wire.Settings{Stock: opts.Model == Stock, Bisect: opts.Bisect, Explore: opts.Explore}
+	d.Variant = string(cache.NewKey("interp", sourceHash()))
+	if opts.Model != Stock {
+		if err := d.addModels(); err != nil {
 			return nil, err
 		}
 	}
-
-	config := p.addPlan(files)
 	var err error
-	p.inliner, err = inliner.New(ev, config)
+	d.inliner, err = inliner.New(d.model, wire.Config{Explore: opts.Explore})
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot drive the Go inliner: %w", opts.Model, err)
 	}
-	p.Base = string(cache.NewKey("mlpolicy", sourceHash(), fmt.Sprint(opts.Explore),
-		string(files[wire.ProgramFile]), string(files[heatFile]), string(files[pgoFile])))
-	return p, p.store(files, generate)
+	parts := []string{sourceHash(), fmt.Sprint(opts.Explore)}
+	for _, name := range []string{wire.ProgramFile, wire.ShapeFile, heatFile, pgoFile} {
+		parts = append(parts, string(d.files[name]))
+	}
+	d.Base = string(cache.NewKey("mlpolicy", parts...))
+	d.addPlan()
+	return d.Policy, d.store()
+}
+
+func (d *draft) addModels() error {
+	m, program, err := loadModel(d.opts.Model)
+	if err != nil {
+		return err
+	}
+	d.model = interp.New(program)
+	d.files[wire.ProgramFile] = program.Encode()
+	d.Stamp = newStamp(m)
+	if d.opts.Backend == mlpolicy.AOT || d.opts.Backend != mlpolicy.Interp && m.Bundled {
+		d.compiledIn = program
+		d.Variant = string(cache.NewKey("aot", sourceHash(), string(d.files[wire.ProgramFile])))
+	}
+	if err := d.addShapeModel(m); err != nil {
+		return err
+	}
+	return d.addProfile(m)
+}
+
+// companion returns the name of a file or a folder that goes with a model, and whether it exists.
+func companion(m *model.Model, name string) (string, bool) {
+	if m.Bundled {
+		_, err := fs.Stat(models.FS, m.Name+"/"+name)
+		return m.Name + "/" + name, err == nil
+	}
+	path, _ := filepath.Abs(filepath.Join(m.Dir, name)) // a relative one could be a bundled name
+	_, err := os.Stat(path)
+	return path, err == nil
+}
+
+func (d *draft) addShapeModel(inlining *model.Model) error {
+	name, ok := companion(inlining, shapeFolder)
+	if !ok {
+		return nil
+	}
+	m, program, err := loadModel(name)
+	if err != nil {
+		return err
+	}
+	d.files[wire.ShapeFile] = program.Encode()
+	d.Stamp.Model += "," + m.Hash
+	d.PacksFunctions = true
+	return nil
 }
 
 // loadModel returns a model and its program.
@@ -182,30 +224,31 @@ func loadModel(name string) (*model.Model, *interp.Program, error) {
 }
 
 // addProfile takes the user's profile, or else the one that comes with the model.
-func (p *Policy) addProfile(m *model.Model, files map[string][]byte) error {
-	used := p.opts.Profile
+func (d *draft) addProfile(m *model.Model) error {
+	used := d.opts.Profile
 	if used == nil {
 		var err error
 		used, err = readStandardProfile(m)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if err != nil {
+		if used == nil || err != nil {
 			return err
 		}
-		p.Settings.BundledProfile = true
+		d.Settings.BundledProfile = true
 	}
-	files[heatFile], files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
-	p.Profiled, p.PGO = true, files[pgoFile] != nil
-	p.Stamp.Profile = profileHash(used)
+	d.files[heatFile], d.files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
+	d.Profiled, d.PGO = true, len(used.Calls) > 0
+	d.Stamp.Profile = profileHash(used)
 	return nil
 }
 
+// readStandardProfile returns nil if the model has none.
 func readStandardProfile(m *model.Model) (*profile.Profile, error) {
-	if !m.Bundled {
-		return profile.Read([]string{filepath.Join(m.Dir, standardProfile)})
+	name, ok := companion(m, standardProfile)
+	if !ok {
+		return nil, nil
 	}
-	name := m.Name + "/" + standardProfile
+	if !m.Bundled {
+		return profile.Read([]string{name})
+	}
 	data, err := models.FS.ReadFile(name)
 	if err != nil {
 		return nil, err
@@ -213,12 +256,12 @@ func readStandardProfile(m *model.Model) (*profile.Profile, error) {
 	return profile.Decode(name, data)
 }
 
-// addPlan takes the plan's rules, and returns the configuration that has them.
-func (p *Policy) addPlan(files map[string][]byte) wire.Config {
-	rules := p.opts.Plan.Entries.Canonical()
-	config := wire.Config{Explore: p.opts.Explore}
+func (d *draft) addPlan() {
+	rules := d.opts.Plan.Entries.Canonical()
+	var config wire.Config
 	config.SetPlan(rules)
-	files[wire.PlanFile] = config.EncodePlan()
+	d.files[wire.PlanFile] = config.EncodePlan()
+	d.PacksFunctions = d.PacksFunctions || rules.First(plan.Compact) != ""
 
 	var all []byte
 	scoped := make(map[string][]byte)
@@ -229,30 +272,29 @@ func (p *Policy) addPlan(files map[string][]byte) wire.Config {
 			scoped[scope] = append(scoped[scope], line...)
 		}
 	}
-	p.Scopes = make(map[string]string)
+	d.Scopes = make(map[string]string)
 	for scope, lines := range scoped {
-		p.Scopes[scope] = shortHash(lines)
+		d.Scopes[scope] = shortHash(lines)
 	}
 	if len(rules) > 0 {
-		p.Stamp.Plan = shortHash(all)
+		d.Stamp.Plan = shortHash(all)
 	}
-	return config
 }
 
-// store puts the setup in the cache, with its files. If generate is not nil, it gives the model as Go source.
-func (s *setup) store(files map[string][]byte, generate func() ([]byte, error)) (err error) {
-	files[setupFile], err = json.Marshal(s)
+// store puts the setup in the cache, with its files.
+func (d *draft) store() (err error) {
+	d.files[setupFile], err = json.Marshal(d.setup)
 	if err != nil {
 		return err
 	}
-	s.dir, err = cache.Get(cache.NewKey("policy", string(files[setupFile])), func(dir string) error {
-		if generate != nil {
-			files[generatedFile], err = generate()
+	d.dir, err = cache.Get(cache.NewKey("policy", string(d.files[setupFile])), func(dir string) (err error) {
+		if d.compiledIn != nil {
+			d.files[generatedFile], err = codegen.Generate(d.compiledIn, codegen.Options{Package: modelPackage})
 			if err != nil {
 				return err
 			}
 		}
-		for name, data := range files {
+		for name, data := range d.files {
 			if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
 				return err
 			}

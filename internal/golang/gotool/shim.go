@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,14 +79,17 @@ func (c toolCall) takesPolicy() bool {
 
 // runHelper runs the linker or the preprocessor of profiles, which need nothing of a policy but its bisection.
 func runHelper(call toolCall, bisect string) error {
-	switch name := toolName(call.path); {
-	case name == "preprofile":
+	switch {
+	case toolName(call.path) == "preprofile":
 		return runPreprofile(call)
 	case call.asksVersion() && bisect != "":
 		return printVersion(call, "bisect="+bisect) // or the go command would take the last binary for up to date
 	}
 	if err := stampProgram(call); err != nil {
 		return err
+	}
+	if flag, err := readMember(call.input(), linkFlagMember); err == nil && len(flag) > 0 {
+		call.args = slices.Insert(call.args, 0, string(flag)) // the user's own come later, and win
 	}
 	return call.replaceProcess()
 }

@@ -77,7 +77,7 @@ func stampProgram(link toolCall) error {
 	if path == "" {
 		return nil
 	}
-	lines, err := readMember(link.args[len(link.args)-1], stampMember)
+	lines, err := readMember(link.input(), stampMember)
 	if errors.Is(err, errNoMember) {
 		return nil // the stock policy, or a shared library
 	}

@@ -19,6 +19,14 @@ func toolName(path string) string { return strings.TrimSuffix(filepath.Base(path
 
 func (c toolCall) asksVersion() bool { return slices.Equal(c.args, []string{"-V=full"}) }
 
+// input returns the last argument: a source file for the compiler, and the archive of package main for the linker.
+func (c toolCall) input() string {
+	if len(c.args) == 0 {
+		return ""
+	}
+	return c.args[len(c.args)-1]
+}
+
 // flag returns the last value of one of the tool's flags, or "".
 func (c toolCall) flag(name string) (value string) {
 	for i, arg := range c.args {

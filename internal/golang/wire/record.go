@@ -217,6 +217,3 @@ func bit(b bool) int {
 	}
 	return 0
 }
-
-// ByRule is [policies.ByRule].
-const ByRule = policies.ByRule

@@ -24,9 +24,9 @@ const (
 
 // The files in that folder.
 const (
-	ProgramFile = "program" // the model, optimized
+	ProgramFile = "program" // the model for inlining, optimized
 	PlanFile    = "plan"    // from [Config.EncodePlan]
-	SetupFile   = "setup.json"
+	ShapeFile   = "shape"   // the model for code shape, if the policy has one
 )
 
 // Settings are the small parts of a [Setup]. They may differ between the packages of a build.
@@ -121,15 +121,6 @@ func ReadSetup() (*Setup, error) {
 	}
 	setup.Config.Profile, _, err = decodeTable(data, func(heat byte) Heat { return Heat(heat) })
 	return setup, err
-}
-
-// UnmarshalJSON is [ReadSetup], for a hook that decodes [SetupFile].
-func (s *Setup) UnmarshalJSON([]byte) error {
-	setup, err := ReadSetup()
-	if err == nil {
-		*s = *setup
-	}
-	return err
 }
 
 // Every compiler process loads the plan and the profile, so they are stored in forms that need no parsing.
