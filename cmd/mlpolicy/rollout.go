@@ -17,6 +17,7 @@ import (
 var runners = map[string]func(ctx context.Context, dir string) error{
 	"job.json":           gorollout.Run,
 	clangrollout.JobFile: clangrollout.Run,
+	train.CommandJobFile: train.RunCommand,
 }
 
 func init() {

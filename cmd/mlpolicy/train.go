@@ -1,117 +1,242 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	clangenv "github.com/mlpolicy/mlpolicy/internal/clang/environment"
-	"github.com/mlpolicy/mlpolicy/internal/golang/environment"
+	goenv "github.com/mlpolicy/mlpolicy/internal/golang/environment"
+	"github.com/mlpolicy/mlpolicy/internal/progress"
 	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 )
 
-func init() {
-	var (
-		common                      train.Options
-		logs                        train.LogOptions
-		packages                    environment.Options
-		fromLogs, fromClang, asJSON bool
-		launcher                    string
-		memory                      int
-	)
-	cmd := &cobra.Command{
-		Use:   "train --out DIR [--init MODEL] (--logs LOG... | PACKAGES...)",
-		Short: "Train a policy",
-		Long: `Train writes a model folder, with a card that says how it was made.
+// A source is what a policy is trained on, in the words of an error message.
+type source string
 
-With --logs it imitates the decisions in logs of any compiler, weighted by their
-rewards if they have any.
+const (
+	fromLogs     source = "--logs"
+	fromCommand  source = "--run"
+	fromClang    source = "--compile-commands"
+	fromPackages source = "Go packages"
+)
+
+// flagSources lists the flags that suit only some sources.
+var flagSources = []struct {
+	flags   []string
+	sources []source
+}{
+	{[]string{"epochs", "memory"}, []source{fromLogs}},
+	{[]string{"label", "ignore"}, []source{fromLogs, fromCommand}},
+	{[]string{"choices", "timeout"}, []source{fromCommand}},
+	{[]string{"speed", "counts"}, []source{fromPackages}},
+	{[]string{"held-out"}, []source{fromPackages, fromClang}},
+	{[]string{"budget", "rounds", "rollouts", "jobs", "cpus", "slurm", "launcher", "retries"}, []source{fromPackages, fromClang, fromCommand}},
+}
+
+const (
+	defaultRounds   = 3
+	defaultRollouts = 1
+	defaultBudget   = 5 * time.Minute // with --run
+	leastTimeout    = 10 * time.Second
+)
+
+type trainFlags struct {
+	train.Options
+	columns                     episode.Columns
+	logs, compileCommands, json bool
+	run, launcher               string
+	epochs, memory              int
+	rounds, rollouts            int
+	speed                       float64
+	counts, heldOut             []string
+	timeout                     time.Duration
+}
+
+func init() {
+	var f trainFlags
+	cmd := &cobra.Command{
+		Use:   "train --out DIR [--init MODEL] (--run COMMAND | --logs LOG... | --compile-commands FILE... | PACKAGES...)",
+		Short: "Train a policy",
+		Long: `Train writes a model folder, with a README.md that says how it was made and how it did.
+
+With --run it trains your own pass by reinforcement learning. It runs COMMAND again and
+again, with a model in $MLPOLICY_MODEL (unset for the pass's own heuristic) and a number
+that chooses the work in $MLPOLICY_SEED. COMMAND writes a log with rewards to $MLPOLICY_LOG.
+
+With --logs it imitates the decisions in logs of any compiler, and improves on them where
+their rewards show how.
+
+With --compile-commands it trains clang's inliner for the smallest linked programs, on
+the sources of real builds.
 
 Otherwise it trains the Go inliner on the packages: it builds them again and again
 with some decisions reversed, and learns what each call does to the binaries' size.
 
-The same command and seed give the same model. After a kill, the same command resumes.`,
-		Example: `  mlpolicy train --out policy --logs logs/
+After a kill, the same command resumes.`,
+		Example: `  mlpolicy train --out policy --run './pass corpus/' --choices 1,2,4,8
+  mlpolicy train --out policy --logs logs/
+  mlpolicy train --out policy --compile-commands build/compile_commands.json
   mlpolicy train --out policy --init size --counts bench.cover ./cmd/...`,
-		Args: cobra.MinimumNArgs(1),
+		RunE: f.runE,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&common.Out, "out", "", "write the model to the folder `DIR`")
-	flags.StringVar(&common.Init, "init", "", "fine-tune `MODEL` instead of starting afresh")
-	flags.Uint64Var(&common.Seed, "seed", 1, "the seed of everything random")
-	flags.IntSliceVar(&common.Hidden, "hidden", []int{48, 24}, "the `WIDTHS` of a new network's layers; multiples of 8 are fastest")
-	flags.StringVar(&common.Work, "work", "", "keep checkpoints and rollouts in `DIR` (default: under --out)")
-	flags.BoolVar(&asJSON, "json", false, "print the record of training as JSON")
-	flags.BoolVar(&fromLogs, "logs", false, "the arguments are logs, or folders of them")
-	flags.BoolVar(&fromClang, "compile-commands", false, "the arguments are compile_commands.json files of clang builds, one for each project, or their folders")
-	flags.StringVar(&logs.Label, "label", "", "with --logs: the `COLUMN` that holds the decision (default: a well-known name, or the last)")
-	flags.StringSliceVar(&logs.Ignore, "ignore", nil, "with --logs: `COLUMNS` that the model must not read")
-	flags.IntVar(&logs.Epochs, "epochs", 0, "with --logs: passes over the logs (default: by their size)")
-	flags.IntVar(&memory, "memory", 256, "with --logs: `MiB` of examples to hold; larger logs are streamed")
-	flags.Float64Var(&packages.Speed, "speed", 0.12, "the `PERCENT` of size that 1% of run time is worth; 0 ignores time")
-	flags.StringArrayVar(&packages.Counts, "counts", nil, "a coverage `PROFILE` of CPU-bound work, or a folder of them, to show which calls are hot")
-	flags.StringSliceVar(&packages.HeldOut, "held-out", nil, "commands to measure the policy on, as `PACKAGES`")
-	flags.IntVar(&packages.Rounds, "rounds", 3, "rounds of building and learning")
-	flags.IntVar(&packages.Rollouts, "rollouts", 1, "builds in each round; the first has twice as many, and one more")
-	flags.BoolVar(&common.Launcher.Slurm, "slurm", false, "run each build as a Slurm job; the nodes must share --work and the source")
-	flags.StringVar(&launcher, "launcher", "", "run each build through `COMMAND`, such as 'srun -c 8 -p batch'")
-	flags.IntVar(&common.Launcher.Retries, "retries", 2, "how often to try again a build that fails under a scheduler")
+	flags.StringVar(&f.Out, "out", "", "write the model to the folder `DIR`")
+	flags.StringVar(&f.Init, "init", "", "start from `MODEL`, not from nothing")
+	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of everything random")
+	flags.IntSliceVar(&f.Hidden, "hidden", []int{48, 24}, "the `WIDTHS` of a new network's layers; multiples of 8 are fastest")
+	flags.StringVar(&f.Work, "work", "", "keep checkpoints and rollouts in `DIR` (default: under --out)")
+	flags.BoolVar(&f.json, "json", false, "print the record of training as JSON")
+
+	flags.StringVar(&f.run, "run", "", "train the pass that the shell's `COMMAND` runs")
+	flags.Int64SliceVar(&f.columns.Choices, "choices", nil, "with --run: the `VALUES` of the decision, if the heuristic does not show them all")
+	flags.DurationVar(&f.timeout, "timeout", 0, "with --run: fail if one run takes longer than this `TIME` (default: the budget)")
+
+	flags.BoolVar(&f.logs, "logs", false, "the arguments are logs, or folders of them")
+	flags.StringVar(&f.columns.Label, "label", "", "with --logs or --run: the `COLUMN` that holds the decision (default: a well-known name, or the last)")
+	flags.StringSliceVar(&f.columns.Ignore, "ignore", nil, "with --logs or --run: `COLUMNS` that the model must not read")
+	flags.IntVar(&f.epochs, "epochs", 0, "with --logs: passes over the logs (default: by their size)")
+	flags.IntVar(&f.memory, "memory", 256, "with --logs: `MiB` of examples to hold; larger logs are streamed")
+
+	flags.BoolVar(&f.compileCommands, "compile-commands", false, "the arguments are compile_commands.json files of clang builds, one for each project, or their folders")
+	flags.Float64Var(&f.speed, "speed", 0.12, "for Go: the `PERCENT` of size that you would give for 1% less run time; 0 ignores time")
+	flags.StringArrayVar(&f.counts, "counts", nil, "for Go: a coverage `PROFILE` of CPU-bound work, or a folder of them, to show which calls are hot")
+	flags.StringSliceVar(&f.heldOut, "held-out", nil, "`PROGRAMS` that are only measured: Go commands, or compile_commands.json files")
+
+	flags.DurationVar(&f.Budget, "budget", 0, "stop after about this `TIME`, such as 10m (default: 5m with --run, unless --rounds is given)")
+	flags.IntVar(&f.rounds, "rounds", 0, "rounds of running and learning (default: 3, or with --run as many as the budget allows)")
+	flags.IntVar(&f.rollouts, "rollouts", 0, "builds or runs in each round (default: 1, or with --run as many as it takes)")
+	flags.IntVar(&f.Launcher.Jobs, "jobs", 0, "the most rollouts to run at once (default: enough to fill this machine, or 64 under a scheduler)")
+	flags.IntVar(&f.Launcher.CPUs, "cpus", 0, "the processors that a rollout needs (default: 1 with --run; for a build all, or 8 under Slurm)")
+	flags.BoolVar(&f.Launcher.Slurm, "slurm", false, "run each rollout under Slurm; the nodes must share --work and the source")
+	flags.StringVar(&f.launcher, "launcher", "", "run each rollout through `COMMAND`, such as 'srun -N 1 -n 1 -c 8 --exact -p batch'")
+	flags.IntVar(&f.Launcher.Retries, "retries", 2, "how often to try again a rollout that fails under a scheduler")
+
 	cmd.MarkFlagRequired("out")
+	cmd.MarkFlagsMutuallyExclusive("run", "logs", "compile-commands")
 	cmd.MarkFlagsMutuallyExclusive("slurm", "launcher")
-	cmd.MarkFlagsMutuallyExclusive("init", "hidden")
-	cmd.MarkFlagsMutuallyExclusive("init", "ignore")
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if common.Out == "" {
-			return usagef("--out needs a folder")
-		}
-		if logs.Epochs < 0 || memory < 1 || memory > 1<<20 || slices.ContainsFunc(common.Hidden, func(w int) bool { return w < 1 || w > 4096 }) {
-			return usagef("--epochs and --memory must be positive, and each of --hidden from 1 to 4096")
-		}
-		if !(packages.Speed >= 0 && packages.Speed <= 1000) || min(packages.Rounds, packages.Rollouts) < 1 || max(packages.Rounds, packages.Rollouts) > 1000 || common.Launcher.Retries < 0 {
-			return usagef("--speed must be from 0 to 1000, --rounds and --rollouts from 1 to 1000, and --retries at least 0")
-		}
-		for _, name := range []string{"label", "ignore", "epochs", "memory"} {
-			if flags.Changed(name) && !fromLogs {
-				return usagef("--%s needs --logs", name)
-			}
-		}
-		for _, name := range []string{"speed", "counts", "held-out", "rounds", "rollouts", "slurm", "launcher", "retries"} {
-			if flags.Changed(name) && fromLogs {
-				return usagef("--%s is for training on packages, not on --logs", name)
-			}
-		}
-		common.Command = commandLine()
-		common.Notes, common.Progress = os.Stderr, showStep
-		ctx, stop := untilInterrupted(cmd)
-		defer stop()
-
-		var record *train.Record
-		var err error
-		if fromLogs {
-			logs.Options, logs.Logs, logs.Memory = common, args, memory<<20
-			record, err = train.Logs(ctx, logs)
-		} else {
-			common.Launcher.Prefix = strings.Fields(launcher)
-			packages.Options, packages.Packages = common, args
-			if fromClang {
-				record, err = clangenv.Train(ctx, clangenv.Options{CriticOptions: packages.CriticOptions, Databases: args, HeldOut: packages.HeldOut})
-			} else {
-				record, err = environment.Train(ctx, packages)
-			}
-		}
-		switch {
-		case err != nil:
-			return err
-		case asJSON:
-			return json.NewEncoder(os.Stdout).Encode(record)
-		}
-		return record.Print(os.Stdout)
-	}
+	cmd.MarkFlagsMutuallyExclusive("cpus", "launcher")
 	root.AddCommand(cmd)
+}
+
+func (f *trainFlags) runE(cmd *cobra.Command, args []string) error {
+	from := fromPackages
+	switch {
+	case f.logs:
+		from = fromLogs
+	case f.compileCommands:
+		from = fromClang
+	case cmd.Flags().Changed("run"):
+		from = fromCommand
+	}
+	if err := f.check(cmd, from, args); err != nil {
+		return err
+	}
+	f.Command = commandLine()
+	f.Launcher.Prefix = strings.Fields(f.launcher)
+	f.Notes = os.Stderr
+	f.Progress = func(line string) { progress.Show("%s", line) }
+
+	ctx, stop := untilInterrupted(cmd)
+	defer stop()
+	record, err := f.train(ctx, from, args)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		return json.NewEncoder(os.Stdout).Encode(record)
+	}
+	return record.Print(os.Stdout)
+}
+
+func (f *trainFlags) train(ctx context.Context, from source, args []string) (*train.Record, error) {
+	builds := train.CriticOptions{Options: f.Options, Rounds: cmp.Or(f.rounds, defaultRounds), Rollouts: cmp.Or(f.rollouts, defaultRollouts)}
+	switch from {
+	case fromLogs:
+		return train.Logs(ctx, train.LogOptions{Options: f.Options, Logs: args, Columns: f.columns, Epochs: f.epochs, Memory: f.memory << 20})
+	case fromClang:
+		return clangenv.Train(ctx, clangenv.Options{CriticOptions: builds, Databases: args, HeldOut: f.heldOut})
+	case fromPackages:
+		return goenv.Train(ctx, goenv.Options{CriticOptions: builds, Packages: args, HeldOut: f.heldOut, Counts: f.counts, Speed: f.speed})
+	}
+	timeout := cmp.Or(f.timeout, max(cmp.Or(f.Budget, defaultBudget), leastTimeout))
+	if f.Budget == 0 && f.rounds == 0 {
+		f.Budget = defaultBudget
+	}
+	command, err := train.NewCommand(f.run, timeout)
+	if err != nil {
+		return nil, err
+	}
+	return train.Reinforce(ctx, command, train.ReinforceOptions{Options: f.Options, Columns: f.columns, Rounds: f.rounds, Rollouts: f.rollouts})
+}
+
+// check refuses the mistakes that the command line alone shows.
+func (f *trainFlags) check(cmd *cobra.Command, from source, args []string) error {
+	given := cmd.Flags().Changed
+	for _, rule := range flagSources {
+		for _, name := range rule.flags {
+			if given(name) && !slices.Contains(rule.sources, from) {
+				return usagef("--%s is for training on %s, not on %s", name, joinSources(rule.sources), from)
+			}
+		}
+	}
+
+	const maxWidth, maxMemory, maxSpeed, maxCount = 4096, 1 << 20, 1000, 1 << 15
+	for _, limit := range []struct {
+		flag               string
+		value, least, most int
+	}{
+		{"epochs", f.epochs, 0, maxCount << 10},
+		{"memory", f.memory, 1, maxMemory},
+		{"rounds", f.rounds, 1, maxCount},
+		{"rollouts", f.rollouts, 1, train.MaxRollouts},
+		{"jobs", f.Launcher.Jobs, 1, maxCount},
+		{"cpus", f.Launcher.CPUs, 1, maxCount},
+		{"retries", f.Launcher.Retries, 0, maxCount},
+	} {
+		if given(limit.flag) && (limit.value < limit.least || limit.value > limit.most) {
+			return usagef("--%s must be from %d to %d", limit.flag, limit.least, limit.most)
+		}
+	}
+
+	slices.Sort(f.columns.Choices)
+	f.columns.Choices = slices.Compact(f.columns.Choices)
+	switch {
+	case f.Out == "":
+		return usagef("--out needs a folder")
+	case from == fromCommand && strings.TrimSpace(f.run) == "":
+		return usagef("--run needs a command")
+	case from == fromCommand && len(args) > 0:
+		return usagef("--run takes the whole command as one word: put it in quotes, along with %q", args[0])
+	case from != fromCommand && len(args) == 0:
+		return usagef("name the packages, logs or compile commands to train on, or give --run")
+	case given("init") && from != fromCommand && (given("hidden") || given("ignore")):
+		return usagef("--hidden and --ignore shape a new network, but --init keeps the model's own")
+	case slices.ContainsFunc(f.Hidden, func(width int) bool { return width < 1 || width > maxWidth }):
+		return usagef("each of --hidden must be from 1 to %d", maxWidth)
+	case !(f.speed >= 0 && f.speed <= maxSpeed):
+		return usagef("--speed must be from 0 to %d", maxSpeed)
+	case given("budget") && f.Budget <= 0, given("timeout") && f.timeout <= 0:
+		return usagef("--budget and --timeout must be positive")
+	case given("choices") && (len(f.columns.Choices) < 2 || len(f.columns.Choices) > train.MaxChoices):
+		return usagef("--choices needs from 2 to %d different values", train.MaxChoices)
+	}
+	return nil
+}
+
+func joinSources(sources []source) string {
+	words := make([]string, len(sources))
+	for i, s := range sources {
+		words[i] = string(s)
+	}
+	return strings.Join(words, " or ")
 }
 
 // commandLine returns this process's arguments as a shell would take them.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -61,6 +62,9 @@ type checkpoint struct {
 	Done     int           `json:"done"` // epochs or rounds
 	Curve    Table         `json:"curve"`
 	Learners []learn.State `json:"learners"`
+	// Only training against an environment has these.
+	Elapsed time.Duration   `json:"elapsed,omitzero"`
+	Method  json.RawMessage `json:"method,omitzero"`
 }
 
 var errOtherRun = errors.New("it is not a checkpoint of this run")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
@@ -30,7 +31,7 @@ func WithCritic(ctx context.Context, critic Critic, o CriticOptions) (*Record, e
 	if err != nil {
 		return nil, err
 	}
-	m := &criticMethod{loop: &loop{Options: &o.Options, env: critic}, critic: critic, rounds: o.Rounds, rollouts: o.Rollouts}
+	m := &criticMethod{loop: &loop{Options: &o.Options, env: critic, writeModel: WriteModel}, critic: critic, rounds: o.Rounds, rollouts: o.Rollouts}
 	if g != nil {
 		m.initial, err = trainableYesNo(g, task)
 		if err != nil {
@@ -61,9 +62,6 @@ type criticMethod struct {
 	ranges           []learn.Range
 }
 
-// stream returns the random stream of a round's rollout. That of index 0 serves the round's learning.
-func stream(round, index int) int { return round<<16 | index }
-
 func (m *criticMethod) columns() []string { return m.critic.Task().Figures }
 
 func (m *criticMethod) title(round int) string {
@@ -78,17 +76,16 @@ func (m *criticMethod) resume(ctx context.Context, c *checkpoint) error {
 	}
 	m.notef("resuming after round %d of %d", c.Done, m.rounds)
 	for round := range c.Done {
-		rollouts, _ := m.plan(round)
-		if err := m.observe(ctx, round, rollouts); err != nil {
+		if err := m.observe(ctx, round, m.plan(round)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *criticMethod) plan(round int) ([]Rollout, error) {
+func (m *criticMethod) plan(round int) []Rollout {
 	if round >= m.rounds {
-		return nil, nil
+		return nil
 	}
 	var rollouts []Rollout
 	count := m.rollouts
@@ -100,7 +97,7 @@ func (m *criticMethod) plan(round int) ([]Rollout, error) {
 		seed := m.random(stream(round, i)).Uint64()
 		rollouts = append(rollouts, Rollout{Dir: m.rolloutDir(round, i), Purpose: Explore, Round: round, Model: m.policy, Seed: seed})
 	}
-	return rollouts, nil
+	return rollouts
 }
 
 // observe runs a round's rollouts, and shows them to the critic.
@@ -117,15 +114,17 @@ func (m *criticMethod) observe(ctx context.Context, round int, rollouts []Rollou
 }
 
 func (m *criticMethod) learn(ctx context.Context, round int, rollouts []Rollout) ([]float64, error) {
+	start := m.elapsed()
 	if err := m.observe(ctx, round, rollouts); err != nil {
 		return nil, err
 	}
+	m.keepToBudget(round, (m.elapsed()-start)/time.Duration(len(rollouts)))
 	// Only the last policy is kept. The others just have to explore in the right places.
 	passes := 3
 	if round == m.rounds-1 {
 		passes = 8
 	}
-	random := m.random(stream(round, 0))
+	random := m.random(stream(round, 0)) // that of the baseline, which needs none
 
 	m.status("%s: learning what each decision is worth", m.title(round))
 	credit, err := m.critic.Assess(ctx, passes, random)
@@ -146,6 +145,16 @@ func (m *criticMethod) learn(ctx context.Context, round int, rollouts []Rollout)
 	}
 	m.policy, m.ranges = c.Graph(), c.ranges
 	return credit.Figures, nil
+}
+
+// keepToBudget makes a round the last if there is no time for another, and for the measuring after it.
+func (m *criticMethod) keepToBudget(round int, perRollout time.Duration) {
+	const measuring, learning = 2, 2 // as a number of rollouts; learning takes about one, in this round and the next
+	needed := perRollout * time.Duration(m.rollouts+measuring+learning)
+	if m.Budget > 0 && m.elapsed()+needed > m.Budget && round+1 < m.rounds {
+		m.notef("the budget allows only %d of %d rounds", round+1, m.rounds)
+		m.rounds = round + 1
+	}
 }
 
 func (m *criticMethod) finish(ctx context.Context, r *Record) (_ *graph.Graph, err error) {

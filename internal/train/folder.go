@@ -38,7 +38,8 @@ func checkFolder(dir string, inputs ...string) error {
 			return err
 		}
 	}
-	if other := filepath.Join(dir, "model.onnx"); exists(other) {
+	other := filepath.Join(dir, "model.onnx")
+	if exists(other) {
 		return fmt.Errorf("%s is another model: choose a folder of its own for the new one", other)
 	}
 	return nil
@@ -49,28 +50,53 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// WriteModel writes g as a model folder without a card.
-func WriteModel(dir string, g *graph.Graph) error { return writeModel(dir, g, nil) }
-
-// writeModel writes g and its output spec, and the record and the card if there is a record.
-// No file is replaced until all are ready.
-func writeModel(dir string, g *graph.Graph, r *Record) (err error) {
-	contents := make(map[string][]byte)
-	if contents[modelFile], err = tflite.Encode(g); err != nil {
-		return err
+// encodeModel returns the contents of a model's files, by their names.
+func encodeModel(g *graph.Graph) (map[string][]byte, error) {
+	model, err := tflite.Encode(g)
+	if err != nil {
+		return nil, err
 	}
 	var outputs []spec.Named
 	for _, out := range g.Outputs {
 		outputs = append(outputs, out.Named)
 	}
-	if contents[specFile], err = spec.FormatOutputs(outputs); err != nil {
+	outputSpec, err := spec.FormatOutputs(outputs)
+	return map[string][]byte{modelFile: model, specFile: outputSpec}, err
+}
+
+// writeScratchModel is like [WriteModel], but does not wait for the disk, so a crash may leave the files cut short.
+func writeScratchModel(dir string, g *graph.Graph) error {
+	contents, err := encodeModel(g)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for name, data := range contents {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteModel writes g as a model folder without a card.
+func WriteModel(dir string, g *graph.Graph) error { return writeModel(dir, g, nil) }
+
+// writeModel writes g and its output spec, and the record and the card if there is a record.
+// No file is replaced until all are ready.
+func writeModel(dir string, g *graph.Graph, r *Record) error {
+	contents, err := encodeModel(g)
+	if err != nil {
 		return err
 	}
 	if r != nil {
-		if contents[recordFile], err = json.MarshalIndent(r, "", "\t"); err != nil {
+		text, err := json.MarshalIndent(r, "", "\t")
+		if err != nil {
 			return err
 		}
-		contents[recordFile] = append(contents[recordFile], '\n')
+		contents[recordFile] = append(text, '\n')
 		contents[cardFile] = r.card()
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {

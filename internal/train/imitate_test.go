@@ -23,6 +23,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -89,7 +90,7 @@ func scalars(names ...string) (columns []spec.Spec) {
 	return columns
 }
 
-var inlining = pass{columns: scalars("cost", "uses", inliningDefault, inliningDecision), draw: func(r *rand.Rand, _ int) []float64 {
+var inlining = pass{columns: scalars("cost", "uses", llvm.InliningDefault, llvm.Inline.Decision.Name), draw: func(r *rand.Rand, _ int) []float64 {
 	cost, uses := r.IntN(200), 1+r.IntN(8)
 	decision := truth(cost*uses < 300)
 	return []float64{float64(cost), float64(uses), decision, decision}
@@ -265,7 +266,7 @@ func TestResumesToTheSameModel(t *testing.T) {
 func TestFineTunesAnImportedModel(t *testing.T) {
 	const starter = "../../testdata/models/go-starter"
 	p := pass{
-		columns: scalars("callee_cost", "arg_words", "const_args", "loop_depth", "inline_depth", inliningDefault, inliningDecision),
+		columns: scalars("callee_cost", "arg_words", "const_args", "loop_depth", "inline_depth", llvm.InliningDefault, llvm.Inline.Decision.Name),
 		draw: func(r *rand.Rand, _ int) []float64 {
 			cost, loops := r.IntN(80), r.IntN(2)
 			return []float64{float64(cost), float64(r.IntN(6)), 0, float64(loops), 0, 1, truth(cost < 20+40*loops)}

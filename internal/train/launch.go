@@ -2,6 +2,7 @@ package train
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -24,24 +25,36 @@ type Launcher struct {
 	Slurm bool
 	// Retries is how often a rollout that fails under a scheduler is tried again.
 	Retries int
+	// Jobs is the most rollouts to run at once, and CPUs the processors for each. Either may be 0, for a default.
+	Jobs, CPUs int
 }
 
-// prefix returns the scheduler's command for a rollout that can use so many processors, or nil.
-func (l Launcher) prefix(cpus int) []string {
-	if !l.Slurm {
-		return l.Prefix
+func (l Launcher) isLocal() bool { return !l.Slurm && len(l.Prefix) == 0 }
+
+// width returns how many rollouts may run at once.
+func (l *loop) width() int {
+	const underScheduler = 64 // each is a process that waits here, and a burden on the scheduler
+	switch {
+	case l.Launcher.Jobs > 0:
+		return l.Launcher.Jobs
+	case l.Launcher.isLocal():
+		return max(1, runtime.GOMAXPROCS(0)/cmp.Or(l.Launcher.CPUs, l.env.Task().CPUs, 1))
 	}
-	return []string{"srun", "--ntasks=1", "--job-name=mlpolicy-rollout"}
+	return underScheduler
 }
 
 // launch returns once each of the rollouts has its result, and calls done for each.
 func (l *loop) launch(ctx context.Context, rollouts []Rollout, done func()) error {
-	cpus := max(1, l.env.Task().CPUs)
-	prefix := l.Launcher.prefix(cpus)
-	group, ctx := errgroup.WithContext(ctx)
-	if len(prefix) == 0 {
-		group.SetLimit(max(1, runtime.GOMAXPROCS(0)/cpus))
+	if l.Launcher.Slurm && len(l.Launcher.Prefix) == 0 {
+		prefix, err := slurmPrefix(ctx, l.Launcher.CPUs, l.env.Task().CPUs)
+		if err != nil {
+			return err
+		}
+		l.Launcher.Prefix = prefix
 	}
+	prefix := l.Launcher.Prefix
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(l.width())
 	for _, r := range rollouts {
 		group.Go(func() error {
 			var err error

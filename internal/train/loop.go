@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -20,10 +21,10 @@ type method interface {
 	// resume goes back to where a checkpoint was saved, which is after at least one round.
 	resume(ctx context.Context, c *checkpoint) error
 	// plan returns a round's rollouts, or none if training is over.
-	plan(round int) ([]Rollout, error)
+	plan(round int) []Rollout
 	// save adds to a checkpoint what resume will need, beyond the rollouts' folders.
 	save(c *checkpoint) error
-	// learn takes in a round's finished rollouts, and returns its row of the learning curve.
+	// learn runs a round's rollouts, takes in their results, and returns its row of the learning curve.
 	learn(ctx context.Context, round int, rollouts []Rollout) ([]float64, error)
 	// finish measures the final policy, completes its record, and returns it.
 	finish(ctx context.Context, r *Record) (*graph.Graph, error)
@@ -35,13 +36,20 @@ type loop struct {
 	env    Environment
 	work   *workspace
 	record *Record
+	// writeModel writes the model of a rollout.
+	writeModel func(dir string, g *graph.Graph) error
+	start      time.Time // earlier than it really was by what a resumed run had already spent
 }
+
+// elapsed returns how much of the budget has been spent.
+func (l *loop) elapsed() time.Duration { return time.Since(l.start) }
 
 // run trains with a method, and writes the model's folder. Settings are those of the method that decide the model.
 func (l *loop) run(ctx context.Context, m method, initial *model.Model, settings ...any) (_ *Record, err error) {
 	if err := checkFolder(l.Out, initial.Path); err != nil {
 		return nil, err
 	}
+	l.start = time.Now()
 	task := l.env.Task()
 	l.work, err = l.openWorkspace(slices.Concat(task.Identity, settings)...)
 	if err != nil {
@@ -69,14 +77,15 @@ func (l *loop) rounds(ctx context.Context, m method) error {
 		return err
 	}
 	if resumed.Done > 0 {
+		l.start = l.start.Add(-resumed.Elapsed)
 		if err := m.resume(ctx, resumed); err != nil {
 			return err
 		}
 	}
 	for round := resumed.Done; ; round++ {
-		rollouts, err := m.plan(round)
-		if err != nil || len(rollouts) == 0 {
-			return err
+		rollouts := m.plan(round)
+		if len(rollouts) == 0 {
+			return nil
 		}
 		// A checkpoint follows the preparing of its next round, whose folders hold the latest policy.
 		isPrepared := round > 0 && round == resumed.Done
@@ -86,7 +95,7 @@ func (l *loop) rounds(ctx context.Context, m method) error {
 			}
 		}
 		if round > resumed.Done {
-			c := &checkpoint{Done: round, Curve: *curve}
+			c := &checkpoint{Done: round, Curve: *curve, Elapsed: l.elapsed()}
 			if err := m.save(c); err != nil {
 				return err
 			}
@@ -107,6 +116,12 @@ func (l *loop) rolloutDir(round, index int) string {
 	return filepath.Join(l.work.dir, fmt.Sprintf("%d-%d", round+1, index))
 }
 
+// stream returns the number of one of a round's random streams.
+func stream(round, index int) int { return round<<16 | index }
+
+// MaxRollouts is the most that a user may ask for in a round.
+const MaxRollouts = 1000
+
 // prepare writes the rollouts' folders.
 func (l *loop) prepare(rollouts []Rollout) error {
 	for _, r := range rollouts {
@@ -114,7 +129,7 @@ func (l *loop) prepare(rollouts []Rollout) error {
 			return err
 		}
 		if r.Model != nil {
-			if err := WriteModel(filepath.Join(r.Dir, ModelDir), r.Model); err != nil {
+			if err := l.writeModel(filepath.Join(r.Dir, ModelDir), r.Model); err != nil {
 				return err
 			}
 		}

@@ -1,8 +1,9 @@
 // Package train learns policies, and writes them as ordinary model folders. It knows no compiler.
 //
 // [Logs] learns from decisions that have already been logged. The other ways run a compiler, which they
-// see only as an [Environment]. They share one loop, with its checkpoints, progress and launcher:
-// [WithCritic] is for an environment that works out for itself what each decision was worth.
+// see only as an [Environment]. They share one loop, with its checkpoints, progress and launcher.
+// [WithCritic] is for an environment that works out for itself what each decision was worth,
+// and [Reinforce] for one that only logs rewards, such as a user's [Command].
 package train
 
 import (
@@ -10,6 +11,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -24,6 +26,7 @@ type Options struct {
 	Command  string // for the card
 	Work     string // the folder for checkpoints and rollouts; Out if it is empty
 	Launcher Launcher
+	Budget   time.Duration     // for training against an environment; 0 is no limit
 	Notes    io.Writer         // takes warnings, and news of a resumed run
 	Progress func(line string) // replaces the line of progress, or clears it; may be called concurrently
 }

@@ -13,7 +13,7 @@ type slope func(a, b, y float32) float32
 // slopes has an entry for each argument. Operators that are not listed are flat, as Floor and Less are.
 var slopes = map[graph.Op][]slope{
 	graph.OpAbs:  {func(a, _, _ float32) float32 { return truth(a > 0) - truth(a < 0) }},
-	graph.OpSqrt: {func(_, _, y float32) float32 { return 0.5 / max(y, 1e-12) }},
+	graph.OpSqrt: {func(_, _, y float32) float32 { return 0.5 / max(y, leastRoot) }},
 	graph.OpExp:  {func(_, _, y float32) float32 { return y }},
 	graph.OpLog:  {func(a, _, _ float32) float32 { return 1 / a }},
 	graph.OpTanh: {func(_, _, y float32) float32 { return 1 - y*y }},
@@ -28,6 +28,9 @@ var slopes = map[graph.Op][]slope{
 	graph.OpSelect: {constant(0), func(a, _, _ float32) float32 { return truth(a != 0) }, func(a, _, _ float32) float32 { return truth(a == 0) }},
 }
 
+// leastRoot keeps the slope of a square root finite at 0.
+const leastRoot = 1e-12
+
 func constant(c float32) slope { return func(_, _, _ float32) float32 { return c } }
 
 func truth(b bool) float32 {
@@ -39,43 +42,67 @@ func truth(b bool) float32 {
 }
 
 // elementwise records op on arguments that are already broadcast.
+// A dense layer's two operators have loops of their own, since training spends much of its time in them.
 func (t *Tape) elementwise(op graph.Op, args ...[]Lane) []Lane {
 	out := t.newLanes(len(args[0]), true)
 	first, last := args[0], args[len(args)-1]
 	reference := t.reference(op, args, out)
-	t.add(func() {
+	forward := func() {
 		for i, y := range out {
-			// A dense layer's two operators are worth a loop of their own.
-			switch a, b := first[i].Value, last[i].Value; op {
+			a, b := first[i].Value, last[i].Value
+			switch op {
 			case graph.OpAdd:
 				copy(y.Value, a)
 				axpy(1, b, y.Value)
 			case graph.OpMax:
-				for j := range y.Value {
-					y.Value[j] = max(a[j], b[j])
-				}
+				maximum(y.Value, a, b)
 			default:
 				reference(i)
 			}
 		}
-	}, func() {
+	}
+	backward := func() {
 		for arg, slope := range slopes[op] {
 			for i, y := range out {
 				a, b, grad := first[i].Value, last[i].Value, args[arg][i].Grad
-				if op == graph.OpAdd {
+				switch {
+				case grad == nil:
+				case op == graph.OpAdd:
 					axpy(1, y.Grad, grad)
-					continue
-				}
-				for j := range grad {
-					// A branch that was not taken may hold an infinity, and 0·Inf is NaN.
-					if d := y.Grad[j] * slope(a[j], b[j], y.Value[j]); d == d {
-						grad[j] += d
+				case op == graph.OpMax && arg == 0:
+					addWhereGreater(grad, y.Grad, a, b)
+				default:
+					for j := range grad {
+						grad[j] += dropNaN(y.Grad[j] * slope(a[j], b[j], y.Value[j]))
 					}
 				}
 			}
 		}
-	})
+	}
+	t.add(forward, backward)
 	return out
+}
+
+// dropNaN returns 0 for NaN. A branch that was not taken may hold an infinity, and 0·Inf is NaN.
+func dropNaN(x float32) float32 {
+	if x != x {
+		return 0
+	}
+	return x
+}
+
+func maximum(y, a, b []float32) {
+	a, b = a[:len(y)], b[:len(y)]
+	for j := range y {
+		y[j] = max(a[j], b[j])
+	}
+}
+
+func addWhereGreater(sum, x, a, b []float32) {
+	x, a, b = x[:len(sum)], a[:len(sum)], b[:len(sum)]
+	for j := range sum {
+		sum[j] += dropNaN(x[j] * truth(a[j] > b[j]))
+	}
 }
 
 // reference returns a function that computes one lane of out with the graph's own definition of op.

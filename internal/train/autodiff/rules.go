@@ -157,7 +157,8 @@ func (t *Tape) reduce(n *graph.Node) []Lane {
 		}
 		return lanes
 	}
-	op, out, next := graph.OpAdd, t.lanesOf(graph.Const(n.Type, graph.NewValue(spec.Float32, n.Len()), n.Shape...)), 0
+	zeros := graph.Const(n.Type, graph.NewValue(spec.Float32, n.Len()), n.Shape...)
+	op, out, next := graph.OpAdd, t.lanesOf(zeros), 0
 	if n.Op == graph.OpLargest {
 		op, out, next = graph.OpMax, column(0), 1
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// maxFloats bounds the memory of a tape's lanes, to 1 GiB.
-const maxFloats = 1 << 28
+// maxBytes bounds the memory of a tape's lanes.
+const maxBytes = 1 << 30
 
 // A Lane holds one element of a tensor for each example of a batch.
 type Lane struct {
@@ -31,7 +31,7 @@ type Tape struct {
 	Weights, Grad []float32
 
 	batch   int
-	floats  int
+	bytes   int
 	offsets map[*graph.Node]int // of each trainable constant in Weights
 	lanes   map[*graph.Node][]Lane
 	grads   [][]float32
@@ -54,7 +54,8 @@ func New(target *graph.Node, batch int) (_ *Tape, err error) {
 				depends[n] = true
 			}
 		}
-		if depends[n] = depends[n] || downstream; depends[n] {
+		if depends[n] || downstream {
+			depends[n] = true
 			learned = append(learned, n)
 		}
 	}
@@ -113,8 +114,10 @@ func (t *Tape) WeightsOf(n *graph.Node) []float32 {
 }
 
 func (t *Tape) newLanes(count int, differentiable bool) []Lane {
-	if t.floats += 2 * count * t.batch; t.floats > maxFloats {
-		graph.Failf("the model is too large to train: a batch needs over %d MiB", 4*maxFloats>>20)
+	const floatBytes, valueAndGrad = 4, 2
+	t.bytes += valueAndGrad * floatBytes * count * t.batch
+	if t.bytes > maxBytes {
+		graph.Failf("the model is too large to train: a batch needs over %d MiB", maxBytes>>20)
 	}
 	lanes := make([]Lane, count)
 	values := make([]float32, count*t.batch)
@@ -147,9 +150,11 @@ func (t *Tape) lanesOf(n *graph.Node) []Lane {
 			}
 		}, func() {
 			for i, lane := range lanes {
+				sum := grad[i]
 				for _, g := range lane.Grad {
-					grad[i] += g
+					sum += g
 				}
+				grad[i] = sum
 			}
 		})
 	case n.Op == graph.OpConst:

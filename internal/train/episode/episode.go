@@ -7,6 +7,8 @@ package episode
 
 import (
 	"fmt"
+	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 
@@ -82,16 +84,39 @@ type Set struct {
 	Schema    *Schema
 	Episodes  []*Episode
 	Decisions []Decision
-	Usable    int     // how many decisions the sample was drawn from
-	Reward    float64 // the total
-	Rewarded  bool    // some reward is not 0
-	Dense     bool    // some reward before the end of its episode is not 0
+	Usable    int // how many decisions the sample was drawn from
+	Runs      []Run
+	Rewarded  bool // some reward is not 0
+	Dense     bool // some reward before the end of its episode is not 0
 	// BadReward describes the first reward that was NaN or infinite. Those count as 0.
 	BadReward error
 
 	limit    int
 	random   *rand.Rand
 	families map[familyKey]*family
+}
+
+// A Run sums up the logs that one call has added to a [Set].
+type Run struct {
+	Reward float64 // the total
+	// Hashes of the decisions and of the rewards, which tell whether two runs went the same way.
+	Decisions, Rewards uint64
+}
+
+func (r *Run) add(decision, reward float64) {
+	const prime = 1099511628211 // that of FNV
+	r.Reward += reward
+	r.Decisions = bits.RotateLeft64(r.Decisions^math.Float64bits(decision), 13)*prime + 1
+	r.Rewards = bits.RotateLeft64(r.Rewards^math.Float64bits(reward), 13) * prime
+}
+
+// MeanReward returns the mean of the runs' rewards.
+func (s *Set) MeanReward() float64 {
+	total := 0.0
+	for _, run := range s.Runs {
+		total += run.Reward
+	}
+	return total / float64(len(s.Runs))
 }
 
 // A familyKey names a context's work. A name may come up in several logs of one run, as "main" does.
@@ -123,6 +148,7 @@ func (s *Set) ReadLogs(paths []string) error {
 }
 
 func (s *Set) read(paths []string, familyOf func(context string) familyKey) error {
+	s.Runs = append(s.Runs, Run{})
 	first := len(s.Episodes)
 	for log, err := range logfile.Each(paths) {
 		if err != nil {
@@ -164,6 +190,7 @@ func (s *Set) readLog(log *logfile.Log, familyOf func(context string) familyKey)
 			reward = 0
 		}
 		s.addReward(e, reward)
+		s.Runs[len(s.Runs)-1].add(s.Schema.Label.Value(o.Row), reward)
 	}
 	return nil
 }
@@ -186,13 +213,15 @@ func (s *Set) addReward(e *Episode, reward float64) {
 	}
 	e.Len++
 	e.own.final = reward
-	s.Reward += reward
 	s.Rewarded = s.Rewarded || reward != 0
 }
 
 // sample offers a decision to the reservoir, and copies its row if it is taken.
 func (s *Set) sample(d Decision) {
 	s.Usable++
+	if s.limit == 0 {
+		return
+	}
 	if len(s.Decisions) < s.limit {
 		d.Row = slices.Clone(d.Row)
 		s.Decisions = append(s.Decisions, d)

@@ -20,6 +20,10 @@ import (
 const Batch = 256
 
 // A Learner trains the weights behind a model's decision. It is not safe for concurrent use.
+//
+// The part of the model that no weight affects, such as sorting features into buckets, runs once for each
+// example, in Encode. A step then loads a batch of examples, runs the tape forward, sets the gradient of the
+// loss in its outputs, and calls Backward and Step.
 type Learner struct {
 	*autodiff.Tape
 	// Regression is set if Outputs is the decision itself. Otherwise it holds a score for each choice.
@@ -40,7 +44,8 @@ func New(g *graph.Graph, features []spec.Spec) (_ *Learner, err error) {
 	if decision.Len() != 1 {
 		return nil, fmt.Errorf("a decision is one number, but the model's first output is %v", decision)
 	}
-	if target := scores(decision); target != nil {
+	target := scores(decision)
+	if target != nil {
 		return NewFor(g, target, features)
 	}
 	// Rounding to an integer has no gradient, so learn the amount before it.
@@ -57,7 +62,8 @@ func New(g *graph.Graph, features []spec.Spec) (_ *Learner, err error) {
 // NewFor returns a learner for any node of a graph whose weights are plain constants.
 func NewFor(g *graph.Graph, target *graph.Node, features []spec.Spec) (_ *Learner, err error) {
 	l := &Learner{graph: g}
-	if l.Tape, err = autodiff.New(target, Batch); err != nil {
+	l.Tape, err = autodiff.New(target, Batch)
+	if err != nil {
 		return nil, err
 	}
 	front := &graph.Graph{Inputs: g.Inputs}
@@ -94,7 +100,8 @@ func scores(decision *graph.Node) *graph.Node {
 		return graph.Concat(0, graph.Reshape(no, 1), graph.Reshape(yes, 1))
 	}
 	for n := decision; n.Len() == 1; {
-		switch i := slices.IndexFunc(n.Args, isLearned); {
+		i := slices.IndexFunc(n.Args, isLearned)
+		switch {
 		case i < 0, n.Op == graph.OpMatMul, n.Op == graph.OpSelect && isLearned(n.Args[2]):
 			return nil
 		case n.Op == graph.OpArgMax:
@@ -127,7 +134,9 @@ func (l *Learner) Load(b int, example []float32) {
 
 // AddGradient adds to the gradient of the loss in one output of example number b.
 func (l *Learner) AddGradient(output, b int, slope float64) {
-	if grad := l.Outputs[output].Grad; grad != nil {
+	const negligible = 1e-20 // and on its way to a subnormal number, whose arithmetic is slow
+	grad := l.Outputs[output].Grad
+	if grad != nil && math.Abs(slope) > negligible {
 		grad[b] += float32(slope)
 	}
 }
@@ -146,7 +155,8 @@ func (l *Learner) State() State { return State{l.Weights, l.adam} }
 
 // Restore goes back to a state of the same model.
 func (l *Learner) Restore(s State) error {
-	if n := len(l.Weights); len(s.Weights) != n || len(s.Adam.Mean) != n || len(s.Adam.Square) != n || s.Adam.Steps < 0 {
+	n := len(l.Weights)
+	if len(s.Weights) != n || len(s.Adam.Mean) != n || len(s.Adam.Square) != n || s.Adam.Steps < 0 {
 		return fmt.Errorf("it does not fit a model of %d weights", n)
 	}
 	copy(l.Weights, s.Weights)
@@ -171,7 +181,10 @@ func (l *Learner) Step(rate, decay float64) {
 	const meanDecay, squareDecay, epsilon = 0.9, 0.999, 1e-8
 	a := &l.adam
 	a.Steps++
-	step := float32(rate * math.Sqrt(1-math.Pow(squareDecay, float64(a.Steps))) / (1 - math.Pow(meanDecay, float64(a.Steps))))
+	// Both averages start at 0, and so fall short by these factors.
+	meanBias := 1 - math.Pow(meanDecay, float64(a.Steps))
+	squareBias := 1 - math.Pow(squareDecay, float64(a.Steps))
+	step := float32(rate * math.Sqrt(squareBias) / meanBias)
 	keep := float32(1 - rate*decay)
 	for i, g := range l.Grad {
 		a.Mean[i] = flush(meanDecay*a.Mean[i] + (1-meanDecay)*g)
@@ -182,7 +195,8 @@ func (l *Learner) Step(rate, decay float64) {
 
 // flush rounds to zero what is on its way to a subnormal number, whose arithmetic is slow.
 func flush(x float32) float32 {
-	if -1e-30 < x && x < 1e-30 {
+	const tiny = 1e-30
+	if -tiny < x && x < tiny {
 		return 0
 	}
 	return x
@@ -190,8 +204,8 @@ func flush(x float32) float32 {
 
 // Anneal returns the learning rate once a share of training is done: a short warm-up, then a fall to zero.
 func Anneal(peak, done float64) float64 {
-	const warmUp = 0.02
-	return peak * min(0.1+done/warmUp, 1-done)
+	const warmUp, startShare = 0.02, 0.1
+	return peak * min(startShare+done/warmUp, 1-done)
 }
 
 // Softmax turns scores into probabilities, in place.

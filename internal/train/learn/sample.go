@@ -59,6 +59,9 @@ func (s *Sampler) Add(row []byte) {
 	}
 }
 
+// Range returns the range of the feature with an index.
+func (s *Sampler) Range(feature int) Range { return s.ranges[feature] }
+
 // Ranges returns the range of each feature that took a finite value.
 func (s *Sampler) Ranges() []Range {
 	var ranges []Range

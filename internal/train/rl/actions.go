@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
@@ -85,6 +87,7 @@ func decisions(set *episode.Set) []float64 {
 type categorical struct {
 	decision spec.Spec
 	values   []float64 // nil for candidates
+	rounds   bool      // any other decision counts as the nearest value
 	scratch  []float64
 }
 
@@ -108,6 +111,9 @@ func (c *categorical) parse(decision float64, legal []int) (action, bool) {
 	if c.values == nil {
 		option := slices.Index(legal, int(decision))
 		return action{option: option}, option >= 0 && len(legal) > 1
+	}
+	if c.rounds {
+		return action{option: floats.NearestIdx(c.values, decision)}, true
 	}
 	option := slices.Index(c.values, decision)
 	return action{option: option}, option >= 0

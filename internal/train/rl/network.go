@@ -109,7 +109,8 @@ type sample struct {
 	slots   int
 	encoded []float32 // slot after slot
 
-	logProb   float64 // of the action, under the policy that took it
+	logProb   float64   // of the action, under the policy that took it
+	behaviour []float64 // the probability of each option under that policy, where it has to be estimated
 	advantage float64
 }
 
@@ -192,8 +193,7 @@ func (n *network) run(samples []*sample, f loss, backward bool) {
 			clear(slopes)
 			f(s, scores, slopes)
 			for i, slope := range slopes {
-				const negligible = 1e-12 // and on its way to a subnormal number, whose arithmetic is slow
-				if backward && math.Abs(slope) > negligible {
+				if backward {
 					n.AddGradient(i%outputs, first+i/outputs, weight*slope)
 				}
 			}
@@ -209,11 +209,16 @@ func (n *network) run(samples []*sample, f loss, backward bool) {
 // fit trains the network from scratch on a fixed set of samples.
 func (n *network) fit(ctx context.Context, samples []*sample, random *rand.Rand, f loss) error {
 	const (
-		batchSize             = 128
-		passes                = 10
-		leastSteps, mostSteps = 200, 1500
+		leastBatch            = 64
+		passes                = 15
+		leastSteps, mostSteps = 200, 1200
 		peakRate              = 0.005
 	)
+	slots := 0
+	for _, s := range samples {
+		slots += s.slots
+	}
+	batchSize := max(leastBatch, learn.Batch*len(samples)/slots) // as many as fill the tape
 	steps := min(leastSteps+passes*len(samples)/batchSize, mostSteps)
 	batch := make([]*sample, batchSize)
 	for step := range steps {

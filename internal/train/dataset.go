@@ -1,0 +1,142 @@
+package train
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
+)
+
+// A dataset is a set of logs with one header, and what one pass over their usable rows has shown.
+type dataset struct {
+	*episode.Schema
+	paths []string
+
+	rows     int
+	isVaried bool // it has enough different rows to spare some from training
+	rewarded bool // some reward is not 0
+	hash     uint64
+	sampler  *learn.Sampler
+}
+
+var errNoObservations = errors.New("the logs hold no observations")
+
+func (o *LogOptions) openDataset() (*dataset, error) {
+	paths, header, err := findLogs(o.Logs)
+	if err != nil {
+		return nil, err
+	}
+	d := &dataset{paths: paths}
+	d.Schema, err = episode.NewSchema(header, o.Columns)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", paths[0], err)
+	}
+	err = d.survey(o.random(0))
+	if err != nil || d.rows > 0 {
+		return d, err
+	}
+	if d.Point.DecidedBy == "" {
+		return nil, errNoObservations
+	}
+
+	// Where rules made every decision, as under the stock policy, those are what there is to imitate.
+	if !d.UseEveryRow() {
+		return nil, fmt.Errorf("no model was asked in these logs, so %s means nothing: leave out --label to imitate what the compiler did", d.Label.Name)
+	}
+	err = d.survey(o.random(0))
+	if err == nil && d.rows == 0 {
+		err = errNoObservations
+	}
+	return d, err
+}
+
+// findLogs returns the logs that are not empty, and the header that they must share.
+func findLogs(names []string) (paths []string, header logger.Header, err error) {
+	found, err := logfile.Find(names)
+	if err != nil {
+		return nil, header, err
+	}
+	for _, path := range found {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			return nil, header, fmt.Errorf("training reads its logs several times, so %s must be a file, not a pipe", path)
+		}
+	}
+	for log, err := range logfile.Each(found) {
+		if err != nil {
+			return nil, header, err
+		}
+		if len(paths) == 0 {
+			header = log.Header()
+		}
+		paths = append(paths, log.Name)
+		if err := header.Compare(log.Header()); err != nil {
+			return nil, header, fmt.Errorf("the headers of %s and %s differ: %w", paths[0], log.Name, err)
+		}
+	}
+	if len(paths) == 0 {
+		return nil, header, errNoObservations
+	}
+	return paths, header, nil
+}
+
+func (d *dataset) survey(random *rand.Rand) error {
+	const variedRows = 500
+	d.sampler = learn.NewSampler(d.Header.Features, random)
+	distinct := make(map[uint64]bool)
+	hash := xxhash.New()
+	fmt.Fprint(hash, d.Header.Features)
+	for _, path := range d.paths {
+		err := d.read(path, func(o *logger.Observation) error {
+			d.rows++
+			if len(distinct) < variedRows {
+				distinct[xxhash.Sum64(o.Row)] = true
+			}
+			d.rewarded = d.rewarded || d.Reward(o.Score) != 0
+			d.sampler.Add(o.Row)
+			hash.Write(o.Row)
+			hash.Write(o.Score)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	d.isVaried = len(distinct) == variedRows
+	d.hash = hash.Sum64()
+	return nil
+}
+
+// read calls visit for each usable observation in one of the logs.
+func (d *dataset) read(path string, visit func(*logger.Observation) error) error {
+	log, err := logfile.Open(path)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if err := d.Header.Compare(log.Header()); err != nil {
+		return log.Blame(fmt.Errorf("it has changed since training began: %w", err))
+	}
+	for o, err := range log.Observations() {
+		if err == nil && d.Usable(o.Row) {
+			err = visit(o)
+		}
+		if err != nil {
+			return log.Blame(err)
+		}
+	}
+	return nil
+}
+
+// feature returns a column with the sample of its values.
+func (d *dataset) feature(column policies.Column) learn.Feature {
+	return d.sampler.Features[column.Index]
+}

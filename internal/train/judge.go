@@ -1,0 +1,257 @@
+package train
+
+// This file is the part of [Reinforce] that runs rollouts and scores policies.
+//
+// A policy's score is its mean reward on fixed seeds, with no exploring. The highest of many scores
+// owes something to luck, so the figures on the card come from seeds that nothing else has used.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+)
+
+// The first number of the seeds for each use.
+const (
+	scoringSeeds   = 0
+	judgingSeeds   = 1 << 12
+	exploringSeeds = 1 << 13
+)
+
+// workSeed returns the seed with a given number. They are consecutive, so that a pass which takes
+// its seed modulo the size of its corpus goes through all of it, and they fit in an int32.
+func (m *reinforceMethod) workSeed(number int) uint64 {
+	const span = 1 << 29
+	return span + m.random(0).Uint64N(span) + uint64(number)
+}
+
+// timedRoll runs prepared rollouts, and notes how long they took.
+func (m *reinforceMethod) timedRoll(ctx context.Context, rollouts []Rollout, title string) error {
+	start := time.Now()
+	err := m.roll(ctx, rollouts, title)
+	m.PerRollout = time.Since(start) / time.Duration(len(rollouts))
+	return err
+}
+
+// rollAfresh prepares and runs rollouts, whatever their folders held.
+func (m *reinforceMethod) rollAfresh(ctx context.Context, rollouts []Rollout, title string) error {
+	for _, r := range rollouts {
+		if err := os.RemoveAll(r.Dir); err != nil {
+			return err
+		}
+	}
+	if err := m.prepare(rollouts); err != nil {
+		return err
+	}
+	return m.timedRoll(ctx, rollouts, title)
+}
+
+// read returns the episodes of finished rollouts, with a sample of at most limit decisions.
+func (m *reinforceMethod) read(rollouts []Rollout, limit int, random *rand.Rand) (*episode.Set, error) {
+	logs := make([][]string, len(rollouts))
+	for i, r := range rollouts {
+		var err error
+		logs[i], err = logfile.Find([]string{filepath.Join(r.Dir, ResultFile)})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if m.schema == nil {
+		if err := m.readSchema(slices.Concat(logs...)); err != nil {
+			return nil, err
+		}
+	}
+	set := episode.NewSet(m.schema, limit, random)
+	for i, r := range rollouts {
+		err := set.ReadRun(r.Seed, logs[i])
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, fmt.Errorf("%w; the command must close its log before it exits", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if set.BadReward != nil {
+			return nil, fmt.Errorf("%s: %w, and rewards must be finite", filepath.Join(r.Dir, ResultFile), set.BadReward)
+		}
+	}
+	return set, nil
+}
+
+func (m *reinforceMethod) readSchema(paths []string) error {
+	for log, err := range logfile.Each(paths) {
+		if err != nil {
+			return err
+		}
+		if log.Header().Score == nil {
+			return errors.New("the command writes no rewards: its log has no score, so it must set LogOptions.Rewards, and call Reward")
+		}
+		m.schema, err = episode.NewSchema(log.Header(), m.options.Columns)
+		return log.Blame(err)
+	}
+	return errors.New("the command's log is empty: it must close the log before it exits")
+}
+
+// rewards returns what a model, or the heuristic if that is nil, earns on each of some seeds.
+func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, firstSeed, count int, title string) ([]float64, error) {
+	rollouts := make([]Rollout, count)
+	for i := range rollouts {
+		dir := filepath.Join(m.work.dir, fmt.Sprint("score-", i))
+		rollouts[i] = Rollout{Dir: dir, Purpose: Measure, Model: model, Seed: m.workSeed(firstSeed + i)}
+	}
+	if err := m.rollAfresh(ctx, rollouts, title); err != nil {
+		return nil, err
+	}
+	set, err := m.read(rollouts, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	rewards := make([]float64, count)
+	for i, run := range set.Runs {
+		rewards[i] = run.Reward
+	}
+	return rewards, nil
+}
+
+func (m *reinforceMethod) score(ctx context.Context, model *graph.Graph) (float64, error) {
+	rewards, err := m.rewards(ctx, model, scoringSeeds, m.Scoring, m.title(len(m.record.Curve.Rows))+", scoring")
+	if err != nil {
+		return 0, err
+	}
+	return stat.Mean(rewards, nil), nil
+}
+
+// startScores sets the scores that a new policy has to beat, from the first round's episodes.
+func (m *reinforceMethod) startScores(ctx context.Context, first *episode.Set) (err error) {
+	m.HeuristicScore = first.MeanReward()
+	if m.initial == nil {
+		return nil
+	}
+	m.BestScore = first.MeanReward()
+	m.HeuristicScore, err = m.score(ctx, nil)
+	return err
+}
+
+// rescore scores the heuristic and the best policy again.
+func (m *reinforceMethod) rescore(ctx context.Context) (err error) {
+	m.HeuristicScore, err = m.score(ctx, nil)
+	if err != nil {
+		return err
+	}
+	m.BestScore, err = m.score(ctx, m.best())
+	return err
+}
+
+// scoreLatest scores the policy in training, and keeps it if it is the best so far.
+func (m *reinforceMethod) scoreLatest(ctx context.Context) (err error) {
+	m.LatestScore, err = m.score(ctx, m.agent.Greedy())
+	if err != nil {
+		return err
+	}
+	m.Unscored = 0
+	isFirst := m.Best == nil && m.initial == nil
+	if !isFirst && m.LatestScore <= m.BestScore {
+		return nil
+	}
+	m.Best, m.BestScore = slices.Clone(m.agent.Policy.Weights), m.LatestScore
+	m.hasNewBest = true
+	return nil
+}
+
+// writeBest writes the best policy so far to the output folder.
+func (m *reinforceMethod) writeBest(round int, figures []float64) error {
+	record := *m.record
+	record.Curve.Rows = slices.Clone(record.Curve.Rows)
+	record.Curve.Add(round+1, figures...)
+	record.Features = m.agent.Ranges()
+	record.Summary = fmt.Sprintf("Training has not finished. This is its best model so far, which earns %.6g where the heuristic earns %.6g.",
+		m.BestScore, m.HeuristicScore)
+	return writeModel(m.Out, m.best(), &record)
+}
+
+func (m *reinforceMethod) best() *graph.Graph {
+	if m.Best == nil {
+		return m.initial
+	}
+	weights := m.agent.Policy.Weights
+	latest := slices.Clone(weights)
+	defer copy(weights, latest)
+	copy(weights, m.Best)
+	return m.agent.Greedy()
+}
+
+// gainPercent compares two rewards. It is 0 if the heuristic's is.
+func gainPercent(reward, heuristic float64) float64 {
+	if heuristic == 0 {
+		return 0
+	}
+	return 100 * (reward - heuristic) / math.Abs(heuristic)
+}
+
+// judgingTime returns how long finish will take: it runs the heuristic, the best policy and the last.
+func (m *reinforceMethod) judgingTime() time.Duration {
+	const contenders = 3
+	return contenders * time.Duration(m.Scoring) * m.PerRollout
+}
+
+func (m *reinforceMethod) finish(ctx context.Context, r *Record) (*graph.Graph, error) {
+	judge := func(model *graph.Graph) ([]float64, error) {
+		return m.rewards(ctx, model, judgingSeeds, m.Scoring, "measuring")
+	}
+	heuristic, err := judge(nil)
+	if err != nil {
+		return nil, err
+	}
+	winner := m.agent.Greedy()
+	ours, err := judge(winner)
+	if err != nil {
+		return nil, err
+	}
+	rival := m.best()
+	if _, err := tflite.Encode(rival); err == nil && !slices.Equal(m.Best, m.agent.Policy.Weights) {
+		rivals, err := judge(rival)
+		if err != nil {
+			return nil, err
+		}
+		if stat.Mean(rivals, nil) > stat.Mean(ours, nil) {
+			winner, ours = rival, rivals
+		}
+	}
+	m.report(r, heuristic, ours)
+	return winner, nil
+}
+
+// report completes the record from the rewards of the heuristic and of the policy on the same seeds.
+func (m *reinforceMethod) report(r *Record, heuristic, ours []float64) {
+	gains := make([]float64, len(ours))
+	for i := range gains {
+		gains[i] = ours[i] - heuristic[i]
+	}
+	gain, deviation := stat.MeanStdDev(gains, nil)
+	standardError := stat.StdErr(deviation, float64(len(gains)))
+	before, after := stat.Mean(heuristic, nil), stat.Mean(ours, nil)
+
+	r.Features = m.agent.Ranges()
+	r.HeldOut.Columns = []string{"work", "gain %", "heuristic's reward", "policy's reward", "standard error of the difference"}
+	r.HeldOut.Add(fmt.Sprintf("%d new seeds", len(ours)), gainPercent(after, before), before, after, standardError)
+	r.Summary = fmt.Sprintf("The model decides %s, which is %s. It learned from %d runs of the command, by %s.",
+		m.schema.Point.Decision.Name, m.agent.Decision(), m.Total, m.methodName())
+	if !(gain > 2*standardError) {
+		const warning = "does not clearly beat the heuristic"
+		r.Summary += " It " + warning + "."
+		m.notef("the model %s: try a larger --budget, or features that say more", warning)
+	}
+}

@@ -1,0 +1,394 @@
+package train
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/internal/train/rl"
+	"github.com/mlpolicy/mlpolicy/policies"
+)
+
+// ReinforceOptions configure [Reinforce]. At least one of Budget and Rounds must be set.
+type ReinforceOptions struct {
+	Options
+	Columns  episode.Columns
+	Rounds   int // the most, if it is not 0
+	Rollouts int // in each round; if it is 0, they follow how much a rollout yields and how long it takes
+}
+
+// Reinforce trains a policy by reinforcement learning, and writes its folder.
+// The result of each of the environment's rollouts must be a log with rewards, or a folder of them.
+//
+// The first round runs the heuristic, or the initial model, and imitates it. Each later one runs groups of
+// rollouts that do the same work with different decisions, and learns from how their rewards differ.
+// Now and then the policy is scored, with no exploring, on the first round's work. The best so far is
+// kept in the output folder. At the end, the best and the last compete on new work; see judge.go.
+func Reinforce(ctx context.Context, env Environment, o ReinforceOptions) (*Record, error) {
+	initial, g, err := o.initial()
+	if err != nil {
+		return nil, err
+	}
+	// There may be a hundred rollouts in a second, and a resumed run prepares its own again.
+	l := &loop{Options: &o.Options, env: env, writeModel: writeScratchModel}
+	m := &reinforceMethod{loop: l, options: &o, initial: g}
+	// Neither the budget nor the rounds are among the settings, so a run may be resumed with others.
+	return m.run(ctx, m, initial, initial.Hash, o.Columns, o.Rollouts)
+}
+
+type reinforceMethod struct {
+	*loop
+	options *ReinforceOptions
+	initial *graph.Graph // or nil
+
+	schema  *episode.Schema
+	agent   *rl.Agent
+	evolves bool // by evolution strategies, not by the policy gradient
+	reinforceState
+
+	hasNewBest bool          // the output folder lacks the best policy
+	mutations  []rl.Mutation // of this round, one for each pair of rollouts
+	roundStart time.Duration
+}
+
+// reinforceState is what a checkpoint holds besides the learners. The rest follows from the first round's logs.
+type reinforceState struct {
+	// Scoring is the number of seeds on which a policy is scored, which the first round has used.
+	Scoring int `json:"scoring"`
+	// Rollouts is the size of the next round, and Progress the share of training that is done before it.
+	Rollouts int     `json:"rollouts"`
+	Progress float64 `json:"progress"`
+	// PerRollout is the wall time of a rollout, when many run at once.
+	PerRollout time.Duration `json:"per_rollout"`
+	// Unscored counts the rollouts since the policy was last scored, and Total all that have explored.
+	Unscored int `json:"unscored"`
+	Total    int `json:"total"`
+	// Informed is set once the rewards have depended on the decisions.
+	Informed bool `json:"informed"`
+
+	HeuristicScore float64 `json:"heuristic_score"`
+	LatestScore    float64 `json:"latest_score"`
+	BestScore      float64 `json:"best_score"`
+
+	Horizon rl.Horizon `json:"horizon"`
+	// Best holds the best policy's weights. It is nil while the initial model is the best.
+	Best []float32 `json:"best"`
+}
+
+const (
+	// groupSize is how many rollouts do the same work. Each is compared with the mean of the others.
+	groupSize = 4
+	// mostDecisions bounds those that a round learns from, and so its time and memory.
+	mostDecisions = 1 << 15
+	mostRollouts  = 256
+)
+
+// The random streams of a round.
+const (
+	planStream = iota
+	learnStream
+)
+
+func (m *reinforceMethod) columns() []string {
+	return []string{"gain on the heuristic %", "reward", "reward while exploring", "seconds"}
+}
+
+// leastRollouts returns the size of the smallest round, which is whole groups and keeps every processor busy.
+func (m *reinforceMethod) leastRollouts() int {
+	return wholeGroups(min(m.width(), mostRollouts))
+}
+
+func wholeGroups(rollouts int) int { return (rollouts + groupSize - 1) / groupSize * groupSize }
+
+// roundTime returns how long a round's rollouts may take, if the budget is to allow enough rounds.
+func (m *reinforceMethod) roundTime() time.Duration {
+	const leastRounds = 100
+	if m.Budget == 0 {
+		return math.MaxInt64
+	}
+	return m.Budget / leastRounds
+}
+
+func (m *reinforceMethod) plan(round int) []Rollout {
+	m.roundStart = m.elapsed()
+	if round == 0 {
+		return m.firstRollouts(0, 1) // alone, so that a mistake shows at once
+	}
+	if m.Progress >= 1 {
+		return nil
+	}
+	random := m.random(stream(round, planStream))
+	m.mutations = nil
+	rollouts := make([]Rollout, m.Rollouts)
+	for i := range rollouts {
+		r := &rollouts[i]
+		*r = Rollout{Dir: m.rolloutDir(round, i), Purpose: Explore, Round: round}
+		r.Seed = m.workSeed(exploringSeeds + (m.Total+i)/groupSize)
+		switch {
+		case !m.evolves:
+			r.Model = m.agent.Exploring(m.Progress, random)
+		case i%2 == 0:
+			m.mutations = append(m.mutations, m.agent.NewMutation(m.Progress, random))
+			r.Model = m.agent.Mutant(m.mutations[i/2], +1)
+		default:
+			r.Model = m.agent.Mutant(m.mutations[i/2], -1)
+		}
+	}
+	return rollouts
+}
+
+// firstRollouts returns some of the first round's rollouts.
+func (m *reinforceMethod) firstRollouts(from, to int) (rollouts []Rollout) {
+	for i := from; i < to; i++ {
+		rollouts = append(rollouts, Rollout{Dir: m.rolloutDir(0, i), Purpose: Measure, Model: m.initial, Seed: m.workSeed(scoringSeeds + i)})
+	}
+	return rollouts
+}
+
+func (m *reinforceMethod) learn(ctx context.Context, round int, rollouts []Rollout) ([]float64, error) {
+	var exploringReward float64
+	var err error
+	if round == 0 {
+		err = m.imitate(ctx)
+		exploringReward = m.LatestScore
+	} else {
+		exploringReward, err = m.improve(ctx, round, rollouts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.advance(round)
+	seconds := math.Round(10*m.elapsed().Seconds()) / 10
+	figures := []float64{gainPercent(m.LatestScore, m.HeuristicScore), m.LatestScore, exploringReward, seconds}
+	if m.hasNewBest {
+		m.hasNewBest = false
+		return figures, m.writeBest(round, figures)
+	}
+	return figures, nil
+}
+
+// imitate is the first round. It runs the heuristic on more and more seeds, until it has seen enough of it.
+func (m *reinforceMethod) imitate(ctx context.Context) error {
+	const enoughDecisions, enoughEpisodes = 8192, 256
+	var set *episode.Set
+	for count := 1; count > m.Scoring; {
+		rollouts := m.firstRollouts(m.Scoring, count)
+		// What an earlier run left may come from a pass that has been mended since.
+		if err := m.rollAfresh(ctx, rollouts, "running the heuristic"); err != nil {
+			return err
+		}
+		m.Scoring = count
+		var err error
+		set, err = m.readFirstRound()
+		if err != nil {
+			return err
+		}
+		isEnough := set.Usable >= enoughDecisions && (set.Dense || len(set.Episodes) >= enoughEpisodes)
+		hasTime := m.PerRollout*time.Duration(count) < m.roundTime()
+		switch {
+		case m.options.Rollouts > 0:
+			count = wholeGroups(m.options.Rollouts)
+		case count < groupSize:
+			count = m.leastRollouts()
+		case !isEnough && hasTime:
+			count = min(2*count, mostRollouts)
+		}
+	}
+	if err := m.newAgent(set); err != nil {
+		return err
+	}
+	m.Rollouts = m.Scoring
+	m.announce()
+	m.status("imitating the heuristic")
+	if err := m.agent.Imitate(ctx, set, m.random(stream(0, learnStream))); err != nil {
+		return err
+	}
+	if err := m.startScores(ctx, set); err != nil {
+		return err
+	}
+	return m.scoreLatest(ctx)
+}
+
+// announce says what the decision has been taken to be, since the logs may not show all of it.
+func (m *reinforceMethod) announce() {
+	point := m.schema.Point
+	hint := ""
+	if point.Kind == policies.Choice && len(point.Choices) == 0 {
+		hint = " (--choices gives other values)"
+	}
+	m.notef("taking %s to be %s%s", point.Decision.Name, m.agent.Decision(), hint)
+}
+
+func (m *reinforceMethod) methodName() string {
+	if m.evolves {
+		return "evolution strategies"
+	}
+	return "a policy gradient"
+}
+
+func (m *reinforceMethod) readFirstRound() (*episode.Set, error) {
+	return m.read(m.firstRollouts(0, m.Scoring), mostDecisions, m.random(stream(0, planStream)))
+}
+
+// newAgent makes an untrained agent from the first round's episodes. A resumed run makes the same one.
+func (m *reinforceMethod) newAgent(first *episode.Set) (err error) {
+	if first.Usable == 0 {
+		return errors.New("the command's logs hold no decision that a model could have made")
+	}
+	m.agent, err = rl.NewAgent(first, m.Hidden, m.random(stream(0, planStream)))
+	m.evolves = rl.SuitsEvolution(first, m.Scoring)
+	return err
+}
+
+// improve is any later round. It returns the mean reward of the rollouts.
+func (m *reinforceMethod) improve(ctx context.Context, round int, rollouts []Rollout) (float64, error) {
+	if err := m.timedRoll(ctx, rollouts, m.title(round)); err != nil {
+		return 0, err
+	}
+	random := m.random(stream(round, learnStream))
+	set, err := m.read(rollouts, mostDecisions, random)
+	if err != nil {
+		return 0, err
+	}
+	if m.evolves {
+		gains := make([]float64, len(m.mutations))
+		for i := range gains {
+			gains[i] = set.Runs[2*i].Reward - set.Runs[2*i+1].Reward
+		}
+		m.agent.Evolve(m.mutations, gains, m.Progress)
+	} else if err := m.agent.Improve(ctx, set, m.Progress, random); err != nil {
+		return 0, err
+	}
+	m.Total += len(rollouts)
+	m.Unscored += len(rollouts)
+	if err := m.checkInformed(set); err != nil {
+		return 0, err
+	}
+
+	// The checkpoint no longer needs the round before, unless that was the first.
+	if round > 1 {
+		if err := m.removeRound(round - 1); err != nil {
+			return 0, err
+		}
+	}
+	const exploringPerScoring = 6
+	if m.Unscored >= exploringPerScoring*m.Scoring {
+		if err := m.scoreLatest(ctx); err != nil {
+			return 0, err
+		}
+	}
+	m.resize(set)
+	return set.MeanReward(), nil
+}
+
+func (m *reinforceMethod) title(round int) string {
+	return fmt.Sprintf("%.0f%%, round %d, best gain %+.2f%%", 100*m.Progress, round+1, gainPercent(m.BestScore, m.HeuristicScore))
+}
+
+func (m *reinforceMethod) removeRound(round int) error {
+	for i := 0; exists(m.rolloutDir(round, i)); i++ {
+		if err := os.RemoveAll(m.rolloutDir(round, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkInformed fails if many rollouts have explored, and none has earned other than its siblings did.
+func (m *reinforceMethod) checkInformed(set *episode.Set) error {
+	decisionsDiffer := false
+	for group := range slices.Chunk(set.Runs, groupSize) {
+		for _, run := range group[1:] {
+			decisionsDiffer = decisionsDiffer || run.Decisions != group[0].Decisions
+			m.Informed = m.Informed || decisionsDiffer && run.Rewards != group[0].Rewards
+		}
+	}
+	const manyRollouts, manyDecisions = 4 * groupSize, 2000
+	isClear := m.Total >= manyRollouts && m.Total*set.Usable/len(set.Runs) >= manyDecisions
+	switch {
+	case m.Informed, !isClear:
+		return nil
+	case !decisionsDiffer:
+		return fmt.Errorf("the command logs the same decisions whatever the model: it must open the one that $%s names, if that is set", modelVariable)
+	case !set.Rewarded:
+		return errors.New("the command writes no rewards: all of them are 0, so it must call Reward")
+	}
+	return errors.New("the command's rewards are the same whatever is decided, so there is nothing to learn from them")
+}
+
+// resize sets the size of the next round: large enough for a useful gradient, if there is time.
+func (m *reinforceMethod) resize(set *episode.Set) {
+	if m.options.Rollouts > 0 {
+		return
+	}
+	enoughDecisions := int(rl.Knob("DEC", 8192))
+	const enoughMutants = 16
+	wanted := enoughDecisions * m.Rollouts / max(1, set.Usable)
+	if m.evolves {
+		wanted = enoughMutants
+	}
+	affordable := int(min(m.roundTime()/max(1, m.PerRollout), mostRollouts))
+	m.Rollouts = max(m.leastRollouts(), wholeGroups(min(wanted, affordable)))
+}
+
+// advance sets the share of training that is done. It is 1 once there is no time for another round and the judging.
+func (m *reinforceMethod) advance(round int) {
+	if m.options.Rounds > 0 {
+		m.Progress = max(m.Progress, float64(round+1)/float64(m.options.Rounds))
+	}
+	if m.Budget > 0 {
+		now := m.elapsed()
+		reserve := m.judgingTime()
+		if round > 0 {
+			reserve += now - m.roundStart
+		}
+		m.Progress = max(m.Progress, min(1, float64(now)/float64(max(1, m.Budget-reserve))))
+	}
+}
+
+func (m *reinforceMethod) save(c *checkpoint) (err error) {
+	m.Horizon = m.agent.Horizon
+	c.Learners = []learn.State{m.agent.Policy.State(), m.agent.Baseline.State()}
+	c.Method, err = json.Marshal(m.reinforceState)
+	return err
+}
+
+func (m *reinforceMethod) resume(ctx context.Context, c *checkpoint) error {
+	if err := json.Unmarshal(c.Method, &m.reinforceState); err != nil {
+		return m.work.damaged(err)
+	}
+	if m.Scoring < 1 || m.Rollouts < 1 || m.Rollouts%groupSize != 0 || max(m.Scoring, m.Rollouts) > MaxRollouts+groupSize {
+		return m.work.damaged(errOtherRun)
+	}
+	m.notef("resuming after round %d", c.Done)
+	first, err := m.readFirstRound()
+	if err != nil {
+		return m.work.damaged(err)
+	}
+	if err := m.newAgent(first); err != nil {
+		return err
+	}
+	if err := c.restore(m.agent.Policy, m.agent.Baseline); err != nil {
+		return m.work.damaged(err)
+	}
+	if m.Best != nil && len(m.Best) != len(m.agent.Policy.Weights) || m.Best == nil && m.initial == nil {
+		return m.work.damaged(errOtherRun)
+	}
+	m.agent.Horizon = m.Horizon
+	// The pass may have been mended since, so nothing that it has scored or begun is trusted.
+	if err := m.removeRound(c.Done); err != nil {
+		return err
+	}
+	if err := m.prepare(m.plan(c.Done)); err != nil {
+		return err
+	}
+	return m.rescore(ctx)
+}
