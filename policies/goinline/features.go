@@ -75,8 +75,8 @@ var Features = []Feature{
 	caller("caller_dispatched", "As callee_dispatched.", func(b *callsite.Body) int { return bit(b.Home.Dispatched) }),
 	caller("caller_package_funcs", "As callee_package_funcs.", func(b *callsite.Body) int32 { return b.Home.Funcs }),
 	caller("caller_standard", "As callee_standard.", func(b *callsite.Body) int { return bit(b.Home.Standard) }),
-	local("caller_heat", "Loops around the caller on its package's deepest chain of calls, up to 6; -1 if only initializers call it.", func(s *callsite.Site) int { return s.Heat }),
-	local("caller_cycle", "Functions in the caller's cycle of calls, or 0 if it is not recursive.", func(s *callsite.Site) int { return s.Cycle }),
+	local("caller_heat", "Loops around the caller on its package's deepest chain of calls, up to 6; -1 if only initializers call it.", func(s *callsite.Site) int { return s.Caller.Heat }),
+	local("caller_cycle", "Functions in the caller's cycle of calls, or 0 if it is not recursive.", func(s *callsite.Site) int { return s.Caller.Cycle }),
 	local("caller_growth", "Estimated bytes inlined in it so far.", func(s *callsite.Site) int { return s.Caller.Growth }),
 	local("caller_declined", "Calls in it that have been declined so far.", func(s *callsite.Site) int { return s.Caller.Declined }),
 

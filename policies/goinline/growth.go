@@ -30,6 +30,9 @@ func Budget(traits callsite.Traits, stock int32) int32 {
 func Charge(c *callsite.Caller, s *callsite.Site, inlined bool) {
 	if !inlined {
 		c.Declined++
+		if s.Default {
+			c.AddedArguments = max(c.AddedArguments, s.ArgumentBytes-c.Layout.Arguments)
+		}
 		return
 	}
 	c.Growth += int(s.Callee.Body.Bytes)
@@ -69,13 +72,16 @@ const (
 // outgrowsStack reports whether going against stock at s could more than double the stack that a recursion
 // takes in the caller. Any function may be part of one, through an interface or a function value.
 func outgrowsStack(s *callsite.Site) bool {
-	if s.Default {
-		// A declined call adds a frame, which is no larger than the one that would have held its body.
-		// But the callee must not then decline another on the same path.
-		return s.Caller.Is(callsite.Small) && s.Inlined()&callsite.CallsOut != 0
+	if s.Default && !s.Caller.Is(callsite.CallsOut) {
+		return false // no recursion passes through the caller
+	}
+	// A declined call adds a frame, which is no larger than the one that would have held its body.
+	// But the callee must not then decline another on the same path.
+	if s.Default && s.Caller.Is(callsite.Small) && s.Inlined()&callsite.CallsOut != 0 {
+		return true
 	}
 	// The callee's frame is measured. The caller's stock frame is never laid out, so this takes the least that it could be.
 	after := *s.Caller
-	Charge(&after, s, true)
+	Charge(&after, s, !s.Default)
 	return after.AddedFrame+after.AddedArguments > leastFrame+after.Layout.Arguments
 }

@@ -190,5 +190,13 @@ func movesValue(s *callsite.Site) bool {
 	if s.Repeats && s.Inlined()&callsite.AppendsToStack != 0 {
 		return true
 	}
+	// The back end puts small variables in one allocation if no branch comes between them, and an inlined body has one.
+	scalars := s.Caller.Layout.Scalars
+	if !s.Default {
+		scalars += s.Callee.Layout.Scalars
+	}
+	if scalars > 1 {
+		return true
+	}
 	return s.Copy != nil && s.Copy.Layout.Placement != s.Callee.Layout.Placement
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 // Points lists every point. Where two suit a log or a model equally well, the earlier is taken.
 var Points = []*policies.Point{
 	goinline.Point,
+	goshape.Point,
 	llvm.Inline,
 	llvm.Inline19,
 	llvm.InlineCallee,

@@ -88,6 +88,5 @@ type Context struct {
 
 	// The rest depends on the package being compiled.
 	Imported               bool
-	Heat, Cycle            int
 	Callers, CallsInCaller int
 }

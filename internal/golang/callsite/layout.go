@@ -9,6 +9,8 @@ type Layout struct {
 	// It is 0 if none could be in the heap.
 	Placement uint64
 
+	// Scalars counts the variables in the heap that are small enough to share one allocation.
+	Scalars int32
 	// Arguments is the room in bytes for the arguments of the widest call.
 	Arguments int32
 	// Frame is the real size of the frame. It is known once the function has been compiled.
@@ -18,6 +20,7 @@ type Layout struct {
 // Add takes in the layout of a part of the body.
 func (l *Layout) Add(part Layout) {
 	l.Placement += part.Placement
+	l.Scalars += part.Scalars
 	l.Arguments = max(l.Arguments, part.Arguments)
 }
 

@@ -20,6 +20,8 @@ type Func struct {
 	Cost int
 	// Uses counts the references to the function in the package being compiled.
 	Uses int
+	// Heat and Cycle are as in the features caller_heat and caller_cycle. They are 0 for a shared body.
+	Heat, Cycle int
 	Summary
 }
 
@@ -52,6 +54,8 @@ type Site struct {
 	Copy *Copy
 	// Fixed is set if the front end has built on its decision, so that the call cannot be edited.
 	Fixed bool
+	// ArgumentBytes is the room that the call needs in the caller's frame if it is not inlined.
+	ArgumentBytes int32
 	// Repeats is set if the call may run more than once in one run of the caller.
 	Repeats bool
 

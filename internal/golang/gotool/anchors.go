@@ -3,17 +3,19 @@ package gotool
 import "slices"
 
 // patches lists every change to the compiler. The names that they introduce are declared under hook/seams.
-var patches = slices.Concat(hostPatches, inliningPatches)
+var patches = slices.Concat(hostPatches, inliningPatches, shapingPatches)
 
 var hostPatches = []patch{
 	{"gc/main.go", []anchor{
 		{"Main", "escape.Funcs(", "BeforeEscapes(); $call"},
 		{"Main", "slice.Funcs(", "$call; afterFrontEnd(symABIs, profile)"},
 		{"Main", "enqueueFunc(", "enqueueOnce($args)"},
+		{"Main", "dumpdata()", "AfterBackEnd(); $call"},
 		{"Main", "dumpobj()", "WriteObject(dumpobj)"},
 	}},
 	{"ssagen/pgen.go", []anchor{
 		{"Compile", "pp.Flush()", "beforeAssembly(pp); $call"},
+		{"AllocFrame", "sort.SliceStable(", "$call; reorderVariables(fn, f)"},
 	}},
 }
 
@@ -41,5 +43,15 @@ var inliningPatches = []patch{
 	}},
 	{"escape/escape.go", []anchor{
 		{"Funcs", "ir.VisitFuncsBottomUp(", "VisitBatches($args)"},
+	}},
+}
+
+var shapingPatches = []patch{
+	{assemblerDirs["obj"] + "/plist.go", []anchor{
+		{"Flushplist", "ctxt.Arch.Preprocess(", "$call; policyPreprocessed($args)"},
+		{"Flushplist", "linkpcln(", "policyLinkpcln($args)"},
+	}},
+	{assemblerDirs["x86"] + "/asm6.go", []anchor{
+		{"span6", "makePjcCtx(", "policyPadding($call, s)"},
 	}},
 }

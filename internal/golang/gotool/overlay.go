@@ -1,6 +1,7 @@
 package gotool
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
@@ -29,16 +30,21 @@ const (
 const (
 	internalDir = "cmd/compile/internal"
 	movedDir    = internalDir + "/mlpolicy"
+	hookDir     = "internal/golang/gotool/hook"
 	kernelsDir  = "evaluator/kernels"
 )
 
 // linkedDirs are the packages of this module that the patched compiler may import.
 var linkedDirs = []string{
-	"spec", "tensor", "logger", "evaluator", "evaluator/aot", "evaluator/interp", kernelsDir, "policies", "policies/goinline",
-	"internal/golang/callsite", "internal/golang/inliner", "internal/golang/plan", "internal/golang/symbol", "internal/golang/wire",
+	"spec", "tensor", "logger", "evaluator", "evaluator/aot", "evaluator/interp", kernelsDir, "policies", "policies/goinline", "policies/goshape",
+	"internal/golang/callsite", "internal/golang/inliner", "internal/golang/plan", "internal/golang/shaper", "internal/golang/symbol", "internal/golang/wire",
 }
 
+// assemblerDirs has the seams' packages that are not directly in cmd/compile/internal, by their paths from there.
+var assemblerDirs = map[string]string{"obj": "../../internal/obj", "x86": "../../internal/obj/x86"}
+
 var moveImports = strings.NewReplacer(
+	`"`+modulePath+"/"+hookDir, `"`+movedDir+"/hook",
 	`"`+modulePath+"/"+kernelsDir+`"`, `"`+internalDir+`"`,
 	`"`+modulePath+"/", `"`+movedDir+"/",
 )
@@ -65,7 +71,7 @@ func eachAddedFile(yield func(path string, data []byte)) {
 		seam, isSeam := strings.CutPrefix(dir, "hook/seams/")
 		switch {
 		case entry.IsDir() && isSeam:
-			add(hookSource, dir, path.Join(internalDir, seam))
+			add(hookSource, dir, path.Join(internalDir, cmp.Or(assemblerDirs[seam], seam)))
 		case entry.IsDir():
 			add(hookSource, dir, path.Join(movedDir, dir))
 		}
@@ -88,39 +94,18 @@ var sourceHash = sync.OnceValue(func() string {
 const (
 	interpMain = `package main
 
-import (
-	"os"
+import "` + modulePath + `/` + hookDir + `"
 
-	"` + modulePath + `/evaluator"
-	"` + modulePath + `/evaluator/interp"
-	"` + modulePath + `/hook"
-)
-
-func init() {
-	hook.Install(func(path string) (evaluator.Evaluator, error) {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		program, err := interp.Decode(data)
-		if err != nil {
-			return nil, err
-		}
-		return interp.New(program), nil
-	})
-}
+func init() { hook.Install(nil) }
 `
 	aotMain = `package main
 
 import (
-	"` + modulePath + `/evaluator"
-	"` + modulePath + `/hook"
+	"` + modulePath + `/` + hookDir + `"
 	"` + modulePath + `/` + modelPackage + `"
 )
 
-func init() {
-	hook.Install(func(string) (evaluator.Evaluator, error) { return ` + modelPackage + `.New(), nil })
-}
+func init() { hook.Install(` + modelPackage + `.New()) }
 `
 	modelPackage = "model"
 )

@@ -15,25 +15,29 @@ package hook
 import (
 	"log"
 
-	"github.com/mlpolicy/mlpolicy/hook/host"
-	"github.com/mlpolicy/mlpolicy/hook/inlining"
+	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/inlining"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/shaping"
 )
 
 // points lists the decision points, each by the function that plugs it in.
 var points = []func(*host.Host) error{
 	inlining.Install,
+	shaping.Install,
 }
 
 // Install makes the compiler follow the policy that package gotool prepared.
-func Install(open host.Opener) {
-	if err := install(open); err != nil {
+// CompiledIn is the inliner's model under the aot backend, and otherwise nil.
+func Install(compiledIn evaluator.Evaluator) {
+	if err := install(compiledIn); err != nil {
 		log.SetFlags(0)
 		log.Fatalf("mlpolicy: loading the policy: %v", err)
 	}
 }
 
-func install(open host.Opener) error {
-	h, err := host.New(open)
+func install(compiledIn evaluator.Evaluator) error {
+	h, err := host.New(compiledIn)
 	if err != nil {
 		return err
 	}

@@ -6,24 +6,28 @@ package host
 
 import (
 	"internal/bisect"
+	"os"
 	"path/filepath"
 	"sync"
 
 	"cmd/compile/internal/gc"
+	"cmd/compile/internal/ir"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
+	"github.com/mlpolicy/mlpolicy/evaluator/interp"
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
-// An Opener returns a new evaluator of the program in a file.
-type Opener func(path string) (evaluator.Evaluator, error)
-
 // A Host serves one run of the compiler.
 type Host struct {
 	wire.Setup
-	open   Opener
-	bisect *bisect.Matcher // nil unless the bisect tool is running the build
+	// Describe returns what the front end knew of a function. The inliner sets it, and any worker may call it.
+	Describe func(*ir.Func) callsite.Func
+
+	compiledIn evaluator.Evaluator
+	bisect     *bisect.Matcher // nil unless the bisect tool is running the build
 
 	finishers []func() []Member
 
@@ -32,21 +36,40 @@ type Host struct {
 }
 
 // New loads the setup that the driver named in the environment.
-func New(open Opener) (*Host, error) {
+func New(compiledIn evaluator.Evaluator) (*Host, error) {
 	setup, err := wire.ReadSetup()
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Setup: *setup, open: open, matched: make(map[symbol.ID]bool)}
+	h := &Host{Setup: *setup, compiledIn: compiledIn, matched: make(map[symbol.ID]bool)}
 	gc.WriteObject = h.writeObject
 	h.bisect, err = bisect.New(h.Config.Bisect)
 	return h, err
 }
 
-// Model returns a new evaluator of one of the policy's programs, or nil under the stock policy.
+func (h *Host) path(file string) string { return filepath.Join(filepath.Dir(h.Program), file) }
+
+// HasModel reports whether the policy has one of its optional programs.
+func (h *Host) HasModel(file string) bool {
+	_, err := os.Stat(h.path(file))
+	return err == nil
+}
+
+// Model returns an evaluator of one of the policy's programs, or nil under the stock policy.
 func (h *Host) Model(file string) (evaluator.Evaluator, error) {
-	if h.Stock {
+	switch {
+	case h.Stock:
 		return nil, nil
+	case file == wire.ProgramFile && h.compiledIn != nil:
+		return h.compiledIn, nil
 	}
-	return h.open(filepath.Join(filepath.Dir(h.Program), file))
+	data, err := os.ReadFile(h.path(file))
+	if err != nil {
+		return nil, err
+	}
+	program, err := interp.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return interp.New(program), nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
@@ -44,4 +45,9 @@ func FullName(fn *ir.Func) string {
 		}
 	}
 	return name
+}
+
+// IsStandard reports whether a package is in the standard library, as far as the one being compiled can tell.
+func IsStandard(pkg *types.Pkg) bool {
+	return base.Flag.Std && pkg.Path != "main" && !strings.HasPrefix(pkg.Path, "cmd/")
 }

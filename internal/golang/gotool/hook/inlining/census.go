@@ -5,11 +5,11 @@ package inlining
 import (
 	"strings"
 
-	"cmd/compile/internal/base"
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 )
 
 // A census knows who refers to what in the package being compiled.
@@ -131,10 +131,10 @@ func (c *census) spreadHeat(funcs []*ir.Func) {
 
 // describe returns what the package knows of one of its own functions.
 func (c *census) describe(fn *ir.Func) callsite.Home {
-	u, path := c.of(fn), fn.Sym().Pkg.Path
+	u := c.of(fn)
 	home := callsite.Home{
 		Calls: int32(u.calls), Values: int32(len(u.references) - u.calls), Funcs: c.declared,
-		Reach: reach(fn), Standard: base.Flag.Std && path != "main" && !strings.HasPrefix(path, "cmd/"),
+		Reach: reach(fn), Standard: host.IsStandard(fn.Sym().Pkg),
 	}
 	if recv := fn.Type().Recv(); recv != nil {
 		home.Boxed, home.Dispatched = c.boxed[receiverType(recv.Type)], c.dispatched[declaredName(fn)]

@@ -61,6 +61,7 @@ func (e *extractor) body(f *callsite.Func, fn *ir.Func) {
 	}
 	if !fn.Dupok() {
 		f.Body.Home = e.home.describe(fn)
+		f.Heat, f.Cycle = e.home.of(fn).heat, e.home.of(fn).cycle
 	}
 }
 
@@ -89,7 +90,6 @@ func (e *extractor) site(s *callsite.Site, caller *ir.Func, call *ir.CallExpr, c
 	}
 
 	s.Imported = callee.Sym().Pkg != types.LocalPkg
-	s.Heat, s.Cycle = e.home.of(caller).heat, e.home.of(caller).cycle
 	holder := caller
 	if s.Parent != nil {
 		holder = e.holders[s.Parent]

@@ -10,8 +10,8 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/noder"
 
-	"github.com/mlpolicy/mlpolicy/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
@@ -124,6 +124,21 @@ func (p *point) describe(fn *ir.Func) *callsite.Func {
 	}
 	p.funcs[fn] = f
 	return f
+}
+
+// description is describe for the back end. It changes nothing, and so knows only the names of
+// a function that the inliner never saw. A literal is as hot as the function around it.
+func (p *point) description(fn *ir.Func) callsite.Func {
+	f := p.funcs[fn]
+	if f == nil {
+		f = host.Named(fn)
+		f.Traits = inliner.ProfileTraits(p.host.Config.Profile, f)
+	}
+	described := *f
+	if fn.ClosureParent != nil {
+		described.Traits |= p.description(fn.ClosureParent).Traits & callsite.Inherited
+	}
+	return described
 }
 
 // known returns the description of a function that the stock compiler could inline, or nil.

@@ -11,7 +11,7 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
-	"github.com/mlpolicy/mlpolicy/hook/host"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 )
 
 // Several packages may compile one generic instance. The linker keeps the largest copy, while each

@@ -28,8 +28,8 @@ import (
 	"cmd/compile/internal/ssagen"
 	"cmd/compile/internal/typecheck"
 
-	"github.com/mlpolicy/mlpolicy/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
@@ -68,6 +68,7 @@ func Install(h *host.Host) error {
 	p.policy.Allow = p.allow
 	p.features.start(nil, p) // under -l nothing is analyzed, but wrappers still ask about imported methods
 
+	h.Describe = p.description
 	inline.Policy = p
 	gc.AfterFrontEnd = p.settle
 	if !h.Stock {

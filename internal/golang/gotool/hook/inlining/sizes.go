@@ -12,7 +12,7 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/typecheck"
 	"cmd/internal/obj"
-	"github.com/mlpolicy/mlpolicy/hook/host"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )

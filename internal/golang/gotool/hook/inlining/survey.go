@@ -113,6 +113,7 @@ func (s *survey) visit(n ir.Node) bool {
 func (s *survey) found(c *call) {
 	c.container, c.enclosing = s.container, s.enclosing
 	c.Repeats = s.loops > 0
+	c.ArgumentBytes = argumentBytes(c.expr)
 }
 
 func (s *survey) inlinedCall(c *call) {
@@ -141,16 +142,22 @@ func (s *survey) call(expr *ir.CallExpr) {
 	if callee == nil || callee.Sym().Pkg.Path != "runtime" {
 		s.traits |= callsite.CallsOut
 	}
-	var area int64
-	for _, arg := range expr.Args {
-		area += roundToWord(arg.Type().Size())
+	s.layout.Add(callsite.Layout{Arguments: argumentBytes(expr)})
+}
+
+// argumentBytes returns the room that a call needs at the end of the caller's frame.
+func argumentBytes(expr *ir.CallExpr) int32 {
+	var size int64
+	signature := expr.Fun.Type()
+	for _, param := range signature.Params() {
+		size += roundToWord(param.Type.Size())
 	}
-	for _, result := range expr.Fun.Type().Results() {
+	for _, result := range signature.Results() {
 		if !ssa.CanSSA(result.Type) {
-			area += roundToWord(result.Type.Size())
+			size += roundToWord(result.Type.Size())
 		}
 	}
-	s.layout.Add(callsite.Layout{Arguments: int32(min(area, callsite.HugeFrame))})
+	return int32(min(size, callsite.HugeFrame))
 }
 
 // fuses is set on the targets where the compiler turns x*y+z into one instruction.
@@ -167,6 +174,10 @@ func (s *survey) variable(name *ir.Name) {
 	inHeap := name.Esc() == ir.EscHeap
 	if inHeap || name.Addrtaken() {
 		s.fingerprint(name.Pos(), ir.ONAME, 0, inHeap)
+	}
+	const sharedAllocation = 16 // bytes, as in the back end's newHeapaddr
+	if inHeap && !name.Type().HasPointers() && name.Type().Size() < sharedAllocation {
+		s.layout.Scalars++
 	}
 }
 

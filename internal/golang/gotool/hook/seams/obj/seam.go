@@ -1,0 +1,36 @@
+//go:build mlpolicy_hook
+
+package obj
+
+// A Shaper has a say in how functions are assembled. The back end calls it for several at once.
+type Shaper interface {
+	// Preprocessed sees a function's instructions when they have their prologue and epilogues.
+	// It returns the alignment that the function needs, or 0.
+	Preprocessed(s *LSym, newprog ProgAlloc) (alignment int64)
+	// PadsJumps reports whether the jumps in a function are padded, where the architecture does that.
+	PadsJumps(s *LSym) bool
+	// WriteTables must call write, which makes the runtime's tables from the instructions' positions.
+	// Those of the debugger come later. Marks are the instructions that stand for inlined calls.
+	WriteTables(s *LSym, marks []*Prog, write func())
+}
+
+// Policy is nil unless a policy shapes functions.
+var Policy Shaper
+
+func policyPreprocessed(ctxt *Link, s *LSym, newprog ProgAlloc) {
+	if Policy != nil {
+		requireAlignment(Policy.Preprocessed(s, newprog), ctxt, s)
+	}
+}
+
+func policyLinkpcln(ctxt *Link, s *LSym) {
+	if Policy == nil {
+		linkpcln(ctxt, s)
+		return
+	}
+	var marks []*Prog
+	for _, mark := range s.Func().InlMarks {
+		marks = append(marks, mark.p)
+	}
+	Policy.WriteTables(s, marks, func() { linkpcln(ctxt, s) })
+}

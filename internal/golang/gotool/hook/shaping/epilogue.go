@@ -1,0 +1,46 @@
+//go:build mlpolicy_hook
+
+package shaping
+
+import (
+	"cmd/compile/internal/objw"
+	"cmd/internal/obj"
+	"cmd/internal/src"
+)
+
+// shareEpilogue turns all of a function's returns into jumps to one. The assembler gives each return
+// an epilogue, and each epilogue also takes three entries in the table of the stack's depth.
+func shareEpilogue(pp *objw.Progs) {
+	var returns []*obj.Prog
+	hasFrame := pp.Text.To.Offset > 0
+	for p := pp.Text; p != nil; p = p.Link {
+		hasFrame = hasFrame || p.As == obj.ACALL
+		if p.As == obj.ARET && p.To.Type == obj.TYPE_NONE { // any other is a tail call
+			returns = append(returns, p)
+		}
+	}
+	if len(returns) < 2 || !hasFrame {
+		return
+	}
+
+	// The one in the middle is within a short jump of the most others.
+	middle := returns[len(returns)/2]
+	epilogue := middle
+	if middle.Pos.IsStmt() == src.PosIsStmt {
+		// A breakpoint on this statement must not stop the other returns, so it keeps an instruction of its own.
+		epilogue = obj.Appendp(middle, pp.NewProg)
+		epilogue.As = obj.ARET
+	}
+	epilogue.Pos = middle.Pos.WithNotStmt()
+	for _, p := range returns {
+		if p != epilogue {
+			jumpTo(p, obj.AJMP, epilogue)
+		}
+	}
+}
+
+func jumpTo(p *obj.Prog, as obj.As, target *obj.Prog) {
+	p.As = as
+	p.To = obj.Addr{Type: obj.TYPE_BRANCH}
+	p.To.SetTarget(target)
+}

@@ -1,0 +1,70 @@
+// Package goshape is a decision point in the Go compiler's back end: the shape of each function's code.
+//
+// Several parts of a function have a fast form, which the stock compiler always uses, and a compact one.
+// Nearly all functions are cold, so the model is asked, for each function and each [Part], whether to
+// make it compact. Either form is right in any function. The package is linked into cmd/compile.
+package goshape
+
+import (
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// A Part is something in a function's code that has two forms.
+type Part int
+
+const (
+	// Alignment pads the function's start to 32 bytes on amd64, or 16 on arm64. Compact, it does not.
+	Alignment Part = iota
+	// JumpPadding keeps jumps off 32-byte boundaries, for an erratum of Intel's Skylake CPUs. Compact, it does not.
+	JumpPadding
+	// Epilogue is repeated at each return. Compact, the returns jump to one copy.
+	Epilogue
+	// StackLayout reaches every slot from the stack pointer. Compact, the slots that are used most come
+	// nearest to the two ends of the frame, and each is reached from the end that gives the shorter instruction.
+	StackLayout
+	// StackCheck saves and reloads the arguments itself when the stack must grow. Compact, it calls shared routines.
+	StackCheck
+	// LineTable has the line of every instruction. Compact, it has those that a stack trace can show.
+	// The debugger's table is the same either way.
+	LineTable
+
+	// Parts is their number.
+	Parts = iota
+)
+
+func (p Part) String() string {
+	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table"}[p]
+}
+
+// On reports whether the part has a compact form on an architecture.
+func (p Part) On(goarch string) bool {
+	return goarch == "amd64" || goarch == "arm64" && (p == Alignment || p == Epilogue || p == LineTable)
+}
+
+// The columns that follow the features in a log.
+const (
+	CompactName   = "compact"        // 1 if the part was made compact
+	DecidedByName = "decided_by"     // the model, a rule, a profile or a plan
+	DecisionName  = "shape_decision" // the model's answer, or 0 if it was not asked
+)
+
+// Point is the back end's question: whether to make one part of one function compact.
+var Point = &policies.Point{
+	Name:      "shape",
+	Title:     "Go code shape",
+	Use:       "mlpolicy go --policy, from the subfolder shape",
+	Features:  featureSpecs(),
+	Kind:      policies.YesNo,
+	Decision:  spec.Of[int64](DecisionName, 1),
+	DecidedBy: DecidedByName,
+	Outcome:   CompactName,
+}
+
+func featureSpecs() []spec.Spec {
+	specs := make([]spec.Spec, len(Features))
+	for i, f := range Features {
+		specs[i] = spec.Of[int64](f.Name, 1)
+	}
+	return specs
+}
