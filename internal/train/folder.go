@@ -21,6 +21,12 @@ const (
 	cardFile   = "README.md"
 )
 
+// scratchFile tells package model not to cache the program of a model that is used once.
+const scratchFile = ".scratch"
+
+// otherModelFiles are those that another tool may have put in a model folder.
+var otherModelFiles = []string{"model.onnx", "model.json", "model.ubj", "model.txt"}
+
 var kinds = map[string]files.Kind{
 	modelFile:  {Name: "a model that mlpolicy trained", Match: tflite.Encoded},
 	specFile:   {Name: "an output spec", Match: func(head []byte) bool { return bytes.Contains(head, []byte(`"logging_name"`)) }},
@@ -38,9 +44,11 @@ func checkFolder(dir string, inputs ...string) error {
 			return err
 		}
 	}
-	other := filepath.Join(dir, "model.onnx")
-	if exists(other) {
-		return fmt.Errorf("%s is another model: choose a folder of its own for the new one", other)
+	for _, name := range otherModelFiles {
+		other := filepath.Join(dir, name)
+		if exists(other) {
+			return fmt.Errorf("%s is another model: choose a folder of its own for the new one", other)
+		}
 	}
 	return nil
 }
@@ -73,6 +81,7 @@ func writeScratchModel(dir string, g *graph.Graph) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
+	contents[scratchFile] = nil
 	for name, data := range contents {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
 			return err

@@ -49,9 +49,10 @@ type reinforceMethod struct {
 	options *ReinforceOptions
 	initial *graph.Graph // or nil
 
-	schema  *episode.Schema
-	agent   *rl.Agent
-	evolves bool // by evolution strategies, not by the policy gradient
+	schema *episode.Schema
+	agent  *rl.Agent
+	// evolutionLimit is how many rollouts go to evolution strategies, before the policy gradient takes over.
+	evolutionLimit int
 	reinforceState
 
 	hasNewBest bool          // the output folder lacks the best policy
@@ -133,10 +134,10 @@ func (m *reinforceMethod) plan(round int) []Rollout {
 		*r = Rollout{Dir: m.rolloutDir(round, i), Purpose: Explore, Round: round}
 		r.Seed = m.workSeed(exploringSeeds + (m.Total+i)/groupSize)
 		switch {
-		case !m.evolves:
+		case !m.evolves():
 			r.Model = m.agent.Exploring(m.Progress, random)
 		case i%2 == 0:
-			m.mutations = append(m.mutations, m.agent.NewMutation(m.Progress, random))
+			m.mutations = append(m.mutations, m.agent.NewMutation(m.evolutionProgress(), random))
 			r.Model = m.agent.Mutant(m.mutations[i/2], +1)
 		default:
 			r.Model = m.agent.Mutant(m.mutations[i/2], -1)
@@ -228,10 +229,13 @@ func (m *reinforceMethod) announce() {
 }
 
 func (m *reinforceMethod) methodName() string {
-	if m.evolves {
+	switch {
+	case m.evolutionLimit == 0:
+		return "a policy gradient"
+	case m.evolves():
 		return "evolution strategies"
 	}
-	return "a policy gradient"
+	return "evolution strategies and then a policy gradient"
 }
 
 func (m *reinforceMethod) readFirstRound() (*episode.Set, error) {
@@ -244,8 +248,18 @@ func (m *reinforceMethod) newAgent(first *episode.Set) (err error) {
 		return errors.New("the command's logs hold no decision that a model could have made")
 	}
 	m.agent, err = rl.NewAgent(first, m.Hidden, m.random(stream(0, planStream)))
-	m.evolves = rl.SuitsEvolution(first, m.Scoring)
-	return err
+	if err != nil {
+		return err
+	}
+	m.evolutionLimit = m.agent.EvolutionLimit(first)
+	return nil
+}
+
+func (m *reinforceMethod) evolves() bool { return m.Total < m.evolutionLimit }
+
+// evolutionProgress is like Progress, but reaches 1 when evolution ends.
+func (m *reinforceMethod) evolutionProgress() float64 {
+	return max(m.Progress, float64(m.Total)/float64(m.evolutionLimit))
 }
 
 // improve is any later round. It returns the mean reward of the rollouts.
@@ -258,12 +272,12 @@ func (m *reinforceMethod) improve(ctx context.Context, round int, rollouts []Rol
 	if err != nil {
 		return 0, err
 	}
-	if m.evolves {
+	if m.evolves() {
 		gains := make([]float64, len(m.mutations))
 		for i := range gains {
 			gains[i] = set.Runs[2*i].Reward - set.Runs[2*i+1].Reward
 		}
-		m.agent.Evolve(m.mutations, gains, m.Progress)
+		m.agent.Evolve(m.mutations, gains, m.evolutionProgress())
 	} else if err := m.agent.Improve(ctx, set, m.Progress, random); err != nil {
 		return 0, err
 	}
@@ -332,7 +346,7 @@ func (m *reinforceMethod) resize(set *episode.Set) {
 	enoughDecisions := int(rl.Knob("DEC", 8192))
 	const enoughMutants = 16
 	wanted := enoughDecisions * m.Rollouts / max(1, set.Usable)
-	if m.evolves {
+	if m.evolves() {
 		wanted = enoughMutants
 	}
 	affordable := int(min(m.roundTime()/max(1, m.PerRollout), mostRollouts))

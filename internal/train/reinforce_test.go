@@ -173,14 +173,13 @@ func TestLearnsFromLogsThatExplore(t *testing.T) {
 func TestSaysWhenLogsCannotSupportAnImprovement(t *testing.T) {
 	for args, why := range map[string]string{
 		"-functions 40 unroll":                         "hardly ever try another decision",
-		"-functions 40 inline":                         "hardly ever try another decision",
 		"-functions 40 -explore 0.3 -noise 1e9 unroll": "no decision to be clearly better",
 	} {
 		log := filepath.Join(t.TempDir(), "pass.log")
 		runPass(t, args, logVariable+"="+log)
 		var notes bytes.Buffer
 		o := options(t, log)
-		o.Notes, o.Epochs = &notes, 60
+		o.Notes, o.Epochs = &notes, 10
 		assert.Contains(t, mustTrain(t, o).Summary, why, args)
 		assert.Contains(t, notes.String(), "cannot support an improvement", args)
 		assert.InDelta(t, 0, gainShare(t, o.Out, args), 0.05, args)

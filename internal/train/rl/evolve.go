@@ -16,15 +16,20 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 )
 
-// SuitsEvolution reports whether evolution strategies will do better than the policy gradient,
-// given the heuristic's episodes from some rollouts.
-func SuitsEvolution(heuristic *episode.Set, rollouts int) bool {
+// EvolutionLimit returns for how many rollouts evolution strategies will do better than the policy gradient,
+// given the heuristic's episodes. After that they have found what a linear change can give.
+func (a *Agent) EvolutionLimit(heuristic *episode.Set) int {
 	if k := Knob("ES", -1); k >= 0 {
-		return k > 0
+		return int(k)
 	}
-	const longEpisode, fewEpisodes = 256, 4
+	const longEpisode, fewEpisodes, rolloutsPerWeight = 128, 4, 50
 	episodes := len(heuristic.Episodes)
-	return heuristic.Rewarded && !heuristic.Dense && heuristic.Usable >= longEpisode*episodes && episodes <= fewEpisodes*rollouts
+	hasFewRewards := !heuristic.Dense && episodes <= fewEpisodes*len(heuristic.Runs)
+	if !hasFewRewards || heuristic.Usable < longEpisode*episodes {
+		return 0
+	}
+	weights, biases := a.searched()
+	return rolloutsPerWeight * (len(weights) + len(biases))
 }
 
 // A Mutation is a change to the weights that evolution searches.
