@@ -44,7 +44,8 @@ type Model struct {
 // Load reads a model, given its folder, its file or the name of a bundled one.
 // A bundled name wins over a file of that name, which "./" then selects.
 func Load(name string) (*Model, error) {
-	m := &Model{Name: name, Bundled: slices.Contains(Bundled(), name)}
+	_, err := fs.Stat(models.FS, name+"/"+tfliteFile) // a bundled policy may hold more models, such as "size/shape"
+	m := &Model{Name: name, Bundled: err == nil}
 	read := m.readFiles
 	if m.Bundled {
 		read = m.readBundled
