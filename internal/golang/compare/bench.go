@@ -4,12 +4,17 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchmath"
 	"gonum.org/v1/gonum/stat"
 )
+
+// The builds run in turn, each round in another order, so that a busy spell on the machine hits all alike.
+// A time is compared only with stock's in the same round, and those ratios give the confidence intervals.
 
 // Confidence is that of an [Interval], and MinCount the fewest runs that give one.
 const (
@@ -30,36 +35,73 @@ func interval(values []float64) Interval {
 }
 
 // A Benchmark has the time of one operation, and its ratio to the stock build's in the same round.
+// For a workload, an operation is one run and the time is the CPU's.
 type Benchmark struct {
 	Package string           `json:"package"`
 	Name    string           `json:"name"`
 	Seconds [Builds]Interval `json:"seconds"`
 	Ratio   [Builds]Interval `json:"ratio"`
+	// Allocs and Bytes are the medians of what one operation allocates. A workload has none.
+	Allocs *[Builds]float64 `json:"allocs_per_op,omitempty"`
+	Bytes  *[Builds]float64 `json:"bytes_per_op,omitempty"`
 
-	runs [Builds][]float64
+	seconds, allocs, bytes runs
 }
 
-func (c *comparer) benchmark(r *Result, packages []goPackage) error {
-	for _, pkg := range packages {
-		benchmarks, err := c.benchmarkPackage(pkg)
+// runs has a value for each build and round.
+type runs [Builds][]float64
+
+func (r runs) medians() *[Builds]float64 {
+	var medians [Builds]float64
+	for build, values := range r {
+		if len(values) == 0 {
+			return nil
+		}
+		medians[build] = interval(values).Median
+	}
+	return &medians
+}
+
+// time runs the benchmarks and the workloads, if there are any.
+func (c *comparer) time(r *Result, commands, tested []goPackage) error {
+	if c.Bench != "" {
+		for _, pkg := range tested {
+			benchmarks, err := c.benchmarkPackage(pkg)
+			if err != nil {
+				return err
+			}
+			r.Benchmarks = append(r.Benchmarks, benchmarks...)
+		}
+		if len(r.Benchmarks) == 0 {
+			return fmt.Errorf("no benchmark matches %q", c.Bench)
+		}
+	}
+	if len(c.Workloads) > 0 {
+		workloads, err := c.runWorkloads(commands[0])
 		if err != nil {
 			return err
 		}
-		r.Benchmarks = append(r.Benchmarks, benchmarks...)
+		r.Benchmarks = append(r.Benchmarks, workloads...)
 	}
-	if len(r.Benchmarks) == 0 {
-		return fmt.Errorf("no benchmark matches %q", c.Bench)
+	if len(r.Benchmarks) > 0 {
+		r.summarizeTimes(c.Count)
 	}
+	return nil
+}
+
+func (r *Result) summarizeTimes(count int) {
 	r.Time = new([Builds]Interval)
 	for build := range Builds {
-		rounds := make([][]float64, c.Count)
+		rounds := make([][]float64, count) // the ratios of all benchmarks in each
 		for i := range r.Benchmarks {
-			b, ratios := &r.Benchmarks[i], make([]float64, c.Count)
-			for round, seconds := range b.runs[build] {
-				ratios[round] = seconds / b.runs[Stock][round]
+			b := &r.Benchmarks[i]
+			ratios := make([]float64, count)
+			for round, seconds := range b.seconds[build] {
+				ratios[round] = seconds / b.seconds[Stock][round]
 				rounds[round] = append(rounds[round], ratios[round])
 			}
-			b.Seconds[build], b.Ratio[build] = interval(b.runs[build]), interval(ratios)
+			b.Seconds[build], b.Ratio[build] = interval(b.seconds[build]), interval(ratios)
+			b.Allocs, b.Bytes = b.allocs.medians(), b.bytes.medians()
 		}
 		var means []float64
 		for _, ratios := range rounds {
@@ -67,41 +109,41 @@ func (c *comparer) benchmark(r *Result, packages []goPackage) error {
 		}
 		r.Time[build] = interval(means)
 	}
-	return nil
 }
 
-// benchmarkPackage runs the builds in turn, each round in another order, so that a busy spell hits all alike.
 func (c *comparer) benchmarkPackage(pkg goPackage) (benchmarks []Benchmark, err error) {
 	var binaries [Builds]string
 	for round := range c.Count {
 		for turn := range Builds {
 			build := (round + turn) % Builds
 			if round == 0 {
-				if binaries[build], err = c.link(build, testVerb, pkg, false); err != nil {
+				binaries[build], _, err = c.link(build, testVerb, pkg, stripped)
+				if err != nil {
 					return nil, err
 				}
 			}
 			c.Step(fmt.Sprintf("benchmarking %s: round %d of %d", pkg.ImportPath, round+1, c.Count))
-			cmd := exec.CommandContext(c.ctx, binaries[build], "-test.run=^$", "-test.bench="+c.Bench, "-test.benchtime="+c.Benchtime)
+			cmd := exec.CommandContext(c.ctx, binaries[build], "-test.run=^$", "-test.benchmem", "-test.bench="+c.Bench, "-test.benchtime="+c.Benchtime)
 			cmd.Dir = pkg.Dir
 			out, err := cmd.CombinedOutput()
 			if err != nil {
-				return nil, fmt.Errorf("the benchmarks of %s, built as %s: %w\n%s", pkg.ImportPath, c.names[build], err, bytes.TrimSpace(out))
+				return nil, fmt.Errorf("the benchmarks of %s, built as %s: %v\n%s", pkg.ImportPath, buildNames[build], err, lastLines(out))
 			}
-			if benchmarks = record(benchmarks, pkg, build, out); len(benchmarks) == 0 {
+			benchmarks = record(benchmarks, pkg, build, out)
+			if len(benchmarks) == 0 {
 				return nil, nil
 			}
 		}
 	}
 	for _, b := range benchmarks {
-		if slices.ContainsFunc(b.runs[:], func(runs []float64) bool { return len(runs) != c.Count }) {
+		if slices.ContainsFunc(b.seconds[:], func(runs []float64) bool { return len(runs) != c.Count }) {
 			return nil, fmt.Errorf("the benchmark %s of %s did not give a time in every run", b.Name, pkg.ImportPath)
 		}
 	}
 	return benchmarks, nil
 }
 
-// record adds the times in a test binary's output.
+// record adds the figures in a test binary's output.
 func record(benchmarks []Benchmark, pkg goPackage, build int, output []byte) []Benchmark {
 	for reader := benchfmt.NewReader(bytes.NewReader(output), pkg.ImportPath); reader.Scan(); {
 		result, ok := reader.Result().(*benchfmt.Result)
@@ -112,11 +154,69 @@ func record(benchmarks []Benchmark, pkg goPackage, build int, output []byte) []B
 		if !ok || !(seconds > 0) {
 			continue
 		}
-		i := slices.IndexFunc(benchmarks, func(b Benchmark) bool { return b.Name == result.Name.String() })
+		name := result.Name.String()
+		i := slices.IndexFunc(benchmarks, func(b Benchmark) bool { return b.Name == name })
 		if i < 0 {
-			i, benchmarks = len(benchmarks), append(benchmarks, Benchmark{Package: pkg.ImportPath, Name: result.Name.String()})
+			i = len(benchmarks)
+			benchmarks = append(benchmarks, Benchmark{Package: pkg.ImportPath, Name: name})
 		}
-		benchmarks[i].runs[build] = append(benchmarks[i].runs[build], seconds)
+		b := &benchmarks[i]
+		for unit, runs := range map[string]*runs{"sec/op": &b.seconds, "allocs/op": &b.allocs, "B/op": &b.bytes} {
+			if value, ok := result.Value(unit); ok {
+				runs[build] = append(runs[build], value)
+			}
+		}
 	}
 	return benchmarks
+}
+
+// ProgramVariable gives a workload the path of the binary to run. As a variable it needs no quoting by us.
+const ProgramVariable = "PROGRAM"
+
+func (c *comparer) runWorkloads(pkg goPackage) (workloads []Benchmark, err error) {
+	var binaries [Builds]string
+	for build := range Builds {
+		binaries[build], _, err = c.link(build, buildVerb, pkg, stripped)
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, command := range c.Workloads {
+		b := Benchmark{Package: pkg.ImportPath, Name: command}
+		// One more round comes first, and warms the file system's cache.
+		for round := range 1 + c.Count {
+			for turn := range Builds {
+				build := (round + turn) % Builds
+				c.Step(fmt.Sprintf("round %d of %d: %s", round, c.Count, command))
+				seconds, err := c.runWorkload(command, binaries[build])
+				if err != nil {
+					return nil, fmt.Errorf("%s, with the build %s: %w", command, buildNames[build], err)
+				}
+				if round > 0 {
+					b.seconds[build] = append(b.seconds[build], seconds)
+				}
+			}
+		}
+		workloads = append(workloads, b)
+	}
+	return workloads, nil
+}
+
+// runWorkload returns the seconds that a shell command takes.
+func (c *comparer) runWorkload(command, binary string) (float64, error) {
+	cmd := exec.CommandContext(c.ctx, "sh", "-c", command)
+	if runtime.GOOS == "windows" {
+		cmd = exec.CommandContext(c.ctx, "cmd", "/c", command)
+	}
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stderr = append(cmd.Environ(), ProgramVariable+"="+binary), &stderr
+	cmd.WaitDelay = time.Second // for a server that the command leaves running
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return 0, fmt.Errorf("%v\n%s", err, lastLines(stderr.Bytes()))
+	}
+	if runtime.GOOS == "windows" {
+		return time.Since(start).Seconds(), nil // there a shell's CPU time leaves out its children's
+	}
+	return max(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), time.Microsecond).Seconds(), nil
 }

@@ -1,7 +1,9 @@
 package compare
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
 	"debug/elf"
 	"debug/macho"
 	"debug/pe"
@@ -20,10 +22,14 @@ import (
 // A Program is a stripped binary. Its parts are listed from the one that the policy changed most.
 type Program struct {
 	Part
-	Sections []Part `json:"sections"`
+	// Gzip is its size as gzip compresses it by default.
+	Gzip     [Builds]int64 `json:"gzip_bytes"`
+	Sections []Part        `json:"sections"`
 	// These count machine code only. All instances of a generic function count as one.
 	Packages  []Part `json:"packages"`
 	Functions []Part `json:"functions"`
+	// Reflection is the chain of references that makes the linker keep every exported method, if there is one.
+	Reflection []string `json:"reflection,omitempty"`
 }
 
 // A Part is something that takes bytes.
@@ -70,37 +76,59 @@ func (c *comparer) measure(r *Result, packages []goPackage, verb []string) error
 }
 
 func (c *comparer) measureProgram(pkg goPackage, verb []string) (p Program, err error) {
-	if p.Name = pkg.ImportPath; pkg.Name != "main" {
+	p.Name = pkg.ImportPath
+	if !pkg.isCommand() {
 		p.Name += ".test"
 	}
 	sections, packages, functions := parts{}, parts{}, parts{}
+	var chains [Builds][]string
 	for build := range Builds {
-		stripped, err := c.link(build, verb, pkg, false)
+		release, _, err := c.link(build, verb, pkg, stripped)
 		if err != nil {
 			return p, err
 		}
-		info, err := os.Stat(stripped)
+		p.Bytes[build], p.Gzip[build], err = fileSizes(release)
 		if err != nil {
 			return p, err
 		}
-		p.Bytes[build] = info.Size()
-		if !readSections(stripped, func(name string, bytes int64) { sections.add(name, build, bytes) }) {
-			continue // WebAssembly, for which there is only the total
+		known := readSections(release, func(name string, bytes int64) { sections.add(name, build, bytes) })
+		os.Remove(release)
+
+		binary, edges, err := c.link(build, verb, pkg, withSymbols+" "+dumpEdges)
+		if err != nil {
+			return p, err
 		}
-		withSymbols, err := c.link(build, verb, pkg, true)
-		if err == nil {
-			err = c.readFunctions(withSymbols, func(linkName string, bytes int64) {
+		chains[build] = reflectionChain(edges)
+		if known { // for WebAssembly there is only the total
+			err = c.readFunctions(binary, func(linkName string, bytes int64) {
 				packages.add(cmp.Or(symbol.PackageOf(linkName), "(other)"), build, bytes)
 				functions.add(symbol.PlainName(linkName), build, bytes)
 			})
 		}
-		if err = cmp.Or(err, os.Remove(stripped), os.Remove(withSymbols)); err != nil {
+		os.Remove(binary)
+		if err != nil {
 			return p, err
 		}
 	}
 	p.Sections, p.Packages = sections.sorted(), packages.sorted()
 	p.Functions = slices.DeleteFunc(functions.sorted(), func(f Part) bool { return f.Change() == 0 })
+	p.Reflection = chains[Policy]
+	if p.Reflection != nil && chains[NoInlining] != nil {
+		p.Reflection = chains[NoInlining] // it leaves out no function
+	}
 	return p, nil
+}
+
+func fileSizes(path string) (plain, zipped int64, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	var out bytes.Buffer
+	zip := gzip.NewWriter(&out)
+	zip.Write(data) // a buffer cannot fail
+	zip.Close()
+	return int64(len(data)), int64(out.Len()), nil
 }
 
 // readSections yields the sections that take room in the file. It reports whether it knows the format.
@@ -139,7 +167,8 @@ func (c *comparer) readFunctions(binary string, yield func(linkName string, byte
 	out, err := gotool.Output(cmd)
 	for line := range strings.Lines(string(out)) {
 		// An address, a size, a type, and a name that may have spaces.
-		if words := strings.Fields(line); len(words) > 3 && strings.EqualFold(words[2], "T") {
+		words := strings.Fields(line)
+		if len(words) > 3 && strings.EqualFold(words[2], "T") {
 			bytes, _ := strconv.ParseInt(words[1], 10, 64)
 			yield(strings.Join(words[3:], " "), bytes)
 		}

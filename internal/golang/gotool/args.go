@@ -269,3 +269,12 @@ func WithLinkFlags(flags []string, goflags, more string) []string {
 	given := parseCommandLine(append([]string{"build"}, flags...)).lookup("ldflags", goflags)
 	return append(slices.Clone(flags), "-ldflags="+strings.TrimSpace(given+" "+more))
 }
+
+// WithoutPolicy returns args, after a flag that undoes any "mlpolicy toolexec" in GOFLAGS. Stock would not be stock under that.
+func WithoutPolicy(goflags string, args ...string) []string {
+	words, _ := new(commandLine).userToolexec(goflags) // the go command reports any error
+	if slices.Contains(words, "toolexec") {
+		return append([]string{"-toolexec="}, args...)
+	}
+	return args
+}

@@ -18,6 +18,8 @@ type Table struct {
 	Columns []string
 	Rows    [][]Cell
 	Omitted int // rows
+	// OfSizes marks a table whose middle columns a narrow page can do without.
+	OfSizes bool
 }
 
 // A Cell has what to show, and unless it is a name, what to sort by.
@@ -57,14 +59,15 @@ func summary(r *compare.Result) Table {
 }
 
 func sizes(r *compare.Result, title, kind string, parts []compare.Part, limit int) Table {
-	t := Table{Title: title, Columns: []string{kind, r.Builds[0], r.Builds[1], r.Builds[2], "change", "%"}, Omitted: max(0, len(parts)-limit)}
+	t := Table{Title: title, Columns: []string{kind, r.Builds[0], r.Builds[1], r.Builds[2], "change", "%"}, OfSizes: true, Omitted: max(0, len(parts)-limit)}
 	for _, p := range parts[:len(parts)-t.Omitted] {
 		row := []Cell{{Text: p.Name}}
 		for _, bytes := range append(p.Bytes[:], p.Change()) {
 			row = append(row, Cell{grouped(bytes), float64(bytes)})
 		}
 		share := Cell{"new", math.MaxFloat32}
-		if stock := p.Bytes[compare.Stock]; stock > 0 {
+		stock := p.Bytes[compare.Stock]
+		if stock > 0 {
 			share.Value = float64(p.Bytes[compare.Policy]) / float64(stock)
 			share.Text = Percent(share.Value)
 		}
@@ -75,32 +78,76 @@ func sizes(r *compare.Result, title, kind string, parts []compare.Part, limit in
 
 func benchmarks(r *compare.Result) Table {
 	t := Table{Title: "Time for one operation", Columns: []string{"benchmark", r.Builds[0], r.Builds[1], r.Builds[2]}}
+	allocates := slices.ContainsFunc(r.Benchmarks, func(b compare.Benchmark) bool { return b.Allocs != nil })
+	if allocates {
+		t.Title += ", and what it allocates under stock -> policy"
+		t.Columns = append(t.Columns, "allocs", "bytes")
+	}
 	for _, b := range r.Benchmarks {
 		name, seconds := b.Name, b.Seconds[compare.Stock].Median
-		if r.Benchmarks[0].Package != r.Benchmarks[len(r.Benchmarks)-1].Package {
+		if b.Allocs != nil && slices.ContainsFunc(r.Benchmarks, func(other compare.Benchmark) bool { return other.Package != b.Package }) {
 			name = b.Package + "." + name
 		}
 		row := []Cell{{Text: name}, {benchunit.Scale(seconds, benchunit.Decimal) + "s", seconds}}
 		for _, ratio := range b.Ratio[compare.NoInlining:] {
 			row = append(row, Cell{span(ratio), ratio.Median})
 		}
+		if allocates {
+			row = append(row, allocated(b.Allocs), allocated(b.Bytes))
+		}
 		t.Rows = append(t.Rows, row)
 	}
 	return t
 }
 
+// allocated shows stock's figure, and the policy's if it differs. It sorts by the difference.
+func allocated(perOp *[compare.Builds]float64) Cell {
+	if perOp == nil {
+		return Cell{}
+	}
+	stock, policy := int64(math.Round(perOp[compare.Stock])), int64(math.Round(perOp[compare.Policy]))
+	if stock == policy {
+		return Cell{Text: grouped(stock)}
+	}
+	return Cell{grouped(stock) + " -> " + grouped(policy), float64(policy - stock)}
+}
+
+func changed(parts []compare.Part) []compare.Part {
+	return slices.DeleteFunc(slices.Clone(parts), func(p compare.Part) bool { return p.Change() == 0 })
+}
+
+// A Chain says why a program keeps methods that it may never call.
+type Chain struct {
+	Title, Advice string
+	Steps         []string
+}
+
+func chains(r *compare.Result) (all []Chain) {
+	for _, p := range r.Programs {
+		if len(p.Reflection) > 0 {
+			all = append(all, Chain{
+				Title:  "Reflection makes the linker keep every exported method in " + p.Name,
+				Steps:  p.Reflection,
+				Advice: "The last of these looks up a method by a name that is not a constant. Break the chain, and compare again for any other.",
+			})
+		}
+	}
+	return all
+}
+
 // tables returns every breakdown but the summary, with at most limit rows for the parts of a program.
+// Parts that the policy did not change are left out.
 func tables(r *compare.Result, limit int) []Table {
 	var binaries []compare.Part
 	for _, p := range r.Programs {
-		binaries = append(binaries, p.Part)
+		binaries = append(binaries, p.Part, compare.Part{Name: p.Name + " (gzip)", Bytes: p.Gzip})
 	}
 	all := []Table{sizes(r, "Stripped binaries, in bytes", "program", binaries, len(binaries)), benchmarks(r)}
 	for _, p := range r.Programs {
 		all = append(all,
-			sizes(r, "Sections of "+p.Name, "section", p.Sections, limit),
-			sizes(r, "Machine code of "+p.Name+", by package", "package", p.Packages, limit),
-			sizes(r, "Functions of "+p.Name+" that changed most", "function", p.Functions, limit))
+			sizes(r, "Sections of "+p.Name, "section", changed(p.Sections), limit),
+			sizes(r, "Machine code of "+p.Name+", by package", "package", changed(p.Packages), limit),
+			sizes(r, "Functions of "+p.Name+" that changed most", "function", changed(p.Functions), limit))
 	}
 	return slices.DeleteFunc(all, func(t Table) bool { return len(t.Rows) == 0 })
 }

@@ -25,7 +25,7 @@ func HTML(r *compare.Result, command string) ([]byte, error) {
 	var out bytes.Buffer
 	err = t.Execute(&out, map[string]any{
 		"Result": r, "Policy": compare.Policy, "Command": command,
-		"Plot": newPlot(r), "Summary": summary(r), "Tables": tables(r, rows),
+		"Plot": newPlot(r), "Summary": summary(r), "Tables": tables(r, rows), "Chains": chains(r),
 	})
 	return out.Bytes(), err
 }

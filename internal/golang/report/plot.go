@@ -35,12 +35,14 @@ func newAxis(ratios ...float64) axis {
 		low, high = min(low, 100*(r-1)), max(high, 100*(r-1))
 	}
 	const mostSteps = 5
+	growth := []float64{2, 2.5, 2} // which gives 1, 2, 5, 10, 20 and so on
 	step := 1.0
 	for i := 0; step*mostSteps < high-low; i++ {
-		step *= []float64{2, 2.5, 2}[i%3]
+		step *= growth[i%len(growth)]
 	}
+	const nothing = -100 // no size or time is less
 	margin := (high - low) / 20
-	return axis{step * math.Floor((low-margin)/step), step * math.Ceil((high+margin)/step), step}
+	return axis{max(nothing, step*math.Floor((low-margin)/step)), step * math.Ceil((high+margin)/step), step}
 }
 
 func (a axis) at(ratio float64) float64 {
@@ -48,7 +50,7 @@ func (a axis) at(ratio float64) float64 {
 }
 
 func (a axis) ticks(place func(ratio float64) float64) (ticks []tick) {
-	for v := a.low; v <= a.high; v += a.step {
+	for v := a.step * math.Ceil(a.low/a.step); v <= a.high; v += a.step {
 		label := fmt.Sprintf("%+.0f%%", v)
 		if v == 0 {
 			label = "0"
