@@ -4,22 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
-	"github.com/mlpolicy/mlpolicy/internal/model"
 )
 
 // namesCode reports whether there is a plan or a profile, either of which may not fit the source.
 func (o *Options) namesCode() bool { return len(o.Plan.Entries) > 0 || o.Profile != nil }
 
 // modelCanFail reports whether the model is the user's own. A bundled one has an answer for any features.
-func (o *Options) modelCanFail() bool {
-	return o.Model != Stock && !slices.Contains(model.Bundled(), o.Model)
-}
+func (o *Options) modelCanFail() bool { return IsPath(o.Model) }
 
 // Check tells the user what went amiss in packages that were compiled under the options.
 // They are those of a test or a library unless program is set.

@@ -130,7 +130,8 @@ func (p *Project) Options(command string) (opts Options, err error) {
 		opts.Model = named[0]
 		if opts.Model == Stock {
 			entries = nil
-		} else if !slices.Contains(model.Bundled(), opts.Model) {
+		}
+		if IsPath(opts.Model) {
 			opts.Model = p.File.beside(opts.Model)
 		}
 	}
@@ -148,6 +149,9 @@ func (p *Project) Options(command string) (opts Options, err error) {
 	opts.Profile, err = profile.Read(profiles)
 	return opts, err
 }
+
+// IsPath reports whether a policy's name is that of a folder or a file.
+func IsPath(policy string) bool { return policy != Stock && !slices.Contains(model.Bundled(), policy) }
 
 // beside resolves a path in the plan. The result is never taken for a bundled policy's name.
 func (f PlanFile) beside(path string) string {

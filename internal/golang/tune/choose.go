@@ -32,15 +32,15 @@ func (p *program) choose() map[string]bool {
 			s.improve(f)
 		}
 	}
-	wishes := make(map[string]bool)
+	decisions := make(map[string]bool)
 	for _, f := range p.funcs {
 		for _, c := range f.callers {
 			if c.present && !c.fixed {
-				wishes[c.name] = c.inline
+				decisions[c.name] = c.inline
 			}
 		}
 	}
-	return wishes
+	return decisions
 }
 
 // improve reconsiders the calls of f: all together, as only that drops or restores it, and then one by one.
@@ -73,7 +73,9 @@ func (s *search) improve(f *function) {
 // try undoes a change unless it saves something.
 func (s *search) try(change func()) {
 	before, mark := s.bytes, len(s.journal)
-	if change(); s.bytes < before-0.01 {
+	const roundingError = 0.01
+	change()
+	if s.bytes < before-roundingError {
 		return
 	}
 	for _, c := range slices.Backward(s.journal[mark:]) {
@@ -93,6 +95,7 @@ func (s *search) set(c *call, inline bool) {
 	}
 }
 
+// imitate gives the calls that c exposes the decisions of their like in models.
 func (s *search) imitate(c *call, models []*call) {
 	c.expand()
 	for _, inner := range c.inside {
@@ -112,7 +115,8 @@ func (s *search) imitate(c *call, models []*call) {
 
 // flip adds the new before it takes away the old, so that what both need is never dropped.
 func (s *search) flip(c *call) {
-	if c.inline = !c.inline; c.present {
+	c.inline = !c.inline
+	if c.present {
 		s.count(c, c.inline, +1)
 		s.count(c, !c.inline, -1)
 	}
@@ -140,8 +144,11 @@ func (s *search) body(calls []*call, sign int) {
 	}
 }
 
+// refer adds a reference to a function, or takes one away. The first keeps it, with all that it calls.
 func (s *search) refer(f *function, sign int) {
-	if f.references += sign; f.references == max(sign, 0) {
+	f.references += sign
+	firstOrLast := sign > 0 && f.references == 1 || sign < 0 && f.references == 0
+	if firstOrLast {
 		s.bytes += float64(sign) * f.base
 		s.body(f.calls, sign)
 	}
@@ -150,13 +157,13 @@ func (s *search) refer(f *function, sign int) {
 // combine returns the decisions of a build, with each function's smallest variant in place of its own.
 // These are measured and not estimated, to the byte. A variant may call only what that build kept.
 func (p *program) combine(best *trial) map[string]bool {
-	wishes, kept := make(map[string]bool), make(map[*function]bool)
+	decisions, kept := make(map[string]bool), make(map[*function]bool)
 	for f := range best.kept() {
 		kept[p.byName[f.Name]] = true
 	}
 	for built := range best.kept() {
 		for _, s := range built.Sites {
-			wishes[s.Name] = s.Inlined
+			decisions[s.Name] = s.Inlined
 		}
 		f, least := p.byName[built.Name], built.Bytes+built.Slack
 		if strings.Contains(f.name, "[") {
@@ -167,14 +174,14 @@ func (p *program) combine(best *trial) map[string]bool {
 				least = v.exact()
 				for _, c := range v.called {
 					if c.seenIn > 0 {
-						wishes[c.name] = false
+						decisions[c.name] = false
 					}
 				}
 				for _, c := range v.inlined {
-					wishes[c.name] = true
+					decisions[c.name] = true
 				}
 			}
 		}
 	}
-	return wishes
+	return decisions
 }

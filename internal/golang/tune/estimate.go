@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 )
 
 // A function's size is taken as a sum over the calls inlined in it, and what one call adds as
@@ -21,11 +23,8 @@ type estimate struct {
 	bias, biasPrecision, biasDraw float64
 }
 
-// What a function costs by being one: its entry in the tables, its padding and its prologue.
-const overhead = 135
-
 // spread is the standard deviation of a callee's bias, and of a call's deviation.
-func (e *estimate) spread() float64 { return 16 + e.body/7 }
+func (e *estimate) spread() float64 { return reward.PriorDeviation(e.body) }
 
 // A fit is a function's regression, in the form that has one unknown for each variant.
 type fit struct {
@@ -36,12 +35,14 @@ type fit struct {
 
 func newFit(f *function) *fit {
 	n := len(f.variants)
-	fit := &fit{function: f, noise: 4 + float64(f.variants[0].bytes)/250}
+	const leastNoise, noiseShare = 4, 1.0 / 250 // bytes that no sum over calls explains
+	fit := &fit{function: f, noise: leastNoise + noiseShare*float64(f.variants[0].bytes)}
 	rows := make(map[*call][]int)
 	var calls []*call
 	for i, v := range f.variants {
 		for _, c := range v.inlined {
-			if rows[c] = append(rows[c], i); len(rows[c]) == 1 {
+			rows[c] = append(rows[c], i)
+			if len(rows[c]) == 1 {
 				calls = append(calls, c)
 			}
 		}
@@ -97,7 +98,8 @@ func (p *program) estimate(temperature float64, random *rand.Rand) {
 		for _, c := range plainest.inlined {
 			f.base -= usualGrowth(c)
 		}
-		if f.body = max(0, f.base-overhead); f.keptIn > 0 {
+		f.body = reward.PriorGrowth(f.base)
+		if f.keptIn > 0 {
 			fits = append(fits, newFit(f))
 		}
 	}

@@ -9,6 +9,9 @@ import (
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
+// The calls of a function form a tree: inlining one exposes the calls in its callee's body. A build shows only
+// the part of the tree that it inlined, and the rest is foreseen from the callee's own calls.
+
 // A program is what the builds so far have shown: each function's calls, and its size under the decisions tried.
 type program struct {
 	funcs  []*function
@@ -60,14 +63,16 @@ func (p *program) function(name string) *function {
 	f := p.byName[name]
 	if f == nil {
 		f = &function{name: name, byName: make(map[string]*call)}
-		p.byName[name], p.funcs = f, append(p.funcs, f)
+		p.byName[name] = f
+		p.funcs = append(p.funcs, f)
 	}
 	return f
 }
 
 func (f *function) add(name string, callee *function, parent *call) *call {
 	c := &call{name: name, in: f, callee: callee, parent: parent, growth: callee.body + callee.bias}
-	f.byName[name], callee.callers = c, append(callee.callers, c)
+	f.byName[name] = c
+	callee.callers = append(callee.callers, c)
 	if parent == nil {
 		f.calls = append(f.calls, c)
 	} else {
@@ -96,7 +101,9 @@ func (c *call) expand() {
 			inner = c.in.add(name, original.callee, c)
 			// Nothing is inlined in a copy of a function literal.
 			barred := inLiteral || c.seenInlined() || inner.recursive()
-			inner.fixed, inner.inline, inner.dead = barred || original.fixed, !barred && original.inline, original.dead
+			inner.fixed = barred || original.fixed
+			inner.inline = !barred && original.inline
+			inner.dead = original.dead
 		}
 		inner.original = original
 	}
@@ -109,15 +116,16 @@ func (c *call) seenInlined() bool {
 func (c *call) recursive() bool {
 	depth := 0
 	for p := c.parent; p != nil; p = p.parent {
-		if depth++; p.callee == c.callee || depth >= maxDepth {
+		depth++
+		if p.callee == c.callee || depth >= maxDepth {
 			return true
 		}
 	}
 	return c.callee == c.in
 }
 
-// observe takes in a build that was asked to follow wishes. The user has decided the calls in pinned.
-func (p *program) observe(r *rollout.Result, wishes map[string]bool, pinned map[string]bool) {
+// observe takes in a build that was asked to follow decisions. The user has decided the calls in pinned.
+func (p *program) observe(r *rollout.Result, decisions map[string]bool, pinned map[string]bool) {
 	p.builds++
 	kept := r.Programs[0].Kept
 	for _, i := range kept {
@@ -138,7 +146,7 @@ func (p *program) observe(r *rollout.Result, wishes map[string]bool, pinned map[
 				c = f.add(s.Name, p.function(s.Callee), parent)
 			}
 			calls[j] = c
-			c.observe(p.builds, &s, wishes[c.name], pinned[c.name])
+			c.observe(p.builds, &s, decisions[c.name], pinned[c.name])
 			if s.Inlined {
 				v.inlined = append(v.inlined, c)
 			} else {
@@ -150,7 +158,8 @@ func (p *program) observe(r *rollout.Result, wishes map[string]bool, pinned map[
 			c.expand()
 			for _, inner := range c.inside {
 				if inner.seenIn < p.builds {
-					inner.fixed, inner.inline, v.called = true, false, append(v.called, inner)
+					inner.fixed, inner.inline = true, false
+					v.called = append(v.called, inner)
 				}
 			}
 		}
@@ -171,14 +180,14 @@ func (p *program) observe(r *rollout.Result, wishes map[string]bool, pinned map[
 	}
 }
 
-func (c *call) observe(build int, s *rollout.Site, wished, pinned bool) {
+func (c *call) observe(build int, s *rollout.Site, requested, pinned bool) {
 	switch {
 	case pinned:
 		c.fixed = true
 	case s.Rule == "" || s.Rule == goinline.PlannedCall:
 		c.fixed = c.fixed && c.seenIn > 0 // what was only foreseen may have been wrong
 	case s.Rule == goinline.Growth:
-		c.fixed = c.fixed && c.seenIn > 0 || wished // a plan has a higher limit than a model
+		c.fixed = c.fixed && c.seenIn > 0 || requested // a plan has a higher limit than a model
 	default:
 		c.fixed = true
 	}

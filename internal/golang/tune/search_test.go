@@ -23,6 +23,9 @@ type toyFunc struct {
 
 type toyCall struct{ callee, growth int }
 
+// overhead is what a function costs by being one.
+const overhead = 135
+
 func newToy(random *rand.Rand, funcs, calls int) toy {
 	t := make(toy, funcs)
 	for i := range t {
@@ -36,7 +39,7 @@ func newToy(random *rand.Rand, funcs, calls int) toy {
 	return t
 }
 
-func (t toy) build(wishes map[string]bool) *trial {
+func (t toy) build(decisions map[string]bool) *trial {
 	r := &rollout.Result{Funcs: make([]rollout.Func, len(t)), Programs: make([]rollout.Program, 1)}
 	kept := make([]bool, len(t))
 	for i := range t {
@@ -46,8 +49,8 @@ func (t toy) build(wishes map[string]bool) *trial {
 		compile = func(name string, body, parent int) {
 			for j, c := range t[body].calls {
 				name := fmt.Sprintf("%s > f%d@%d", name, c.callee, j)
-				f.Sites = append(f.Sites, rollout.Site{Name: name, Callee: fmt.Sprint("p.f", c.callee), Parent: parent, Inlined: wishes[name]})
-				if wishes[name] {
+				f.Sites = append(f.Sites, rollout.Site{Name: name, Callee: fmt.Sprint("p.f", c.callee), Parent: parent, Inlined: decisions[name]})
+				if decisions[name] {
 					f.Bytes += c.growth
 					compile(name, c.callee, len(f.Sites)-1)
 				} else if kept[i] {
@@ -63,20 +66,20 @@ func (t toy) build(wishes map[string]bool) *trial {
 	return &trial{r}
 }
 
-// optimum tries every choice for the sites in kept functions that wishes leaves open.
-func (t toy) optimum(wishes map[string]bool) int {
-	built := t.build(wishes)
+// optimum tries every choice for the sites in kept functions that decisions leaves open.
+func (t toy) optimum(decisions map[string]bool) int {
+	built := t.build(decisions)
 	for f := range built.kept() {
-		open := slices.IndexFunc(f.Sites, func(s rollout.Site) bool { _, decided := wishes[s.Name]; return !decided })
+		open := slices.IndexFunc(f.Sites, func(s rollout.Site) bool { _, decided := decisions[s.Name]; return !decided })
 		if open < 0 {
 			continue
 		}
 		name := f.Sites[open].Name
-		defer delete(wishes, name)
-		wishes[name] = false
-		called := t.optimum(wishes)
-		wishes[name] = true
-		return min(called, t.optimum(wishes))
+		defer delete(decisions, name)
+		decisions[name] = false
+		called := t.optimum(decisions)
+		decisions[name] = true
+		return min(called, t.optimum(decisions))
 	}
 	return built.bytes()
 }
@@ -89,9 +92,9 @@ func TestSearchFindsMostOfWhatThereIs(t *testing.T) {
 		p, best := program{byName: make(map[string]*function)}, toy.build(nil)
 		start := best.bytes()
 		for p.observe(best.Result, nil, nil); p.builds < 17; {
-			wishes := p.next(best, false, random)
-			built := toy.build(wishes)
-			if p.observe(built.Result, wishes, nil); built.smaller(best) {
+			decisions := p.next(best, false, random)
+			built := toy.build(decisions)
+			if p.observe(built.Result, decisions, nil); built.smaller(best) {
 				best = built
 			}
 		}

@@ -1,8 +1,16 @@
-// Package tune searches for the inlining decisions that make one program smallest, and writes them as a plan.
+// Package tune searches for the decisions that make one program smallest, and writes them as a plan.
 //
-// A function's size hardly depends on what is inlined in others, so each build tries new decisions
-// in all of them at once. From the sizes it estimates what each call adds to its caller, and then
-// chooses again, with the functions that the linker would keep or drop taken into account.
+// A function's size hardly depends on what is inlined in others, so one build can try new decisions
+// in all of them at once, and the hook measures each. The search goes round these steps:
+//
+//  1. Build under a plan that has the decisions to try, and link to see which functions stay (this file).
+//  2. Add each function's size, and what was inlined in it, to what is known of the program (program.go).
+//  3. Estimate from all builds so far what each call adds to its caller if it is inlined. The estimates are
+//     random draws from a Bayesian regression, so that what is in doubt gets tried (estimate.go).
+//  4. Choose the decisions that are best under those, counting the functions that the linker would
+//     then keep or drop (choose.go).
+//
+// Whenever a binary is the smallest yet, the decisions in which it differs from the model go into the file (file.go).
 package tune
 
 import (
@@ -10,7 +18,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"math/rand/v2"
 	"os"
@@ -19,19 +26,21 @@ import (
 	"time"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 )
 
 // Options configure [Run].
 type Options struct {
-	// Options give the model to start from, and the profile of the code to leave alone.
-	gotool.Options
+	// Flags give the model to start from, and the profile of the code to leave alone, unless the plan does.
+	gotool.Flags
+	// Out is the plan to go on from and to write. It is the project's own if this is empty.
 	Out        string
 	Package    string
 	BuildFlags []string
 
-	// The search ends within Budget, or after Builds builds unless that is 0.
-	// The model's own build is made whatever it takes.
+	// The search ends within Budget or after Builds builds. Either may be 0, for no such limit.
+	// The model's own build, and that of an earlier search's lines, are made whatever they take.
 	Budget time.Duration
 	Builds int
 	// Report hears of each build.
@@ -40,8 +49,11 @@ type Options struct {
 
 // A Status says how far the search has come. Sizes are those of the stripped binary, in bytes.
 type Status struct {
-	Stock   int `json:"stock_bytes"`
-	Model   int `json:"model_bytes"`
+	Plan  string `json:"plan"`
+	Stock int    `json:"stock_bytes"`
+	Model int    `json:"model_bytes"`
+	// Earlier is the size under the lines of an earlier search, if the plan had any.
+	Earlier int `json:"earlier_bytes,omitempty"`
 	Best    int `json:"tuned_bytes"`
 	Builds  int `json:"builds"`
 	Entries int `json:"plan_entries"`
@@ -76,44 +88,60 @@ func (t *trial) kept() iter.Seq[*rollout.Func] {
 
 type tuner struct {
 	Options
+	opts    gotool.Options // with the plan's given lines
 	status  Status
 	survey  rollout.Survey
 	file    *planFile
 	program program
 	best    *trial
+	// unsaved is why the file lacks the best plan, if it does.
+	unsaved error
 }
 
-// Run searches until the budget is spent or ctx is done. From the first build on,
-// the file Out holds the best plan so far, so an interrupt is no error.
-func Run(ctx context.Context, o Options) (_ Status, err error) {
-	deadline := time.Now().Add(o.Budget)
+// Run searches until a limit is reached or ctx is done. After the first builds,
+// the file holds the best plan so far, so an interrupt is no error.
+func Run(ctx context.Context, o Options) (Status, error) {
+	start := time.Now()
 	t := &tuner{Options: o, program: program{byName: make(map[string]*function)}}
-	t.Explore.Measure = true
-	if t.Model == gotool.Stock {
-		return t.status, errors.New("tuning starts from a model, and the stock policy has none")
-	}
-	if t.file, err = openPlan(o.Out); err != nil {
-		return t.status, err
-	}
 	scratch, err := os.MkdirTemp("", "mlpolicy-tune-")
 	if err != nil {
 		return t.status, err
 	}
 	defer os.RemoveAll(scratch)
-	if err = t.start(ctx, scratch); err == nil {
-		err = t.search(ctx, deadline)
+
+	err = t.start(ctx, scratch)
+	if err == nil {
+		err = t.firstBuilds(ctx)
 	}
-	if ctx.Err() != nil {
-		if err = nil; t.status.Best == 0 {
-			err = fmt.Errorf("interrupted before the first build was done, so %s is as it was", o.Out)
-		}
+	if err != nil && ctx.Err() != nil {
+		return t.status, errors.New("interrupted before the first builds were done, so the plan is as it was")
 	}
-	return t.status, err
+	if err != nil {
+		return t.status, err
+	}
+	if o.Budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, start.Add(o.Budget))
+		defer cancel()
+	}
+	if err := t.search(ctx); err != nil && ctx.Err() == nil {
+		return t.status, err
+	}
+	if t.unsaved != nil {
+		t.save()
+	}
+	return t.status, t.unsaved
 }
 
-// start checks the model and the package, and measures the stock build.
-func (t *tuner) start(ctx context.Context, scratch string) error {
-	if _, err := gotool.Prepare(t.Options.Options); err != nil {
+// start checks the plan, the model and the package, and measures the stock build.
+func (t *tuner) start(ctx context.Context, scratch string) (err error) {
+	projectPlan := gotool.PlanPath([]string{"build", t.Package})
+	t.status.Plan = cmp.Or(t.Out, projectPlan)
+	if t.status.Plan == "" {
+		return errors.New("there is no go.mod here to put the plan beside: name its file with --out")
+	}
+	t.file, err = openPlan(t.status.Plan, projectPlan)
+	if err != nil {
 		return err
 	}
 	corpus, err := rollout.NewCorpus([]string{t.Package})
@@ -128,50 +156,104 @@ func (t *tuner) start(ctx context.Context, scratch string) error {
 	if len(listing.Commands) != 1 || len(listing.Libraries) > 0 {
 		return fmt.Errorf("a plan is tuned for one command, but %s names %d commands and %d other packages", t.Package, len(listing.Commands), len(listing.Libraries))
 	}
+	command := listing.Commands[0]
+	if err := t.file.choose(command, t.sharesPlan(ctx, projectPlan)); err != nil {
+		return err
+	}
+
+	project := gotool.Project{Flags: t.Flags, File: gotool.PlanFile{Path: t.status.Plan, Entries: t.file.given}}
+	t.opts, err = project.Options(command)
+	if err != nil {
+		return err
+	}
+	if t.opts.Model == gotool.Stock {
+		return errors.New("tuning starts from a model, and the stock policy has none")
+	}
+	t.opts.Explore.Measure = true
+	if _, err := gotool.Prepare(t.opts); err != nil {
+		return err
+	}
 	t.survey = rollout.Survey{Corpus: corpus, Scratch: filepath.Join(scratch, "build")}
-	t.status.Stock, err = t.survey.StockSize(ctx, listing.Commands[0])
+	stock := t.survey
+	stock.Flags = gotool.WithoutPolicy(corpus.Env["GOFLAGS"], corpus.Flags...)
+	t.status.Stock, err = stock.StockSize(ctx, command)
 	return err
 }
 
-func (t *tuner) search(ctx context.Context, deadline time.Time) error {
-	// The first builds set the scene: the model's own, an earlier search's, and one with nothing inlined.
-	t.Plan = gotool.PlanFile{Path: t.Out, Entries: t.file.written}
-	t.survey.Compiled = t.CheckMatches
-	if err := t.try(ctx, nil); err != nil {
+// sharesPlan reports whether the output is the project's plan, and the module has several commands that would use it.
+func (t *tuner) sharesPlan(ctx context.Context, projectPlan string) bool {
+	out, _ := filepath.Abs(t.status.Plan)
+	own, _ := filepath.Abs(projectPlan)
+	if out != own {
+		return false
+	}
+	list := gotool.Command(ctx, slices.Concat([]string{"list", "-e", "-find", "-json=Name"}, t.BuildFlags, []string{"./..."})...)
+	list.Dir = filepath.Dir(own)
+	packages, _ := gotool.List[gotool.Package](list) // the package to tune has been listed without an error
+	commands := slices.DeleteFunc(packages, func(pkg gotool.Package) bool { return pkg.Name != "main" })
+	return len(commands) > 1
+}
+
+// firstBuilds measures the model's own decisions, and those of an earlier search. Only then is the file written.
+func (t *tuner) firstBuilds(ctx context.Context) error {
+	t.survey.Compiled = func(packages []gotool.Package) error { return t.opts.Check(packages, true) }
+	built, err := t.build(ctx, nil)
+	if err != nil {
 		return err
 	}
-	t.survey.Compiled, t.Warnings = nil, io.Discard
-	queue := []map[string]bool{uninlined(t.best.Result)}
+	t.survey.Compiled = nil
+	t.best, t.status.Model = built, built.bytes()
 	if len(t.file.earlier) > 0 {
-		queue = slices.Insert(queue, 0, t.file.earlier)
-	}
-
-	random := rand.New(rand.NewPCG(1, 1))
-	var each time.Duration
-	for t.status.Builds != t.Builds && time.Until(deadline) > each {
-		start := time.Now()
-		last := t.status.Builds+1 == t.Builds || time.Until(deadline) < 2*each
-		var wishes map[string]bool
-		if len(queue) > 0 {
-			wishes, queue = queue[0], queue[1:]
-		} else {
-			wishes = t.program.next(t.best, last, random)
-		}
-		// A build that would overrun the budget is given up.
-		within, cancel := context.WithDeadline(ctx, deadline)
-		err := t.try(within, wishes)
-		if cancel(); err != nil && time.Now().Before(deadline) {
+		built, err = t.build(ctx, callDecisions(t.file.earlier))
+		if err != nil {
 			return err
 		}
-		each = max(time.Since(start), each*9/10)
+		t.status.Earlier = built.bytes()
+		if built.smaller(t.best) {
+			t.best = built
+		}
+	}
+	t.save()
+	t.Report(t.status)
+	return nil
+}
+
+func (t *tuner) search(ctx context.Context) error {
+	random := rand.New(rand.NewPCG(1, 1))
+	decisions := uninlined(t.best.Result)
+	var each time.Duration // a build takes about this long
+	// timeFor reports whether some more builds fit in the limits.
+	timeFor := func(builds int) bool {
+		deadline, limited := ctx.Deadline()
+		return (t.Builds == 0 || t.status.Builds+builds <= t.Builds) && (!limited || time.Until(deadline) > time.Duration(builds)*each)
+	}
+	for timeFor(1) {
+		start := time.Now()
+		if decisions == nil {
+			decisions = t.program.next(t.best, !timeFor(2), random)
+		}
+		built, err := t.build(ctx, decisions)
+		if err != nil {
+			return err
+		}
+		if built.smaller(t.best) {
+			t.best = built
+			t.save()
+		}
+		t.Report(t.status)
+		decisions = nil
+		const decay = 0.9 // one slow build should not end the search early
+		each = max(time.Since(start), time.Duration(decay*float64(each)))
 	}
 	return nil
 }
 
-// next returns the decisions for another build. Bold builds teach the most, and cautious
-// ones put it to use. After a round of those, and at the end, it takes the best of all.
+// temperatures says how far the estimates of each build in a round stray from the likeliest.
+// The first builds teach the most, and the last put it to use.
+var temperatures = []float64{1, 1, 0.8, 0.6, 0.4, 0.2, 0}
+
+// next returns the decisions for another build. After each round, and at the end, it takes the best of all.
 func (p *program) next(best *trial, last bool, random *rand.Rand) map[string]bool {
-	temperatures := []float64{1, 1, 0.8, 0.6, 0.4, 0.2, 0}
 	turn := (p.builds - 1) % (len(temperatures) + 1)
 	if last || turn == len(temperatures) {
 		return p.combine(best)
@@ -180,41 +262,30 @@ func (p *program) next(best *trial, last bool, random *rand.Rand) map[string]boo
 	return p.choose()
 }
 
-// try builds the program with some decisions, and saves them if it is the smallest yet.
-func (t *tuner) try(ctx context.Context, wishes map[string]bool) (err error) {
-	opts := t.Options.Options
-	opts.Plan.Entries = slices.Concat(t.file.written, t.file.entries(wishes))
-	if t.survey.Policy, err = gotool.Prepare(opts); err != nil {
-		return err
+// build builds the program with some decisions, and learns from it.
+func (t *tuner) build(ctx context.Context, decisions map[string]bool) (_ *trial, err error) {
+	opts := t.opts
+	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned))
+	t.survey.Policy, err = gotool.Prepare(opts)
+	if err != nil {
+		return nil, err
 	}
 	result, err := t.survey.Run(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	t.program.observe(result, wishes, t.file.pinned)
-	built := &trial{result}
-	if t.status.Builds++; t.best == nil {
-		t.status.Model = built.bytes()
-	}
-	if t.best == nil || built.smaller(t.best) {
-		t.best = built
-		// An earlier search's plan stays until it has been tried.
-		if t.status.Builds > 1 || len(t.file.earlier) == 0 {
-			err = t.save()
-		}
-	} else if t.status.Best == 0 {
-		err = t.save()
-	}
-	t.Report(t.status)
-	return err
+	t.program.observe(result, decisions, t.file.pinned)
+	t.status.Builds++
+	return &trial{result}, nil
 }
 
-func (t *tuner) save() error {
-	decisions, err := needed(t.best, t.survey.Policy)
-	if err != nil {
-		return err
+// save writes the best plan, which has no lines unless they make the binary smaller than the model's.
+// If someone is in the middle of an edit, a later call tries again.
+func (t *tuner) save() {
+	var entries plan.Plan
+	t.status.Best = min(t.best.bytes(), t.status.Model)
+	if t.status.Best < t.status.Model {
+		entries = callEntries(needed(t.best, t.survey.Policy, callDecisions(t.file.given)), t.file.pinned)
 	}
-	plan := t.file.entries(decisions)
-	t.status.Best, t.status.Entries = t.best.bytes(), len(plan)
-	return t.file.write(plan)
+	t.status.Entries, t.unsaved = t.file.write(entries)
 }
