@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# The conformance test on every backend, the native ones included.
+# The conformance test on every backend, the native ones included,
+# and the differential test of every operator against ONNX Runtime and TFLite 2.19.
 set -euo pipefail
 
 command -v python3 >/dev/null || { apt-get update -qq && apt-get install -y -qq python3; }
 flags=$(scripts/install-native.sh tflite savedmodel)
 eval "$flags"
-export TF_CPP_MIN_LOG_LEVEL=2
+MLPOLICY_RUNTIMES=$(scripts/install-runtimes.sh)
+export MLPOLICY_RUNTIMES TF_CPP_MIN_LOG_LEVEL=2
 
 packages=(./internal/model/conformance ./evaluator/{interactive,tflite,savedmodel})
 go vet -tags tflite,savedmodel "${packages[@]}"

@@ -55,6 +55,9 @@ func TestRefusals(t *testing.T) {
 	_, err := tflite.Open("testdata/keras-int8.tflite")
 	assert.ErrorContains(t, err, "quantized per channel need TFLite 2.17")
 
+	_, err = tflite.Open("testdata/int8-lstm.tflite")
+	assert.ErrorContains(t, err, "int8 UNIDIRECTIONAL_SEQUENCE_LSTM operators need TFLite 2.19")
+
 	data, err := os.ReadFile("testdata/keras-int8.tflite")
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "half.tflite")
