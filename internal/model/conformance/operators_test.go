@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -42,10 +43,12 @@ type operatorCase struct {
 	Operator, Description string
 	Rejected              string // the runtime's error, if it cannot run the model
 	Model                 []byte
-	Rows                  []struct{ Inputs, Outputs []caseTensor }
+	Rows                  []caseRow
 	Tolerance, Floor      float64
 	Sampled               bool
 }
+
+type caseRow struct{ Inputs, Outputs []caseTensor }
 
 type caseTensor struct {
 	Type  string
@@ -101,7 +104,7 @@ func TestTFLiteOperators(t *testing.T) {
 			operators = append(operators, nn.Operator{Name: o.Name + "-quantised"})
 		}
 	}
-	checkOperators(t, cases, operators, tflite.Import)
+	t.Run("importer", func(t *testing.T) { checkOperators(t, cases, operators, tflite.Import) })
 	t.Run("library", func(t *testing.T) { checkLibrary(t, cases) })
 }
 
@@ -139,6 +142,8 @@ func (c *operatorCase) checkGraph(g *graph.Graph) error {
 	return c.check(interp.New(program))
 }
 
+var errEvaluation = errors.New("the evaluation failed")
+
 // check returns the first way in which ev differs from the runtime.
 func (c *operatorCase) check(ev evaluator.Evaluator) error {
 	for _, row := range c.Rows {
@@ -146,7 +151,7 @@ func (c *operatorCase) check(ev evaluator.Evaluator) error {
 			copy(port.Bytes(), row.Inputs[i].Data)
 		}
 		if err := ev.Evaluate(); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errEvaluation, err)
 		}
 		if len(ev.Outputs()) != len(row.Outputs) {
 			return fmt.Errorf("there are %d outputs, not %d", len(ev.Outputs()), len(row.Outputs))
@@ -162,7 +167,7 @@ func (c *operatorCase) check(ev evaluator.Evaluator) error {
 
 func (c *operatorCase) compare(got evaluator.Port, want caseTensor, inputs []evaluator.Port) error {
 	s := got.Spec()
-	if s.Type.String() != want.Type || !slices.Equal(s.Shape, nn.PortShape(want.Shape)) {
+	if s.Type.String() != want.Type || !slices.Equal(nn.PortShape(s.Shape), nn.PortShape(want.Shape)) {
 		return fmt.Errorf("it is %v%v, not %s%v", s.Type, s.Shape, want.Type, want.Shape)
 	}
 	if c.Sampled {

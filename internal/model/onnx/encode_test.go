@@ -29,8 +29,14 @@ func numbers(f field, values ...int64) (data []byte) {
 	return data
 }
 
+// encodeModel writes a model of opset 21, unless more has another.
 func encodeModel(graph []byte, more ...[]byte) []byte {
-	return slices.Concat(numbers(1, 10), nested(modelOpsets, numbers(opsetVersion, 21)), nested(modelGraph, graph), slices.Concat(more...))
+	const irVersionField, irVersion = 1, 10
+	return slices.Concat(numbers(irVersionField, irVersion), opset("", 21), nested(modelGraph, graph), slices.Concat(more...))
+}
+
+func opset(domain string, version int64) []byte {
+	return nested(modelOpsets, texts(opsetDomain, domain), numbers(opsetVersion, version))
 }
 
 func graphOf(output string, parts ...[]byte) []byte {

@@ -130,6 +130,76 @@ func TestSamplesFollowTheirDistributions(t *testing.T) {
 	}
 }
 
+func TestNothingIsIgnored(t *testing.T) {
+	one := numbers(attributeInt, 1)
+	ml := texts(nodeDomain, mlDomain)
+	x := []string{"x"}
+	model := func(node []byte, more ...[]byte) []byte {
+		return encodeModel(graphOf("y", input("x", 1, 2), node), more...)
+	}
+	negate := function("F", nodeOf("b", "Neg", []string{"a"}))
+	future := nested(modelFunctions, texts(functionName, "F"), texts(functionInputs, "a"), texts(functionOutputs, "b"),
+		nested(functionNodes, nodeOf("b", "Neg", []string{"a"})), nested(functionOpsets, numbers(opsetVersion, 77)))
+	for want, model := range map[string][]byte{
+		`(Relu): attribute "bogus" is not supported`:           model(useWith("y", "Relu", x, attr("bogus", one))),
+		`(F): attribute "bogus" is not supported`:              model(useWith("y", "F", x, attr("bogus", one)), negate),
+		`"broadcast" is not supported (the model has opset 6)`: model(useWith("y", "Add", []string{"x", "x"}, attr("broadcast", one)), opset("", 6)),
+		`attribute "alpha" has a value of the wrong type`:      model(useWith("y", "Elu", x, attr("alpha", one))),
+		`attribute "axis" must be one value`:                   model(useWith("y", "Softmax", x, attr("axis", numbers(attributeInts, 0, 1)))),
+		`attribute "axis" refers to one of a function`:         model(useWith("y", "Softmax", x, attr("axis", texts(attributeReference, "a")))),
+		`attribute "num_outputs" is [2]`:                       model(useWith("y", "Split", x, attr("num_outputs", numbers(attributeInt, 2)))),
+		"both as an input and as an attribute":                 model(slices.Concat(integers("a", 0), useWith("y", "Squeeze", []string{"x", "a"}, attr("axes", one)))),
+		"(Relu): its input 1 is not supported":                 model(use("y", "Relu", "x", "x")),
+		"opset 99 is not supported":                            model(use("y", "Relu", "x"), opset("", 99)),
+		"opset 77 is not supported":                            model(use("y", "F", "x"), future),
+		"(Dropout): opset 6 is not supported":                  model(use("y", "Dropout", "x"), opset("ai.onnx", 6)),
+		"Scaler): opset 6 is not supported":                    model(useWith("y", "Scaler", x, ml), opset(mlDomain, 6)),
+		"which opset of ai.onnx.ml":                            model(useWith("y", "Scaler", x, ml)),
+		"erf is not supported on double":                       model(slices.Concat(castTo("d", "x", 11), use("y", "Erf", "d"))),
+		"train the classifier on whole numbers": model(useWith("y", "LinearClassifier", x, ml,
+			attr("classlabels_strings", texts(attributeStrings, "no", "yes"))), opset(mlDomain, 1)),
+	} {
+		_, err := Import(model, nil)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestUnsupportedOperatorsNameTheirNodes(t *testing.T) {
+	nodes := useWith("y", "Det", []string{"x"}, texts(nodeName, "/head/Det"))
+	for _, output := range []string{"a", "b", "c", "d", "e"} {
+		nodes = append(nodes, use(output, "Unique", "x")...)
+	}
+	_, err := Import(encodeModel(graphOf("y", input("x", 1), nodes)), nil)
+	assert.ErrorContains(t, err, `Det: node "/head/Det"`)
+	assert.ErrorContains(t, err, `Unique: the node that gives "a", the node that gives "b", the node that gives "c" and 2 more`)
+}
+
+// BenchmarkDepth imports residual networks. The time for each operator should not depend on their number.
+func BenchmarkDepth(b *testing.B) {
+	for _, operators := range []int{2000, 20000} {
+		parts := [][]byte{input("t0", 1, 4), integers("square", 4, 4)}
+		const perBlock = 5
+		for i := range operators / perBlock {
+			name := func(prefix string) string { return fmt.Sprint(prefix, i) }
+			parts = append(parts,
+				reals(name("flat"), slices.Repeat([]float64{float64(i)}, 16)...),
+				use(name("w"), "Reshape", name("flat"), "square"),
+				use(name("product"), "MatMul", name("t"), name("w")),
+				use(name("active"), "Relu", name("product")),
+				use(name("squashed"), "Tanh", name("active")),
+				use(fmt.Sprint("t", i+1), "Add", name("t"), name("squashed")))
+		}
+		model := encodeModel(graphOf(fmt.Sprint("t", operators/perBlock), parts...))
+		b.Run(fmt.Sprint(operators), func(b *testing.B) {
+			for b.Loop() {
+				_, err := Import(model, nil)
+				require.NoError(b, err)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*operators), "ns/operator")
+		})
+	}
+}
+
 // chain applies an operator n times, from tensor t0 to "y".
 func chain(operator string, n int) (nodes []byte) {
 	for i := range n {

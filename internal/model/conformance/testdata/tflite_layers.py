@@ -88,6 +88,8 @@ def transposed_convolution(n: Net) -> None:
     result = [(size - 1) * stride + (k if options["padding"] else stride) for size, stride, k in zip(spatial, strides, kernel)]
     operands = [n.constant([1, *result, layer.channels]), layer.weights([layer.channels, *kernel, inputs]), layer.input([1, *spatial, inputs])]
     n.op(operands + pick([], [layer.bias()]), layer.dtype, layer.result, "TransposeConv", **options)
+    if options["fusedActivationFunction"]:
+        n.model.operatorCodes[0].version = 4  # as the converter has it, so that older libraries refuse the option
 
 
 @covers(also_quantised("AVERAGE_POOL_2D MAX_POOL_2D"))
