@@ -14,7 +14,7 @@ const PartFeature = 0
 
 // Features lists what a model can know of a function, in the order of a log's columns.
 var Features = []Feature{
-	{"part", "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table.", func(*callsite.Code) int { return 0 }},
+	{"part", "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves.", func(*callsite.Code) int { return 0 }},
 
 	{"func_instructions", "About how many instructions the function has, with all that is inlined in it.", func(c *callsite.Code) int { return c.Instructions }},
 	{"func_branches", "Its conditional jumps.", func(c *callsite.Code) int { return c.Branches }},

@@ -23,19 +23,24 @@ const (
 	// StackLayout reaches every slot from the stack pointer. Compact, the slots that are used most come
 	// nearest to the two ends of the frame, and each is reached from the end that gives the shorter instruction.
 	StackLayout
-	// StackCheck saves and reloads the arguments itself when the stack must grow. Compact, it calls shared routines.
+	// StackCheck jumps to the function's end if the stack must grow. Compact, it has that code at the start, and jumps over it.
 	StackCheck
 	// LineTable has the line of every instruction. Compact, it has those that a stack trace can show.
 	// The debugger's table is the same either way.
 	LineTable
+	// ArgumentSaves is the code that saves and reloads the arguments while the stack grows. Compact, it is in shared routines.
+	ArgumentSaves
 
 	// Parts is their number.
 	Parts = iota
 )
 
 func (p Part) String() string {
-	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table"}[p]
+	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves"}[p]
 }
+
+// Free reports whether the compact form is as fast as the other, and as good for a profiler.
+func (p Part) Free() bool { return p == StackLayout || p == ArgumentSaves }
 
 // On reports whether the part has a compact form on an architecture.
 func (p Part) On(goarch string) bool {

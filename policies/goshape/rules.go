@@ -33,8 +33,7 @@ var rules = []Rule{
 		Reason: "the plan names the function",
 	},
 	{
-		// The compact layout takes no more time, and leaves more room in the instruction cache.
-		Name: "sampled", By: policies.ByProfile, applies: func(c *callsite.Code, p Part) bool { return c.Is(callsite.Sampled) && p != StackLayout },
+		Name: "sampled", By: policies.ByProfile, applies: func(c *callsite.Code, p Part) bool { return c.Is(callsite.Sampled) && !p.Free() },
 		Reason: "the profile sampled the function",
 	},
 	{

@@ -5,8 +5,8 @@ import "github.com/mlpolicy/mlpolicy/internal/golang/plan"
 // A Code describes a function as the back end sees it, after register allocation.
 type Code struct {
 	Func
-	File string
-	Line int
+	File          string
+	Line, EndLine int
 
 	Instructions, Branches, Loops, Calls, Returns int
 	ArgWords, StackAccesses, Lines                int

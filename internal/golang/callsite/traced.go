@@ -6,7 +6,6 @@ import (
 )
 
 // traced lists by package the functions on which OpenTelemetry's two eBPF agents for Go put probes.
-// Those in the runtime are left out, as no policy removes a function there.
 var traced = map[string][]string{
 	"crypto/tls":      {"(*Conn).Read", "(*Conn).Write"},
 	"database/sql":    {"(*DB).execDC", "(*DB).queryDC"},
@@ -17,6 +16,10 @@ var traced = map[string][]string{
 		"(*ServeMux).findHandler", "(*serveMux121).findHandler", "(*Transport).roundTrip", "(*persistConn).roundTrip",
 		"(*conn).readRequest", "(*conn).serve", "(*response).WriteHeader", "(*response).finishRequest",
 		"Header.writeSubset", "serverHandler.ServeHTTP",
+	},
+	"runtime": {
+		"(*scavengeIndex).nextGen", "casgstatus", "chanrecv1", "chanrecv2", "chansend1",
+		"gcMarkDone", "gcPaceScavenger", "goexit1", "mexit", "mstart1", "newproc1",
 	},
 	http2: {
 		"(*ClientConn).RoundTrip", "(*ClientConn).roundTrip", "(*ClientConn).writeHeaders", "(*Framer).WriteHeaders",

@@ -1,4 +1,4 @@
-// Package environment lets package train learn a policy for the Go inliner.
+// Package environment lets package train learn a policy for the Go compiler.
 //
 // Each rollout builds the user's packages with some of the policy's decisions reversed (package rollout).
 // From the sizes of the functions in all those builds, package reward works out what each call is worth.
@@ -21,6 +21,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
@@ -48,9 +49,13 @@ type environment struct {
 	heldOut  bool
 	trade    reward.Trade
 
+	standardProfile []byte
+	shape           *graph.Graph
+	finishShape     func() error // sets shape
+
 	experience       reward.Experience
 	builds           int
-	baseline, latest []rollout.Program // of the first build, which inlined nothing, and of the last
+	baseline, latest *rollout.Result // the first build, which inlined nothing, and the last
 }
 
 // Train learns a policy for the Go inliner on the given packages, and writes its folder.
@@ -59,7 +64,12 @@ func Train(ctx context.Context, o Options) (*train.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return train.WithCritic(ctx, e, o.CriticOptions)
+	e.finishShape = func() error { return e.learnShape(ctx, &o.Options) }
+	record, err := train.WithCritic(ctx, e, o.CriticOptions)
+	if err != nil {
+		return nil, err
+	}
+	return record, e.writeCompanions(o.Out, e.shape)
 }
 
 func newEnvironment(o *Options) (*environment, error) {
@@ -80,6 +90,10 @@ func newEnvironment(o *Options) (*environment, error) {
 		return nil, err
 	}
 	e := &environment{corpus: corpus, measured: corpus, trade: reward.Trade{Speed: o.Speed, Workloads: workloads}}
+	e.standardProfile, err = readStandardProfile(o)
+	if err != nil {
+		return nil, err
+	}
 	measuredListing := listing
 	if len(o.HeldOut) > 0 {
 		e.heldOut, e.measured.Packages = true, o.HeldOut
@@ -173,6 +187,20 @@ func (e *environment) Prepare(r train.Rollout) error {
 	case r.Purpose == train.Explore:
 		job.Explore = wire.Explore{Seed: r.Seed, Rate: laterExploreRate}
 	}
+	if r.Model == nil {
+		return job.Write(r.Dir)
+	}
+
+	shape := CompactRule()
+	if r.Purpose == train.Measure {
+		if err := e.finishShape(); err != nil {
+			return err
+		}
+		shape = e.shape
+	}
+	if err := e.writeCompanions(filepath.Join(r.Dir, train.ModelDir), shape); err != nil {
+		return err
+	}
 	return job.Write(r.Dir)
 }
 
@@ -184,9 +212,9 @@ func (e *environment) Observe(r train.Rollout) error {
 		return err
 	}
 	if r.Purpose == train.Baseline {
-		e.baseline = result.Programs
+		e.baseline = result
 	}
-	e.latest = result.Programs
+	e.latest = result
 	e.builds++
 	return e.experience.Add(result)
 }
@@ -204,7 +232,7 @@ func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand)
 		Rows:       len(rows),
 		Row:        func(i int) []byte { return rows[i].Pack() },
 		Advantages: func(yes []float64) []float64 { return e.experience.Advantages(e.trade, yes) },
-		Figures:    []float64{meanChange(e.baseline, e.latest), explained},
+		Figures:    []float64{meanChange(e.baseline.Programs, e.latest.Programs), explained},
 	}
 	if len(e.trade.Workloads) > 0 {
 		credit.Figures = append(credit.Figures, e.meanSlowdown())
@@ -243,7 +271,7 @@ func (e *environment) Report(heuristic, policy train.Rollout) (results train.Tab
 	if len(stock.Programs) > 1 {
 		results.Add("geometric mean", meanChange(stock.Programs, ours.Programs))
 	}
-	summary = fmt.Sprintf("The model decides for the Go inliner. It learned from %d builds, which showed %d different calls, "+
+	summary = fmt.Sprintf("The model decides for the Go inliner, and the one in the folder shape for the code's shape. It learned from %d builds, which showed %d different calls, "+
 		"and gives up %g%% of size for 1%% of run time.", e.builds, len(e.experience.Rows), e.trade.Speed)
 	return results, summary, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -17,6 +18,14 @@ func NeverRule() *graph.Graph {
 	g := new(graph.Graph)
 	cost := addFeature(g, "callee_cost")
 	learn.AddOutput(g, goinline.Point.Decision.Name, graph.Sub(cost, cost)) // zero, from a model that has an input
+	return g
+}
+
+// CompactRule is a model of code shape that makes everything compact.
+func CompactRule() *graph.Graph {
+	g := new(graph.Graph)
+	part := addFeature(g, goshape.Features[goshape.PartFeature].Name)
+	learn.AddOutput(g, goshape.Point.Decision.Name, graph.Equal(part, part))
 	return g
 }
 
@@ -44,7 +53,7 @@ func SimpleRule() *graph.Graph {
 	return g
 }
 
-// addFeature makes one of the inliner's features an input of g.
+// addFeature makes a feature an input of g.
 func addFeature(g *graph.Graph, name string) *graph.Node {
 	return learn.AddInput(g, spec.Of[int64](name, 1))
 }

@@ -48,7 +48,7 @@ var inliningPatches = []patch{
 
 var shapingPatches = []patch{
 	{assemblerDirs["obj"] + "/plist.go", []anchor{
-		{"Flushplist", "ctxt.Arch.Preprocess(", "$call; policyPreprocessed($args)"},
+		{"Flushplist", "ctxt.Arch.Preprocess(", "$call; policyPreprocessed(ctxt, s)"},
 		{"Flushplist", "linkpcln(", "policyLinkpcln($args)"},
 	}},
 	{assemblerDirs["x86"] + "/asm6.go", []anchor{

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,6 +69,10 @@ func sameCode(name string, all map[string]*departure) (stock, ours []string) {
 // allocatorCore matches the functions that call an allocator only to pass a request on.
 var allocatorCore = regexp.MustCompile(`^(runtime|internal/runtime/maps|reflect)\.(new|make|malloc|unsafe_New|conv)`)
 
+// foldedMake is a file with a make that uses the heap only if its length is large. Inlined, that length
+// is a constant and the call of the allocator is dead, though its line has code.
+const foldedMake = "internal/strconv/ftoa.go"
+
 // movedValues returns the lines that allocate in only one of two builds, though both have code for them.
 // A line with no code was found dead, which depends on the constants that inlining shows.
 func movedValues(stock, ours *machineProgram, all map[string]*departure) (moved []string, compared int) {
@@ -91,7 +96,7 @@ func movedValues(stock, ours *machineProgram, all map[string]*departure) (moved 
 			}
 		}
 		for line := range after {
-			if !before[line] && stock.hasCode(inStock, line) {
+			if !before[line] && !strings.HasPrefix(line, foldedMake) && stock.hasCode(inStock, line) {
 				moved = append(moved, fmt.Sprintf("%s: %s has gone to the heap", name, line))
 			}
 		}

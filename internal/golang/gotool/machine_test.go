@@ -84,7 +84,7 @@ var inRuntime = regexp.MustCompile(`^(runtime\.|internal/runtime/|gcWriteBarrier
 
 // frameSize reads a prologue: PUSHQ BP, MOVQ SP, BP, and any SUBQ from SP.
 func frameSize(code []byte) int {
-	const returnAddress, framePointer, longestCheck = 8, 8, 48
+	const returnAddress, framePointer, longestCheck = 8, 8, 160
 	_, rest, found := bytes.Cut(code[:min(len(code), longestCheck)], []byte{0x55, 0x48, 0x89, 0xe5})
 	size := returnAddress + framePointer
 	switch {

@@ -13,6 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 func TestMain(m *testing.M) {
@@ -26,19 +31,36 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// options chooses a policy by the name of a test model, of a bundled one, or "erratic-SEED",
-// which tosses a coin at each call. They all run on interp, and so share one compiler.
+// options chooses a policy by the name of a test model, of a bundled one, or "erratic-SEED", which tosses
+// a coin at each call and at each part of a function's shape. They all run on interp, and so share one compiler.
 func options(t testing.TB, name string) Options {
+	const fixtures = "../../../testdata/models"
 	opts := Options{Model: name, Backend: "interp"}
+	if strings.HasPrefix(name, "go-") {
+		opts.Model = filepath.Join(fixtures, name)
+	}
 	if seed, ok := strings.CutPrefix(name, "erratic-"); ok {
 		n, err := strconv.ParseUint(seed, 10, 64)
 		require.NoError(t, err)
-		opts.Model, opts.Explore = "go-always", wire.Explore{Seed: n, Rate: 0.5}
-	}
-	if strings.HasPrefix(opts.Model, "go-") {
-		opts.Model = filepath.Join("../../../testdata/models", opts.Model)
+		opts.Model, opts.Explore = filepath.Join(t.TempDir(), name), wire.Explore{Seed: n, Rate: 0.5}
+		require.NoError(t, os.CopyFS(opts.Model, os.DirFS(filepath.Join(fixtures, "go-always"))))
+		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, shapeFolder), erraticShape(n)))
 	}
 	return opts
+}
+
+// erraticShape returns a model that answers with one bit of a hash of some features.
+func erraticShape(seed uint64) *graph.Graph {
+	g := new(graph.Graph)
+	feature := func(name string) *graph.Node {
+		return graph.Cast(learn.AddInput(g, spec.Of[int64](name, 1)), spec.Float32)
+	}
+	size := graph.Add(feature("func_instructions"), feature("func_lines"))
+	x := graph.Mul(graph.Add(feature("part"), size.Scalar(1)), graph.Add(size, size.Scalar(float64(seed))))
+	const goldenRatio = 0.618034 // whose multiples spread most evenly
+	x = graph.Mul(x, x.Scalar(goldenRatio))
+	learn.AddOutput(g, goshape.DecisionName, graph.Sub(x, graph.Unary(graph.OpFloor, x)))
+	return g
 }
 
 func prepare(t testing.TB, name string) *Policy {

@@ -6,8 +6,6 @@ package reward
 // So the critic takes a function's size to be a constant plus the sum of its predictions for the inlined calls,
 // and regresses on the builds in which different calls were inlined. Subtracting each function's mean over
 // the builds removes the constant, along with the calls that never changed.
-//
-// It does the same for the number of heap allocations, which falls when inlining keeps a value from escaping.
 
 import (
 	"context"
@@ -20,30 +18,21 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
-// An effect holds the two things that the critic predicts.
-type effect [measures]float64
-
-const (
-	inBytes = iota
-	inAllocs
-	measures
-)
-
 // A callKey is what the critic sees of a site. Unlike a policy, it knows the real sizes of both functions.
 type callKey struct{ row, callee, caller int32 }
 
 // A call is an input of the network. The prediction for it is prior + scale·output.
 type call struct {
 	encoded      []float32
-	prior, scale effect
+	prior, scale float64
 }
 
 // An example is a function that came out differently in different builds.
 type example struct {
 	calls    []*call     // those that were not inlined equally often in every build
 	counts   [][]float64 // how often each call was inlined in each build, less its mean
-	observed []effect    // in each build, less the mean
-	noise    effect      // the size of error to expect
+	observed []float64   // in each build, less the mean
+	noise    float64     // the size of error to expect
 }
 
 type critic struct {
@@ -116,17 +105,17 @@ func newCritic(e *Experience, random *rand.Rand) (_ *critic, err error) {
 		}
 	}
 
-	specs := Specs("own_callee_bytes", "own_callee_allocs", "own_caller_bytes")
+	specs := Specs("own_callee_bytes", "own_caller_bytes")
 	pack := func(key callKey) []byte {
 		callee, caller := c.own(key.callee), c.own(key.caller)
-		return c.Rows[key.row].Pack(int32(callee.bytes), int32(callee.allocs), int32(caller.bytes))
+		return c.Rows[key.row].Pack(int32(callee.bytes), int32(caller.bytes))
 	}
 	const drawsPerCall = 8 // so that a small corpus is sampled in full
 	sampler := learn.NewSampler(specs, random)
 	for range min(learn.SampleSize, drawsPerCall*len(keys)) {
 		sampler.Add(pack(keys[random.IntN(len(keys))]))
 	}
-	g, output := learn.Architecture{Buckets: 32, Hidden: []int{48, 24}, Outputs: measures}.Build(sampler.Features, random)
+	g, output := learn.Architecture{Buckets: 32, Hidden: []int{48, 24}, Outputs: 1}.Build(sampler.Features, random)
 	learn.AddOutput(g, "estimate", output)
 	c.learner, err = learn.NewFor(g, output, specs)
 	if err != nil {
@@ -134,12 +123,12 @@ func newCritic(e *Experience, random *rand.Rand) (_ *critic, err error) {
 	}
 
 	// An output of 1 stands for this much.
-	const deviations, allocs = 1.5, 0.5
+	const deviations = 1.5
 	for _, key := range keys {
 		x, callee := c.calls[key], c.own(key.callee)
 		growth := PriorGrowth(callee.bytes)
-		x.prior = effect{growth, callee.allocs}
-		x.scale = effect{deviations * PriorDeviation(max(growth, calleeBytes(c.Rows[key.row]))), allocs}
+		x.prior = growth
+		x.scale = deviations * PriorDeviation(max(growth, calleeBytes(c.Rows[key.row])))
 		x.encoded, err = c.learner.Encode(make([]float32, 0, len(c.learner.Inputs)), pack(key))
 		if err != nil {
 			return nil, err
@@ -154,10 +143,9 @@ func (c *critic) newExample(id int32) *example {
 	builds := float64(len(bodies))
 	var calls []*call
 	counts := make(map[*call][]float64)
-	var mean effect
+	var mean float64
 	for i, b := range bodies {
-		mean[inBytes] += b.bytes / builds
-		mean[inAllocs] += b.allocs / builds
+		mean += b.bytes / builds
 		for _, s := range b.sites {
 			if !s.inlined {
 				continue
@@ -173,7 +161,7 @@ func (c *critic) newExample(id int32) *example {
 
 	x := new(example)
 	for _, b := range bodies {
-		x.observed = append(x.observed, effect{b.bytes - mean[inBytes], b.allocs - mean[inAllocs]})
+		x.observed = append(x.observed, b.bytes-mean)
 	}
 	for _, inlined := range calls {
 		const roundingError = 1e-9
@@ -183,9 +171,7 @@ func (c *critic) newExample(id int32) *example {
 		}
 		x.calls = append(x.calls, inlined)
 		x.counts = append(x.counts, counts[inlined])
-		for k := range measures {
-			x.noise[k] = math.Hypot(x.noise[k], math.Sqrt(variance)*inlined.scale[k])
-		}
+		x.noise = math.Hypot(x.noise, math.Sqrt(variance)*inlined.scale)
 	}
 	// More changes than fit in a batch say little of any one.
 	if len(x.calls) == 0 || len(x.calls) > learn.Batch {
@@ -221,30 +207,26 @@ func drawBatch(examples []*example, random *rand.Rand) (batch []*example) {
 }
 
 // residuals returns by how much the predictions for an example's calls overshoot in each build.
-func (x *example) residuals(predictions []effect) []effect {
-	residuals := make([]effect, len(x.observed))
+func (x *example) residuals(predictions []float64) []float64 {
+	residuals := make([]float64, len(x.observed))
 	for build := range residuals {
-		for k := range measures {
-			residuals[build][k] = -x.observed[build][k]
-			for i, counts := range x.counts {
-				residuals[build][k] += counts[build] * predictions[i][k]
-			}
+		residuals[build] = -x.observed[build]
+		for i, counts := range x.counts {
+			residuals[build] += counts[build] * predictions[i]
 		}
 	}
 	return residuals
 }
 
 // predict runs the network on at most a batch of calls.
-func (c *critic) predict(calls []*call) []effect {
+func (c *critic) predict(calls []*call) []float64 {
 	for b, x := range calls {
 		c.learner.Load(b, x.encoded)
 	}
 	c.learner.Forward()
-	predictions := make([]effect, len(calls))
+	predictions := make([]float64, len(calls))
 	for b, x := range calls {
-		for k, output := range c.learner.Outputs {
-			predictions[b][k] = x.prior[k] + x.scale[k]*float64(output.Value[b])
-		}
+		predictions[b] = x.prior + x.scale*float64(c.learner.Outputs[0].Value[b])
 	}
 	return predictions
 }
@@ -260,11 +242,9 @@ func (c *critic) gradient(examples []*example) {
 	first := 0 // of x's calls in the batch
 	for _, x := range examples {
 		for build, residual := range x.residuals(predictions[first:]) {
-			for k := range measures {
-				slope := max(-outlier, min(residual[k]/x.noise[k], outlier)) / x.noise[k]
-				for i, inlined := range x.calls {
-					c.learner.AddGradient(k, first+i, slope*x.counts[i][build]*inlined.scale[k]/learn.Batch)
-				}
+			slope := max(-outlier, min(residual/x.noise, outlier)) / x.noise
+			for i, inlined := range x.calls {
+				c.learner.AddGradient(0, first+i, slope*x.counts[i][build]*inlined.scale/learn.Batch)
 			}
 		}
 		first += len(x.calls)
@@ -277,8 +257,8 @@ func (c *critic) explained(examples []*example) float64 {
 	var unexplained, total float64
 	for _, x := range examples {
 		for build, residual := range x.residuals(c.predict(x.calls)) {
-			unexplained += math.Pow(residual[inBytes]/x.noise[inBytes], 2)
-			total += math.Pow(x.observed[build][inBytes]/x.noise[inBytes], 2)
+			unexplained += math.Pow(residual/x.noise, 2)
+			total += math.Pow(x.observed[build]/x.noise, 2)
 		}
 	}
 	return 1 - (unexplained+1)/(total+1) // which is 0 if there are no examples
@@ -290,8 +270,7 @@ func (c *critic) annotate() {
 	var calls []*call
 	flush := func() {
 		for i, predicted := range c.predict(calls) {
-			sites[i].growth = float32(predicted[inBytes])
-			sites[i].savedAllocs = float32(calls[i].prior[inAllocs] - predicted[inAllocs])
+			sites[i].growth = float32(predicted)
 		}
 		sites, calls = sites[:0], calls[:0]
 	}

@@ -53,8 +53,8 @@ type function struct{ bodies []*body }
 
 // A body is a function as one build compiled it.
 type body struct {
-	bytes, allocs float64
-	sites         []site
+	bytes float64
+	sites []site
 }
 
 // A site is a call that the inliner considered.
@@ -63,11 +63,9 @@ type site struct {
 	parent             int32 // the index of the earlier site whose inlining brought this one in, or -1
 	inlined            bool
 	asked              bool // the policy decided, not a rule
-	inLiteral          bool // the call is in a function literal
 
-	// The critic's estimates of the bytes that inlining the call adds to its caller,
-	// and of the allocations that it takes off the heap.
-	growth, savedAllocs float32
+	// The critic's estimates of the bytes that inlining the call adds to its caller.
+	growth float32
 }
 
 // A place is a position in the source. Inlining and instantiation make many sites of one place.
@@ -116,7 +114,7 @@ func (e *Experience) Add(r *rollout.Result) error {
 
 	ids := make([]int32, len(r.Funcs))
 	for i, f := range r.Funcs {
-		b := &body{bytes: float64(f.Bytes), allocs: float64(f.Allocs), sites: make([]site, len(f.Sites))}
+		b := &body{bytes: float64(f.Bytes), sites: make([]site, len(f.Sites))}
 		for j := range f.Sites {
 			b.sites[j] = e.newSite(&f.Sites[j])
 		}
@@ -146,13 +144,12 @@ func (e *Experience) newSite(s *rollout.Site) site {
 	}
 	placeID, _ := intern(e.placeIDs, place{symbol.PortablePath(s.File), s.Line, s.Column})
 	return site{
-		row:       row,
-		callee:    e.funcID(s.Callee),
-		place:     placeID,
-		parent:    int32(s.Parent),
-		inlined:   s.Inlined,
-		asked:     s.Rule == "",
-		inLiteral: s.InLiteral,
+		row:     row,
+		callee:  e.funcID(s.Callee),
+		place:   placeID,
+		parent:  int32(s.Parent),
+		inlined: s.Inlined,
+		asked:   s.Rule == "",
 	}
 }
 

@@ -5,7 +5,7 @@ package reward
 
 // functionOverhead is what a function costs by being one, in bytes: its entry in the runtime's tables,
 // its padding and its prologue. An inlined copy has none of them.
-const functionOverhead = 135
+const functionOverhead = 115
 
 // PriorGrowth returns the bytes that inlining is expected to add, given the callee's size as a function.
 func PriorGrowth(calleeBytes float64) float64 { return max(0, calleeBytes-functionOverhead) }

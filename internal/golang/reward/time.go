@@ -11,7 +11,6 @@ const (
 	instructionsPerStatement = 4
 	perCall                  = 7   // the call, the return, and a frame with its check of the stack
 	perWord                  = 1.5 // to pass it, or to spill and reload it
-	perAlloc                 = 150 // with its share of the collector's work
 )
 
 var (
@@ -26,29 +25,37 @@ func (e *Experience) callInstructions(s *site) float64 {
 	const (
 		mostLiveWords = 6   // more are on the stack anyway
 		spilledShare  = 0.5 // of the live words
-		allocNoise    = 0.1 // in the critic's estimate
 	)
 	row := e.Rows[s.row]
 	words := argWords(row) + resultWords(row) + spilledShare*min(liveWords(row), mostLiveWords)
-	allocs := max(0, min(float64(s.savedAllocs)-allocNoise, 1))
-	return perCall + perWord*words + perAlloc*allocs
+	return perCall + perWord*words
 }
 
 func (e *Experience) stockInlines(s *site) bool { return inliningDefault(e.Rows[s.row]) == 1 }
 
+// The bundled profile and a few workloads show where time goes in the standard library, so a guess counts for less there.
+const standardGuessWeight = 0.2
+
 // guessFrequency returns how often a call of which nothing is measured runs, for each statement that its program runs.
 func guessFrequency(row Row) float64 {
+	if errorPath(row)+panicPath(row) > 0 {
+		return 0
+	}
+	return guessFromLoops(loopDepth(row), callerHeat(row), exitPath(row))
+}
+
+// guessFromLoops takes the loops around some code, the heat of its function, and 1 if it is on the way out of that.
+func guessFromLoops(loops, heat, exits float64) float64 {
 	const (
 		outsideLoops = 2e-6
-		perLoop      = 2.5 // the factor for each loop around the call
+		perLoop      = 2.5 // the factor for each loop around the code
 		mostLoops    = 3
 		loopsPerHeat = 0.5
 	)
-	if errorPath(row)+panicPath(row) > 0 || callerHeat(row) < 0 {
-		return 0
+	if heat < 0 {
+		return 0 // only initializers run it
 	}
-	loops := min(loopDepth(row)+loopsPerHeat*callerHeat(row), mostLoops)
-	return outsideLoops * math.Pow(perLoop, loops-exitPath(row))
+	return outsideLoops * math.Pow(perLoop, min(loops+loopsPerHeat*heat, mostLoops)-exits)
 }
 
 // frequencies returns how often each site of a build runs in a workload, for each statement that runs.
@@ -102,8 +109,6 @@ func (a *assignment) creditTime(build int, trade Trade) {
 			frequency[s] += f / float64(len(trade.Workloads))
 		}
 	}
-	// A few workloads show where time goes in the standard library, so a guess counts for less there.
-	const standardGuessWeight = 0.2
 	programs := len(a.builds[build].programs)
 	for program := range programs {
 		for s := range a.linkedSites(build, program) {
@@ -114,22 +119,9 @@ func (a *assignment) creditTime(build int, trade Trade) {
 			frequency[s] += guess
 		}
 	}
-	worth := func(s *site) float64 {
-		return trade.Speed * frequency[s] * a.callInstructions(s) / instructionsPerStatement
-	}
-
-	// The compiler inlines nothing in the copy of a function literal,
-	// so inlining a function forfeits what the calls in its literals would gain.
-	live := a.liveSites(build)
-	forfeited := make([]float64, len(a.funcs))
-	for id, s := range live {
-		if s.inLiteral && a.stockInlines(s) {
-			forfeited[id] += worth(s)
-		}
-	}
-	for _, s := range live {
+	for _, s := range a.liveSites(build) {
 		if s.asked {
-			a.advantages[s.row] += worth(s) - forfeited[s.callee]
+			a.advantages[s.row] += trade.Speed * frequency[s] * a.callInstructions(s) / instructionsPerStatement
 		}
 	}
 }

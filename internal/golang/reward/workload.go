@@ -69,3 +69,17 @@ func (w *Workload) count(p place) float64 {
 	}
 	return float64(count)
 }
+
+// function returns how often the function between two lines was entered, and how many of its statements ran.
+func (w *Workload) function(file string, first, last int) (entered, statements float64) {
+	for _, b := range w.blocks[file] {
+		if b.StartLine < first || b.EndLine > last {
+			continue
+		}
+		if statements == 0 {
+			entered = float64(b.Count)
+		}
+		statements += float64(b.Count) * float64(b.NumStmt)
+	}
+	return entered, statements
+}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
@@ -23,9 +24,10 @@ type Result struct {
 
 // A Func is a compiled function, together with its function literals.
 type Func struct {
-	Name                 string
-	Bytes, Slack, Allocs int // as in a [wire.Size]
-	Sites                []Site
+	Name         string
+	Bytes, Slack int // as in a [wire.Size]
+	Sites        []Site
+	Shapes       []wire.Shape // of the function and each literal
 }
 
 // A Site is one decision.
@@ -39,7 +41,6 @@ type Site struct {
 	Default      bool   // the stock compiler would inline it
 	Inlined      bool
 	Rule         string // empty if the model decided
-	InLiteral    bool   // the call is in a function literal
 }
 
 // Values returns the site's features.

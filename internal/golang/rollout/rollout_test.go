@@ -64,7 +64,6 @@ func TestRolloutDescribesACommand(t *testing.T) {
 	p, sum := r.Programs[0], 0
 	assert.Contains(t, p.Kept, find("main"))
 	assert.NotContains(t, p.Kept, find("check"), "its only call is inlined")
-	assert.Equal(t, 1, r.Funcs[find("newCounter")].Allocs)
 	for _, i := range p.Kept {
 		sum += r.Funcs[i].Bytes
 	}

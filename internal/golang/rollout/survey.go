@@ -154,23 +154,33 @@ func (b *builder) read(pkg gotool.Package) error {
 		}
 		f := &b.result.Funcs[holder]
 		site := Site{
-			Name:      record.CallName(i),
-			Callee:    qualify(d.Callee, pkg.ImportPath),
-			File:      d.File,
-			Line:      d.Line,
-			Column:    d.Column,
-			Parent:    -1,
-			Features:  packFeatures(d.Features),
-			Default:   d.Default,
-			Inlined:   d.Inlined,
-			Rule:      d.Rule,
-			InLiteral: qualify(d.Caller, pkg.ImportPath) != f.Name,
+			Name:     record.CallName(i),
+			Callee:   qualify(d.Callee, pkg.ImportPath),
+			File:     d.File,
+			Line:     d.Line,
+			Column:   d.Column,
+			Parent:   -1,
+			Features: packFeatures(d.Features),
+			Default:  d.Default,
+			Inlined:  d.Inlined,
+			Rule:     d.Rule,
 		}
 		if d.Parent >= 0 {
 			site.Parent = indices[d.Parent]
 		}
 		indices[i] = len(f.Sites)
 		f.Sites = append(f.Sites, site)
+	}
+
+	shapes, err := pkg.Shapes()
+	if err != nil {
+		return err
+	}
+	for _, shape := range shapes.Funcs {
+		if holder, ok := holders[shape.Name]; ok {
+			f := &b.result.Funcs[holder]
+			f.Shapes = append(f.Shapes, shape)
+		}
 	}
 	return nil
 }
@@ -185,7 +195,7 @@ func (b *builder) addFuncs(importPath string, sizes []wire.Size) (holders map[st
 			continue
 		}
 		i := len(b.result.Funcs)
-		b.result.Funcs = append(b.result.Funcs, Func{Name: name, Bytes: size.Bytes, Slack: size.Slack, Allocs: size.Allocs})
+		b.result.Funcs = append(b.result.Funcs, Func{Name: name, Bytes: size.Bytes, Slack: size.Slack})
 		b.funcs[name] = i
 		b.symbols[qualify(size.Symbol, importPath)] = i
 		holders[size.Name] = i

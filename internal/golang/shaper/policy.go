@@ -4,7 +4,6 @@ package shaper
 import (
 	"cmp"
 	"encoding/binary"
-	"math/rand/v2"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
@@ -21,14 +20,13 @@ type Policy struct {
 	// Failure is the first error that the model gave.
 	Failure error
 
-	explore wire.Explore
 	model   evaluator.Evaluator
 	advisor *policies.Advisor
 }
 
 // New returns the policy that asks model. With a nil model, only a plan can make a function compact.
-func New(model evaluator.Evaluator, explore wire.Explore) (*Policy, error) {
-	p := &Policy{explore: explore, model: model}
+func New(model evaluator.Evaluator) (*Policy, error) {
+	p := &Policy{model: model}
 	if model == nil {
 		return p, nil
 	}
@@ -44,7 +42,7 @@ func ID(function string, part goshape.Part) symbol.ID {
 
 // Decide settles each part that has a compact form on an architecture.
 func (p *Policy) Decide(c *callsite.Code, goarch string) wire.Shape {
-	shape := wire.Shape{Name: c.Name, File: c.File, Line: c.Line, Features: make([]int64, len(goshape.Features))}
+	shape := wire.Shape{Name: c.Name, File: c.File, Line: c.Line, EndLine: c.EndLine, Features: make([]int64, len(goshape.Features))}
 	for i, f := range goshape.Features {
 		shape.Features[i] = int64(f.Value(c))
 	}
@@ -67,8 +65,7 @@ func (p *Policy) choose(c *callsite.Code, part goshape.Part, id symbol.ID, featu
 	if rule == nil {
 		answer, err := p.Ask(features, part, id)
 		if err == nil {
-			reversed := rand.New(rand.NewPCG(p.explore.Seed, uint64(id))).Float64() < p.explore.Rate
-			return wire.Form{Part: int(part), Answer: answer, Compact: answer != reversed}
+			return wire.Form{Part: int(part), Answer: answer, Compact: answer}
 		}
 		p.Failure = cmp.Or(p.Failure, err)
 		rule = goshape.ModelFailed
@@ -82,7 +79,7 @@ func (p *Policy) Ask(features []int64, part goshape.Part, id symbol.ID) (bool, e
 		return false, nil
 	}
 	if sampler, ok := p.model.(evaluator.Sampler); ok {
-		sampler.Seed(uint64(id) ^ p.explore.Seed)
+		sampler.Seed(uint64(id))
 	}
 	decision, err := p.advisor.Advise(Row(features, part))
 	return err == nil && binary.NativeEndian.Uint64(decision) != 0, err

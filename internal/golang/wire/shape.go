@@ -15,8 +15,8 @@ type Shapes struct {
 
 // A Shape is what was decided for one function.
 type Shape struct {
-	Name, File string
-	Line       int
+	Name, File    string
+	Line, EndLine int
 	// Features has one value for each of the point's features, with 0 for the part.
 	Features []int64
 	Forms    []Form

@@ -10,6 +10,4 @@ type Size struct {
 	Literals     []string `json:",omitempty"`
 	// Bytes has the mean padding, which is a better guide to similar code. Bytes+Slack has the actual.
 	Bytes, Slack int
-	// Allocs counts the places where its machine code allocates.
-	Allocs int `json:",omitempty"`
 }

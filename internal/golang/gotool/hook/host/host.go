@@ -6,12 +6,14 @@ package host
 
 import (
 	"internal/bisect"
+	"internal/buildcfg"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"cmd/compile/internal/gc"
 	"cmd/compile/internal/ir"
+	"cmd/internal/obj"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
@@ -25,6 +27,9 @@ type Host struct {
 	wire.Setup
 	// Describe returns what the front end knew of a function. The inliner sets it, and any worker may call it.
 	Describe func(*ir.Func) callsite.Func
+
+	// Alignment returns that of a compiled function. The point of code shape sets it.
+	Alignment func(*obj.LSym) int64
 
 	compiledIn evaluator.Evaluator
 	bisect     *bisect.Matcher // nil unless the bisect tool is running the build
@@ -41,10 +46,18 @@ func New(compiledIn evaluator.Evaluator) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Setup: *setup, compiledIn: compiledIn, matched: make(map[symbol.ID]bool)}
+	h := &Host{Setup: *setup, Alignment: StockAlignment, compiledIn: compiledIn, matched: make(map[symbol.ID]bool)}
 	gc.WriteObject = h.writeObject
 	h.bisect, err = bisect.New(h.Config.Bisect)
 	return h, err
+}
+
+// StockAlignment returns what the stock linker gives every function.
+func StockAlignment(*obj.LSym) int64 {
+	if buildcfg.GOARCH == "amd64" {
+		return 32
+	}
+	return 16
 }
 
 func (h *Host) path(file string) string { return filepath.Join(filepath.Dir(h.Program), file) }

@@ -10,6 +10,8 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/objw"
 	"cmd/internal/obj"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 )
 
 // measureFrame sets the Frame in the layout of one of this package's functions, which it settles and
@@ -44,7 +46,11 @@ func (p *point) noteFrame(fn *ir.Func) bool {
 func (p *point) keepStackCheck(pp *objw.Progs) {
 	holder := p.byFunc[pp.CurFunc]
 	// On wasm no function loses its check.
-	if holder == nil || holder.MovedCost+holder.CopiedCost == 0 || buildcfg.GOARCH == "wasm" {
+	if holder == nil || buildcfg.GOARCH == "wasm" {
+		return
+	}
+	byBundledProfile := p.host.Config.BundledProfile && holder.Is(callsite.HasHotCall)
+	if holder.MovedCost+holder.CopiedCost == 0 && !byBundledProfile {
 		return
 	}
 	frame := pp.Text.To.Offset

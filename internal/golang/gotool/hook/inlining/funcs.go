@@ -55,7 +55,18 @@ func (p *point) BeyondStock(caller, callee *ir.Func) bool {
 	if p.detached != nil {
 		caller = p.detached.call.callee // a copy gets the decisions of the function itself
 	}
-	return p.overBudget(callee) || noder.HasOnlySpareBody(callee) && !isInstance(caller)
+	return p.overBudget(callee) || p.barredFromPGO(caller, callee) || noder.HasOnlySpareBody(callee) && !isInstance(caller)
+}
+
+// barredFromPGO keeps the compiler's PGO from doing with the bundled profile what could break a build
+// or a tracer. That profile comes from one machine, and the user has not asked for it.
+func (p *point) barredFromPGO(caller, callee *ir.Func) bool {
+	const stockBudget = 80
+	if !p.host.Config.BundledProfile || base.Flag.PgoProfile == "" || callee.Inl.Cost <= stockBudget || callee.OClosure != nil {
+		return false
+	}
+	const unsafeCaller, unsafeCallee = callsite.PinsStack | callsite.Shared, callsite.PinsStack | callsite.Traced
+	return declaredTraits(caller)&unsafeCaller != 0 || declaredTraits(callee)&unsafeCallee != 0
 }
 
 // exportAsStock leaves out of the export data the bodies that the stock compiler would,

@@ -92,7 +92,7 @@ func (p *point) allow(s *callsite.Site) bool {
 func (p *point) finish() []host.Member {
 	members := []host.Member{{Name: wire.RecordMember, Data: p.policy.Finish(p.sharedBodies())}}
 	if p.host.Config.Explore.Measure {
-		members = append(members, host.Member{Name: wire.SizesMember, Data: measureSizes()})
+		members = append(members, host.Member{Name: wire.SizesMember, Data: p.measureSizes()})
 	}
 	for fn := range p.funcs {
 		p.noteFrame(fn)

@@ -4,22 +4,22 @@ package inlining
 
 import (
 	"encoding/json"
-	"internal/buildcfg"
+	"internal/abi"
 	"reflect"
 	"slices"
-	"strings"
 
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/typecheck"
+	"cmd/compile/internal/types"
 	"cmd/internal/obj"
-	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // measureSizes returns what training needs in the package's archive beside the record.
 // It runs when every function has been compiled.
-func measureSizes() []byte {
+func (p *point) measureSizes() []byte {
 	var sizes []*wire.Size
 	families := make(map[*ir.Func]*wire.Size)
 	for _, fn := range typecheck.Target.Funcs {
@@ -39,22 +39,16 @@ func measureSizes() []byte {
 		if fn != outer {
 			size.Literals = append(size.Literals, host.FullName(fn))
 		}
-		bytes, slack := linkedSize(fn.LSym)
-		size.Bytes, size.Slack = size.Bytes+bytes, size.Slack+slack
-		for _, r := range fn.LSym.R {
-			if r.Sym != nil && slices.ContainsFunc(allocators, func(name string) bool { return strings.HasPrefix(r.Sym.Name, name) }) {
-				size.Allocs++
-			}
-		}
+		bytes, slack := linkedSize(fn.LSym, int(p.host.Alignment(fn.LSym)))
+		size.Bytes += bytes
+		size.Slack += slack
 	}
 	data, _ := json.Marshal(sizes) // strings and integers cannot fail
 	return data
 }
 
-var allocators = []string{"runtime.newobject", "runtime.mallocgc", "runtime.makeslice", "runtime.makemap", "runtime.convT"}
-
 // linkedSize returns the bytes that a function adds to a stripped binary: its code and its tables.
-func linkedSize(sym *obj.LSym) (size, slack int) {
+func linkedSize(sym *obj.LSym, alignment int) (size, slack int) {
 	const (
 		header     = 88 // its entry in the function table, with the offsets of its own tables
 		inlineNode = 16
@@ -62,12 +56,9 @@ func linkedSize(sym *obj.LSym) (size, slack int) {
 	)
 	pcln := &sym.Func().Pcln
 	nodes := reflect.ValueOf(pcln.InlTree).FieldByName("nodes").Len() // the tree has no method for it
-	alignment := 16
-	if buildcfg.GOARCH == "amd64" {
-		alignment = 32
-	}
-	code := max(int(sym.Size)+alignment/2, alignment)
-	size, slack = code+header+inlineNode*nodes, (int(sym.Size)+alignment-1)&-alignment-code
+	code := max(int(sym.Size)+alignment/2, alignment, abi.MINFUNC)    // with the mean padding
+	padded := max(int(types.RoundUp(sym.Size, int64(alignment))), abi.MINFUNC)
+	size, slack = code+header+inlineNode*nodes, padded-code
 	for _, table := range slices.Concat([]*obj.LSym{pcln.Pcsp, pcln.Pcfile, pcln.Pcline, pcln.Pcinline}, pcln.Pcdata, pcln.Funcdata) {
 		if table != nil && len(table.P) > common {
 			size += len(table.P)

@@ -19,6 +19,7 @@ func (p *point) describe(fn *ir.Func, f *ssa.Func) (*callsite.Code, map[*ir.Name
 	code := &callsite.Code{
 		Func: p.host.Describe(fn),
 		File: pos.AbsFilename(), Line: int(pos.RelLine()),
+		EndLine:     int(base.Ctxt.InnermostPos(fn.Endlineno).RelLine()),
 		ArgWords:    int(f.OwnAux.ArgWidth()) / types.PtrSize,
 		Standard:    host.IsStandard(fn.Sym().Pkg),
 		Unoptimized: base.Flag.N != 0,

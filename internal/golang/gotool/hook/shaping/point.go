@@ -7,7 +7,7 @@
 //
 //	the frame is laid out       the order of its slots     frame.go
 //	before the prologue exists  one epilogue               epilogue.go
-//	before encoding             the stack check            stackcheck.go
+//	before encoding             the stack check, its saves stackcheck.go
 //	                            short stack addresses      frame.go
 //	                            alignment, jump padding    here
 //	the tables are written      the line table             lines.go
@@ -70,6 +70,7 @@ func Install(h *host.Host) error {
 	ssagen.BeforeFrame = p.decide
 	ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.beforeAssembly)
 	obj.Policy = p
+	h.Alignment = p.alignment
 	gc.AfterBackEnd = defineStackCheckRoutines
 	h.OnFinish(p.finish)
 	return nil
@@ -84,7 +85,7 @@ func (p *point) newPolicy() (*shaper.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy, err := shaper.New(model, p.host.Config.Explore)
+	policy, err := shaper.New(model)
 	if err != nil {
 		return nil, err
 	}
@@ -153,24 +154,25 @@ func (p *point) beforeAssembly(pp *objw.Progs) {
 	}
 }
 
-func (p *point) Preprocessed(s *obj.LSym, newprog obj.ProgAlloc) (alignment int64) {
+func (p *point) Preprocessed(s *obj.LSym) (alignment int64) {
 	compact := p.formsOf(s)
 	if compact[goshape.StackLayout] {
 		addressFromFramePointer(s)
 	}
-	if compact[goshape.StackCheck] {
-		compactStackCheck(s, newprog)
+	if compact[goshape.StackCheck] || compact[goshape.ArgumentSaves] {
+		compactStackCheck(s, compact)
 	}
+	return p.alignment(s) // the driver tells the linker to add none of its own
+}
 
-	// The driver tells the linker to align nothing, so each function asks for what stock would give it.
-	// Jumps are padded by their offsets from its start, which means nothing unless that is aligned.
-	switch amd64 := buildcfg.GOARCH == "amd64"; {
-	case amd64 && !(compact[goshape.Alignment] && compact[goshape.JumpPadding]):
-		return 32
-	case !compact[goshape.Alignment]:
-		return 16
+func (p *point) alignment(s *obj.LSym) int64 {
+	compact := p.formsOf(s)
+	// Jumps are padded by their offsets from the function's start, which means nothing unless that is aligned.
+	padsJumps := goshape.JumpPadding.On(buildcfg.GOARCH) && !compact[goshape.JumpPadding]
+	if compact[goshape.Alignment] && !padsJumps {
+		return 1
 	}
-	return 0
+	return host.StockAlignment(s)
 }
 
 func (p *point) PadsJumps(s *obj.LSym) bool { return !p.formsOf(s)[goshape.JumpPadding] }

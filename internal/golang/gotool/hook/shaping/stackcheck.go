@@ -16,11 +16,14 @@ import (
 	"cmd/compile/internal/types"
 	"cmd/internal/obj"
 	"cmd/internal/obj/x86"
+
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // When a function's stack must grow, it saves its arguments, calls morestack, loads them again and starts over.
-// The stock compiler writes all that out at the end of each function. The compact form calls routines
-// that the whole program shares, and has it at the start, where jumps are short and the tables need no entries:
+// The stock compiler writes all that out in a tail at the end of each function. One compact form calls routines
+// that the whole program shares. The other moves the tail to the start, where jumps are short and the
+// tables need no entries for it. Together they give:
 //
 //	start: CMPQ SP, 16(R14)
 //	       JHI  body
@@ -36,9 +39,8 @@ var argumentRegisters = []int16{
 
 const (
 	wordSize = 8
-	// maxUnshared limits the arguments that a compact check saves by itself.
-	// Windows cannot unwind a prologue of more than 255 bytes.
-	maxUnshared = 8
+	// maxSavesInPrologue keeps it below the 255 bytes that Windows can unwind.
+	maxSavesInPrologue = 9
 )
 
 // The two entries of morestack. The first is for closures, whose context must be kept.
@@ -53,6 +55,7 @@ type stackCheck struct {
 	beforeTail   *obj.Prog
 	saves, loads []*obj.Prog
 	call, again  *obj.Prog
+	preemptible  *obj.Prog // follows the call
 }
 
 // findStackCheck returns nil unless the function has the usual check, with one branch to its tail.
@@ -73,6 +76,7 @@ func findStackCheck(s *obj.LSym) *stackCheck {
 	for p := c.branch.To.Target(); p != nil; p = p.Link {
 		switch {
 		case p.As == obj.APCDATA:
+			c.preemptible = p // the last one
 		case p.As == obj.ACALL:
 			c.call = p
 		case p.As == obj.AJMP:
@@ -99,41 +103,58 @@ func (c *stackCheck) sharedWords() int {
 	return len(c.saves)
 }
 
-func compactStackCheck(s *obj.LSym, newprog obj.ProgAlloc) {
-	// A call into another shared library may overwrite registers. The debugging hook has a call of its own.
-	if base.Ctxt.Flag_dynlink || base.Ctxt.Flag_linkshared || base.Ctxt.Flag_maymorestack != "" {
+func compactStackCheck(s *obj.LSym, compact forms) {
+	// The debugging hook adds a call of its own. Code for a shared library may not use all its registers across a call.
+	if base.Ctxt.Flag_maymorestack != "" || base.Ctxt.Flag_dynlink || base.Ctxt.Flag_linkshared {
 		return
 	}
 	c := findStackCheck(s)
 	if c == nil {
 		return
 	}
-	shared := c.sharedWords()
-	if len(c.saves)-shared > maxUnshared {
+	if compact[goshape.ArgumentSaves] {
+		c.shareSaves()
+	}
+	if compact[goshape.StackCheck] && len(c.saves) <= maxSavesInPrologue {
+		c.moveToStart()
 		return
 	}
-	loads := c.loads[shared:]
-	if shared > 0 {
-		c.call.To.Sym = base.Ctxt.Lookup(saveRoutine(c.call.To.Sym.Name, shared))
-		load := newprog()
-		*load = *c.call
-		load.To.Sym = base.Ctxt.Lookup(loadRoutine(shared))
-		loads = append([]*obj.Prog{load}, loads...)
-	}
-	c.again.Spadj = 0
+	link(slices.Concat([]*obj.Prog{c.branch.To.Target()}, c.saves, []*obj.Prog{c.call, c.preemptible}, c.loads, []*obj.Prog{c.again}))
+}
 
+// shareSaves leaves as many arguments as it can to the shared routines.
+func (c *stackCheck) shareSaves() {
+	shared := c.sharedWords()
+	if shared == 0 {
+		return
+	}
+	c.call.To.Sym = base.Ctxt.Lookup(saveRoutine(c.call.To.Sym.Name, shared))
+	c.saves = c.saves[shared:]
+
+	c.loads = c.loads[shared-1:]
+	*c.loads[0] = *c.call
+	c.loads[0].To.Sym = base.Ctxt.Lookup(loadRoutine(shared))
+}
+
+func (c *stackCheck) moveToStart() {
 	// As in the stock form, the goroutine cannot be preempted from the comparison until morestack returns.
 	preemptible := c.branch.Link
 	body := preemptible.Link
-	jumpTo(c.branch, x86.AJHI, body)
-	c.beforeTail.Link = nil
-	last := c.branch
-	for _, p := range slices.Concat(c.saves[shared:], []*obj.Prog{c.call, preemptible}, loads, []*obj.Prog{c.again}) {
+	tail := slices.Concat(c.saves, []*obj.Prog{c.call, preemptible}, c.loads, []*obj.Prog{c.again})
+	for _, p := range tail {
 		p.Pos = c.branch.Pos.WithNotStmt()
-		last.Link = p
-		last = p
 	}
-	last.Link = body
+	c.again.Spadj = 0
+	c.beforeTail.Link = nil
+	jumpTo(c.branch, x86.AJHI, body)
+	link(slices.Concat([]*obj.Prog{c.branch}, tail, []*obj.Prog{body}))
+}
+
+// link makes each instruction follow the one before it.
+func link(progs []*obj.Prog) {
+	for i, p := range progs[1:] {
+		progs[i].Link = p
+	}
 }
 
 // defineStackCheckRoutines adds the shared routines to the runtime. The linker drops those that are not used.

@@ -5,8 +5,8 @@ package obj
 // A Shaper has a say in how functions are assembled. The back end calls it for several at once.
 type Shaper interface {
 	// Preprocessed sees a function's instructions when they have their prologue and epilogues.
-	// It returns the alignment that the function needs, or 0.
-	Preprocessed(s *LSym, newprog ProgAlloc) (alignment int64)
+	// It returns the alignment that the function needs.
+	Preprocessed(s *LSym) (alignment int64)
 	// PadsJumps reports whether the jumps in a function are padded, where the architecture does that.
 	PadsJumps(s *LSym) bool
 	// WriteTables must call write, which makes the runtime's tables from the instructions' positions.
@@ -17,9 +17,9 @@ type Shaper interface {
 // Policy is nil unless a policy shapes functions.
 var Policy Shaper
 
-func policyPreprocessed(ctxt *Link, s *LSym, newprog ProgAlloc) {
+func policyPreprocessed(ctxt *Link, s *LSym) {
 	if Policy != nil {
-		requireAlignment(Policy.Preprocessed(s, newprog), ctxt, s)
+		requireAlignment(Policy.Preprocessed(s), ctxt, s)
 	}
 }
 
