@@ -6,14 +6,20 @@ require (
 	github.com/BurntSushi/toml v1.6.0
 	github.com/alecthomas/chroma/v2 v2.27.0
 	github.com/andybalholm/brotli v1.3.0
+	github.com/client9/misspell v0.3.4
 	github.com/dop251/goja v0.0.0-20261118204651-8dfece3d1e1d
 	github.com/expr-lang/expr v1.18.1
 	github.com/go-chi/chi/v5 v5.5.0
 	github.com/goccy/go-yaml v1.19.2
+	github.com/google/pprof v0.0.0-20230207041349-798e818bf904
 	github.com/hashicorp/hcl/v2 v2.25.0
+	github.com/itchyny/json2yaml v0.1.5
 	github.com/jmespath/go-jmespath v0.4.0
+	github.com/klauspost/asmfmt v1.3.2
 	github.com/klauspost/compress v1.20.5
 	github.com/miekg/dns v1.1.73
+	github.com/rhysd/actionlint v1.7.12
+	github.com/robertkrimen/otto v0.5.1
 	github.com/yuin/goldmark v1.8.7
 	go.etcd.io/bbolt v1.5.0
 )
@@ -23,22 +29,16 @@ require (
 	github.com/apparentlymart/go-textseg/v15 v15.0.0 // indirect
 	github.com/apparentlymart/go-textseg/v17 v17.0.1 // indirect
 	github.com/bmatcuk/doublestar/v4 v4.10.0 // indirect
-	github.com/client9/misspell v0.3.4 // indirect
 	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
 	github.com/dlclark/regexp2/v2 v2.11.0 // indirect
 	github.com/fatih/color v1.19.0 // indirect
 	github.com/go-sourcemap/sourcemap v2.1.3+incompatible // indirect
 	github.com/google/go-cmp v0.7.0 // indirect
-	github.com/google/pprof v0.0.0-20230207041349-798e818bf904 // indirect
-	github.com/itchyny/json2yaml v0.1.5 // indirect
-	github.com/klauspost/asmfmt v1.3.2 // indirect
 	github.com/mattn/go-colorable v0.1.14 // indirect
 	github.com/mattn/go-isatty v0.0.22 // indirect
 	github.com/mattn/go-runewidth v0.0.21 // indirect
 	github.com/mattn/go-shellwords v1.0.12 // indirect
 	github.com/mitchellh/go-wordwrap v1.0.1 // indirect
-	github.com/rhysd/actionlint v1.7.12 // indirect
-	github.com/robertkrimen/otto v0.5.1 // indirect
 	github.com/robfig/cron/v3 v3.0.1 // indirect
 	github.com/zclconf/go-cty v1.19.0 // indirect
 	go.yaml.in/yaml/v4 v4.0.0-rc.3 // indirect
@@ -49,12 +49,4 @@ require (
 	golang.org/x/text v0.43.0 // indirect
 	golang.org/x/tools v0.51.0 // indirect
 	gopkg.in/sourcemap.v1 v1.0.5 // indirect
-)
-
-tool (
-	github.com/client9/misspell/cmd/misspell
-	github.com/itchyny/json2yaml/cmd/json2yaml
-	github.com/klauspost/asmfmt/cmd/asmfmt
-	github.com/rhysd/actionlint/cmd/actionlint
-	github.com/robertkrimen/otto/otto
 )
