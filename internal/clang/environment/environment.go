@@ -27,9 +27,9 @@ type Options struct {
 	HeldOut   []string // more of them, which are only measured
 }
 
-// The shares of the callees whose decisions a rollout reverses. The first round knows least, so it strays most.
+// The shares of the decisions that a rollout reverses. The first round knows least, so it strays most.
 const (
-	firstExploreRate = 0.25
+	firstExploreRate = 0.2
 	laterExploreRate = 0.08
 )
 
@@ -141,7 +141,7 @@ func (e *environment) Prepare(r train.Rollout) error {
 
 func (e *environment) Run(ctx context.Context, dir string) error { return rollout.Run(ctx, dir) }
 
-// These features mostly tell which module a call is in. A new network would learn its corpus by heart from them.
+// These features mostly tell which module a call is in. The critic would learn its corpus by heart from them.
 var moduleFeatures = []int{rollout.Feature("node_count"), rollout.Feature("edge_count")}
 
 func (e *environment) Observe(r train.Rollout) error {
@@ -174,38 +174,20 @@ func hideModuleFeatures(program rollout.Program) {
 	}
 }
 
-// Under LTO, for one, cc cannot tell the callee. So that the policy works there too,
-// it sees one row in so many a second time, without the callee's features.
-const anonymousStride = 6
-
 func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand) (*train.Credit, error) {
-	rows := e.experience.Rows()
-	if rows == 0 {
+	if e.experience.Rows() == 0 {
 		return nil, errors.New("the sources have no calls to decide")
 	}
 	explained, err := e.experience.Assess(ctx, passes, random)
 	if err != nil {
 		return nil, err
 	}
-	anonymousRows := rows / anonymousStride
+	v := newView(&e.experience, e.fineTunes)
 	return &train.Credit{
-		Rows: rows + anonymousRows,
-		Row: func(i int) []byte {
-			if i < rows {
-				return reward.Pack(e.experience.Row(i))
-			}
-			row := slices.Clone(e.experience.Row((i - rows) * anonymousStride))
-			clear(row[:len(llvm.Callee)])
-			return reward.Pack(row)
-		},
-		Advantages: func(yes []float64) []float64 {
-			advantages := e.experience.Advantages(yes)
-			for i := range anonymousRows {
-				advantages = append(advantages, advantages[i*anonymousStride])
-			}
-			return advantages
-		},
-		Figures: []float64{meanChange(e.baseline, e.latest), explained},
+		Rows:       len(v.rows),
+		Row:        func(i int) []byte { return v.rows[i] },
+		Advantages: func([]float64) []float64 { return v.advantages },
+		Figures:    []float64{meanChange(e.baseline, e.latest), explained},
 	}, nil
 }
 

@@ -16,19 +16,89 @@ import (
 )
 
 // Advantages returns for each row what a policy gains by inlining the calls that have those features.
-// It follows [Experience.Assess]. Yes gives the probability that the policy inlines each row, and may be nil.
-func (e *Experience) Advantages(yes []float64) []float64 {
+// It follows [Experience.Assess].
+func (e *Experience) Advantages() []float64 {
 	advantages := make([]float64, len(e.rows))
-	for _, p := range e.projects {
-		for _, b := range p.builds {
-			// Between counting bytes, which only large programs would decide, and percentages, where a tiny one has too much say.
-			weight := 1 / math.Sqrt(b.bytes)
-			for i, saved := range b.savings(p.dropped, yes) {
-				advantages[b.calls[i].row] += weight * saved
-			}
+	e.eachBuild(func(b *build) {
+		// Between counting bytes, which only large programs would decide, and percentages, where a tiny one has too much say.
+		weight := 1 / math.Sqrt(b.bytes)
+		for i, saved := range b.savings() {
+			advantages[b.calls[i].row] += weight * saved
 		}
+	})
+	// Scaling a row leaves its best decision as it is. Unscaled, most of the learning
+	// would go to what is plain anyway: that a huge function with many calls should stay one.
+	const plainGrowth = 400 // bytes, at which a row counts half
+	for row, features := range e.rows {
+		advantages[row] /= 1 + e.roughCode(row)*float64(features[calleeCalls])/plainGrowth
 	}
 	return advantages
+}
+
+// savings returns the bytes that inlining each call saves the program.
+func (b *build) savings() []float64 {
+	const leastClaim = 3 // bytes, so that a call that costs nothing still has a share
+
+	own, copies := b.countCopies()
+	balances := b.balances(own, copies)
+	costs, claims := make([]float64, len(b.calls)), make([]float64, len(b.calls))
+	for i, c := range b.calls {
+		if copies[c.caller] == 0 {
+			continue // the program does not use the caller
+		}
+		caller := &balances[b.bodies[c.caller].function]
+		part := copies[c.caller] / caller.copies // the caller's other modules have the same call, and bear the rest
+		costs[i] = part * caller.costOf(c.growth, c.inlined)
+		claims[i] = max(costs[i], 0) + part*leastClaim
+	}
+
+	savings := b.shares(claims, own, copies)
+	for i, c := range b.calls {
+		savings[i] = savings[i]*balances[b.bodies[c.callee].function].freed() - costs[i]
+	}
+	return savings
+}
+
+// shares returns the part of its callee that each call is credited with, given their claims.
+func (b *build) shares(claims, own, copies []float64) []float64 {
+	// A declined call that comes up again must not claim twice. So a first decision shares with the other first
+	// decisions, and a repeated one with the calls that are in the program in the end.
+	first, final := make([]float64, len(b.functions)), make([]float64, len(b.functions))
+	inModule := make([]float64, len(b.bodies)) // the first decisions' claims on each body
+	for i, c := range b.calls {
+		callee := b.bodies[c.callee].function
+		if !c.repeated {
+			first[callee] += claims[i]
+			inModule[c.callee] += claims[i]
+		}
+		if c.inlined {
+			final[callee] += claims[i]
+		} else if claims[i] > 0 {
+			final[callee] += claims[i] * own[c.caller] / copies[c.caller]
+		}
+	}
+
+	// Within a module a policy knows what it has done. Once a call stays, the later ones have nothing
+	// to gain. Once some are inlined, their cost is spent, and the rest have all the more.
+	stays, open := make([]bool, len(b.bodies)), slices.Clone(inModule)
+	shares := make([]float64, len(b.calls))
+	for i, c := range b.calls {
+		claim, callee := claims[i], b.bodies[c.callee].function
+		switch {
+		case claim == 0 || stays[c.callee]:
+		case c.repeated:
+			shares[i] = claim / max(final[callee], claim)
+		default:
+			shares[i] = inModule[c.callee] / first[callee] * claim / max(open[c.callee], claim)
+		}
+		if c.inlined && !c.repeated {
+			open[c.callee] -= claim
+		}
+		if !c.inlined && own[c.caller] > 0 {
+			stays[c.callee] = true
+		}
+	}
+	return shares
 }
 
 // countCopies returns how often each body is in the program as a function of its own, and how often in all.
@@ -62,34 +132,10 @@ type balance struct {
 	growth    float64 // if they are all inlined
 	bytes     float64 // as a function of its own
 	droppable bool
-	external  bool // it belongs to another library, so keeping it costs nothing
+	imported  bool // it belongs to another library
 }
 
-// freed returns the bytes that leave the program with the function's last call.
-func (f *balance) freed() float64 {
-	if !f.droppable || f.external {
-		return 0
-	}
-	return f.bytes
-}
-
-// costOf returns what it costs the program if the function grows. If hasGrown, its sizes already include that.
-func (f *balance) costOf(growth float64, hasGrown bool) float64 {
-	// How often the function's code is in the program if none of its calls is inlined, and if all are.
-	ifCalled, ifInlined := 1.0, f.calls
-	if f.external {
-		ifCalled = 0
-	} else if !f.droppable {
-		ifInlined++
-	}
-	gain := f.freed() - f.growth // from inlining them all
-	if hasGrown {
-		gain += (ifInlined - ifCalled) * growth
-	}
-	return min(ifCalled*growth+max(gain, 0), ifInlined*growth+max(-gain, 0))
-}
-
-func (b *build) balances(dropped []bool, own, copies []float64) []balance {
+func (b *build) balances(own, copies []float64) []balance {
 	balances := make([]balance, len(b.functions))
 	for i, body := range b.bodies {
 		f := &balances[body.function]
@@ -110,57 +156,47 @@ func (b *build) balances(dropped []bool, own, copies []float64) []balance {
 		if f.copies > 0 {
 			f.bytes /= f.copies
 		}
-		f.droppable = f.calls > 0 && (!function.Pinned || dropped[i])
-		f.external = function.Linkage == ir.Available
+		f.droppable = f.calls > 0 && !function.Pinned
+		f.imported = function.Linkage == ir.Available
 	}
 	return balances
 }
 
-// savings returns the bytes that inlining each call saves the program.
-func (b *build) savings(dropped []bool, yes []float64) []float64 {
-	const (
-		leastClaim = 3    // bytes, so that a call that costs nothing still has a share
-		sureShare  = 0.15 // more goes to the calls that the policy is least likely to inline, since they keep the callee alive
-	)
-	own, copies := b.countCopies()
-	balances := b.balances(dropped, own, copies)
+// importBytes is about half of what a program spends on naming a function of another library.
+// The other half is for the functions that its body calls, which may then have to be named.
+const importBytes = 64
 
-	// A declined call that comes up again must not claim twice. So a first decision shares with the other first
-	// decisions, and a repeated one with the calls that are in the program in the end.
-	firstClaims, finalClaims := make([]float64, len(b.functions)), make([]float64, len(b.functions))
-	savings, claims := make([]float64, len(b.calls)), make([]float64, len(b.calls))
-	for i, c := range b.calls {
-		if copies[c.caller] == 0 {
-			continue // the program does not use the caller
-		}
-		caller := &balances[b.bodies[c.caller].function]
-		part := copies[c.caller] / caller.copies // the caller's other modules have the same call, and bear the rest
-		cost := part * caller.costOf(c.growth, c.inlined)
-		savings[i] = -cost
-		claims[i] = max(cost, 0) + part*leastClaim
-		if yes != nil {
-			claims[i] *= 1 - yes[c.row] + sureShare
-		}
+// freed returns the bytes that leave the program with the function's last call.
+func (f *balance) freed() float64 {
+	switch {
+	case !f.droppable:
+		return 0
+	case f.imported:
+		return importBytes
+	}
+	return f.bytes
+}
 
-		callee := b.bodies[c.callee].function
-		if !c.repeated {
-			firstClaims[callee] += claims[i]
-		}
-		if c.inlined {
-			finalClaims[callee] += claims[i]
-		} else {
-			finalClaims[callee] += claims[i] * own[c.caller] / copies[c.caller]
-		}
+// flipShare is how much of what a caller gains by being inlined counts as lost when it flips. Most are
+// wrappers in a chain, where some link stays a function in any case. It was tuned on held-out programs.
+const flipShare = 0.3
+
+// costOf returns what it costs the program if the function grows. If hasGrown, its sizes already include that.
+func (f balance) costOf(growth float64, hasGrown bool) float64 {
+	if hasGrown {
+		f.bytes -= growth
+		f.growth -= f.calls * growth
 	}
-	for i, c := range b.calls {
-		callee := b.bodies[c.callee].function
-		total := firstClaims[callee]
-		if c.repeated {
-			total = finalClaims[callee]
-		}
-		if claims[i] > 0 {
-			savings[i] += balances[callee].freed() * claims[i] / max(total, claims[i])
-		}
+	// A small wrapper often seems to shrink its callers, but that is the stack frame of those
+	// that are wrappers themselves. Counted for every copy, it would make any wrapper look too good to grow.
+	gain := flipShare * (f.freed() - max(f.growth, 0))
+
+	// How often the function's code is in the program if none of its calls is inlined, and if all are.
+	ifCalled, ifInlined := 1.0, f.calls
+	if f.imported {
+		ifCalled = 0
+	} else if !f.droppable {
+		ifInlined++
 	}
-	return savings
+	return min(ifCalled*growth+max(gain, 0), ifInlined*growth+max(-gain, 0))
 }

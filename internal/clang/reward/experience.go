@@ -12,6 +12,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/clang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/train"
@@ -23,13 +24,7 @@ import (
 type Experience struct {
 	rows     [][]int32 // the distinct rows of features
 	rowIndex map[string]int32
-	projects []*project
-}
-
-type project struct {
-	builds []*build
-	// dropped marks the functions that some build inlined and did not keep, which shows that they can go.
-	dropped []bool
+	projects [][]*build // the builds of each
 }
 
 // A build is a project in one rollout.
@@ -73,19 +68,17 @@ func Pack(row []int32) []byte {
 func (e *Experience) Add(programs []rollout.Program) error {
 	if e.projects == nil {
 		e.rowIndex = make(map[string]int32)
-		for _, program := range programs {
-			e.projects = append(e.projects, &project{dropped: make([]bool, len(program.Functions))})
-		}
+		e.projects = make([][]*build, len(programs))
 	}
 	for i, program := range programs {
-		if len(programs) != len(e.projects) || len(program.Functions) != len(e.projects[i].dropped) {
+		if len(programs) != len(e.projects) || len(e.projects[i]) > 0 && len(program.Functions) != len(e.projects[i][0].functions) {
 			return errors.New("a rollout has other programs or functions: the source changed during training")
 		}
 		b := &build{bytes: float64(program.Bytes), functions: program.Functions}
 		for j, module := range program.Modules {
 			e.addModule(b, int32(j), module)
 		}
-		e.projects[i].add(b)
+		e.projects[i] = append(e.projects[i], b)
 	}
 	return nil
 }
@@ -137,16 +130,6 @@ func (e *Experience) intern(row []int32) int32 {
 	return i
 }
 
-func (p *project) add(b *build) {
-	p.builds = append(p.builds, b)
-	_, copies := b.countCopies()
-	for i, body := range b.bodies {
-		if copies[i] > 0 && !b.functions[body.function].Kept {
-			p.dropped[body.function] = true
-		}
-	}
-}
-
 // Assess estimates the sizes that [Experience.Advantages] needs, going over the decisions about so many times.
 // It returns the share of the differences between a function's builds that its estimates explain.
 func (e *Experience) Assess(ctx context.Context, passes int, random *rand.Rand) (explained float64, err error) {
@@ -165,7 +148,11 @@ const (
 	leastError       = 12
 )
 
-var costSum, callSiteCost = rollout.Feature("cost_sum"), rollout.Feature("callsite_cost")
+var (
+	costSum      = rollout.Feature("cost_sum")
+	callSiteCost = rollout.Feature("callsite_cost")
+	calleeCalls  = rollout.Feature("callee_calls")
+)
 
 // roughCode returns the size of a callee's code by LLVM's cost, which has the call's own taken off.
 func (e *Experience) roughCode(row int) float64 {
@@ -184,8 +171,8 @@ func (e *Experience) problem(errorShare float64) *additive.Problem {
 }
 
 func (e *Experience) eachBuild(visit func(*build)) {
-	for _, p := range e.projects {
-		for _, b := range p.builds {
+	for _, builds := range e.projects {
+		for _, b := range builds {
 			visit(b)
 		}
 	}
@@ -222,41 +209,9 @@ func (e *Experience) estimateBodies(ctx context.Context, steps int, random *rand
 // estimateGrowth finds what each call adds to its caller, by comparing the builds of each function.
 // It learns the difference from the callee's size, so that an error in that size cancels when the two are compared.
 func (e *Experience) estimateGrowth(ctx context.Context, steps int, random *rand.Rand) (explained float64, err error) {
-	rough := func(b *build, c *call) float64 { return b.bodies[c.callee].bytes - functionOverhead - callBytes }
-	problem := e.problem(0.3)
-	for _, p := range e.projects {
-		type key struct{ module, function int32 }
-		var groups [][]additive.Sum
-		groupIndex := make(map[key]int)
-		for _, b := range p.builds {
-			sums := make([]additive.Sum, len(b.bodies))
-			for i, body := range b.bodies {
-				sums[i].Total = []float64{body.bytes}
-			}
-			for _, c := range b.calls {
-				if sum := &sums[c.caller]; c.inlined {
-					sum.Terms = append(sum.Terms, c.row)
-					sum.Total[0] -= rough(b, &c)
-				}
-			}
-			for i, body := range b.bodies {
-				if !body.emitted {
-					continue
-				}
-				group, ok := groupIndex[key{body.module, body.function}]
-				if !ok {
-					group = len(groups)
-					groupIndex[key{body.module, body.function}] = group
-					groups = append(groups, nil)
-				}
-				groups[group] = append(groups[group], sums[i])
-			}
-		}
-		for _, group := range groups {
-			if len(group) > 1 {
-				problem.Groups = append(problem.Groups, group)
-			}
-		}
+	problem := e.problem(0.15)
+	for _, builds := range e.projects {
+		problem.Groups = append(problem.Groups, compareBuilds(builds)...)
 	}
 	corrections, explained, err := problem.Fit(ctx, steps, random)
 	if err != nil {
@@ -265,8 +220,45 @@ func (e *Experience) estimateGrowth(ctx context.Context, steps int, random *rand
 	e.eachBuild(func(b *build) {
 		for i := range b.calls {
 			c := &b.calls[i]
-			c.growth = rough(b, c) + corrections[c.row]
+			c.growth = b.roughGrowth(c) + corrections[c.row]
 		}
 	})
 	return explained, nil
+}
+
+func (b *build) roughGrowth(c *call) float64 {
+	return b.bodies[c.callee].bytes - functionOverhead - callBytes
+}
+
+// compareBuilds returns a group for each body that several of a project's builds emitted.
+// A sum in it is the body's size in one build, less the rough growth of the calls that were inlined there.
+func compareBuilds(builds []*build) [][]additive.Sum {
+	type key struct{ module, function int32 }
+	var groups [][]additive.Sum
+	groupIndex := make(map[key]int)
+	for _, b := range builds {
+		sums := make([]additive.Sum, len(b.bodies))
+		for i, body := range b.bodies {
+			sums[i].Total = []float64{body.bytes}
+		}
+		for _, c := range b.calls {
+			if sum := &sums[c.caller]; c.inlined {
+				sum.Terms = append(sum.Terms, c.row)
+				sum.Total[0] -= b.roughGrowth(&c)
+			}
+		}
+		for i, body := range b.bodies {
+			if !body.emitted {
+				continue
+			}
+			group, ok := groupIndex[key{body.module, body.function}]
+			if !ok {
+				group = len(groups)
+				groupIndex[key{body.module, body.function}] = group
+				groups = append(groups, nil)
+			}
+			groups[group] = append(groups[group], sums[i])
+		}
+	}
+	return slices.DeleteFunc(groups, func(group []additive.Sum) bool { return len(group) < 2 })
 }

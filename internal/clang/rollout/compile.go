@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -107,13 +108,20 @@ var costSum, calleeCalls = Feature("cost_sum"), Feature("callee_calls")
 // explore compiles with some decisions reversed, and records them all.
 func (b *builder) explore(o *object, source *Source, command []string, remarks string) (err error) {
 	command = append(command, "-fsave-optimization-record", "-foptimization-record-passes=inline-ml", "-foptimization-record-file="+remarks)
+	random := rand.New(rand.NewPCG(b.Seed, xxh3.HashString(source.Hash)))
 	o.module, err = b.inliner.Compile(source.Dir, command, func(call clang.Call) bool {
 		features := make([]int32, len(llvm.InlineCallee.Features))
 		for i := range features {
 			features[i] = int32(max(math.MinInt32, min(spec.Int64.Float(call.Row, i), math.MaxInt32)))
 		}
 		o.decisions = append(o.decisions, decision{tag: call.Tag, features: features})
-		return call.Inline != b.reverses(call, features)
+		// Half of the reversals go by the call. The others go by the callee, the same in every module, to show the program without it.
+		draw := random.Float64()
+		if call.Callee != nil {
+			draw = min(draw, float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed))/math.MaxUint64)
+		}
+		reversed := draw < b.reversalRate(call.Inline, features)/2
+		return call.Inline != reversed
 	})
 	if err != nil {
 		return err
@@ -122,23 +130,22 @@ func (b *builder) explore(o *object, source *Source, command []string, remarks s
 	return o.readRemarks(remarks)
 }
 
-// reverses reports whether to do the opposite of what the model says. It goes by the callee,
-// the same in every module, since a function leaves the program only when all its calls do.
-func (b *builder) reverses(call clang.Call, features []int32) bool {
+// reversalRate returns the probability of doing the opposite of what the model says.
+func (b *builder) reversalRate(inline bool, features []int32) float64 {
 	const (
-		hopelessGrowth = 3000 // in units of cost, of which an instruction has 5
 		// To keep a call that costs more than its body teaches little, and hides what its callers could become.
-		trivialShare = 1.0 / 3
+		trivialShare = 0.25
+		// Nor is there much doubt about a large function with many calls. The unit is LLVM's, of which an instruction has 5.
+		hugeCost = 500
 	)
-	cost := int64(features[costSum])
-	rate := b.ExploreRate
+	cost := features[costSum]
 	switch {
-	case call.Callee == nil, !call.Inline && cost*int64(features[calleeCalls]) > hopelessGrowth:
-		return false
-	case call.Inline && cost <= 0:
-		rate *= trivialShare
+	case inline && cost <= 0:
+		return trivialShare * b.ExploreRate
+	case !inline && cost > hugeCost:
+		return b.ExploreRate / float64(max(1, features[calleeCalls]))
 	}
-	return float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed)) < rate*math.MaxUint64
+	return b.ExploreRate
 }
 
 // readRemarks completes the decisions from LLVM's optimization remarks, which name the caller and say whether inlining succeeded.

@@ -43,7 +43,7 @@ func (b *builder) link(ctx context.Context, project Project, objects []*object) 
 
 	program := Program{Name: project.Name, Bytes: linked.loadable}
 	if b.ExploreRate > 0 {
-		program.describe(objects, roots, linked)
+		program.describe(objects, linked)
 	}
 	return program, nil
 }
@@ -74,13 +74,10 @@ func rootsOf(objects []*object) []string {
 }
 
 // describe fills in the program's functions and modules.
-func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
+func (p *Program) describe(objects []*object, linked *symbols) {
 	kept, usedElsewhere := make(map[string]bool), make(map[string]bool)
 	for _, f := range linked.functions {
 		kept[f.name] = true
-	}
-	for _, name := range roots {
-		usedElsewhere[name] = true
 	}
 	for _, o := range objects {
 		for _, f := range o.module.Functions {
@@ -112,7 +109,7 @@ func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
 			if function.Linkage == ir.Available {
 				function.Linkage = f.Linkage // another module may be the one that emits it
 			}
-			isUsedElsewhere := usedElsewhere[f.Name] && f.Linkage != ir.Internal
+			isUsedElsewhere := f.Linkage == ir.External || usedElsewhere[f.Name] && f.Linkage != ir.Internal
 			function.Pinned = function.Pinned || isUsedElsewhere || f.References > 0 || slices.Contains(f.Callers, f)
 		}
 		p.Modules = append(p.Modules, o.describe(index))

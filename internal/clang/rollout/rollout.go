@@ -35,7 +35,7 @@ type Job struct {
 	Projects []Project `json:"projects"`
 	// Heuristic is set to build with plain clang. Otherwise the folder holds a model.
 	Heuristic bool `json:"heuristic"`
-	// ExploreRate is the share of the callees whose decisions are reversed, and Seed chooses them.
+	// ExploreRate is the share of the decisions that are reversed, and Seed chooses them.
 	// Only a job that explores records its functions and calls.
 	ExploreRate float64 `json:"explore_rate"`
 	Seed        uint64  `json:"seed"`
@@ -63,7 +63,7 @@ type Program struct {
 type Function struct {
 	Name    string
 	Linkage ir.Linkage
-	// Pinned is set if inlining cannot remove its last use: it is exported, its address is taken,
+	// Pinned is set if inlining cannot remove its last use: it is external, its address is taken,
 	// it calls itself, or a module that lacks its body calls it.
 	Pinned bool
 	Kept   bool // whether the linker kept it

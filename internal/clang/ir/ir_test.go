@@ -1,0 +1,86 @@
+package ir
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const text = `source_filename = "a@b.cpp"
+@table = constant [1 x ptr] [ptr @virtual], comdat($table)
+@.str = private constant [9 x i8] c"@helper(\00"
+
+; Function Attrs: minsize optsize
+define dso_local i32 @main() #0 personality ptr @__gxx_personality_v0 {
+  invoke void @helper(ptr @.str)
+          to label %1 unwind label %2
+
+1:
+    #dbg_declare(ptr @virtual, !1)
+  call void @helper(ptr @"odd \22name")
+  ret i32 0
+}
+
+; Function Attrs: inlinehint nounwind
+declare void @elsewhere()
+
+define internal void @helper(ptr %0) {
+  call void @elsewhere()
+  ret void
+}
+
+; Function Attrs: inlinehint nounwind
+define linkonce_odr void @virtual() comdat {
+  ret void
+}
+
+define available_externally void @"odd \22name"() {
+  ret void
+}
+
+attributes #0 = { minsize }
+!0 = !{ptr @helper}
+`
+
+func TestRead(t *testing.T) {
+	m, err := Read(strings.NewReader(text))
+	require.NoError(t, err)
+	main, helper := m.byName["main"], m.byName["helper"]
+	for _, want := range []Function{
+		{Name: "main", Linkage: External, Instructions: 3, Personality: true},
+		{Name: "helper", Linkage: Internal, Instructions: 2, Callers: []*Function{main, main}, Invokes: 1},
+		{Name: "virtual", Linkage: LinkOnce, Instructions: 1, InlineHint: true, NoUnwind: true, References: 1},
+		{Name: `odd "name`, Linkage: Available, Instructions: 1, References: 1},
+		{Name: "elsewhere", Callers: []*Function{helper}},
+	} {
+		assert.Equal(t, &want, m.byName[want.Name])
+	}
+}
+
+func TestParseName(t *testing.T) {
+	words := strings.Fields
+	for mangled, want := range map[string]Name{
+		"main":                                {},
+		"_Z4freev":                            {Identifiers: words("free")},
+		"_ZNK2db4File2IdEv":                   {Identifiers: words("db File Id"), Class: "File"},
+		"_ZN2db4FileC2ERKS0_":                 {Identifiers: words("db File"), Class: "File", Constructor: true},
+		"_ZNSt6vectorIN2db4FileESaIS1_EED2Ev": {Identifiers: words("vector db File"), Standard: true, Template: true, Destructor: true},
+		"_ZNSt5arrayIiLm16EE4sizeEv":          {Identifiers: words("array size"), Standard: true, Template: true},
+		"_Z99short":                           {Identifiers: words("short")},
+	} {
+		assert.Equal(t, want, ParseName(mangled), mangled)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(text)
+	f.Fuzz(func(t *testing.T, text string) {
+		m, err := Read(strings.NewReader(text))
+		require.NoError(t, err)
+		for _, function := range m.Functions {
+			assert.LessOrEqual(t, len(ParseName(function.Name).Class), len(function.Name))
+		}
+	})
+}
