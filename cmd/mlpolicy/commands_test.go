@@ -11,6 +11,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile/profiletest"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // scriptCommands are those that scripts have beyond testscript's own.
@@ -43,6 +48,13 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 	// profile FILE STACK... writes a CPU profile with one sample for each stack.
 	"profile": func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(os.WriteFile(ts.MkAbs(args[0]), profiletest.Encode(args[1:]...), 0o666))
+	},
+
+	// shapemodel DIR writes a model for code shape that makes every part compact but the alignment.
+	"shapemodel": func(ts *testscript.TestScript, _ bool, args []string) {
+		g := new(graph.Graph)
+		learn.AddOutput(g, goshape.DecisionName, graph.Cast(learn.AddInput(g, spec.Of[int64]("part", 1)), spec.Float32))
+		ts.Check(train.WriteModel(ts.MkAbs(args[0]), g))
 	},
 
 	// hassize FILE JSON KEY... asserts that a file's size is the number that some keys and indices lead to.

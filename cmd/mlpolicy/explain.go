@@ -10,19 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/explain"
-	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
-	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 func init() {
 	var flags goFlags
-	var asJSON bool
+	var asJSON, shapesOnly bool
 	cmd := &cobra.Command{
 		Use:   "explain [flags] FILE:LINE|FUNCTION [PACKAGES...] [-- BUILD FLAGS]",
-		Short: "Say why the calls on a line or in a function were inlined or not",
-		Long: `Explain says what was decided at each call and by what, what the stock compiler would do,
-and which features would flip the model's answer. The calls that inlining exposes are indented.
+		Short: "Say what a policy decided on a line or in a function, and why",
+		Long: `Explain says what was decided at each call and by what, what the stock compiler would do, which change
+in one feature would reverse the model's answer, and which line of a plan would reverse the decision.
+The calls that inlining exposes are indented. For a function it also gives the shape of its code.
 
 It builds the file's package, or for a function ./..., unless you name others.
 Give it the flags of the build that you want explained.`,
@@ -33,51 +33,85 @@ Give it the flags of the build that you want explained.`,
 			if len(args) == 0 {
 				return usagef("explain needs FILE:LINE or a function's name")
 			}
-			opts, err := flags.options()
+			checked, err := flags.checked()
 			if err != nil {
 				return err
 			}
-			calls, err := explain.Calls(cmd.Context(), opts, args[0], args[1:], buildFlags)
-			if err != nil {
+			r, err := explain.Explain(cmd.Context(), checked, args[0], args[1:], buildFlags)
+			switch {
+			case err != nil:
 				return err
+			case shapesOnly && len(r.Shapes) == 0:
+				return fmt.Errorf("no model or plan decided the shape of a function at %s", args[0])
+			case shapesOnly:
+				return printResult(r.Shapes, asJSON, func(w io.Writer, shapes []explain.Shape) { printExplained(w, nil, shapes) })
 			}
-			return printResult(calls, asJSON, printCalls)
+			calls := append([]explain.Call{}, r.Calls...) // none is [] in JSON
+			return printResult(calls, asJSON, func(w io.Writer, calls []explain.Call) { printExplained(w, calls, r.Shapes) })
 		},
 	}
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the calls as JSON, with all their features and flips")
+	cmd.Flags().BoolVar(&shapesOnly, "shape", false, "print only the code shapes, also as JSON")
 	root.AddCommand(cmd)
 }
 
-func printCalls(w io.Writer, calls []explain.Call) {
-	const shownFlips = 4
-	does := map[bool]string{true: "would inline it", false: "would not inline it"}
+func printExplained(w io.Writer, calls []explain.Call, shapes []explain.Shape) {
 	for i, c := range calls {
 		if i > 0 && c.Depth == 0 {
 			fmt.Fprintln(w)
 		}
-		printf := func(format string, args ...any) { fmt.Fprintf(w, strings.Repeat("    ", c.Depth)+format+"\n", args...) }
-		outcome := map[bool]string{true: "inlined", false: "not inlined"}[c.Inlined]
-		printf("%s:%d:%d: %s is %s in %s", path.Base(c.File), c.Line, c.Column, symbol.PlainName(c.Callee), outcome, c.Caller)
-		if c.Rule == "" {
-			printf("  decided by  %s", c.By)
-		} else {
-			printf("  decided by  %s (%s): %s", c.By, c.Rule, c.Reason)
+		printCall(w, c)
+	}
+	for i, s := range shapes {
+		if i > 0 || len(calls) > 0 {
+			fmt.Fprintln(w)
 		}
-		printf("  stock       %s", does[c.StockInlines])
-		if c.ModelInlines == nil {
-			continue
-		}
+		printShape(w, s)
+	}
+}
+
+func printCall(w io.Writer, c explain.Call) {
+	const shownFlips = 4
+	printf := func(format string, args ...any) { fmt.Fprintf(w, strings.Repeat("    ", c.Depth)+format+"\n", args...) }
+	outcome := map[bool]string{true: "inlined", false: "not inlined"}
+	would := map[bool]string{true: "would inline it", false: "would not inline it"}
+
+	printf("%s:%d:%d: %s is %s in %s", path.Base(c.File), c.Line, c.Column, symbol.PlainName(c.Callee), outcome[c.Inlined], c.Caller)
+	printf("  decided by  %s", decidedBy(c.By, c.Rule, c.Reason))
+	printf("  stock       %s", would[c.StockInlines])
+	if c.ModelInlines != nil {
 		if c.Rule != "" {
-			printf("  model       %s", does[*c.ModelInlines])
+			printf("  model       %s", would[*c.ModelInlines])
 		}
 		var flips []string
 		for _, f := range c.Flips[:min(len(c.Flips), shownFlips)] {
 			flips = append(flips, fmt.Sprintf("%s %d -> %d", f.Feature, f.From, f.To))
 		}
 		printf("  flips with  %s", cmp.Or(strings.Join(flips, ", "), "no single feature"))
-		if c.By != policies.ByRule.String() {
-			printf("  to reverse  %v", plan.CallEntry(c.Name, !c.Inlined))
-		}
+	}
+	if c.Reverse != "" {
+		printf("  to reverse  %s", c.Reverse)
+	}
+	if c.Obstacle != "" {
+		printf("  held by     %s: %s", c.Obstacle, goinline.Reason(c.Obstacle))
+	}
+}
+
+func decidedBy(by, rule, reason string) string {
+	if rule == "" {
+		return by
+	}
+	return fmt.Sprintf("%s (%s): %s", by, rule, reason)
+}
+
+func printShape(w io.Writer, s explain.Shape) {
+	form := map[bool]string{true: "compact", false: "fast"}
+	fmt.Fprintf(w, "%s:%d: the code of %s\n", path.Base(s.File), s.Line, s.Name)
+	for _, f := range s.Forms {
+		fmt.Fprintf(w, "  %-12s  %-7s  by %s\n", f.Part, form[f.Compact], decidedBy(f.By, f.Rule, f.Reason))
+	}
+	for _, line := range s.Changes {
+		fmt.Fprintf(w, "  %-12s  %s\n", "to change", line)
 	}
 }

@@ -8,7 +8,8 @@ import (
 
 func init() {
 	var flags goFlags
-	var log, chdir string
+	var logs gotool.Logs
+	var chdir string
 	cmd := &cobra.Command{
 		Use:   "go [flags] build|test|run|install ...",
 		Short: "Run the go command with a policy inside its compiler",
@@ -26,26 +27,27 @@ The first run with each version of Go builds a compiler, which takes about a min
 				args = append([]string{"-C", chdir}, args...)
 			}
 			if gotool.Compiles(args) {
-				return childExit(runGo(&flags, log, args))
+				return childExit(runGo(&flags, logs, args))
 			}
-			if log != "" {
+			if logs.Any() {
 				return usagef("--log needs go build, test, run or install")
 			}
 			return childExit(gotool.RunStock(append([]string{"go"}, args...)))
 		},
 	}
 	flags.addDriver(cmd)
-	cmd.Flags().StringVar(&log, "log", "", "write each decision and its features to this training log `file`")
+	cmd.Flags().StringVar(&logs.Calls, "log", "", "write each decision on a call, and its features, to this training log `file`")
+	cmd.Flags().StringVar(&logs.Shapes, "shape-log", "", "write each decision on a function's code shape to this training log `file`")
 	// The go command takes -C before its verb, where it would pass for one of our flags.
 	cmd.Flags().StringVarP(&chdir, "C", "C", "", "")
 	cmd.Flags().MarkHidden("C")
 	root.AddCommand(cmd)
 }
 
-func runGo(flags *goFlags, log string, args []string) error {
+func runGo(flags *goFlags, logs gotool.Logs, args []string) error {
 	project, err := flags.project(args)
 	if err != nil {
 		return err
 	}
-	return project.Go(args, log)
+	return project.Go(args, logs)
 }

@@ -55,14 +55,6 @@ func (f *goFlags) project(args []string) (*gotool.Project, error) {
 	return gotool.OpenProject(flags, args)
 }
 
-func (f *goFlags) options() (gotool.Options, error) {
-	project, err := f.project(nil)
-	if err != nil {
-		return gotool.Options{}, err
-	}
-	return project.Options("")
-}
-
 // splitBuildFlags returns the arguments before "--", and the flags for go build after it.
 func splitBuildFlags(cmd *cobra.Command, args []string) (operands, buildFlags []string) {
 	dash := cmd.ArgsLenAtDash()

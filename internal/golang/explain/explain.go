@@ -1,4 +1,4 @@
-// Package explain says why the Go compiler, under a policy, inlined a call or did not.
+// Package explain says why the Go compiler, under a policy, inlined a call or did not, and how it shaped a function.
 package explain
 
 import (
@@ -34,68 +34,136 @@ type Call struct {
 	ModelInlines *bool            `json:"model_inlines,omitempty"`
 	Flips        []Flip           `json:"flips,omitempty"`
 	Features     map[string]int64 `json:"features"`
+
+	// Reverse is a line of a plan that reverses the decision. If there is none, Obstacle may name the rule in the way.
+	Reverse  string `json:"to_reverse,omitempty"`
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
-// Calls builds some packages and explains the calls at a target: FILE:LINE, or a function's name.
+// A Result has what was decided at a target.
+type Result struct {
+	Calls  []Call
+	Shapes []Shape
+}
+
+// A query is a target, and the build to look for it in.
+type query struct {
+	ctx    context.Context
+	target *target
+	opts   gotool.Options
+	dir    string
+	args   []string // of the go command
+}
+
+// Explain builds some packages and explains the decisions at a target: FILE:LINE, or a function's name.
 // With no packages it takes the file's own, or else all those below the current folder.
-func Calls(ctx context.Context, opts gotool.Options, target string, patterns, buildFlags []string) ([]Call, error) {
+func Explain(ctx context.Context, flags gotool.Flags, target string, patterns, buildFlags []string) (*Result, error) {
 	t, err := parseTarget(target)
 	if err != nil {
 		return nil, err
 	}
-	policy, err := gotool.Prepare(opts)
-	if err != nil {
-		return nil, err
-	}
-	verb, dir := "build", ""
+	q := &query{ctx: ctx, target: t}
+	verb := "build"
 	if strings.HasSuffix(t.file, "_test.go") {
 		verb = "test"
 	}
-	if _, err := os.Stat(t.file); err == nil && len(patterns) == 0 {
-		dir, patterns = filepath.Dir(t.file), []string{"."}
-	} else if len(patterns) == 0 {
+	if len(patterns) == 0 {
 		patterns = []string{"./..."}
+		if _, err := os.Stat(t.file); err == nil {
+			q.dir, patterns = filepath.Dir(t.file), []string{"."}
+		}
 	}
-	build, err := policy.Build(ctx, dir, slices.Concat([]string{verb}, buildFlags, patterns)...)
-	if err != nil {
+	q.args = slices.Concat([]string{verb}, buildFlags, patterns)
+	if err := q.choosePolicy(flags); err != nil {
 		return nil, err
+	}
+	r, err := q.explain()
+	if err == nil && len(r.Calls)+len(r.Shapes) == 0 {
+		return nil, fmt.Errorf("in %s, %s has no call that the compiler could inline: "+
+			"it never inlines an indirect call, a very large function, or one with defer, go, recover or go:noinline", strings.Join(patterns, " "), target)
+	}
+	return r, err
+}
+
+func (q *query) choosePolicy(flags gotool.Flags) error {
+	args := append([]string{"-C", cmp.Or(q.dir, ".")}, q.args...)
+	project, err := gotool.OpenProject(flags, args)
+	if err != nil {
+		return err
+	}
+	q.opts, err = project.OptionsFor(q.ctx, args)
+	if err != nil {
+		return err
+	}
+	own := project.File.Entries.Commands()
+	if len(own) > 0 && len(q.opts.Plan.Entries.Commands()) == 0 && flags.Warnings != nil {
+		fmt.Fprintf(flags.Warnings, "mlpolicy: this leaves out the lines that %s has for %s: name one as the package to build\n",
+			project.File.Path, strings.Join(own, " and "))
+	}
+	return nil
+}
+
+func (q *query) compile(opts gotool.Options) (*gotool.Policy, []gotool.Package, error) {
+	policy, err := gotool.Prepare(opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	build, err := policy.Build(q.ctx, q.dir, q.args...)
+	if err != nil {
+		return nil, nil, err
 	}
 	packages, err := build.Packages()
+	return policy, packages, err
+}
+
+func (q *query) explain() (*Result, error) {
+	policy, packages, err := q.compile(q.opts)
 	if err != nil {
 		return nil, err
 	}
+	q.target.locate(packages)
+	r, values := new(Result), newValues()
+	r.Calls, err = q.findCalls(packages, values.add)
+	if err != nil {
+		return nil, err
+	}
+	if q.opts.Model == gotool.Stock {
+		for i := range r.Calls {
+			r.Calls[i].By = gotool.Stock
+		}
+		return r, nil
+	}
+	for i := range r.Calls {
+		values.consult(policy, &r.Calls[i])
+	}
+	r.Shapes, err = q.findShapes(packages, r.Calls)
+	if err != nil {
+		return nil, err
+	}
+	return r, q.findReversals(r.Calls)
+}
 
-	var calls []Call
-	values, seen := newValues(), make(map[string]bool)
-	t.locate(packages)
+// findCalls returns the target's calls in all packages. It shows each package's record to visit.
+func (q *query) findCalls(packages []gotool.Package, visit func(*wire.Record)) (calls []Call, err error) {
+	seen := make(map[string]bool)
 	for _, pkg := range packages {
 		record, err := pkg.Record()
 		if err != nil {
 			return nil, err
 		}
-		values.add(record)
-		for _, c := range t.find(pkg, record) {
+		visit(record)
+		for _, c := range q.target.find(pkg, record) {
 			// Several packages may compile an instance, and they decide it alike.
-			if key := c.Caller + c.Name; !seen[key] {
-				seen[key], calls = true, append(calls, c)
+			if !seen[c.key()] {
+				seen[c.key()] = true
+				calls = append(calls, c)
 			}
-		}
-	}
-	if len(calls) == 0 {
-		return nil, fmt.Errorf("in %s, %s has no call that the compiler could inline: "+
-			"it never inlines an indirect call, a very large function, or one with defer, go, recover or go:noinline", strings.Join(patterns, " "), target)
-	}
-	for i := range calls {
-		if opts.Model != gotool.Stock {
-			if err := values.consult(policy, &calls[i]); err != nil {
-				return nil, err
-			}
-		} else {
-			calls[i].By = gotool.Stock
 		}
 	}
 	return calls, nil
 }
+
+func (c *Call) key() string { return c.Caller + " " + c.Name + " " + c.File }
 
 // find returns the target's calls in one package, in the order of the source.
 func (t *target) find(pkg gotool.Package, record *wire.Record) (calls []Call) {

@@ -41,30 +41,30 @@ func (v values) add(record *wire.Record) {
 	}
 }
 
-// consult fills in the model's answer to c, and its flips from the nearest.
-func (v values) consult(policy *gotool.Policy, c *Call) error {
+// consult fills in the model's answer to c, and its flips from the nearest. Where the model fails it has neither.
+func (v values) consult(policy *gotool.Policy, c *Call) {
 	row, id := make([]int64, len(goinline.Features)), symbol.NameID(c.Name)
 	for i, f := range goinline.Features {
 		row[i] = c.Features[f.Name]
 	}
 	answer, err := policy.Ask(row, id)
-	if c.ModelInlines = &answer; err != nil {
-		return err
+	if err != nil {
+		return
 	}
+	c.ModelInlines = &answer
 	for i, f := range goinline.Features {
 		from := row[i]
 		flips := func(value int64) bool {
 			row[i] = value
-			other, failure := policy.Ask(row, id)
-			row[i], err = from, cmp.Or(err, failure)
-			return other != answer
+			other, err := policy.Ask(row, id)
+			row[i] = from
+			return err == nil && other != answer
 		}
 		if to, ok := nearest(from, slices.Sorted(maps.Keys(v[i])), flips); ok {
 			c.Flips = append(c.Flips, Flip{f.Name, from, to, v.between(i, from, to)})
 		}
 	}
 	slices.SortStableFunc(c.Flips, func(a, b Flip) int { return cmp.Compare(a.Distance, b.Distance) })
-	return err
 }
 
 // nearest finds the nearest of some values that flips, and then the point on the way there where that starts.
@@ -85,7 +85,11 @@ func (v values) between(feature int, a, b int64) float64 {
 	halves, all := 0, 0
 	for value, calls := range v[feature] {
 		all += calls
-		halves += calls * max(cmp.Compare(value, a)-cmp.Compare(value, b), cmp.Compare(value, b)-cmp.Compare(value, a))
+		if value == a || value == b {
+			halves += calls
+		} else if min(a, b) < value && value < max(a, b) {
+			halves += 2 * calls
+		}
 	}
 	return float64(halves) / float64(2*all)
 }

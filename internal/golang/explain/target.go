@@ -26,7 +26,8 @@ type target struct {
 var position = regexp.MustCompile(`^(.+?):(\d{1,9})(?::(\d{1,9}))?:?$`)
 
 func parseTarget(text string) (*target, error) {
-	if m := position.FindStringSubmatch(text); m != nil {
+	m := position.FindStringSubmatch(text)
+	if m != nil {
 		t := &target{file: m[1]}
 		t.line, _ = strconv.Atoi(m[2])
 		t.column, _ = strconv.Atoi(m[3])
@@ -64,15 +65,20 @@ func (t *target) locate(packages []gotool.Package) {
 
 func (t *target) matches(pkg gotool.Package, d *wire.Decision) bool {
 	if t.function != nil {
-		name := looseName(d.Caller)
-		rest, inMain := strings.CutPrefix(name, "main.")
-		return d.Parent < 0 && (t.function.MatchString(name) || inMain && t.function.MatchString(pkg.ImportPath+"."+rest))
+		return d.Parent < 0 && t.isFunction(pkg, d.Caller)
 	}
-	if d.Line != t.line || t.column > 0 && d.Column != t.column {
-		return false
-	}
+	return d.Line == t.line && (t.column == 0 || d.Column == t.column) && t.isFile(d.File)
+}
+
+func (t *target) isFunction(pkg gotool.Package, name string) bool {
+	name = looseName(name)
+	rest, inMain := strings.CutPrefix(name, "main.")
+	return t.function.MatchString(name) || inMain && t.function.MatchString(pkg.ImportPath+"."+rest)
+}
+
+func (t *target) isFile(file string) bool {
 	if t.names == nil {
-		return strings.HasSuffix("/"+symbol.PortablePath(d.File), "/"+filepath.ToSlash(t.file))
+		return strings.HasSuffix("/"+symbol.PortablePath(file), "/"+filepath.ToSlash(t.file))
 	}
-	return t.names[d.File] || t.names[symbol.PortablePath(d.File)]
+	return t.names[file] || t.names[symbol.PortablePath(file)]
 }

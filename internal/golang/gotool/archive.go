@@ -2,6 +2,7 @@ package gotool
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,19 @@ func (pkg Package) Record() (*wire.Record, error) {
 		return nil, err
 	}
 	return wire.DecodeRecord(data)
+}
+
+// Shapes returns what the policy did to the shapes of the package's functions, which may be nothing.
+func (pkg Package) Shapes() (shapes wire.Shapes, err error) {
+	data, err := pkg.Member(wire.ShapeMember)
+	if errors.Is(err, errNoMember) {
+		return shapes, nil
+	}
+	if err != nil {
+		return shapes, err
+	}
+	err = json.Unmarshal(data, &shapes)
+	return shapes, err
 }
 
 // An archive is in the format of Unix's ar. Each member has a header of fixed columns, and is padded to an even size.

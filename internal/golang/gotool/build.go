@@ -67,14 +67,9 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 
 func (b *Build) isSet(name string) bool { return b.line.isSet(name, b.env["GOFLAGS"]) }
 
-// Run runs the build on this process's standard streams, reports what went amiss, and writes
-// the decisions to the file log unless that is empty. It may replace this process.
-func (b *Build) Run(log string) error { return b.run(log, Exec) }
-
-func (b *Build) runAndWait(log string) error { return b.run(log, Run) }
-
-// run gives b.Cmd to finish if nothing is left to do afterwards.
-func (b *Build) run(log string, finish func(*exec.Cmd) error) error {
+// run runs the build on this process's standard streams, reports what went amiss, and writes the logs.
+// If nothing is left to do afterwards, it gives b.Cmd to finish, which may replace this process.
+func (b *Build) run(logs Logs, finish func(*exec.Cmd) error) error {
 	opts := &b.policy.opts
 	check := (opts.namesCode() || opts.modelCanFail()) && opts.Bisect == "" && !b.line.versioned()
 	if b.isSet("n") {
@@ -91,13 +86,13 @@ func (b *Build) run(log string, finish func(*exec.Cmd) error) error {
 			}
 		}
 	}
-	if !check && log == "" {
+	if !check && !logs.Any() {
 		return finish(b.Cmd)
 	}
 
 	list := b.Packages
 	if b.line.verb == "test" {
-		graph, err := b.recordActions(log != "")
+		graph, err := b.recordActions(logs.Any())
 		if err != nil {
 			return err
 		}
@@ -111,16 +106,14 @@ func (b *Build) run(log string, finish func(*exec.Cmd) error) error {
 		return runErr
 	}
 	packages, err := list()
-	if err != nil && log == "" {
+	if err != nil && !logs.Any() {
 		return runErr // only the warnings are lost
 	}
 	if err != nil {
 		return cmp.Or(runErr, err)
 	}
-	if log != "" {
-		if err := b.policy.WriteLog(log, packages); err != nil {
-			return err
-		}
+	if err := b.policy.writeLogs(logs, packages); err != nil {
+		return err
 	}
 	if check {
 		return cmp.Or(opts.Check(packages, b.linksProgram(packages)), runErr)

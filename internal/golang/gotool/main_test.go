@@ -44,7 +44,7 @@ func options(t testing.TB, name string) Options {
 		require.NoError(t, err)
 		opts.Model, opts.Explore = filepath.Join(t.TempDir(), name), wire.Explore{Seed: n, Rate: 0.5}
 		require.NoError(t, os.CopyFS(opts.Model, os.DirFS(filepath.Join(fixtures, "go-always"))))
-		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, shapeFolder), erraticShape(n)))
+		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, ShapeFolder), erraticShape(n)))
 	}
 	return opts
 }

@@ -1,6 +1,7 @@
 package gotool
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,9 +42,13 @@ func (o *Options) modelFailure(packages []Package) string {
 		return ""
 	}
 	for _, pkg := range packages {
-		record, err := pkg.Record()
-		if err == nil && record.Failure != "" {
-			return fmt.Sprintf("the stock compiler decided wherever %s failed, first in package %s: %s", o.Model, pkg.ImportPath, record.Failure)
+		shapes, _ := pkg.Shapes() // the hook wrote both, and whoever needs them will say if they cannot be read
+		failure := shapes.Failure
+		if record, err := pkg.Record(); err == nil {
+			failure = cmp.Or(record.Failure, failure)
+		}
+		if failure != "" {
+			return fmt.Sprintf("the stock compiler decided wherever %s failed, as in package %s: %s", o.Model, pkg.ImportPath, failure)
 		}
 	}
 	return ""

@@ -39,6 +39,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
 	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 	"github.com/mlpolicy/mlpolicy/models"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // Stock is the name of the policy that has no model, and leaves every decision to the compiler.
@@ -99,11 +100,11 @@ const (
 	pgoFile       = "pgo"
 )
 
-// standardProfile is the file in which a policy may bring a CPU profile of the standard library.
-const standardProfile = "std.pgo"
+// StandardProfile is the file in which a policy may bring a CPU profile of the standard library.
+const StandardProfile = "std.pgo"
 
-// shapeFolder is the subfolder in which a policy may have a second model, for the shape of each function's code.
-const shapeFolder = "shape"
+// ShapeFolder is the subfolder in which a policy may have a second model, for the shape of each function's code.
+const ShapeFolder = "shape"
 
 // A draft is a policy whose files are not stored yet.
 type draft struct {
@@ -177,13 +178,16 @@ func companion(m *model.Model, name string) (string, bool) {
 }
 
 func (d *draft) addShapeModel(inlining *model.Model) error {
-	name, ok := companion(inlining, shapeFolder)
+	name, ok := companion(inlining, ShapeFolder)
 	if !ok {
 		return nil
 	}
 	m, program, err := loadModel(name)
 	if err != nil {
 		return err
+	}
+	if err := goshape.Point.Fit(interp.New(program)); err != nil {
+		return fmt.Errorf("%s cannot choose the shape of Go functions: %w", name, err)
 	}
 	d.files[wire.ShapeFile] = program.Encode()
 	d.Stamp.Model += "," + m.Hash
@@ -242,7 +246,7 @@ func (d *draft) addProfile(m *model.Model) error {
 
 // readStandardProfile returns nil if the model has none.
 func readStandardProfile(m *model.Model) (*profile.Profile, error) {
-	name, ok := companion(m, standardProfile)
+	name, ok := companion(m, StandardProfile)
 	if !ok {
 		return nil, nil
 	}

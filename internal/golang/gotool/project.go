@@ -195,23 +195,22 @@ func (p *Project) listCommands(ctx context.Context, line *commandLine) (commands
 	return commands, others
 }
 
-// Go runs the go command under the project's policy, and writes the decisions to the file log unless that is empty.
-// It may replace this process.
-func (p *Project) Go(args []string, log string) error {
+// Go runs the go command under the project's policy, and writes any logs. It may replace this process.
+func (p *Project) Go(args []string, logs Logs) error {
 	ctx, line := context.Background(), parseCommandLine(args)
 	commands, others := p.listCommands(ctx, line)
 	own := p.File.Entries.Commands()
 	hasLines := func(command string) bool { return slices.Contains(own, command) }
 	if len(commands) < 2 || !slices.ContainsFunc(commands, hasLines) || !line.keepsEveryProgram() {
-		b, err := p.prepareBuild(ctx, sole(commands), args, log)
+		b, err := p.prepareBuild(ctx, sole(commands), args, logs)
 		if err != nil {
 			return err
 		}
-		return b.Run(log)
+		return b.run(logs, Exec)
 	}
 
 	// One go command compiles a package once for all its programs, so each that has its own lines gets its own.
-	if log != "" {
+	if logs.Any() {
 		return fmt.Errorf("%s gives these commands different lines, so log one at a time", p.File.Path)
 	}
 	rest := slices.DeleteFunc(slices.Clone(commands), hasLines)
@@ -220,18 +219,18 @@ func (p *Project) Go(args []string, log string) error {
 		groups = append(groups, append(rest, others...))
 	}
 	for _, packages := range groups {
-		b, err := p.prepareBuild(ctx, packages[0], line.withPackages(packages), "")
+		b, err := p.prepareBuild(ctx, packages[0], line.withPackages(packages), logs)
 		if err != nil {
 			return err
 		}
-		if err := b.runAndWait(""); err != nil {
+		if err := b.run(logs, Run); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Project) prepareBuild(ctx context.Context, command string, args []string, log string) (*Build, error) {
+func (p *Project) prepareBuild(ctx context.Context, command string, args []string, logs Logs) (*Build, error) {
 	opts, err := p.Options(command)
 	if err != nil {
 		return nil, err
@@ -240,10 +239,8 @@ func (p *Project) prepareBuild(ctx context.Context, command string, args []strin
 	if err != nil {
 		return nil, err
 	}
-	if log != "" {
-		if err := policy.checkLog(log, args); err != nil {
-			return nil, err
-		}
+	if err := policy.checkLogs(logs, args); err != nil {
+		return nil, err
 	}
 	return policy.Build(ctx, "", args...)
 }

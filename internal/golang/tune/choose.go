@@ -159,13 +159,13 @@ func (s *search) refer(f *function, sign int) {
 func (p *program) combine(best *trial) map[string]bool {
 	decisions, kept := make(map[string]bool), make(map[*function]bool)
 	for f := range best.kept() {
-		kept[p.byName[f.Name]] = true
+		kept[p.function(f.Name)] = true
 	}
 	for built := range best.kept() {
 		for _, s := range built.Sites {
 			decisions[s.Name] = s.Inlined
 		}
-		f, least := p.byName[built.Name], built.Bytes+built.Slack
+		f, least := p.function(built.Name), built.Bytes+built.Slack
 		if strings.Contains(f.name, "[") {
 			continue // a plan cannot tell instances apart
 		}

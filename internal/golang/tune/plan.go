@@ -64,7 +64,7 @@ func needed(t *trial, policy *gotool.Policy, given map[string]bool) map[string]b
 	return decisions
 }
 
-// uninlined returns the decisions that inline nothing, to show each function's own size.
+// uninlined returns the decisions that inline nothing.
 func uninlined(r *rollout.Result) map[string]bool {
 	decisions := make(map[string]bool)
 	for _, f := range r.Funcs {

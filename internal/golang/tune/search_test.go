@@ -63,7 +63,7 @@ func (t toy) build(decisions map[string]bool) *trial {
 			r.Programs[0].Bytes += f.Bytes
 		}
 	}
-	return &trial{r}
+	return &trial{Result: r}
 }
 
 // optimum tries every choice for the sites in kept functions that decisions leaves open.

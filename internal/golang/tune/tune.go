@@ -10,6 +10,7 @@
 //  4. Choose the decisions that are best under those, counting the functions that the linker would
 //     then keep or drop (choose.go).
 //
+// Code shape takes no search (shape.go).
 // Whenever a binary is the smallest yet, the decisions in which it differs from the model go into the file (file.go).
 package tune
 
@@ -60,7 +61,11 @@ type Status struct {
 }
 
 // A trial is one build.
-type trial struct{ *rollout.Result }
+type trial struct {
+	*rollout.Result
+	compact plan.Plan // the search's lines for shapes
+	shapes  shapes
+}
 
 func (t *trial) bytes() int { return t.Programs[0].Bytes }
 
@@ -94,6 +99,7 @@ type tuner struct {
 	file    *planFile
 	program program
 	best    *trial
+	compact plan.Plan // the lines for shapes that every build of the search has
 	// unsaved is why the file lacks the best plan, if it does.
 	unsaved error
 }
@@ -196,15 +202,15 @@ func (t *tuner) sharesPlan(ctx context.Context, projectPlan string) bool {
 
 // firstBuilds measures the model's own decisions, and those of an earlier search. Only then is the file written.
 func (t *tuner) firstBuilds(ctx context.Context) error {
-	t.survey.Compiled = func(packages []gotool.Package) error { return t.opts.Check(packages, true) }
-	built, err := t.build(ctx, nil)
+	built, err := t.build(ctx, nil, nil)
 	if err != nil {
 		return err
 	}
-	t.survey.Compiled = nil
 	t.best, t.status.Model = built, built.bytes()
+	t.compact = compactEntries(built.shapes.open)
 	if len(t.file.earlier) > 0 {
-		built, err = t.build(ctx, callDecisions(t.file.earlier))
+		compact := slices.DeleteFunc(slices.Clone(t.file.earlier), func(e plan.Entry) bool { return e.Verb != plan.Compact })
+		built, err = t.build(ctx, callDecisions(t.file.earlier), compact)
 		if err != nil {
 			return err
 		}
@@ -220,7 +226,13 @@ func (t *tuner) firstBuilds(ctx context.Context) error {
 
 func (t *tuner) search(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(1, 1))
-	decisions := uninlined(t.best.Result)
+	// A build with nothing inlined shows each function's own size.
+	queue := []map[string]bool{uninlined(t.best.Result)}
+	if len(t.compact) > 0 {
+		// The sizes so far are of other shapes, so start again from the same calls.
+		t.program = program{byName: make(map[string]*function)}
+		queue = slices.Insert(queue, 0, callDecisions(t.file.earlier))
+	}
 	var each time.Duration // a build takes about this long
 	// timeFor reports whether some more builds fit in the limits.
 	timeFor := func(builds int) bool {
@@ -229,10 +241,10 @@ func (t *tuner) search(ctx context.Context) error {
 	}
 	for timeFor(1) {
 		start := time.Now()
-		if decisions == nil {
-			decisions = t.program.next(t.best, !timeFor(2), random)
+		if len(queue) == 0 {
+			queue = append(queue, t.program.next(t.best, !timeFor(2), random))
 		}
-		built, err := t.build(ctx, decisions)
+		built, err := t.build(ctx, queue[0], t.compact)
 		if err != nil {
 			return err
 		}
@@ -241,7 +253,7 @@ func (t *tuner) search(ctx context.Context) error {
 			t.save()
 		}
 		t.Report(t.status)
-		decisions = nil
+		queue = queue[1:]
 		const decay = 0.9 // one slow build should not end the search early
 		each = max(time.Since(start), time.Duration(decay*float64(each)))
 	}
@@ -263,20 +275,28 @@ func (p *program) next(best *trial, last bool, random *rand.Rand) map[string]boo
 }
 
 // build builds the program with some decisions, and learns from it.
-func (t *tuner) build(ctx context.Context, decisions map[string]bool) (_ *trial, err error) {
+func (t *tuner) build(ctx context.Context, decisions map[string]bool, compact plan.Plan) (_ *trial, err error) {
 	opts := t.opts
-	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned))
+	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned), compact)
 	t.survey.Policy, err = gotool.Prepare(opts)
 	if err != nil {
 		return nil, err
 	}
-	result, err := t.survey.Run(ctx)
+	built := &trial{compact: compact}
+	t.survey.Compiled = func(packages []gotool.Package) (err error) {
+		built.shapes, err = readShapes(packages)
+		if err != nil || t.status.Builds > 0 {
+			return err
+		}
+		return t.opts.Check(packages, true)
+	}
+	built.Result, err = t.survey.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t.program.observe(result, decisions, t.file.pinned)
+	t.program.observe(built.Result, decisions, t.file.pinned)
 	t.status.Builds++
-	return &trial{result}, nil
+	return built, nil
 }
 
 // save writes the best plan, which has no lines unless they make the binary smaller than the model's.
@@ -286,6 +306,7 @@ func (t *tuner) save() {
 	t.status.Best = min(t.best.bytes(), t.status.Model)
 	if t.status.Best < t.status.Model {
 		entries = callEntries(needed(t.best, t.survey.Policy, callDecisions(t.file.given)), t.file.pinned)
+		entries = append(entries, t.best.neededShapes()...)
 	}
 	t.status.Entries, t.unsaved = t.file.write(entries)
 }
