@@ -1,5 +1,7 @@
 package graph
 
+// Shorthands for single primitives, and the rearrangements that are one view or one lookup.
+
 import "slices"
 
 // Add returns a + b.
@@ -37,7 +39,8 @@ func Broadcast(x *Node, shape ...int) *Node {
 	if !slices.Equal(BroadcastShape(x.Shape, shape), shape) {
 		Failf("cannot broadcast shape %v to %v", x.Shape, shape)
 	}
-	if CheckShape(shape); Product(shape) == x.Len() {
+	CheckShape(shape)
+	if Product(shape) == x.Len() {
 		return Reshape(x, shape...)
 	}
 	return View(x, shape, 0, BroadcastStrides(x.Shape, shape))
@@ -50,7 +53,9 @@ func Transpose(x *Node, order ...int) *Node {
 	seen := make([]bool, x.Rank())
 	for i, axis := range order {
 		axis = Axis(axis, x.Rank())
-		shape[i], strides[i], seen[axis] = x.Shape[axis], from[axis], true
+		shape[i] = x.Shape[axis]
+		strides[i] = from[axis]
+		seen[axis] = true
 	}
 	if len(order) != x.Rank() || slices.Contains(seen, false) {
 		Failf("%v is not an order of the axes of shape %v", order, x.Shape)
@@ -84,7 +89,8 @@ func Slice(x *Node, axis, start, count, step int) *Node {
 	}
 	shape, strides := slices.Clone(x.Shape), Strides(x.Shape)
 	offset := start * strides[axis]
-	shape[axis], strides[axis] = count, strides[axis]*step
+	shape[axis] = count
+	strides[axis] *= step
 	return View(x, shape, offset, strides)
 }
 

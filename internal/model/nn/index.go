@@ -106,10 +106,11 @@ func Scatter(table, rows, updates *graph.Node, merge Reducer) *graph.Node {
 	updates = graph.Reshape(updates, rows.Len(), flat.Dim(1))
 	hits := graph.Equal(Unsqueeze(Iota(rows.Type, flat.Dim(0)), 1), Reshape(rows, -1))
 	if merge != nil {
-		neutral := merge(Fill(table.Type, 0, 0))
+		neutral := merge(Fill(table.Type, 0, 0)) // what it makes of no elements
 		terms := graph.Select(Unsqueeze(hits, 1), graph.Transpose(updates, 1, 0), neutral)
 		return graph.Reshape(merge(graph.Concat(-1, Unsqueeze(flat, -1), terms)), table.Shape...)
 	}
+	// For each row, the number of the last update that hits it, from 1 on.
 	last := Largest(graph.Mul(hits, Shift(Iota(rows.Type, rows.Len()), 1)))
 	return graph.Reshape(graph.Select(Unsqueeze(last, 1), graph.Gather(updates, Shift(last, -1)), flat), table.Shape...)
 }

@@ -1,5 +1,8 @@
 package nn
 
+// The graph has no boolean type: a comparison gives 0 or 1 in the type of its arguments.
+// A boolean is such a result cast to [Bool], and the functions here look through that cast.
+
 import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/spec"

@@ -65,6 +65,9 @@ func Product(x *graph.Node) *graph.Node {
 	if x.Dim(-1) == 0 {
 		return Fill(x.Type, 1, x.Shape[:x.Rank()-1]...)
 	}
+	if x.Type == spec.Float32 { // in this order a partial product could overflow where a loop's does not
+		return graph.Cast(Product(graph.Cast(x, spec.Float64)), x.Type)
+	}
 	for x.Dim(-1) > 1 {
 		n := x.Dim(-1)
 		parts := Split(x, -1, n/2, n/2, n%2)
@@ -95,17 +98,30 @@ func Lowest(x *graph.Node) *graph.Node {
 	return x.Scalar(math.Ldexp(-1, 8*x.Type.Size()-1))
 }
 
+// maxPairs bounds the work of a CumSum that looks at every pair of elements along its axis.
+const maxPairs = 1 << 16
+
 // CumSum returns the running sums along an axis. An exclusive sum leaves out its own element.
-// Each round adds the tensor to itself, moved twice as far along as in the round before.
 func CumSum(x *graph.Node, axis int, exclusive, reverse bool) *graph.Node {
 	if reverse {
 		return Reverse(CumSum(Reverse(x, axis), axis, exclusive, false), axis)
 	}
+	n := x.Dim(axis)
+	if n > 0 && x.Len() <= maxPairs/n {
+		// Each sum takes its terms in order, and so rounds as a loop does.
+		counts, position := LessEqual, Iota(spec.Float32, n)
+		if exclusive {
+			counts = Less
+		}
+		terms := Where(counts(position, Unsqueeze(position, -1)), Unsqueeze(graph.MoveAxis(x, axis, -1), -2), x.Scalar(0))
+		return graph.MoveAxis(Sum(terms), -1, axis)
+	}
+	// Each round adds the tensor to itself, moved twice as far along as in the round before.
 	delay := func(by int) *graph.Node { return PadAxis(x, axis, by, -by, x.Scalar(0)) }
-	if exclusive && x.Dim(axis) > 0 {
+	if exclusive && n > 0 {
 		x = delay(1)
 	}
-	for by := 1; by < x.Dim(axis); by *= 2 {
+	for by := 1; by < n; by *= 2 {
 		x = graph.Add(x, delay(by))
 	}
 	return x

@@ -145,6 +145,7 @@ func Slice(x *graph.Node, axis, start, stop, step int) *graph.Node {
 	if step == 0 {
 		graph.Failf("a slice has a step of 0")
 	}
+	// Going backwards, the positions run from dim-1 down to -1.
 	dim, back := x.Dim(axis), 0
 	if step < 0 {
 		back = 1
@@ -157,7 +158,7 @@ func Slice(x *graph.Node, axis, start, stop, step int) *graph.Node {
 	}
 	start, stop = bound(start), bound(stop)
 	step = max(-dim-1, min(step, dim+1))
-	count := max(0, (stop-start+step-1+2*back)/step)
+	count := max(0, int(math.Ceil(float64(stop-start)/float64(step))))
 	if step == 1 {
 		return Span(x, axis, start, count)
 	}

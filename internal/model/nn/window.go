@@ -1,12 +1,13 @@
 package nn
 
+// Convolution and pooling work on tensors of shape [batch, spatial axes..., channels].
+// A view gathers what each position of a window sees, and a product or a reduction does the rest.
+
 import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 )
-
-// Convolution and pooling work on tensors of shape [batch, spatial axes..., channels].
 
 // A Window slides along one spatial axis.
 type Window struct {
@@ -50,7 +51,7 @@ func pad(x *graph.Node, windows []Window, value *graph.Node) *graph.Node {
 }
 
 // patches returns what each position of the windows sees of x, padded with a value,
-// in shape [batch, positions..., taps, channels].
+// in shape [batch, positions..., taps, channels]. A tap is one element of a window.
 func patches(x *graph.Node, windows []Window, padding *graph.Node) *graph.Node {
 	x = pad(x, windows, padding)
 	from := graph.Strides(x.Shape)
@@ -61,8 +62,10 @@ func patches(x *graph.Node, windows []Window, padding *graph.Node) *graph.Node {
 		if n < w.Reach() {
 			graph.Failf("a window of %d elements does not fit an axis of %d", w.Reach(), n)
 		}
-		shape, strides = append(shape, (n-w.Reach())/w.Stride+1), append(strides, from[1+i]*min(w.Stride, n))
-		taps, tapStrides = append(taps, w.Size), append(tapStrides, from[1+i]*min(w.Dilation, n))
+		shape = append(shape, (n-w.Reach())/w.Stride+1)
+		strides = append(strides, from[1+i]*min(w.Stride, n))
+		taps = append(taps, w.Size)
+		tapStrides = append(tapStrides, from[1+i]*min(w.Dilation, n))
 	}
 	view := graph.View(x, slices.Concat(shape, taps, []int{x.Dim(-1)}), 0, slices.Concat(strides, tapStrides, []int{1}))
 	return graph.Reshape(view, append(shape, graph.Product(taps), x.Dim(-1))...)
@@ -112,7 +115,7 @@ func Transposing(x, filters *graph.Node, windows []Window) (_, _ *graph.Node, _ 
 		spread := PadAxis(Unsqueeze(x, 2+i), 2+i, 0, w.Stride-1, x.Scalar(0))
 		x = graph.Reshape(spread, with(x.Shape, 1+i, n*w.Stride)...)
 		filters = Reverse(filters, 1+i)
-		windows[i] = Window{w.Size, 1, w.Dilation, full - w.Before, full - w.After - (w.Stride - 1)}
+		windows[i] = Window{Size: w.Size, Stride: 1, Dilation: w.Dilation, Before: full - w.Before, After: full - w.After - (w.Stride - 1)}
 	}
 	return x, filters, windows
 }

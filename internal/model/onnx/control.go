@@ -1,5 +1,8 @@
 package onnx
 
+// Branches, loops and sequences leave no trace in the graph: both sides of a branch are computed,
+// a loop is unrolled, and a sequence is a list that exists only during the import.
+
 import (
 	"cmp"
 	"math"
@@ -10,6 +13,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
+// branch lowers an If.
 func branch(o *op) *graph.Node {
 	side := func(name string) func() []*graph.Node {
 		return func() []*graph.Node {
@@ -25,14 +29,18 @@ func branch(o *op) *graph.Node {
 
 // loop unrolls a Loop. Its body returns whether to go on, the state, and then values to collect.
 func loop(o *op) *graph.Node {
-	trips, state := math.MaxInt, o.from(2)
-	if o.optional(0) != nil {
-		trips = o.Int(o.arg(0), "the number of trips")
+	const tripsInput, conditionInput, firstState = 0, 1, 2
+	trips, state := math.MaxInt, o.from(firstState)
+	if o.optional(tripsInput) != nil {
+		trips = o.Int(o.arg(tripsInput), "the number of trips")
 	}
-	more := cmp.Or(o.optional(1), graph.Scalar(nn.Bool, 1))
+	more := cmp.Or(o.optional(conditionInput), graph.Scalar(nn.Bool, 1))
 	collected := make([][]*graph.Node, max(0, len(o.outputs)-len(state)))
 	for trip := range trips {
-		if o.optional(1) != nil && o.Float(more, "the number of trips") == 0 {
+		if o.Float(more, "the number of trips") == 0 {
+			if o.optional(conditionInput) == nil { // the specification goes on, and ONNX Runtime stops
+				graph.Failf("a body that ends a loop with no condition is not supported")
+			}
 			break
 		}
 		nn.Unroll(trip + 1)

@@ -14,8 +14,14 @@ func channelsFirst(x *graph.Node) *graph.Node { return graph.MoveAxis(x, -1, 1) 
 // windows returns the op's windows over x, whose channels are last.
 func (o *op) windows(x *graph.Node, sizes []int) []nn.Window {
 	n := x.Rank() - 2
-	sizes, pads := sized(sizes, n, 1, "kernel"), sized(o.ints("pads"), 2*n, 0, "pads")
-	strides, dilations := sized(o.ints("strides"), n, 1, "strides"), sized(o.ints("dilations"), n, 1, "dilations")
+	sizes = sized(sizes, n, 1, "kernel")
+	strides := sized(o.ints("strides"), n, 1, "strides")
+	dilations := sized(o.ints("dilations"), n, 1, "dilations")
+	pads := sized(o.ints("pads"), 2*n, 0, "pads")
+	automatic := o.padsSame() || o.string("auto_pad", "") == "VALID"
+	if automatic && slices.ContainsFunc(pads, func(pad int) bool { return pad != 0 }) {
+		graph.Failf("pads together with auto_pad are not supported")
+	}
 	windows := make([]nn.Window, n)
 	for i := range windows {
 		w := nn.Window{Size: sizes[i], Stride: strides[i], Dilation: dilations[i], Before: pads[i], After: pads[n+i]}
@@ -28,6 +34,7 @@ func (o *op) windows(x *graph.Node, sizes []int) []nn.Window {
 	return windows
 }
 
+// padsSame reports whether the op pads so as to give one result for each stride of its input.
 func (o *op) padsSame() bool {
 	return choice(o, "auto_pad", "NOTSET", map[string]bool{"": false, "NOTSET": false, "VALID": false, "SAME_UPPER": true, "SAME_LOWER": true})
 }
@@ -58,6 +65,7 @@ func (o *op) biased(y *graph.Node) *graph.Node { return channelsFirst(nn.Plus(y,
 
 func conv(o *op) *graph.Node { return o.biased(o.convolve(o.arg(0), o.arg(1), nn.MatMul)) }
 
+// convTranspose is an ordinary convolution of the input with zeros between its elements.
 func convTranspose(o *op) *graph.Node {
 	x, filters := channelsLast(o.arg(0)), o.arg(1)
 	// From [inputs, outputs of a group, window...] to [outputs, window..., inputs of a group].
@@ -69,10 +77,12 @@ func convTranspose(o *op) *graph.Node {
 	filters = graph.Reshape(filters, slices.Concat([]int{groups * outputs}, kernel, []int{inputs})...)
 
 	windows := o.windows(x, kernel)
-	extra, shape := sized(o.ints("output_padding"), len(windows), 0, "output_padding"), o.ints("output_shape")
+	extra := sized(o.ints("output_padding"), len(windows), 0, "output_padding")
+	shape := o.ints("output_shape")
 	for i, w := range windows {
 		n := x.Shape[1+i]
 		if len(shape) > 0 || o.padsSame() {
+			// The size of the result is given, and the padding is whatever crops it to that.
 			size := sized(shape, len(windows), n*w.Stride, "output_shape")[i]
 			excess := (n-1)*w.Stride + w.Reach() + extra[i] - size
 			w.Before, w.After = 0, max(excess, 0)

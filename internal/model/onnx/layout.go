@@ -1,5 +1,7 @@
 package onnx
 
+// Operators that make constants, or that only move elements.
+
 import (
 	"cmp"
 	"math"
@@ -137,13 +139,14 @@ func split(o *op) *graph.Node {
 }
 
 func pad(o *op) *graph.Node {
-	x, axes := o.arg(0), o.axes(3, "axes")
+	const padsInput, valueInput, axesInput = 1, 2, 3
+	x, axes := o.arg(0), o.axes(axesInput, "axes")
 	if len(axes) == 0 {
 		axes = nn.Axes(x, 0)
 	}
-	amounts := sized(o.setting(1, "pads"), 2*len(axes), 0, "pads")
-	o.notBoth(2, "value")
-	value := cmp.Or(o.optional(2), x.Scalar(o.float("value", 0)))
+	amounts := sized(o.setting(padsInput, "pads"), 2*len(axes), 0, "pads")
+	o.notBoth(valueInput, "value")
+	value := cmp.Or(o.optional(valueInput), x.Scalar(o.float("value", 0)))
 	border := choice(o, "mode", "constant", map[string]nn.Border{"constant": nil, "edge": nn.Edge, "reflect": nn.Reflect, "wrap": nn.Wrap})
 	for i, axis := range axes {
 		before, after := amounts[i], amounts[len(axes)+i]

@@ -1,5 +1,7 @@
 package onnx
 
+// Operators that read or write elements by index. A negative index counts from the end.
+
 import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"

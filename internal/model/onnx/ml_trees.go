@@ -97,16 +97,18 @@ func (o *op) forestByID(prefix string) *graph.Forest {
 	missing := sized(o.ints("nodes_missing_value_tracks_true"), len(ids), 0, "nodes_missing_value_tracks_true")
 	sameLengths("nodes", len(trees), len(ids), len(modes), len(features), len(thresholds), len(ifTrue), len(ifFalse))
 
-	type key struct{ tree, id int64 }
-	indices := make(map[key]int, len(ids))
-	for i, id := range ids {
-		indices[key{trees[i], id}] = i
-	}
-	if len(indices) != len(ids) {
-		graph.Failf("two nodes of one tree have the same ID")
+	indices := make(map[int64]map[int64]int) // by tree, then by ID
+	for i, tree := range trees {
+		if indices[tree] == nil {
+			indices[tree] = make(map[int64]int)
+		}
+		if _, ok := indices[tree][ids[i]]; ok {
+			graph.Failf("tree %d has two nodes with the ID %d", tree, ids[i])
+		}
+		indices[tree][ids[i]] = i
 	}
 	find := func(tree, id int64) int {
-		i, ok := indices[key{tree, id}]
+		i, ok := indices[tree][id]
 		if !ok {
 			graph.Failf("tree %d has no node %d", tree, id)
 		}

@@ -26,8 +26,9 @@ func batchNormalization(o *op) *graph.Node {
 }
 
 func dropout(o *op) *graph.Node {
-	training := o.optional(2) != nil && o.Float(o.arg(2), "its training mode") != 0
-	if training && (o.optional(1) == nil || o.Float(o.arg(1), "its ratio") != 0) {
+	const ratioInput, trainingInput = 1, 2
+	training := o.optional(trainingInput) != nil && o.Float(o.arg(trainingInput), "its training mode") != 0
+	if training && (o.optional(ratioInput) == nil || o.Float(o.arg(ratioInput), "its ratio") != 0) {
 		graph.Failf("the model was exported in training mode: call eval() on it first")
 	}
 	return o.several(o.arg(0), nn.Fill(nn.Bool, 1, o.arg(0).Shape...))

@@ -1,5 +1,8 @@
 package onnx
 
+// A quantised element q stands for scale·(q - zero point). The arithmetic is done on whole float32s,
+// which hold 8-bit values exactly and run on the vector kernels.
+
 import (
 	"cmp"
 	"math"
@@ -40,25 +43,28 @@ func (o *op) centred(i, zero, axis int) *graph.Node {
 	return graph.Sub(graph.Cast(o.arg(i), spec.Float32), o.perAxis(zero, o.arg(i), axis))
 }
 
+// The inputs of QuantizeLinear and DequantizeLinear.
+const scaleInput, zeroInput = 1, 2
+
 func dequantize(o *op) *graph.Node {
 	o.onlyFloat("output_dtype")
 	axis := o.int("axis", 1)
-	return graph.Mul(o.centred(0, 2, axis), o.perAxis(1, o.arg(0), axis))
+	return graph.Mul(o.centred(0, zeroInput, axis), o.perAxis(scaleInput, o.arg(0), axis))
 }
 
 func quantize(o *op) *graph.Node {
 	o.onlyFloat("precision")
 	x, axis := graph.Cast(o.arg(0), spec.Float32), o.int("axis", 1)
 	t := o.elementType(int64(cmp.Or(o.int("output_dtype", 0), uint8Type)))
-	zero := o.optional(2)
+	zero := o.optional(zeroInput)
 	if zero != nil {
 		t = zero.Type
 	}
 	if t.IsFloat() || t.Size() > 2 {
 		graph.Failf("quantisation to %v is not supported", t)
 	}
-	steps := nn.Round(graph.Div(x, o.perAxis(1, x, axis)))
-	return saturate(graph.Add(steps, o.perAxis(2, x, axis)), t)
+	steps := nn.Round(graph.Div(x, o.perAxis(scaleInput, x, axis)))
+	return saturate(graph.Add(steps, o.perAxis(zeroInput, x, axis)), t)
 }
 
 // saturate converts the whole number x to the nearest value of type t. NaN becomes the lowest.
@@ -67,19 +73,27 @@ func saturate(x *graph.Node, t spec.Type) *graph.Node {
 	return graph.Cast(graph.Min(graph.Max(lowest, x), nn.Shift(lowest, math.Ldexp(1, 8*t.Size())-1)), t)
 }
 
+// quantizeDynamically chooses the scale and the zero point that cover both x and 0.
 func quantizeDynamically(o *op) *graph.Node {
 	x, t := o.arg(0), o.elementType(uint8Type)
-	above, below := nn.Relu(nn.Largest(nn.Reshape(x, -1))), nn.Relu(nn.Largest(nn.Neg(nn.Reshape(x, -1))))
+	all := nn.Reshape(x, -1)
+	above := nn.Relu(nn.Largest(all))
+	below := nn.Relu(nn.Largest(nn.Neg(all)))
 	span := graph.Add(above, below)
-	scale := graph.Select(span, graph.Div(span, x.Scalar(255)), x.Scalar(1))
-	zero := graph.Clamp(nn.Round(graph.Div(below, scale)), 0, 255)
+	scale := graph.Select(span, graph.Div(span, x.Scalar(math.MaxUint8)), x.Scalar(1))
+	zero := graph.Clamp(nn.Round(graph.Div(below, scale)), 0, math.MaxUint8)
 	return o.several(saturate(graph.Add(nn.Round(graph.Div(x, scale)), zero), t), scale, saturate(zero, t))
 }
 
+// The inputs of the integer products that hold the zero points of their two operands.
+const firstZeroInput, secondZeroInput = 2, 3
+
 func matMulInteger(o *op) *graph.Node {
-	return graph.Cast(nn.ExactMatMul(255)(o.centred(0, 2, -2), o.centred(1, 3, -1)), spec.Int32)
+	a, b := o.centred(0, firstZeroInput, -2), o.centred(1, secondZeroInput, -1)
+	return graph.Cast(nn.ExactMatMul(math.MaxUint8)(a, b), spec.Int32)
 }
 
 func convInteger(o *op) *graph.Node {
-	return channelsFirst(graph.Cast(o.convolve(o.centred(0, 2, 1), o.centred(1, 3, 0), nn.ExactMatMul(255)), spec.Int32))
+	x, filters := o.centred(0, firstZeroInput, 1), o.centred(1, secondZeroInput, 0)
+	return channelsFirst(graph.Cast(o.convolve(x, filters, nn.ExactMatMul(math.MaxUint8)), spec.Int32))
 }

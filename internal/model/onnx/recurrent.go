@@ -1,5 +1,8 @@
 package onnx
 
+// RNN, GRU and LSTM share one frame: multiply all the steps of the input by the weights at once,
+// then unroll a cell over time, for each direction. Only the cells differ.
+
 import (
 	"fmt"
 	"slices"

@@ -1,5 +1,8 @@
 package tflite
 
+// Branches, loops and variables leave no trace in the graph: both sides of a branch are computed,
+// a loop is unrolled, and reading a variable gives the node that was last assigned to it.
+
 import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"

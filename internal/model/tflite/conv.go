@@ -61,7 +61,7 @@ func conv(o *op) *graph.Node {
 // int8Lanes is the width of the depthwise and transposed convolutions, which have vector code only for int8.
 func (o *op) int8Lanes() int {
 	if o.out().typ == spec.Int8 {
-		return 8
+		return floatLanes
 	}
 	return scalarOnly
 }

@@ -53,6 +53,7 @@ func quantizedPrelu(o *op) *graph.Node {
 	return o.out().element(graph.Select(graph.Less(x, x.Scalar(0)), negative, times(x, float64(in/out))), unbounded)
 }
 
+// comparison is an operator that brings quantised inputs to one scale first.
 func comparison(f nn.BinaryFunc) operator {
 	return both(binary(f), func(o *op) *graph.Node {
 		input := func(i int) *graph.Node {
@@ -71,6 +72,7 @@ func (o *op) total(x *graph.Node) (sums *graph.Node, n int) {
 	return sums, max(1, x.Len()/max(1, sums.Len()))
 }
 
+// ratio takes elements from the scale of the op's input to that of its output.
 func (o *op) ratio() multiplier {
 	return newMultiplier(float64(o.in(0).scale()) / float64(o.out().scale()))
 }
@@ -86,13 +88,15 @@ func quantizedMean(o *op) *graph.Node {
 	in, out := o.in(0), o.out()
 	sums, n := o.total(o.centred(0))
 	axes := o.ints(1, "the axes")
-	if sums.Rank() == 4 && o.arg(0).Rank() == 4 && slices.Equal(slices.Sorted(slices.Values(axes)), []int{1, 2}) {
+	overHeightAndWidth := o.arg(0).Rank() == 4 && slices.Equal(slices.Sorted(slices.Values(axes)), []int{1, 2})
+	if overHeightAndWidth && sums.Rank() == 4 {
 		// TFLite's kernel for images scales the zero point apart from the sum.
 		sums, _ = o.total(o.arg(0))
 		zero := math.Round(float64(float32(in.zero()) * in.scale() / out.scale()))
 		m := newMultiplier(float64(in.scale() / (float32(n) * out.scale())))
-		return out.element(nn.Shift(apply(sums, vectorized([]multiplier{m}, sums.Dim(-1), 16)...), -zero), unbounded)
+		return out.element(nn.Shift(apply(sums, vectorized([]multiplier{m}, sums.Dim(-1), byteLanes)...), -zero), unbounded)
 	}
+	// The multiplier also divides by n. It is shifted up first, to keep its bits.
 	m := o.ratio()
 	shift := min(bits.Len(uint(n))-1, 31+m.exponent)
 	m.fraction, m.exponent = m.fraction<<shift/int64(n), m.exponent-shift
@@ -102,6 +106,7 @@ func quantizedMean(o *op) *graph.Node {
 // inverseRoot returns 1/√x, for an int64 x below 2^29, as the fraction and the exponent of a multiplier.
 // It takes TFLite's five steps of Newton's method, with 28 bits after the point.
 func inverseRoot(x *graph.Node) (fraction, exponent *graph.Node) {
+	// Shifting by pairs of bits brings x between 2^27 and 2^29, and halves of those shifts go to the exponent.
 	scaled, exponent := x, whole(-11)
 	for pairs := 8; pairs > 0; pairs /= 2 {
 		fits := graph.Less(scaled, whole(1<<(29-2*pairs)))
@@ -110,11 +115,11 @@ func inverseRoot(x *graph.Node) (fraction, exponent *graph.Node) {
 	}
 	mul := func(a, b *graph.Node) *graph.Node { return shiftRight(nn.Shift(graph.Mul(a, b), 1<<30), whole(31)) }
 	half, y := shiftRight(nn.Shift(shiftRight(scaled, whole(1)), 1), whole(1)), whole(1<<28)
-	for range 5 {
+	for range 5 { // y becomes 3y/2 - x·y³/2
 		cube := nn.Scale(mul(mul(y, y), y), 1<<6)
 		y = nn.Scale(graph.Sub(mul(whole(3<<27), y), mul(half, cube)), 1<<3)
 	}
-	const halfRoot2 = 1518500250
+	const halfRoot2 = 1518500250 // √2/2, with 31 bits after the point
 	fraction = graph.Mul(mul(y, whole(halfRoot2)), pow2(nn.Relu(exponent)))
 	tiny := graph.Less(x, whole(2))
 	return graph.Select(tiny, whole(math.MaxInt32), fraction), graph.Select(tiny, whole(0), graph.Min(exponent, whole(0)))
@@ -141,7 +146,7 @@ func quantizedL2Normalization(o *op) *graph.Node {
 func (o *op) exponentials(beta float32) *graph.Node {
 	scale := -o.in(0).scale() * beta
 	table := memo(o, "exponentials", func() *graph.Node {
-		return o.tabulate(256, func(i int) float32 { return float32(exp(float64(scale * float32(i)))) })
+		return o.tabulate(byteValues, func(i int) float32 { return float32(exp(float64(scale * float32(i)))) })
 	})
 	return graph.Gather(table, graph.Cast(nn.Neg(nn.BelowLargest(o.centred(0))), spec.Int32))
 }

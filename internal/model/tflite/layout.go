@@ -1,5 +1,7 @@
 package tflite
 
+// Operators that only move elements.
+
 import (
 	"math"
 	"math/bits"
@@ -90,6 +92,7 @@ func slice(o *op) *graph.Node {
 	return x
 }
 
+// stridedSlice is Python's indexing. Each entry has a start, an end and a step, and a bit in each mask.
 func stridedSlice(o *op) *graph.Node {
 	const beginMask, endMask, ellipsisMask, newAxisMask, shrinkMask, endIsOffset field = 0, 1, 2, 3, 4, 5
 	x, begin := o.arg(0), o.ints(1, "the start")
@@ -114,6 +117,7 @@ func stridedSlice(o *op) *graph.Node {
 		}
 		switch {
 		case has(ellipsisMask):
+			// It skips all the axes but those that the later entries take. A new axis takes none.
 			later := ^o.options.int(newAxisMask) & (1<<len(steps) - 1) >> (i + 1)
 			axis = x.Rank() - bits.OnesCount(uint(later))
 		case has(newAxisMask):

@@ -55,10 +55,11 @@ func (l linear) inFloats() *graph.Node {
 		graph.Failf("weights of type %s cannot multiply floats", l.weighting.kind)
 	}
 	q, scale := quantizeOnTheFly(l.x, l.first, l.asymmetric)
-	sums := graph.Cast(l.product(q, l.weights, nn.ExactMatMul(128)), spec.Float32)
+	sums := graph.Cast(l.product(q, l.weights, nn.ExactMatMul(-math.MinInt8)), spec.Float32)
 	return l.finish(sums, scale, graph.ConstOf(l.weighting.scales, len(l.weighting.scales)), l.bias)
 }
 
+// finishDense is the usual finish of a hybrid layer.
 func finishDense(sums, x, weights, bias *graph.Node) *graph.Node {
 	return mulAdd(sums, graph.Mul(x, weights), bias)
 }

@@ -1,5 +1,9 @@
 package tflite
 
+// A quantised element q stands for the number scale·(q - zero point). This file has the operators that
+// convert between floats and such elements. TFLite's kernels round one way in their vector code
+// and another in the scalar code that finishes a row, so where an element lies can matter.
+
 import (
 	"math"
 
@@ -10,7 +14,7 @@ import (
 
 // centred returns the quantised x less its zero point.
 func (t *tensor) centred(x *graph.Node) *graph.Node {
-	if x.Op == graph.OpAdd {
+	if x.Op == graph.OpAdd { // the operator before has just added it
 		z := x.Args[1]
 		if z.Op == graph.OpConst && z.Rank() == 0 && z.Value.Float(0) == t.zero() {
 			return x.Args[0]
@@ -40,7 +44,8 @@ func dequantize(o *op) *graph.Node { return o.Once(o.arg(0), "real "+o.in(0).nam
 func (t *tensor) quantizeBounds(b bounds) bounds {
 	limits := t.limits()
 	element := func(x float64) float64 {
-		return min(max(t.zero()+math.Round(float64(float32(x)/max(t.scale(), math.SmallestNonzeroFloat32))), limits.lo), limits.hi)
+		steps := math.Round(float64(float32(x) / max(t.scale(), math.SmallestNonzeroFloat32)))
+		return min(max(t.zero()+steps, limits.lo), limits.hi)
 	}
 	return bounds{element(b.lo), element(b.hi)}
 }
@@ -50,6 +55,9 @@ func roundAway(x *graph.Node) *graph.Node {
 	size := nn.Floor(nn.Shift(nn.Abs(x), 0.5))
 	return graph.Select(graph.Less(x, x.Scalar(0)), nn.Neg(size), size)
 }
+
+// The numbers of elements that TFLite's kernels for AVX2 take at once.
+const byteLanes, floatLanes = 16, 8
 
 // inLanes applies vector to as many elements of x as fill whole vectors of that width,
 // and scalar to the rest: TFLite's kernels round the two differently.
@@ -77,7 +85,7 @@ func quantize(o *op) *graph.Node {
 		if o.in(0).typ == spec.Int16 || out.typ == spec.Int16 {
 			return rescale(false)(o.centred(0))
 		}
-		return inLanes(o.centred(0), 16, rescale(true), rescale(false))
+		return inLanes(o.centred(0), byteLanes, rescale(true), rescale(false))
 	}
 	vector := func(x *graph.Node) *graph.Node { return nn.Round(nn.Scale(x, float64(1/out.scale()))) }
 	scalar := func(x *graph.Node) *graph.Node {
@@ -85,7 +93,7 @@ func quantize(o *op) *graph.Node {
 		return graph.Cast(roundAway(graph.Div(x, x.Scalar(float64(out.scale())))), spec.Float32)
 	}
 	// What no int32 can hold, NaN included, becomes the lowest one. A negative zero point then wraps it around.
-	q, overflow := inLanes(x, 8, vector, scalar), limits.lo
+	q, overflow := inLanes(x, floatLanes, vector, scalar), limits.lo
 	if out.zero() < 0 {
 		overflow = limits.hi
 	}
@@ -98,24 +106,27 @@ func quantizeOnTheFly(x *graph.Node, first int, asymmetric bool) (q, scale *grap
 	over := func(r nn.Reducer, x *graph.Node) *graph.Node {
 		return nn.Reduce(r, x, nn.Axes(x, graph.Axis(first, x.Rank())), true)
 	}
+	const lowest, highest, steps = math.MinInt8, math.MaxInt8, math.MaxUint8
 	if !asymmetric {
 		size := over(nn.Largest, nn.Abs(x))
-		size = graph.Select(size, size, size.Scalar(127))
-		return bounds{-127, 127}.force(roundAway(graph.Mul(x, graph.Div(x.Scalar(127), size)))), graph.Div(size, x.Scalar(127))
+		size = graph.Select(size, size, size.Scalar(highest))
+		q = roundAway(graph.Mul(x, graph.Div(x.Scalar(highest), size)))
+		return bounds{-highest, highest}.force(q), graph.Div(size, x.Scalar(highest))
 	}
 	above, below := nn.Relu(over(nn.Largest, x)), nn.Relu(over(nn.Largest, nn.Neg(x)))
 	span := graph.Add(above, below)
-	span = graph.Select(span, span, span.Scalar(255))
-	scale = graph.Div(span, span.Scalar(255))
+	span = graph.Select(span, span, span.Scalar(steps))
+	scale = graph.Div(span, span.Scalar(steps))
 
 	// The zero point comes from the end of the range that is nearer to zero.
-	step := graph.Div(graph.Cast(span, spec.Float64), graph.Scalar(spec.Float64, 255))
+	step := graph.Div(graph.Cast(span, spec.Float64), graph.Scalar(spec.Float64, steps))
 	down, up := graph.Div(graph.Cast(below, step.Type), step), graph.Div(graph.Cast(above, step.Type), step)
-	zero := graph.Select(graph.Less(nn.Shift(down, 128), nn.Shift(up, 127)), nn.Shift(down, -128), graph.Sub(up.Scalar(127), up))
-	zero = bounds{-128, 127}.force(graph.Cast(roundAway(zero), spec.Float32))
+	fromBelow := graph.Less(nn.Shift(down, -lowest), nn.Shift(up, highest))
+	zero := graph.Select(fromBelow, nn.Shift(down, lowest), graph.Sub(up.Scalar(highest), up))
+	zero = bounds{lowest, highest}.force(graph.Cast(roundAway(zero), spec.Float32))
 
 	q = roundAway(graph.Mul(x, nn.Reciprocal(scale)))
-	return graph.Min(graph.Max(graph.Sub(x.Scalar(-128), zero), q), graph.Sub(x.Scalar(127), zero)), scale
+	return graph.Min(graph.Max(graph.Sub(x.Scalar(lowest), zero), q), graph.Sub(x.Scalar(highest), zero)), scale
 }
 
 // fakeQuant rounds floats to the values that training assumed.

@@ -1,5 +1,8 @@
 package tflite
 
+// The fused recurrent layers multiply all the steps of their input by the weights at once,
+// then unroll a cell over time. The weights of an LSTM's gates are joined into one matrix.
+
 import (
 	"math"
 	"slices"
@@ -164,7 +167,13 @@ func lstm(o *op) *graph.Node {
 
 // integerLSTM has 8-bit inputs and outputs, and 16-bit gates and cell state.
 func integerLSTM(o *op) *graph.Node {
-	const hiddenIntermediate, gateScale = 4, 1.0 / (1 << 12)
+	const (
+		fractionBits             = 15 // of an activation's result
+		gateIntBits              = 3  // of its argument
+		gateScale                = 1.0 / (1 << (fractionBits - gateIntBits))
+		hiddenIntermediate       = 4       // the tensor that has the output's scale
+		finestCell, coarsestCell = -15, -9 // exponents of the cell state's scale
+	)
 	if o.options.enum(lstmActivation) != tanhActivation {
 		graph.Failf("in full int8, an activation other than tanh is not supported")
 	}
@@ -175,7 +184,7 @@ func integerLSTM(o *op) *graph.Node {
 	}
 	_, cellExponent := math.Frexp(float64(o.in(lstmCellState).scale()))
 	cellExponent--
-	if len(o.intermediates) <= hiddenIntermediate || cellExponent < -15 || cellExponent > -9 {
+	if len(o.intermediates) <= hiddenIntermediate || cellExponent < finestCell || cellExponent > coarsestCell {
 		graph.Failf("its state is not quantised as TFLite requires")
 	}
 	hidden, int16s := o.intermediates[hiddenIntermediate], bounds{math.MinInt16, math.MaxInt16}
@@ -190,11 +199,13 @@ func integerLSTM(o *op) *graph.Node {
 			graph.Failf("its weights are not quantised, but its input is")
 		}
 		return func(x *graph.Node) *graph.Node {
-			return apply(graph.Add(wide(nn.ExactMatMul(128)(from.centred(x), l.weights)), wide(bias)), ms...)
+			return apply(graph.Add(wide(nn.ExactMatMul(-math.MinInt8)(from.centred(x), l.weights)), wide(bias)), ms...)
 		}
 	}
 	recurrent := sums(lstmRecurrent, o.in(lstmOutputState), whole(0))
-	sigmoid, gateTanh, cellTanh := o.table16("logistic", logistic16, 3), o.table16("tanh", tanh16, 3), o.table16("tanh", tanh16, 15+cellExponent)
+	sigmoid := o.table16("logistic", logistic16, gateIntBits)
+	gateTanh := o.table16("tanh", tanh16, gateIntBits)
+	cellTanh := o.table16("tanh", tanh16, fractionBits+cellExponent)
 	product := func(a, b *graph.Node, shift int) *graph.Node {
 		return timesPow2(graph.Mul(a, b), -shift)
 	}
@@ -211,8 +222,10 @@ func integerLSTM(o *op) *graph.Node {
 		if gates[nn.InputGate] != nil {
 			input = sigmoid(gates[nn.InputGate])
 		}
-		c := clip.clamp(graph.Add(product(forget, state[1], 15), product(input, gateTanh(gates[nn.CellGate]), 30+cellExponent)))
-		h := times(graph.Mul(sigmoid(gates[nn.OutputGate]), cellTanh(c)), float64(1.0/(1<<30)/hidden.scale()))
+		kept := product(forget, state[1], fractionBits)
+		added := product(input, gateTanh(gates[nn.CellGate]), 2*fractionBits+cellExponent)
+		c := clip.clamp(graph.Add(kept, added))
+		h := times(graph.Mul(sigmoid(gates[nn.OutputGate]), cellTanh(c)), float64(1.0/(1<<(2*fractionBits))/hidden.scale()))
 		return []*graph.Node{hidden.element(h, unbounded), c}
 	}
 	x := int16s.clamp(sums(lstmWeights, o.in(0), o.joined(lstmBiases))(o.arg(0)))

@@ -1,5 +1,10 @@
 package tflite
 
+// An 8-bit operator computes a wide integer, and must then bring it to the scale of its output:
+// it multiplies by a factor in fixed point, rounds and clamps. This file does that bit for bit,
+// in two ways. [apply] uses int64s and suits any factor. A [staircase] gives the same results in
+// float32, on the vector kernels, and is used wherever it can be proved exact.
+
 import (
 	"fmt"
 	"math"

@@ -106,8 +106,9 @@ func (t table) vector(f field, size int) []byte {
 
 // string returns a name, cut off at a length that no real one reaches.
 func (t table) string(f field) string {
+	const longest = 1024
 	text := t.vector(f, 1)
-	return string(text[:min(len(text), 1024)])
+	return string(text[:min(len(text), longest)])
 }
 
 func elements[T any](data []byte, size int, get func([]byte) T) []T {

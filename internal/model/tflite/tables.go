@@ -10,6 +10,8 @@ import (
 
 // An 8-bit activation has 256 possible inputs, so it is a lookup in a table.
 
+const byteValues = 256
+
 // tabulate returns the constant f(0), f(1), ... f(n-1).
 func (im *importer) tabulate(n int, f func(int) float32) *graph.Node {
 	im.Spend(int64(n))
@@ -32,7 +34,7 @@ func tabulated(f func(float64) float64) lowering {
 		return o.lookUp(func() *graph.Node {
 			in, out := o.in(0), o.out()
 			first, limits := float32(in.limits().lo-in.zero()), out.limits()
-			return o.tabulate(256, func(i int) float32 {
+			return o.tabulate(byteValues, func(i int) float32 {
 				y := float32(f(float64(in.scale()*(first+float32(i))))) * (1 / out.scale())
 				if !(y < 1<<31) { // what no int32 can hold becomes the lowest one, as does NaN
 					return float32(limits.lo)
@@ -47,10 +49,11 @@ func tabulated(f func(float64) float64) lowering {
 // less the input's zero point, and its results get that of the output.
 func (o *op) inIntegers(activation bounds, f nn.Func) *graph.Node {
 	return o.lookUp(func() *graph.Node {
-		return o.out().element(f(nn.Shift(nn.Iota(spec.Int64, 256), o.in(0).limits().lo-o.in(0).zero())), activation)
+		return o.out().element(f(nn.Shift(nn.Iota(spec.Int64, byteValues), o.in(0).limits().lo-o.in(0).zero())), activation)
 	})
 }
 
+// factor takes elements from the scale of the op's input to that of its output.
 func (o *op) factor() float64 { return float64(o.in(0).scale() / o.out().scale()) }
 
 func quantizedClamp(b bounds) lowering {
@@ -81,6 +84,8 @@ func quantizedRsqrt(o *op) *graph.Node {
 	})
 }
 
+// quantizedHardSwish repeats TFLite's 16-bit arithmetic: x in the scale of the output,
+// times a gate that rises from 0 to 1 as x goes from -3 to 3.
 func quantizedHardSwish(o *op) *graph.Node {
 	const one = 1 << 15
 	// scale16 multiplies by the top 16 bits of m's fraction.
@@ -91,7 +96,8 @@ func quantizedHardSwish(o *op) *graph.Node {
 		return graph.Clamp(timesPow2(x, exponent), -one, one-1)
 	}
 	return o.inIntegers(unbounded, func(x *graph.Node) *graph.Node {
-		x, scale := nn.Scale(x, 128), o.in(0).scale()/128
+		const headroom = 1 << 7 // 8-bit differences so fill an int16
+		x, scale := nn.Scale(x, headroom), o.in(0).scale()/headroom
 		toGate, toOutput := newMultiplier(float64(scale/(3.0/one))), newMultiplier(float64(scale/o.out().scale()))
 		gate := shift(scale16(shift(x, max(toGate.exponent-1, 0)), toGate), min(toGate.exponent, 1))
 		gate = shiftRight(nn.Shift(gate, one), whole(1))
@@ -109,6 +115,7 @@ func quantizedGelu(o *op) *graph.Node {
 }
 
 // The functions below give the same bits on every CPU, which those of package math do not.
+// Each sums a series, to more terms than a float64 can show.
 // Their conversions keep the compiler from fusing a product with a sum.
 
 func exp(x float64) float64 {

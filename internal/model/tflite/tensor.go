@@ -32,7 +32,8 @@ func (im *importer) readTensor(source table) *tensor {
 	if n < len(elementTypes) {
 		t.kind, t.typ = elementTypes[n].name, elementTypes[n].typ
 	}
-	im.Step(8 + source.count(tensorShape))
+	const tensorCost = 8 // against the limit on operators and operands, which so bounds memory too
+	im.Step(tensorCost + source.count(tensorShape))
 	t.shape = source.ints(tensorShape)
 	for i, dim := range t.shape {
 		if dim == unknownSize {

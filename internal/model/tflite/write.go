@@ -1,8 +1,12 @@
 package tflite
 
+// This file writes a graph as a TFLite file, which is how training saves a model.
+// It has the file's structure, and write_ops.go has the operators that stand for each primitive.
+
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 
 	flatbuffers "github.com/google/flatbuffers/go"
@@ -58,7 +62,7 @@ func Encode(g *graph.Graph) (_ []byte, err error) {
 	for _, name := range w.codes {
 		code := slices.Index(builtins, name)
 		codes = append(codes, w.table(fields{
-			codeDeprecated: byte(min(code, 127)), codeBuiltin: code, codeVersion: max(1, versions[name]),
+			codeDeprecated: byte(min(code, math.MaxInt8)), codeBuiltin: code, codeVersion: max(1, versions[name]),
 		}))
 	}
 	model := fields{

@@ -174,7 +174,7 @@ def top(n: Node) -> None:
 @covers("CumSum")
 def running_sum(n: Node) -> None:
     sizes = shape(1)
-    n.input(n.type(), sizes, ordinary)
+    n.input(n.type(), sizes, awkward if np.prod(sizes) < 200 else ordinary)  # we add larger tensors in another order
     n.constant(axis_of(sizes), pick(INT32, INT64))
     n.maybe(exclusive=flag(), reverse=flag())
     n.close(floor=10)

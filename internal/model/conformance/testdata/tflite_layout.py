@@ -3,7 +3,7 @@
 import numpy as np
 
 from cases import axes_of, axis_of, between, covers, flag, narrowed, ordinary, pick, rng, shape, whole
-from tflite_net import BOOL, FLOAT, INT32, INT64, UINT8, Net, also_quantised, quantization
+from tflite_net import BOOL, FLOAT, INT16, INT32, INT64, UINT8, Net, Quantization, also_quantised, quantization
 
 
 def replaced(sizes: list[int], axis: int, size: int) -> list[int]:
@@ -12,9 +12,14 @@ def replaced(sizes: list[int], axis: int, size: int) -> list[int]:
     return sizes
 
 
+def moved_type(n: Net, *plain: np.dtype) -> tuple[np.dtype, Quantization | None]:
+    """Elements that are only moved may also have 16 bits."""
+    return (INT16, quantization(INT16)) if n.quantised and between(0, 3) == 0 else n.type(*plain)
+
+
 @covers(also_quantised("EXPAND_DIMS RESHAPE REVERSE_V2 TILE TRANSPOSE BROADCAST_TO"))
 def by_one_constant(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32, INT64, BOOL), shape(1)
+    (dtype, q), sizes = moved_type(n, INT32, INT64, BOOL), shape(1)
     first = between(0, len(sizes) - 1)
     argument = {
         "EXPAND_DIMS": [axis_of(sizes + [1])],
@@ -33,7 +38,7 @@ def by_one_constant(n: Net) -> None:
 
 @covers(also_quantised("RANK SHAPE"))
 def dimensions(n: Net) -> None:
-    (dtype, q), result = n.type(INT64), INT32 if n.name == "RANK" else pick(INT32, INT64)
+    (dtype, q), result = moved_type(n, INT64), INT32 if n.name == "RANK" else pick(INT32, INT64)
     options = {"options": "Shape", "outType": 2 if result == INT32 else 4} if n.name == "SHAPE" else {}
     n.op([n.input(dtype, shape(1), q)], result, **options)
 
@@ -53,13 +58,13 @@ def sequence_of_numbers(n: Net) -> None:
 
 @covers(also_quantised("FILL"))
 def fill(n: Net) -> None:
-    dtype, q = n.type(INT32, INT64, BOOL)
+    dtype, q = moved_type(n, INT32, INT64, BOOL)
     n.op([n.constant(shape(1), pick(INT32, INT64)), n.input(dtype, [], q)], dtype, q)
 
 
 @covers(also_quantised("SQUEEZE"))
 def squeeze(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32), shape(1)
+    (dtype, q), sizes = moved_type(n, INT32), shape(1)
     axes = axes_of(sizes, 0)
     for axis in axes:
         sizes[axis] = 1
@@ -68,7 +73,7 @@ def squeeze(n: Net) -> None:
 
 @covers(also_quantised("CONCATENATION PACK"))
 def join(n: Net) -> None:
-    (dtype, q), sizes, count = n.type(INT32, INT64), shape(1, 3), between(1, 3)
+    (dtype, q), sizes, count = moved_type(n, INT32, INT64), shape(1, 3), between(1, 3)
     if n.name == "PACK":
         n.op([n.input(dtype, sizes, q) for _ in range(count)], dtype, q, "Pack", valuesCount=count, axis=axis_of(sizes + [1]))
     else:
@@ -79,7 +84,7 @@ def join(n: Net) -> None:
 
 @covers(also_quantised("SPLIT SPLIT_V UNPACK"))
 def split(n: Net) -> None:
-    (dtype, q), sizes, count = n.type(INT32, INT64), shape(1), between(1, 3)
+    (dtype, q), sizes, count = moved_type(n, INT32, INT64), shape(1), between(1, 3)
     axis, parts = axis_of(sizes), [between(1, 3) for _ in range(count)]
     if n.name == "UNPACK":
         n.op([n.input(dtype, replaced(sizes, axis, count), q)], dtype, q, "Unpack", count, num=count, axis=axis)
@@ -92,7 +97,7 @@ def split(n: Net) -> None:
 
 @covers(also_quantised("SLICE DYNAMIC_UPDATE_SLICE"))
 def window(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32, INT64, BOOL), shape(1)
+    (dtype, q), sizes = moved_type(n, INT32, INT64, BOOL), shape(1)
     x, counts = n.input(dtype, sizes, q), [between(1, size) for size in sizes]
     if n.name == "SLICE":
         starts = [between(0, size - count) for size, count in zip(sizes, counts)]
@@ -103,7 +108,7 @@ def window(n: Net) -> None:
 
 @covers(also_quantised("STRIDED_SLICE"))
 def strided_slice(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32, INT64, BOOL), shape(1, 3)
+    (dtype, q), sizes = moved_type(n, INT32, INT64, BOOL), shape(1, 3)
     entries = []  # each is a start, an end, a step and the masks that have its bit
     for size in sizes:
         step, start = pick(1, 1, 2, -1, -2), between(0, size - 1)
@@ -122,7 +127,7 @@ def strided_slice(n: Net) -> None:
 
 @covers(also_quantised("PAD PADV2 MIRROR_PAD"))
 def pad(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32, INT64), [size + 2 for size in shape(1, 3)]
+    (dtype, q), sizes = moved_type(n, INT32, INT64), [size + 2 for size in shape(1, 3)]
     inputs = [n.input(dtype, sizes, q), n.constant(rng.integers(0, 3, [len(sizes), 2]))]
     if n.name == "PADV2":
         inputs.append(n.operand(dtype, [1], q))
@@ -131,7 +136,7 @@ def pad(n: Net) -> None:
 
 @covers(also_quantised("REVERSE_SEQUENCE"))
 def reverse_sequence(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32, INT64), shape(2)
+    (dtype, q), sizes = moved_type(n, INT32, INT64), shape(2)
     dtype, q = (UINT8, quantization(UINT8)) if q else (dtype, q)
     time, batch = rng.permutation(len(sizes))[:2].tolist()
     lengths = n.operand(pick(INT32, INT64), [sizes[batch]], None, whole(0, sizes[time]))
@@ -140,7 +145,7 @@ def reverse_sequence(n: Net) -> None:
 
 @covers(also_quantised("SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND"))
 def blocks(n: Net) -> None:
-    (dtype, q), block = n.type(INT32, INT64), rng.integers(1, 4, between(1, 2))
+    (dtype, q), block = moved_type(n, INT32, INT64), rng.integers(1, 4, between(1, 2))
     margins = rng.integers(0, 2, [len(block), 2])
     if n.name == "SPACE_TO_BATCH_ND":
         sizes = [between(1, 2), *(3 * block - margins.sum(1)).tolist(), 2]
@@ -151,7 +156,7 @@ def blocks(n: Net) -> None:
 
 @covers(also_quantised("GATHER"))
 def gather(n: Net) -> None:
-    (dtype, q), sizes = n.type(INT32, INT64, BOOL), shape(1)
+    (dtype, q), sizes = moved_type(n, INT32, INT64, BOOL), shape(1)
     axis = between(0, len(sizes) - 1)
     batch = pick(0, between(0, axis))
     indices = n.operand(pick(INT32, INT64), sizes[:batch] + shape(0, 2), None, whole(0, sizes[axis] - 1))
@@ -160,7 +165,7 @@ def gather(n: Net) -> None:
 
 @covers("SCATTER_ND " + also_quantised("GATHER_ND"))
 def by_coordinates(n: Net) -> None:
-    (dtype, q), sizes, count = n.type(INT32, INT64), shape(1), between(1, 4)
+    (dtype, q), sizes, count = moved_type(n, INT32, INT64), shape(1), between(1, 4)
     depth = between(1, len(sizes))
     coordinates = n.operand(INT32, [count, depth], None, lambda t, s: rng.integers(0, sizes[:depth], s, t))
     if n.name == "GATHER_ND":
