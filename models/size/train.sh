@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Trains the bundled policy again, to the same bytes on an amd64 machine, and generates its Go package.
+# Trains the two bundled Go policies again, to the same bytes on an amd64 machine, and generates their Go packages.
+# It reads corpus/counts and std.pgo, which corpus/count.sh and corpus/profile.sh make.
 set -euo pipefail
 cd "$(dirname "$0")"
 export GOTOOLCHAIN=go1.26.8 CGO_ENABLED=0 GOFLAGS= GOWORK=off
@@ -8,6 +9,10 @@ trap 'rm -rf "$bin"' EXIT
 go build -o "$bin" ../../cmd/mlpolicy
 
 cd corpus
-GOOS=linux GOARCH=amd64 GOAMD64=v1 "$bin/mlpolicy" train --out .. --rounds 4 --counts counts --held-out tool \
-	./train/... cmd/{asm,cgo,cover,go,gofmt,link,pprof,trace,vet}
+train() {
+	GOOS=linux GOARCH=amd64 GOAMD64=v1 "$bin/mlpolicy" train "$@" --counts counts --held-out cmd/link \
+		./train/... cmd/{asm,cgo,cover,gofmt,pprof}
+}
+train --out .. --speed 0.3 --rounds 3
+train --out ../../speed --speed 5 --rounds 1 --init ..
 go generate -C ../.. .

@@ -33,7 +33,7 @@ var rules = []Rule{
 		Reason: "the plan names the function",
 	},
 	{
-		Name: "sampled", By: policies.ByProfile, applies: func(c *callsite.Code, p Part) bool { return c.Is(callsite.Sampled) && !p.Free() },
+		Name: "sampled", By: policies.ByProfile, applies: staysFast,
 		Reason: "the profile sampled the function",
 	},
 	{
@@ -41,6 +41,14 @@ var rules = []Rule{
 		applies: func(c *callsite.Code, _ Part) bool { return c.Profiled && !c.Is(callsite.NearSampled) },
 		Reason:  "the program's profile shows little time in the function's package",
 	},
+}
+
+func staysFast(c *callsite.Code, part Part) bool {
+	// Exact lines serve the program's next profile. The bundled one does not say that there will be any.
+	if part == LineTable && !c.Profiled {
+		return false
+	}
+	return c.Is(callsite.Sampled) && !part.Free()
 }
 
 // ModelFailed settles a question on which the model gave an error.

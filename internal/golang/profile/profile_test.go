@@ -34,15 +34,16 @@ func read(t *testing.T, profiles ...[]byte) (*Profile, error) {
 
 func TestHeat(t *testing.T) {
 	busy := slices.Repeat([]string{"a.io/p.leaf<a.io/p.Loop[go.shape.int] main.main"}, 9000)
-	busy = append(busy, slices.Repeat([]string{"runtime.mallocgc a.io/q%2ev1.New.func2.1 main.main", "main.init.func7 main.init"}, 9)...)
+	busy = append(busy, slices.Repeat([]string{"runtime.mallocgc a.io/q%2ev1.New.func2.1 main.wait", "main.init.func7 main.init"}, 20)...)
 	p, err := read(t, profiletest.Encode(append(busy, "main.once main.main")...), profiletest.Encode("b.io/brief.Run"))
 	require.NoError(t, err)
 	for name, want := range map[string]wire.Heat{
 		"a.io/p.Loop": wire.Hot, "a.io/p.leaf": wire.Seen,
 		"a.io/q.v1.New":   wire.Hot, // around a literal
 		"main.init.func7": wire.Hot, "main.init": 0,
-		"main.once":      0,        // one sample in 9,000
-		"b.io/brief.Run": wire.Hot, // all of another profile
+		"main.wait":      wire.Seen, // it has no time of its own
+		"main.once":      0,         // one sample in 9,000
+		"b.io/brief.Run": wire.Hot,  // all of another profile
 	} {
 		assert.Equal(t, want, p.Heat[symbol.NameID(name)], name)
 	}

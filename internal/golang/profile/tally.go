@@ -15,6 +15,10 @@ const (
 	hotEdgeShare    = 0.005
 )
 
+// callerShare is how much of a function's time counts for its caller too. In a short profile,
+// that makes up for the samples that missed the caller. In a long one it counts for little.
+const callerShare = 1.0 / 8
+
 // A function is one of a profile's, with its name taken apart.
 type function struct {
 	symbol    string
@@ -62,6 +66,8 @@ type tally struct {
 
 	// Each of these counts a sample once for each thing that is on its stack.
 	funcs, inlined, edges weights
+	// own counts it for the function that was running, and a part of it for that one's caller.
+	own weights
 	// These count it for one frame, near the top.
 	packages, witnesses weights
 
@@ -86,7 +92,7 @@ const bucketBits = 18
 
 func newTally(functions []*function) *tally {
 	t := &tally{
-		funcs: weights{}, inlined: weights{}, edges: weights{}, packages: weights{}, witnesses: weights{},
+		funcs: weights{}, inlined: weights{}, edges: weights{}, own: weights{}, packages: weights{}, witnesses: weights{},
 		buckets: make([]float64, 1<<bucketBits),
 	}
 	for _, f := range functions {
@@ -111,6 +117,7 @@ func (t *tally) count(w *weight, time float64) {
 func (t *tally) addFunctions(stack []*location, time float64) {
 	t.sample++
 	t.total += time
+	t.addOwnTime(stack, time)
 	var callee, user, own *function
 	for _, l := range stack {
 		for i, frame := range l.frames {
@@ -149,6 +156,25 @@ func (t *tally) addFunctions(stack []*location, time float64) {
 	}
 }
 
+// addOwnTime charges a sample to the code that it shows to be busy. A function that only waits
+// for its callees, like main, loses nothing by being compact.
+func (t *tally) addOwnTime(stack []*location, time float64) {
+	shares := [...]float64{1, callerShare}
+	for i, l := range stack[:min(len(stack), len(shares))] {
+		if len(l.frames) == 0 {
+			continue
+		}
+		f := l.frames[len(l.frames)-1].function
+		if f.family == 0 {
+			continue
+		}
+		t.own.at(f.id).time += shares[i] * time
+		if f.family != f.id {
+			t.own.at(f.family).time += shares[i] * time
+		}
+	}
+}
+
 // addEdges is the second pass.
 func (t *tally) addEdges(stack []*location, time float64) {
 	t.sample++
@@ -175,7 +201,8 @@ func (t *tally) profile() *Profile {
 			}
 		}
 	}
-	mark(t.funcs, leastShare, wire.Hot)
+	mark(t.own, leastShare, wire.Hot)
+	mark(t.funcs, leastShare, wire.Seen)
 	mark(t.inlined, leastShare, wire.Seen)
 	mark(t.edges, leastShare, wire.Seen)
 	mark(t.edges, hotEdgeShare, wire.Hot)

@@ -38,7 +38,7 @@ var shapeCosts = [goshape.Parts]shapeCost{
 	goshape.Alignment:   {saves: func([]int64) float64 { return 16 }, perCall: 1, perBody: 0.005},
 	goshape.JumpPadding: {saves: func(f []int64) float64 { return 0.08 * funcInstructions(f) }, perBody: 0.005},
 	goshape.Epilogue:    {saves: func(f []int64) float64 { return 1 + 9*max(0, funcReturns(f)-1) }, perCall: 1},
-	goshape.StackLayout: {saves: func(f []int64) float64 { return 1 + 1.5*funcAccesses(f) }},
+	goshape.StackLayout: {saves: func(f []int64) float64 { return 6 + 1.5*funcAccesses(f) }},
 	goshape.StackCheck:  {saves: func([]int64) float64 { return 14 }, perCall: 2},
 	// It costs no time, but a profile of hot code should have exact lines.
 	goshape.LineTable:     {saves: func(f []int64) float64 { return 1 + 0.8*funcLines(f) }, perBody: 0.01},

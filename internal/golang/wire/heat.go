@@ -12,9 +12,9 @@ type Profile map[symbol.ID]Heat
 type Heat uint8
 
 const (
-	// Seen marks an edge that is on a sampled stack, and a function that is there only inlined.
+	// Seen marks an edge that is on a sampled stack, and a function that is there only inlined or waiting for a callee.
 	Seen Heat = 1 + iota
-	// Hot marks a function that has a frame of its own on a sampled stack,
+	// Hot marks a function that takes time in a frame of its own,
 	// and a package or an edge that takes a fair share of the time.
 	Hot
 )

@@ -21,6 +21,7 @@ import (
 	"fmt"
 	"strings"
 
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/escape"
 	"cmd/compile/internal/gc"
 	"cmd/compile/internal/inline"
@@ -68,6 +69,11 @@ func Install(h *host.Host) error {
 	p.policy.Allow = p.allow
 	p.features.start(nil, p) // under -l nothing is analyzed, but wrappers still ask about imported methods
 
+	if h.Config.BundledProfile {
+		// PGO inlines the edges that make up this percentage of the profile, up to this cost.
+		// The compiler's own 99 and 2000 suit a profile of one program, but would inline much that most never run.
+		base.Debug.PGOInlineCDFThreshold, base.Debug.PGOInlineBudget = "92", 500
+	}
 	h.Describe = p.description
 	inline.Policy = p
 	gc.AfterFrontEnd = p.settle

@@ -26,7 +26,7 @@ func slotPriorities(accesses map[*ir.Name]int) map[*ir.Name]float64 {
 	return priority
 }
 
-// addressFromFramePointer rewrites the addresses in a function's frame that are shorter from BP.
+// addressFromFramePointer rewrites the addresses in a function's frame that are shorter from BP, and the epilogues.
 //
 // BP is good for the whole body: every Go function restores it, and the runtime adjusts it when it
 // moves the stack or resumes after a panic. Its own profiler and tracer rely on that.
@@ -53,7 +53,18 @@ func addressFromFramePointer(s *obj.LSym) {
 		for i := range p.RestArgs {
 			rebase(&p.RestArgs[i].Addr, distance)
 		}
+		if p.As == x86.AADJSP && p.Link.As == x86.APOPQ {
+			leave(p)
+		}
 	}
+}
+
+// leave puts one byte in place of the two instructions that take a frame down.
+func leave(adjust *obj.Prog) {
+	pop := adjust.Link
+	adjust.As, adjust.From = x86.ALEAVEQ, obj.Addr{}
+	adjust.Spadj += pop.Spadj
+	adjust.Link = pop.Link
 }
 
 // callsAssembly reports whether p calls a function of the ABI that assembly uses.

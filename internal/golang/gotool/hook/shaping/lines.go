@@ -62,7 +62,7 @@ func coarsenLines(s *obj.LSym, marks []*obj.Prog) (undo func()) {
 func mayShow(p *obj.Prog) bool {
 	amd64 := buildcfg.GOARCH == "amd64"
 	switch {
-	case p.As == obj.ARET, amd64 && (p.As == x86.ALEAQ || p.As == x86.ALEAL):
+	case p.As == obj.ARET, amd64 && (p.As == x86.ALEAQ || p.As == x86.ALEAL || p.As == x86.ALEAVEQ):
 		return false
 	case p.As == obj.ACALL, p.As == obj.ADUFFCOPY, p.As == obj.ADUFFZERO:
 		return true
