@@ -131,7 +131,9 @@ func levelSize(p *machineProgram, name string, all map[string]*departure, depth 
 const stackSlack = 96
 
 // checkInvariants compares the machine code of a command under some policies with that of plain go build.
-func checkInvariants(t *testing.T, dir, command string, policies []string) {
+// It returns the share of the size that each policy saves.
+func checkInvariants(t *testing.T, dir, command string, policies []string) (saving map[string]float64) {
+	saving = make(map[string]float64)
 	path := filepath.Join(t.TempDir(), "stock")
 	cmd := exec.Command("go", slices.Concat(machineBuild, []string{"-o", path, command})...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), machineEnv...)
@@ -145,9 +147,11 @@ func checkInvariants(t *testing.T, dir, command string, policies []string) {
 			run(t, b.Cmd)
 			ours, all := readMachineProgram(t, path), departures(t, b)
 
+			saving[name] = 1 - float64(ours.bytes)/float64(stock.bytes)
+
 			moved, compared := movedValues(stock, ours, all)
 			assert.Empty(t, moved)
-			assert.Greater(t, compared, 1000)
+			assert.Greater(t, compared, 200)
 
 			changed := 0
 			for name, f := range stock.funcs {
@@ -161,4 +165,5 @@ func checkInvariants(t *testing.T, dir, command string, policies []string) {
 			t.Logf("%d allocation sites, and %d functions of which %d take more stack", compared, len(stock.funcs), changed)
 		})
 	}
+	return saving
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 
 // A machineProgram is what a linux/amd64 binary shows of its functions. It owes nothing to the hook.
 type machineProgram struct {
+	bytes int64
 	table *gosym.Table
 	funcs map[string]*machineFunc
 }
@@ -49,7 +51,9 @@ func readMachineProgram(t *testing.T, path string) *machineProgram {
 	table, err := gosym.NewTable(nil, gosym.NewLineTable(pclntab, start))
 	require.NoError(t, err)
 
-	p := &machineProgram{table, make(map[string]*machineFunc)}
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	p := &machineProgram{info.Size(), table, make(map[string]*machineFunc)}
 	entries := make(map[uint64]string)
 	for _, fn := range table.Funcs {
 		entries[fn.Entry] = fn.Name

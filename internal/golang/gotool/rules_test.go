@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -69,3 +70,23 @@ func compareSharedBodies(t *testing.T, b *Build) int {
 	}
 	return len(repeated)
 }
+
+// The bundled policy's sizes are the product, so they are held to more than their sign.
+func TestTheDefaultPolicyOnASmallProgram(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, txtar.Write(txtar.Parse([]byte(smallProgram)), dir))
+	saving := checkInvariants(t, dir, ".", []string{"size"})
+	assert.Greater(t, saving["size"], 0.12)
+}
+
+const smallProgram = `
+-- go.mod --
+module example
+go 1.26
+-- main.go --
+package main
+
+import "fmt"
+
+func main() { fmt.Println("hello") }
+`

@@ -23,11 +23,14 @@ import (
 )
 
 var (
-	policies = flag.String("policies", "go-always,go-never,go-chaos-a,erratic-1,erratic-2,size", "the policies to try")
+	policies = flag.String("policies", "go-always,go-never,go-chaos-a,erratic-1,erratic-2,size,speed", "the policies to try")
 	sample   = flag.Int("sample", 1, "run only every nth program of GOROOT/test")
 	packages = flag.String("packages", "std", "the packages whose tests to run")
-	large    = flag.String("large", "cmd/go", "the program whose shared bodies and machine code to compare")
-	targets  = flag.String("targets", "linux/amd64 linux/arm64 linux/386 linux/arm linux/riscv64 windows/amd64 darwin/arm64 js/wasm", "")
+	modules  = flag.String("modules", `github.com/cespare/xxhash/v2@v2.3.0 go.uber.org/zap@v1.27.1 github.com/rs/zerolog@v1.34.0
+		github.com/BurntSushi/toml@v1.6.0 github.com/go-chi/chi/v5@v5.5.0 github.com/google/go-cmp@v0.7.0 github.com/google/btree@v1.1.3`,
+		"the modules whose tests to run")
+	large   = flag.String("large", "cmd/go", "the program whose shared bodies and machine code to compare")
+	targets = flag.String("targets", "linux/amd64 linux/amd64/v3 linux/arm64 linux/386 linux/arm linux/riscv64 windows/amd64 darwin/arm64 js/wasm", "")
 )
 
 func eachPolicy(t *testing.T, test func(t *testing.T, p *Policy)) {
@@ -71,23 +74,28 @@ func TestInvariants(t *testing.T) {
 // TestTargets links every case for each target, and runs it where this machine can.
 func TestTargets(t *testing.T) {
 	runners := map[string][]string{
-		"linux/amd64": {}, "linux/386": {},
+		"linux/amd64": {}, "linux/amd64/v3": {}, "linux/386": {},
 		"linux/arm64": {"qemu-aarch64"}, "linux/arm": {"qemu-arm"}, "linux/riscv64": {"qemu-riscv64"},
 		"js/wasm": {"node", "--stack-size=8192", filepath.Join(goroot(t), "lib/wasm/wasm_exec_node.js")},
 	}
+	deep := []string{"large-frame", "recursion-const-make", "recursion-small-buffer"}
 	programs := extractCases(t)
 	eachPolicy(t, func(t *testing.T, policy *Policy) {
 		for target := range strings.FieldsSeq(*targets) {
 			t.Run(target, func(t *testing.T) {
 				t.Parallel()
 				goos, goarch, _ := strings.Cut(target, "/")
+				goarch, level, _ := strings.Cut(goarch, "/")
 				binary := filepath.Join(t.TempDir(), "program")
 				for _, p := range programs {
+					if !p.runsOn(goos) {
+						continue
+					}
 					args := slices.Concat([]string{"build", "-trimpath", "-o", binary}, p.flags)
-					run(t, goCommand(t, policy, p.dir, []string{"GOOS=" + goos, "GOARCH=" + goarch}, args...).Cmd)
+					run(t, goCommand(t, policy, p.dir, []string{"GOOS=" + goos, "GOARCH=" + goarch, "GOAMD64=" + level}, args...).Cmd)
 					runner, ok := runners[target]
 					// Node's own stack is too small for deep recursion.
-					if ok && (goos != "js" || p.name != "large-frame") {
+					if ok && (goos != "js" || !slices.Contains(deep, p.name)) {
 						args := append(slices.Clone(runner), binary)
 						cmd := exec.Command(args[0], args[1:]...)
 						cmd.Env = []string{} // wasm has little room for it
@@ -99,28 +107,53 @@ func TestTargets(t *testing.T) {
 	})
 }
 
-// TestStandardLibrary runs the short tests. One that fails under the stock compiler too does not count.
+// TestStandardLibrary runs the short tests.
 func TestStandardLibrary(t *testing.T) {
+	eachPolicy(t, func(t *testing.T, p *Policy) { checkTests(t, p, t.TempDir(), strings.Fields(*packages)) })
+}
+
+// TestModules runs the short tests of other people's modules.
+func TestModules(t *testing.T) {
+	for module := range strings.FieldsSeq(*modules) {
+		t.Run(module, func(t *testing.T) {
+			download := exec.Command("go", "mod", "download", "-json", module)
+			download.Dir = t.TempDir()
+			found, err := List[struct{ Dir string }](download)
+			require.NoError(t, err)
+			dir := filepath.Join(t.TempDir(), "module")
+			require.NoError(t, os.CopyFS(dir, os.DirFS(found[0].Dir)))
+			t.Setenv("GOFLAGS", "-mod=mod")
+			eachPolicy(t, func(t *testing.T, p *Policy) { checkTests(t, p, dir, []string{"./..."}) })
+		})
+	}
+}
+
+// checkTests runs some packages' short tests under a policy. A test that fails under the stock compiler too
+// does not count. Nor does a package that crashes, if it crashes under the stock compiler too.
+func checkTests(t *testing.T, p *Policy, dir string, patterns []string) {
 	allowed := exceptions(t)
-	eachPolicy(t, func(t *testing.T, p *Policy) {
-		args := []string{"test", "-short", "-json", "-vet=off", "-timeout=2h",
-			"-skip=^TestStartLine$"} // a listed exception, whose panic would hide the runtime's later tests
-		failures, passed := testResults(t, goCommand(t, p, t.TempDir(), nil, append(args, strings.Fields(*packages)...)...).Cmd)
-		t.Logf("%d tests passed, %d failed", passed, len(failures))
-		assert.Positive(t, passed)
-		for _, f := range failures {
-			if slices.Contains(allowed, f.name()) {
-				continue
-			}
-			stock := exec.Command("go", append(args, "-run", "^"+f.Test, f.Package)...)
-			stock.Dir = t.TempDir()
-			if failures, _ := testResults(t, stock); len(failures) > 0 {
-				t.Logf("%s also fails under the stock compiler", f.name())
-			} else {
-				t.Errorf("%s failed:\n%.2000s", f.name(), f.Output)
-			}
+	args := []string{"test", "-short", "-json", "-vet=off", "-timeout=2h",
+		"-skip=^TestStartLine$"} // a listed exception, whose panic would hide the runtime's later tests
+	failures, passed := testResults(t, goCommand(t, p, dir, nil, slices.Concat(args, patterns)...).Cmd)
+	t.Logf("%d tests passed, %d failed", passed, len(failures))
+	assert.Positive(t, passed)
+	for _, f := range failures {
+		if slices.Contains(allowed, f.name()) {
+			t.Logf("%s is a listed exception", f.name())
+			continue
 		}
-	})
+		stock := exec.Command("go", slices.Concat(args, []string{f.Package})...)
+		if f.Test != "" {
+			stock.Args = append(stock.Args, "-run=^"+f.Test+"$")
+		}
+		stock.Dir = dir
+		underStock, _ := testResults(t, stock)
+		if slices.ContainsFunc(underStock, func(e testEvent) bool { return e.name() == f.name() }) {
+			t.Logf("%s also fails under the stock compiler", f.name())
+		} else {
+			t.Errorf("%s failed:\n%.2000s", f.name(), f.Output)
+		}
+	}
 }
 
 type testEvent struct{ Action, Package, Test, Output string }
