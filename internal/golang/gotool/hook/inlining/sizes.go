@@ -10,7 +10,6 @@ import (
 
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/typecheck"
-	"cmd/compile/internal/types"
 	"cmd/internal/obj"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
@@ -57,7 +56,7 @@ func linkedSize(sym *obj.LSym, alignment int) (size, slack int) {
 	pcln := &sym.Func().Pcln
 	nodes := reflect.ValueOf(pcln.InlTree).FieldByName("nodes").Len() // the tree has no method for it
 	code := max(int(sym.Size)+alignment/2, alignment, abi.MINFUNC)    // with the mean padding
-	padded := max(int(types.RoundUp(sym.Size, int64(alignment))), abi.MINFUNC)
+	padded := max((int(sym.Size)+alignment-1)/alignment*alignment, abi.MINFUNC)
 	size, slack = code+header+inlineNode*nodes, padded-code
 	for _, table := range slices.Concat([]*obj.LSym{pcln.Pcsp, pcln.Pcfile, pcln.Pcline, pcln.Pcinline}, pcln.Pcdata, pcln.Funcdata) {
 		if table != nil && len(table.P) > common {
