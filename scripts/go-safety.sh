@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Tries to break the Go inliner's safety rules with extreme and erratic policies: the standard
-# library's short tests, the programs of GOROOT/test, eight targets, and cmd/go's shared bodies.
-# It needs gcc, node and qemu-user, and takes about half an hour of CPU time for each policy.
+# Tries to break the promises of docs/safety.md with extreme and erratic policies: the short tests of the standard
+# library and of other modules, the programs of GOROOT/test, nine targets, and the machine code of cmd/go.
+# It needs gcc, node, qemu-user and a CPU with FMA, and takes about half an hour of CPU time for each policy.
 #
 #	scripts/go-safety.sh
 #	scripts/go-safety.sh -policies erratic-7,/models/mine -run StandardLibrary -packages 'net/...'

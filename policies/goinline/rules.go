@@ -93,7 +93,7 @@ var safetyRules = []Rule{
 		Reason: "OpenTelemetry's eBPF agents attach to the callee's symbol",
 	},
 	{
-		Name: "recursion", applies: outgrowsStack,
+		Name: Recursion, applies: outgrowsStack,
 		Reason: "each level of a recursion through the caller could take more than twice the stack",
 	},
 	{
@@ -134,9 +134,10 @@ var preferences = []Rule{
 	},
 }
 
-// The rules whose calls a plan could decide otherwise, or that a profile brings.
+// The rules that explain and tune must tell from the others.
 const (
 	Growth      = "growth"
+	Recursion   = "recursion"
 	HottestCall = "hottest"
 	SampledCall = "sampled"
 	PlannedCall = "planned-call"

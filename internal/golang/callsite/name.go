@@ -25,13 +25,15 @@ func (s *Site) SetName() {
 	if s.Parent != nil {
 		id = s.Parent.ID
 	}
-	if s.Step = symbol.PlainName(s.Callee.Name); s.Callee.Body.Kind == Literal {
+	s.Step = symbol.PlainName(s.Callee.Name)
+	if s.Callee.Body.Kind == Literal {
 		s.Step = "func"
 	} else if s.Callee.Package == holder.Package {
 		s.Step = strings.TrimPrefix(strings.TrimPrefix(s.Step, holder.Package), ".")
 	}
 	key := siblings{s.Parent, s.Step, s.Caller.Is(Shared) && !s.Default}
-	if s.Caller.seen[key]++; s.Caller.seen[key] > 1 {
+	s.Caller.seen[key]++
+	if s.Caller.seen[key] > 1 {
 		s.Step += "@" + strconv.Itoa(s.Caller.seen[key])
 	}
 	s.ID = id.Step(s.Step)

@@ -72,7 +72,7 @@ var packages = []struct {
 }{
 	{Runtime, []string{"runtime", "internal/runtime"}},
 	{LinkerMark, []string{"hash/maphash"}},
-	// These parse and arrange. Their functions that handle secrets are known by their calls of crypto/subtle.
+	// These leave secret arithmetic to the packages below. Their functions that handle secrets are known by their calls of crypto/subtle.
 	{0, []string{
 		"crypto/tls", "crypto/x509",
 		"golang.org/x/crypto/acme", "golang.org/x/crypto/cryptobyte", "golang.org/x/crypto/ocsp",

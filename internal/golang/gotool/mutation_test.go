@@ -28,6 +28,8 @@ func withoutRule(name string) edit {
 
 func inHook(file, old, new string) edit { return edit{filepath.Join(hookDir, file), old, new} }
 
+var withoutRecursion = edit{"policies/goinline/rules.go", "Name: Recursion,", "Name: Recursion, verdict: ignored,"}
+
 // These make the front end follow a policy of its own, in place of the stock heuristic.
 var (
 	frontEndInlinesAll  = inHook("inlining/notes.go", "c.Default, c.Hot = stock, hot", "stock = stock || !base.Flag.Std; c.Default = stock")
@@ -43,17 +45,17 @@ var mutants = []struct {
 	{"placement", "go-never", []edit{withoutRule("placement")}, []string{"placement", "generic-escape", "hidden-body", "wrapped-method"}},
 	{"stock-front-end", "go-default", []edit{frontEndInlinesAll}, []string{"append-alias", "ioctl-wrapper", "recursion-const-make", "literal-names"}},
 	{"stock-front-end-declining", "go-default", []edit{frontEndInlinesNone}, []string{"iterator-allocs", "static-variable"}},
-	{"recursion", "go-always", []edit{withoutRule("recursion")}, []string{"recursion-small-buffer", "large-frame"}},
-	{"recursion-declining", "go-never", []edit{withoutRule("recursion")}, []string{"recursion-wrappers"}},
+	{"recursion", "go-always", []edit{withoutRecursion}, []string{"recursion-small-buffer", "large-frame"}},
+	{"recursion-declining", "go-never", []edit{withoutRecursion}, []string{"recursion-wrappers"}},
 	{"stack-check", "go-always", []edit{inHook("inlining/frames.go", "needsStack && ", "needsStack && false && ")}, []string{"nosplit-leaf"}},
 	{"fused-multiply", "go-always", []edit{withoutRule("fused-multiply")}, []string{"fma-integer-callee"}},
 	{"fused-multiply-declining", "go-never", []edit{withoutRule("fused-multiply")}, []string{"fused-multiply"}},
 	{"pinned-stack", "go-never", []edit{withoutRule("pinned-stack")}, []string{"inlined-nosplit"}},
 	{"nosplit-callee", "go-never", []edit{withoutRule("nosplit-callee")}, []string{"nosplit-frame"}},
 	{"hidden-pointer", "go-never", []edit{withoutRule("hidden-pointer")}, []string{"hidden-pointer"}},
-	{"type-descriptor", "go-always", []edit{withoutRule("type-descriptor"), withoutRule("recursion")}, []string{"type-descriptor"}},
+	{"type-descriptor", "go-always", []edit{withoutRule("type-descriptor"), withoutRecursion}, []string{"type-descriptor"}},
 	{"linker-mark", "go-always", []edit{
-		withoutRule("linker-mark"), withoutRule("recursion"), {"policies/goinline/growth.go", "|callsite.LinkerMark", ""},
+		withoutRule("linker-mark"), withoutRecursion, {"policies/goinline/growth.go", "|callsite.LinkerMark", ""},
 	}, []string{"reflect-method", "maphash"}},
 	{"spare-bodies", "go-default", []edit{inHook("seams/noder/seam.go", "seen || ", "true || seen || ")}, []string{"hidden-body-stock"}},
 	{"late-instances", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeEscapes = ", "_ = ")}, []string{"late-instance"}},

@@ -118,7 +118,8 @@ func (t *toolchain) overlay(model []byte) (map[string]string, error) {
 		src := t.sources[i]
 		for _, anchor := range patch.anchors {
 			var err error
-			if src, err = anchor.splice(src); err != nil {
+			src, err = anchor.splice(src)
+			if err != nil {
 				return nil, t.unsupported(fmt.Errorf("%s: %w", patch.file, err))
 			}
 		}

@@ -8,19 +8,20 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
-// stray returns the decision at s, given the model's answer.
-// It may depend on s.ID but on no other state, or shared bodies would differ.
-func stray(e wire.Explore, s *callsite.Site, answer bool) bool {
+// explore returns the model's answer, or at the given rate its opposite.
+// It may depend on s.ID but on no other state, so that every copy of a shared body gets the same.
+func explore(e wire.Explore, s *callsite.Site, answer bool) bool {
 	if e.Rate == 0 {
 		return answer
 	}
-	// A callee dies only if all its calls are inlined, so some strays go by the callee alone.
+	// A callee dies only if all its calls are inlined, so some reversals go by the callee alone.
 	// Literals are named after whatever holds them, which differs between packages.
 	callee := s.ID
 	if s.Callee.Body.Kind != callsite.Literal {
 		callee = symbol.NameID(s.Callee.Name)
 	}
-	byCallee, bySite := rand.New(rand.NewPCG(e.Seed, uint64(callee))), rand.New(rand.NewPCG(^e.Seed, uint64(s.ID)))
+	byCallee := rand.New(rand.NewPCG(e.Seed, uint64(callee)))
+	bySite := rand.New(rand.NewPCG(^e.Seed, uint64(s.ID)))
 	rate := e.Rate / 2
 	if !answer && !s.Default && !s.Sole() {
 		rate /= float64(max(2, s.Callee.Uses)) // copies of large bodies take long to compile, and seldom pay

@@ -95,7 +95,7 @@ func (p *Policy) choose(s *callsite.Site, d *wire.Decision) {
 	for _, out := range p.otherOutputs() {
 		d.Outputs = append(d.Outputs, out.Bytes()...)
 	}
-	d.Answer, d.Inlined = answer, stray(p.config.Explore, s, answer)
+	d.Answer, d.Inlined = answer, explore(p.config.Explore, s, answer)
 }
 
 func settle(d *wire.Decision, rule *goinline.Rule, inline bool) {

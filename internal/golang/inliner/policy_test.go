@@ -332,14 +332,14 @@ func FuzzDecodeRecord(f *testing.F) {
 }
 
 func TestExplorationStraysAtItsRate(t *testing.T) {
-	explore := wire.Explore{Seed: 1, Rate: 0.2}
+	settings := wire.Explore{Seed: 1, Rate: 0.2}
 	strays, whole := 0, 0
 	for callee := range 1000 {
 		n := 0
 		for call := range 10 {
 			s := &callsite.Site{Callee: &callsite.Func{Name: fmt.Sprint("f", callee)}, Default: true, ID: symbol.ID(10*callee + call)}
-			n += bit(stray(explore, s, false))
-			require.NotEqual(t, stray(explore, s, false), stray(explore, s, true))
+			n += bit(explore(settings, s, false))
+			require.NotEqual(t, explore(settings, s, false), explore(settings, s, true))
 		}
 		strays, whole = strays+n, whole+n/10
 	}

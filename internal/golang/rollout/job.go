@@ -14,13 +14,14 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 
 // The contents of a rollout's folder.
 const (
 	jobFile    = "job.json"
-	resultFile = "result" // train.ResultFile
-	modelDir   = "model"  // train.ModelDir
+	resultFile = train.ResultFile
+	modelDir   = train.ModelDir
 )
 
 const (

@@ -15,8 +15,11 @@ const StepSeparator = " > "
 // An ID is the hash of a call's or a function's name. It is the same in every package and every folder.
 type ID uint64
 
+// The constants of the 64-bit FNV-1a hash.
+const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
+
 // NameID returns the ID of a name.
-func NameID(name string) ID { return ID(14695981039346656037).add(name) }
+func NameID(name string) ID { return ID(fnvOffset).add(name) }
 
 // Step returns the ID of a call in the function, or in the inlined call, that has this ID.
 func (id ID) Step(step string) ID { return id.add(StepSeparator).add(step) }
@@ -24,7 +27,7 @@ func (id ID) Step(step string) ID { return id.add(StepSeparator).add(step) }
 // add continues an FNV-1a hash.
 func (id ID) add(text string) ID {
 	for i := range len(text) {
-		id = (id ^ ID(text[i])) * 1099511628211
+		id = (id ^ ID(text[i])) * fnvPrime
 	}
 	return id
 }

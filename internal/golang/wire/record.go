@@ -145,7 +145,8 @@ func DecodeRecord(data []byte) (*Record, error) {
 			for i := range d.Features {
 				d.Features[i] = int64(r.int())
 			}
-			if d.Outputs = r.bytes(); d.Parent >= len(record.Decisions) || d.By < policies.ByModel || d.By > policies.ByPlan {
+			d.Outputs = r.bytes()
+			if d.Parent >= len(record.Decisions) || d.By < policies.ByModel || d.By > policies.ByPlan {
 				r.fail()
 			}
 			record.Decisions = append(record.Decisions, d)

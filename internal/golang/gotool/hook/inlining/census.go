@@ -82,7 +82,8 @@ func (c *census) count(fn *ir.Func) {
 		if to := referenced(n); to != nil {
 			u, pair := c.of(to), [2]*ir.Func{fn, to}
 			u.references = append(u.references, reference{from, loops})
-			if c.pairs[pair]++; c.pairs[pair] == 1 {
+			c.pairs[pair]++
+			if c.pairs[pair] == 1 {
 				u.callers++
 			}
 		}
@@ -109,7 +110,11 @@ func receiverType(t *types.Type) *types.Type {
 
 // spreadHeat passes loop depths down the package's calls, as far as a few rounds carry them.
 func (c *census) spreadHeat(funcs []*ir.Func) {
-	const rounds, hottest, once = 5, 6, -1
+	const (
+		rounds  = 5
+		hottest = 6
+		once    = -1 // the heat of code that only initializers run
+	)
 	for _, fn := range funcs {
 		u := c.of(fn)
 		isInit := fn.IsPackageInit() || fn.OClosure == nil && strings.HasPrefix(fn.Sym().Name, "init.")

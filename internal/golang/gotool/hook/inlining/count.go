@@ -18,6 +18,13 @@ const (
 	appendBytes  = 70
 )
 
+// A value of many words is moved by a loop or a call, so its code stops growing.
+const (
+	mostLoadWords    = 4
+	mostArgWords     = 10
+	mostLiteralWords = 12
+)
+
 func (w *walker) emit(bytes int32) {
 	w.body.Bytes += bytes
 	if w.place.ErrorPath || w.place.PanicPath {
@@ -48,14 +55,16 @@ func (w *walker) count(n ir.Node) {
 		}
 		w.emit(wordBytes / 2)
 	case ir.OADD, ir.OSUB, ir.OMUL, ir.OOR, ir.OXOR, ir.OAND, ir.OANDNOT, ir.OLSH, ir.ORSH, ir.ONEG, ir.OBITNOT, ir.OMIN, ir.OMAX:
-		if w.tally(&b.Arithmetic, wordBytes); n.Type().IsUintptr() {
+		w.tally(&b.Arithmetic, wordBytes)
+		if n.Type().IsUintptr() {
 			b.Unsafe++
 		}
 	case ir.ODIV, ir.OMOD:
 		w.tally(&b.Arithmetic, boundsBytes)
 	case ir.OEQ, ir.ONE, ir.OLT, ir.OLE, ir.OGT, ir.OGE:
 		test := n.(*ir.BinaryExpr)
-		if w.emit(wordBytes); words(test.X.Type()) > 1 && !ir.IsNil(test.Y) && !ir.IsZero(test.Y) {
+		w.emit(wordBytes)
+		if words(test.X.Type()) > 1 && !ir.IsNil(test.Y) && !ir.IsZero(test.Y) {
 			w.tally(&b.Helpers, helperBytes)
 		}
 	case ir.OIF, ir.OANDAND, ir.OOROR:
@@ -75,7 +84,7 @@ func (w *walker) count(n ir.Node) {
 	case ir.OPANIC:
 		w.tally(&b.Panics, callBytes)
 	case ir.ODOTPTR, ir.ODEREF:
-		w.tally(&b.Loads, wordBytes*min(words(n.Type()), 4))
+		w.tally(&b.Loads, wordBytes*min(words(n.Type()), mostLoadWords))
 	case ir.OINDEX:
 		w.tally(&b.Bounds, boundsBytes)
 	case ir.OSLICE, ir.OSLICE3, ir.OSLICEARR, ir.OSLICE3ARR, ir.OSLICESTR:
@@ -90,7 +99,7 @@ func (w *walker) count(n ir.Node) {
 			w.assign(lhs)
 		}
 	case ir.OSTRUCTLIT, ir.OARRAYLIT:
-		w.emit(wordBytes * min(words(n.Type()), 12))
+		w.emit(wordBytes * min(words(n.Type()), mostLiteralWords))
 	case ir.OPTRLIT, ir.ONEW, ir.OSLICELIT, ir.OMAPLIT, ir.OMAKESLICE, ir.OMAKEMAP, ir.OMAKECHAN, ir.OMETHVALUE:
 		w.tally(&b.Allocs, helperBytes)
 	case ir.OCLOSURE:
@@ -126,7 +135,7 @@ func (w *walker) count(n ir.Node) {
 func (w *walker) call(call *ir.CallExpr) {
 	bytes := int32(callBytes)
 	for _, arg := range call.Args {
-		bytes += wordBytes * min(words(arg.Type()), 10)
+		bytes += wordBytes * min(words(arg.Type()), mostArgWords)
 	}
 	switch callee := staticCallee(call); {
 	case callee == nil:
@@ -166,7 +175,8 @@ func (w *walker) assign(lhs ir.Node) {
 		return
 	}
 	w.body.Stores += words(lhs.Type())
-	if w.emit(wordBytes * min(words(lhs.Type()), 4)); lhs.Type().HasPointers() {
+	w.emit(wordBytes * min(words(lhs.Type()), mostLoadWords))
+	if lhs.Type().HasPointers() {
 		w.tally(&w.body.Barriers, barrierBytes)
 	}
 }

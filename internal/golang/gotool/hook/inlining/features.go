@@ -28,9 +28,11 @@ type describer interface {
 // start sees the package's functions before any is costed.
 func (e *extractor) start(funcs []*ir.Func, d describer) {
 	*e = extractor{
-		home: takeCensus(funcs), describer: d, places: make(map[*ir.CallExpr]callsite.Place),
-		params:  make(map[*ir.Name]argument),
-		holders: make(map[*callsite.Site]*ir.Func),
+		describer: d,
+		home:      takeCensus(funcs),
+		places:    make(map[*ir.CallExpr]callsite.Place),
+		params:    make(map[*ir.Name]argument),
+		holders:   make(map[*callsite.Site]*ir.Func),
 	}
 }
 
@@ -73,7 +75,7 @@ func (e *extractor) site(s *callsite.Site, caller *ir.Func, call *ir.CallExpr, c
 		if i < len(s.Callee.Body.Params) {
 			param = s.Callee.Body.Params[i]
 		}
-		kind, size := e.classify(arg), int(min(words(arg.Type()), 10))
+		kind, size := e.classify(arg), int(min(words(arg.Type()), mostArgWords))
 		count := func(counter *int, n int, applies bool) {
 			if applies {
 				*counter += n
@@ -95,7 +97,8 @@ func (e *extractor) site(s *callsite.Site, caller *ir.Func, call *ir.CallExpr, c
 		holder = e.holders[s.Parent]
 	}
 	e.holders[s] = callee
-	s.Callers, s.CallsInCaller = e.home.of(callee).callers, e.home.pairs[[2]*ir.Func{holder, callee}]
+	s.Callers = e.home.of(callee).callers
+	s.CallsInCaller = e.home.pairs[[2]*ir.Func{holder, callee}]
 }
 
 // inlined sees the body that replaced the call at s, and the statement that sets its parameters.
@@ -160,5 +163,6 @@ func words(t *types.Type) int32 {
 	if t == nil || t.IsUntyped() || t.IsFuncArgStruct() || t.Kind() == types.TBLANK {
 		return 0
 	}
-	return int32(min((t.Size()+7)/8, 64))
+	const wordSize, mostWords = 8, 64
+	return int32(min((t.Size()+wordSize-1)/wordSize, mostWords))
 }

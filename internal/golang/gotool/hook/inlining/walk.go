@@ -12,6 +12,10 @@ import (
 )
 
 // A walker makes one pass over a body, to count what is in it and to note the place of each call.
+//
+// It carries the current place down the tree: the loops and branches around a node, and whether that is on the way
+// to an error or a panic. To tell which variables are live across a call, it numbers the calls in order
+// and notes for each variable the first and the last number at which it is mentioned.
 type walker struct {
 	*extractor
 	body    callsite.Body
@@ -49,7 +53,8 @@ func (e *extractor) summarize(fn *ir.Func) callsite.Body {
 	w.index = make(map[*ir.Name]int)
 	for i, field := range fn.Type().RecvParams() {
 		if name, ok := field.Nname.(*ir.Name); ok {
-			if w.lifetimes[name] = (lifetime{}); i < len(w.body.Params) {
+			w.lifetimes[name] = lifetime{}
+			if i < len(w.body.Params) {
 				w.index[name] = i
 			}
 		}
@@ -79,7 +84,7 @@ func (e *extractor) walkInlined(call *ir.InlinedCallExpr, place callsite.Place) 
 func (w *walker) finish() {
 	changes := make([]int, len(w.calls)+1)
 	for name, life := range w.lifetimes {
-		size := int(min(words(name.Type()), 4)) // anything larger is in memory anyway
+		size := int(min(words(name.Type()), mostLoadWords)) // anything larger is in memory anyway
 		changes[life.first] += size
 		changes[life.last] -= size
 	}
@@ -219,7 +224,8 @@ func (w *walker) loop(walk func()) {
 	w.place.LoopDepth++
 	w.place.BranchDepth = 0
 	walk()
-	if w.place = place; outermost {
+	w.place = place
+	if outermost {
 		// The next turn of the loop needs whatever this one read from outside.
 		for _, name := range w.carried {
 			w.lifetimes[name] = lifetime{w.lifetimes[name].first, len(w.calls)}
@@ -304,7 +310,8 @@ func (w *walker) name(n *ir.Name) {
 	if !seen && !n.InlFormal() {
 		life.first = len(w.calls)
 	}
-	if life.last = len(w.calls); seen && life.first <= w.loopStart {
+	life.last = len(w.calls)
+	if seen && life.first <= w.loopStart {
 		w.carried = append(w.carried, n)
 	}
 	w.lifetimes[n] = life
