@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
@@ -27,7 +29,8 @@ func table(title string, operators []nn.Operator) string {
 	var all, quantized, notes []string
 	for _, o := range operators {
 		name := "`" + o.Name + "`"
-		if all = append(all, name); o.Quantized {
+		all = append(all, name)
+		if o.Quantized {
 			quantized = append(quantized, name)
 		}
 		if o.Note != "" {
@@ -42,7 +45,7 @@ func table(title string, operators []nn.Operator) string {
 }
 
 func limits() string {
-	return fmt.Sprintf(`| What | Limit |
+	return message.NewPrinter(language.English).Sprintf(`| What | Limit |
 | --- | --- |
 | A model file, or all of its external weights | %d MiB |
 | Elements in one tensor | %d |

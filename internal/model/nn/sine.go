@@ -20,7 +20,9 @@ func Cos(x *graph.Node) *graph.Node {
 
 // turnsPerRadian is 1/2π, in parts of 28 bits. A float32 times any part is exact in float64,
 // and together they reach far below the point even for the largest float32.
-var turnsPerRadian = []float64{0x28be60dp-28, 0xb939105p-56, 0x4a7f09dp-84, 0x5f47d4dp-112, 0x377036dp-140, 0x8a5664fp-168, 0x10e4107p-196}
+var turnsPerRadian = []float64{
+	0x28be60dp-28, 0xb939105p-56, 0x4a7f09dp-84, 0x5f47d4dp-112, 0x377036dp-140, 0x8a5664fp-168, 0x10e4107p-196,
+}
 
 // turns returns the angle x as a float64 number of turns between -1/2 and 1/2.
 func turns(x *graph.Node) *graph.Node {

@@ -36,7 +36,9 @@ func (o *op) windows(x *graph.Node, sizes []int) []nn.Window {
 
 // padsSame reports whether the op pads so as to give one result for each stride of its input.
 func (o *op) padsSame() bool {
-	return choice(o, "auto_pad", "NOTSET", map[string]bool{"": false, "NOTSET": false, "VALID": false, "SAME_UPPER": true, "SAME_LOWER": true})
+	return choice(o, "auto_pad", "NOTSET", map[string]bool{
+		"": false, "NOTSET": false, "VALID": false, "SAME_UPPER": true, "SAME_LOWER": true,
+	})
 }
 
 // share divides the padding of w between its ends.

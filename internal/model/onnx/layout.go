@@ -147,7 +147,9 @@ func pad(o *op) *graph.Node {
 	amounts := sized(o.setting(padsInput, "pads"), 2*len(axes), 0, "pads")
 	o.notBoth(valueInput, "value")
 	value := cmp.Or(o.optional(valueInput), x.Scalar(o.float("value", 0)))
-	border := choice(o, "mode", "constant", map[string]nn.Border{"constant": nil, "edge": nn.Edge, "reflect": nn.Reflect, "wrap": nn.Wrap})
+	border := choice(o, "mode", "constant", map[string]nn.Border{
+		"constant": nil, "edge": nn.Edge, "reflect": nn.Reflect, "wrap": nn.Wrap,
+	})
 	for i, axis := range axes {
 		before, after := amounts[i], amounts[len(axes)+i]
 		if border == nil {

@@ -215,7 +215,7 @@ var notes = map[string]string{
 	"Erf":                "not on doubles",
 	"Gelu":               "on doubles, only the tanh approximation",
 	"If":                 "both branches run unless the condition is constant",
-	"Loop":               "the number of trips must be constant",
+	"Loop":               "the number of trips must be constant, and a loop with no condition cannot end early",
 	"MaxPool":            "without its indices",
 	"QuantizeLinear":     "not in blocks",
 	"Resize":             "nearest or linear, with no antialiasing, cropping or fixed aspect ratio",
@@ -223,8 +223,11 @@ var notes = map[string]string{
 	"ScatterND":          "no sums of uint8 or bool",
 	"Sin":                "not on doubles",
 
-	mlDomain + ".SVMClassifier": "no probabilities (scikit-learn's `probability=True`)",
-	mlDomain + ".ZipMap":        "gives a tensor of the probabilities, in the order of the labels",
+	mlDomain + ".LinearRegressor":       "no `post_transform` of a single target",
+	mlDomain + ".TreeEnsemble":          "no `post_transform` of a single target",
+	mlDomain + ".TreeEnsembleRegressor": "no `post_transform` of a single target",
+	mlDomain + ".SVMClassifier":         "no probabilities (scikit-learn's `probability=True`)",
+	mlDomain + ".ZipMap":                "gives a tensor of the probabilities, in the order of the labels",
 }
 
 // Operators lists the operators that can be imported, in order of name.

@@ -76,7 +76,9 @@ func (o *op) cellActivations(defaults []string) []nn.Func {
 // recur lowers a layer whose cell has so many tensors of state, and these activations by default.
 // The cell's input has been multiplied by the weights, for all steps at once.
 func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...string) *graph.Node {
-	backward := choice(o, "direction", "forward", map[string][]bool{"forward": {false}, "reverse": {true}, "bidirectional": {false, true}})
+	backward := choice(o, "direction", "forward", map[string][]bool{
+		"forward": {false}, "reverse": {true}, "bidirectional": {false, true},
+	})
 	funcs := o.cellActivations(slices.Repeat(defaults, len(backward)))
 	batchAxis := 1
 	if o.bool("layout") {

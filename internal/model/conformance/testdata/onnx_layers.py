@@ -87,7 +87,8 @@ def pool(n: Node) -> None:
     spatial = [between(5, 7) for _ in range(between(1, 3))]
     n.input(n.type(), [between(1, 2), between(1, 3)] + spatial, ordinary)
     n.set(kernel_shape=windows(n, spatial))
-    n.maybe(count_include_pad=flag(), storage_order=0)
+    # From opset 19 on, ONNX Runtime counts the padding of the wrong axis.
+    n.maybe(count_include_pad=flag() and (n.opset < 19 or len(spatial) == 1), storage_order=0)
     n.close(floor=1)
 
 
