@@ -7,6 +7,7 @@ package gotool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -24,6 +25,7 @@ import (
 
 var (
 	policies = flag.String("policies", "go-always,go-never,go-chaos-a,erratic-1,erratic-2,size,speed", "the policies to try")
+	suite    = flag.String("suite", "", "a GOROOT/test to use, since a downloaded toolchain has none")
 	sample   = flag.Int("sample", 1, "run only every nth program of GOROOT/test")
 	packages = flag.String("packages", "std", "the packages whose tests to run")
 	modules  = flag.String("modules", `github.com/cespare/xxhash/v2@v2.3.0 go.uber.org/zap@v1.27.1 github.com/rs/zerolog@v1.34.0
@@ -191,7 +193,7 @@ func testResults(t *testing.T, cmd *exec.Cmd) (failures []testEvent, passed int)
 // TestCompilerSuite runs the programs of GOROOT/test that are marked "// run".
 func TestCompilerSuite(t *testing.T) {
 	allowed := exceptions(t)
-	root := filepath.Join(goroot(t), "test")
+	root := cmp.Or(*suite, filepath.Join(goroot(t), "test"))
 	var programs []suiteProgram
 	for _, dir := range []string{".", "abi", "chan", "fixedbugs", "interface", "ken", "typeparam", "typeparam/mdempsky"} {
 		paths, _ := filepath.Glob(filepath.Join(root, dir, "*.go"))
@@ -201,7 +203,7 @@ func TestCompilerSuite(t *testing.T) {
 			}
 		}
 	}
-	require.NotEmpty(t, programs, "this toolchain has no test folder")
+	require.NotEmpty(t, programs, "this toolchain has no test folder: give -suite")
 	eachPolicy(t, func(t *testing.T, policy *Policy) {
 		for chunk := range slices.Chunk(programs, *sample) {
 			p := chunk[0]
