@@ -26,16 +26,22 @@ func shareEpilogue(pp *objw.Progs) {
 	// The one in the middle is within a short jump of the most others.
 	middle := returns[len(returns)/2]
 	epilogue := middle
-	if middle.Pos.IsStmt() == src.PosIsStmt {
+	if middle.Pos.IsStmt() != src.PosNotStmt {
 		// A breakpoint on this statement must not stop the other returns, so it keeps an instruction of its own.
 		epilogue = obj.Appendp(middle, pp.NewProg)
 		epilogue.As = obj.ARET
 	}
 	epilogue.Pos = middle.Pos.WithNotStmt()
 	for _, p := range returns {
-		if p != epilogue {
-			jumpTo(p, obj.AJMP, epilogue)
+		if p == epilogue {
+			continue
 		}
+		if p.Pos.IsStmt() != src.PosNotStmt {
+			// The assembler sends a branch to a jump straight on to its target, past any breakpoint. An empty NOP stops that.
+			p.As = obj.ANOP
+			p = obj.Appendp(p, pp.NewProg)
+		}
+		jumpTo(p, obj.AJMP, epilogue)
 	}
 }
 

@@ -18,23 +18,21 @@ import (
 // A trace shows calls, instructions that fault, and the marks of inlined calls. Any other keeps its file and its
 // inlined function, so a CPU profile still gives each function its own time, and is off by at most a few lines.
 func coarsenLines(s *obj.LSym, marks []*obj.Prog) (undo func()) {
-	exact := make(map[*obj.Prog]bool, len(marks))
+	exact := make(map[int64]bool, len(marks)) // by offset
 	for _, mark := range marks {
-		exact[mark] = true
+		exact[mark.Pc] = true
 	}
 	var progs []*obj.Prog
 	var positions []src.XPos
 	for p := s.Func().Text; p != nil; p = p.Link {
 		// The table ignores what has no line or no size.
-		if p.Pos.Line() != 0 && p.Link != nil && (p.Link.Pc > p.Pc || exact[p]) && p.As != obj.ANOP {
+		if p.Pos.Line() != 0 && p.Link != nil && p.Link.Pc > p.Pc && p.As != obj.ANOP {
 			progs = append(progs, p)
 			positions = append(positions, p.Pos)
 		}
 	}
-	if len(progs) > 0 {
-		exact[progs[0]] = true // tools take a function's line from its entry
-	}
-	shows := func(p *obj.Prog) bool { return exact[p] || mayShow(p) }
+	exact[0] = true // tools take a function's line from its entry
+	shows := func(p *obj.Prog) bool { return exact[p.Pc] || mayShow(p) }
 
 	for rest := progs; len(rest) > 0; {
 		n := 1
