@@ -20,56 +20,63 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 )
 
-func checkReward(dir string, programs []string) {
-	var packages []string
-	for _, name := range programs {
-		packages = append(packages, "./train/"+name)
+// criticSteps is how long the reward's critic learns from the builds.
+const criticSteps = 2000
+
+// checkReward sets the change in instructions that the reward predicts against the one that cachegrind counts,
+// under a simple rule and under a policy.
+func (e *experiment) checkReward(policy string) {
+	policyGraph := autodiff.Fold(must(must(model.Load(policy)).Graph()))
+	var packages, inputs []string
+	for _, p := range e.programs {
+		packages = append(packages, p.pkg)
+		inputs = append(inputs, p.timed(e).stdin)
 	}
-	corpus := must(rollout.NewCorpus(packages))
+	exitOn(os.Chdir(corpusModule))
+
 	var experience reward.Experience
 	roll := func(name string, job rollout.Job, policy *graph.Graph) string {
-		dir := filepath.Join(dir, "check-"+name)
-		must(0, environment.WriteRollout(dir, job, policy))
-		must(0, rollout.Run(context.Background(), dir))
-		must(0, experience.Add(must(rollout.Read(dir))))
+		dir := e.path("check", name)
+		exitOn(environment.WriteRollout(dir, job, policy))
+		exitOn(rollout.Run(context.Background(), dir))
+		exitOn(experience.Add(must(rollout.Read(dir))))
 		return dir
 	}
-	job := rollout.Job{Corpus: corpus, Keep: true}
+	job := rollout.Job{Corpus: must(rollout.NewCorpus(packages)), Keep: true}
 	roll("never", job, environment.NeverRule())
-	builds := []string{roll("simple", job, environment.SimpleRule()), roll("policy", job, autodiff.Fold(must(must(model.Load(*policy)).Graph())))}
+	builds := []string{roll("simple", job, environment.SimpleRule()), roll("policy", job, policyGraph)}
 	job.Stock = true
-	stock := roll("stock", job, nil)
-	must(experience.Assess(context.Background(), 2000, rand.New(rand.NewPCG(1, 1))))
+	stockBuild := roll("stock", job, nil)
+	must(experience.Assess(context.Background(), criticSteps, rand.New(rand.NewPCG(1, 1))))
 
 	printHeading("Program", "Instructions per statement", "Simple rule: predicted", "measured", "Policy: predicted", "measured")
-	var predicted, measured []float64
-	for _, name := range programs {
-		w, base := must(reward.ReadWorkload(filepath.Join("counts", name+".cover"))), instructions(stock, name)
-		row := []string{name, fmt.Sprintf("%.1f", base/w.Statements)}
-		for i, dir := range builds {
-			p, m := 1+experience.Slowdown(1+i, w), instructions(dir, name)/base
-			predicted, measured, row = append(predicted, p), append(measured, m), append(row, percent(p), percent(m))
+	var allPredicted, allMeasured []float64
+	for i, p := range e.programs {
+		counts := must(reward.ReadWorkload(filepath.Join("counts", p.name+".cover")))
+		base := instructions(filepath.Join(stockBuild, p.name), inputs[i])
+		row := []string{p.name, fmt.Sprintf("%.1f", base/counts.Statements)}
+		for b, dir := range builds {
+			predicted := 1 + experience.Slowdown(1+b, counts)
+			measured := instructions(filepath.Join(dir, p.name), inputs[i]) / base
+			allPredicted = append(allPredicted, predicted)
+			allMeasured = append(allMeasured, measured)
+			row = append(row, percent(predicted), percent(measured))
 		}
 		printRow(row...)
 	}
-	_, slope := stat.LinearRegression(predicted, measured, nil, false)
-	fmt.Printf("\nr = %.2f, slope %.2f\n", stat.Correlation(predicted, measured, nil), slope)
+	_, slope := stat.LinearRegression(allPredicted, allMeasured, nil, false)
+	fmt.Printf("\nr = %.2f, slope %.2f\n", stat.Correlation(allPredicted, allMeasured, nil), slope)
 }
 
-// instructions runs a training program under cachegrind, on the input that count.sh gives it.
-func instructions(dir, name string) float64 {
-	input := "net/http/server.go"
-	if name == "goldmark" {
-		input = "cmd/compile/abi-internal.md"
-	}
-	stdin := must(os.Open(goSource(input)))
+// instructions runs a program under cachegrind, with a file on standard input.
+func instructions(binary, input string) float64 {
+	stdin := must(os.Open(input))
 	defer stdin.Close()
-	counts := filepath.Join(dir, name+".cachegrind")
-	if _, err := os.Stat(counts); err != nil {
-		cmd := exec.Command("valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file="+counts, filepath.Join(dir, name))
-		cmd.Stdin, cmd.Env = stdin, append(os.Environ(), "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1,gcstoptheworld=2")
-		must(0, cmd.Run())
-	}
+	counts := binary + ".cachegrind"
+	cmd := exec.Command("valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file="+counts, binary)
+	cmd.Stdin = stdin
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1,gcstoptheworld=2")
+	exitOn(cmd.Run())
 	summary := regexp.MustCompile(`(?m)^summary: (\d+)`).FindSubmatch(must(os.ReadFile(counts)))
 	return must(strconv.ParseFloat(string(summary[1]), 64))
 }

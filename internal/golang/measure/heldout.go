@@ -1,133 +1,148 @@
 package main
 
 import (
-	"bytes"
-	"context"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
-
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/mlpolicy/mlpolicy/internal/golang/environment"
-	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
-	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
-	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 
-// A workload runs one of the corpus's tools.
-type workload struct {
-	program      string
-	timed, other input // profiles are taken on the other
+const heldOutModule = "models/size/heldout"
+
+// Each timed workload takes about 0.3 s under stock.
+var heldOutPrograms = []program{
+	{
+		name: "glua", pkg: "github.com/yuin/gopher-lua/cmd/glua",
+		timed: func(*experiment) workload { return command(heldOutModule + "/inputs/routes.lua") },
+		other: func(*experiment) workload { return command(heldOutModule + "/inputs/ledger.lua") },
+	},
+	{
+		name: "gofakes3", pkg: "github.com/johannesboyne/gofakes3/cmd/gofakes3",
+		timed: func(*experiment) workload {
+			return s3Workload(720, 4, "photos/%d/%d.jpg", "list-type=2&prefix=photos/")
+		},
+		other: func(*experiment) workload { return s3Workload(1000, 10, "log-%x-%d", "max-keys=400") },
+	},
+	{
+		name: "gxz", pkg: "github.com/ulikunitz/xz/cmd/gxz",
+		timed: func(*experiment) workload {
+			return workload{args: []string{"-c"}, stdin: goFile("src/internal/trace/traceviewer/static/trace_viewer_full.html")}
+		},
+		other: func(*experiment) workload {
+			return workload{args: []string{"-c"}, stdin: goFile("src/testdata/Isaac.Newton-Opticks.txt")}
+		},
+	},
+	{
+		name: "inbucket", pkg: "github.com/inbucket/inbucket/v3/cmd/inbucket",
+		timed: func(*experiment) workload { return mailWorkload(200, receipt) },
+		other: func(*experiment) workload { return mailWorkload(300, newsletter) },
+	},
+	{
+		name: "minify", pkg: "github.com/tdewolff/minify/v2/cmd/minify",
+		timed: func(*experiment) workload { return minifyWorkload("sample_typescript.js") },
+		other: func(*experiment) workload { return minifyWorkload("sample_antd.js") },
+	},
+	{
+		name: "pdfcpu", pkg: "github.com/pdfcpu/pdfcpu/cmd/pdfcpu",
+		timed: func(e *experiment) workload {
+			const note = "/Annots [<< /Type /Annot /Subtype /Text /Rect [10 10 50 50] /Contents (A note) >>]"
+			return command("--conf=disable", "--offline", "info", e.input("notes.pdf", pdf(3600, note)))
+		},
+		other: func(e *experiment) workload {
+			const boxes = "/CropBox [5 5 590.5 830.5] /TrimBox [9 9 580 820] /Rotate 90"
+			return command("--conf=disable", "--offline", "boxes", "list", e.input("boxes.pdf", pdf(2000, boxes)))
+		},
+	},
+	{
+		name: "wazero", pkg: "github.com/tetratelabs/wazero/cmd/wazero",
+		timed: func(e *experiment) workload { return command("run", e.wasmGuest()) },
+		other: func(*experiment) workload {
+			return command("compile", moduleFile("github.com/tetratelabs/wazero", "examples/allocation/tinygo/testdata/greet.wasm"))
+		},
+	},
+	{
+		name: "yq", pkg: "github.com/mikefarah/yq/v4",
+		timed: func(e *experiment) workload {
+			const order = `<order id="%d"><customer>c%[2]d</customer><total>%[2]d</total><item>tea</item><item>milk</item></order>`
+			const query = `.shop.order | map(select(.total | to_number > 100)) | sort_by(.customer) | map({"who": .customer, "what": .item | join("+")})`
+			return command("-p=xml", "-o=csv", query, e.input("orders.xml", fmt.Appendf(nil, "<shop>%s</shop>", repeat(3000, order))))
+		},
+		other: func(e *experiment) workload {
+			const entry = "<entry><!-- %d --><title lang=\"en\">Part %d &amp; more</title><draft>no</draft></entry>\n"
+			const query = `.feed.entry[] |= (.draft |= upcase | .fields = (keys | length))`
+			return command("-p=xml", "-o=xml", query, e.input("feed.xml", fmt.Appendf(nil, "<feed>%s</feed>", repeat(5000, entry))))
+		},
+	},
 }
 
-type input struct {
-	args  []string
-	stdin []byte
+func command(args ...string) workload { return workload{args: args} }
+
+func minifyWorkload(sample string) workload {
+	return workload{args: []string{"--type=js"}, stdin: moduleFile("github.com/tdewolff/minify/v2", "_benchmarks/"+sample)}
 }
 
-func workloads() []workload {
-	repeat := func(n int, format string) (text []byte) {
-		for i := range n {
-			text = fmt.Appendf(text, format, i, i*7919%n)
-		}
-		return text
-	}
-	read := func(name string, times int) []byte { return bytes.Repeat(must(os.ReadFile(goSource(name))), times) }
-	on := func(stdin []byte, args ...string) input { return input{args, stdin} }
-	lint := []string{"-shellcheck=", "-pyflakes=", "-"}
-	workflow := func(n int, job string) []byte { return append([]byte("on: push\njobs:\n"), repeat(n, job)...) }
-	return []workload{
-		{"actionlint",
-			on(workflow(20000, "  j%d:\n    runs-on: ubuntu-latest\n    if: github.run_attempt < %d && !cancelled()\n    steps:\n    - run: echo ${{ runner.os }}\n"), lint...),
-			on(workflow(20000, "  test%d:\n    runs-on: ${{ matrix.os }}\n    strategy:\n      matrix: {os: [macos-latest], seed: [%d]}\n    steps: [{run: make}]\n"), lint...)},
-		{"asmfmt", on(read("crypto/internal/fips140/nistec/p256_asm_amd64.s", 150)), on(read("runtime/asm_arm64.s", 300))},
-		{"json2yaml",
-			on(repeat(150000, `{"id":%d,"name":"item %d","tags":["a","no"],"at":{"x":1.5,"y":null}}`)),
-			on(repeat(150000, `[%d, "line one\nline %d", {"ok": true, "when": "2020-01-02"}]`))},
-		{"misspell", on(read("net/http/server.go", 80)), on(read("../doc/go_spec.html", 40))},
-		{"otto", on(nil, "heldout/work.js"), on(nil, "heldout/other.js")},
-	}
+// goFile returns the path of a file of the Go distribution.
+func goFile(name string) string { return filepath.Join(output(".", "go", "env", "GOROOT"), name) }
+
+// moduleFile returns the path of a file of a module that the held-out programs require.
+func moduleFile(module, name string) string {
+	return filepath.Join(output(heldOutModule, "go", "list", "-m", "-f", "{{.Dir}}", module), name)
 }
 
-// run returns the CPU time in seconds, and the output with its lines in order.
-func (w input) run(program string) (float64, []byte) {
-	cmd := exec.Command(program, w.args...)
-	// With one thread, the collector cannot spend idle cores' time.
-	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(w.stdin), os.Stderr, append(os.Environ(), "GOMAXPROCS=1")
-	lines := slices.SortedFunc(bytes.Lines(must(cmd.Output())), bytes.Compare)
-	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), bytes.Join(lines, nil)
+// input writes a file, and returns its path.
+func (e *experiment) input(name string, data []byte) string {
+	path := e.path("inputs", name)
+	exitOn(os.WriteFile(path, data, 0o666))
+	return path
 }
 
-// build builds packages into dir for release, unless dir is there already. With no options it uses plain Go.
-func build(dir string, opts *gotool.Options, args ...string) string {
-	if _, err := os.Stat(dir); err == nil {
-		return dir
-	}
-	partial := dir + ".partial"
-	args = slices.Concat([]string{"build", "-trimpath", "-ldflags=-s -w", "-o", partial + "/"}, args)
-	cmd := exec.Command("go", args...)
-	if opts != nil {
-		cmd = must(must(gotool.Prepare(*opts)).Build(context.Background(), "", args...)).Cmd
-	}
-	cmd.Stderr = os.Stderr
-	must(0, cmd.Run())
-	return must(dir, os.Rename(partial, dir))
+// wasmGuest builds the program that wazero compiles and runs, and returns its path.
+func (e *experiment) wasmGuest() string {
+	path := e.path("inputs", "guest.wasm")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./inputs/guest")
+	cmd.Dir, cmd.Stderr = heldOutModule, os.Stderr
+	cmd.Env = append(cmd.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	exitOn(cmd.Run())
+	return path
 }
 
-func measureHeldOut(dir string) {
-	simple := filepath.Join(dir, "simple-rule")
-	must(0, train.WriteModel(simple, environment.SimpleRule()))
-	builds := []string{
-		build(filepath.Join(dir, "stock"), nil, "tool"),
-		build(filepath.Join(dir, "l"), nil, "-gcflags=all=-l", "tool"),
-		build(filepath.Join(dir, "simple"), &gotool.Options{Model: simple}, "tool"),
-		build(filepath.Join(dir, "policy"), &gotool.Options{Model: *policy}, "tool"),
-		"", // each program's own, under its profile
+// repeat fills in a format n times, with a number that counts up and one that jumps about.
+func repeat(n int, format string) []byte {
+	var text []byte
+	for i := range n {
+		text = fmt.Appendf(text, format, i, scatter(i, n))
 	}
-	profiles, tools := takeProfiles(dir), strings.Fields(string(must(exec.Command("go", "list", "tool").Output())))
-	columns := []string{"`-l`", "Simple rule", "Policy", "With a profile"}
-	printHeading(slices.Concat([]string{"Program", "Stock size"}, columns, []string{"Stock CPU time"}, columns)...)
-	sizeRatios, timeRatios := make([][]float64, len(builds)), make([][]float64, len(builds))
-	for _, w := range workloads() {
-		tool := tools[slices.IndexFunc(tools, func(tool string) bool { return path.Base(tool) == w.program })]
-		opts := &gotool.Options{Model: *policy, Profile: must(profile.Read([]string{filepath.Join(profiles, w.program+".pprof")}))}
-		builds[len(builds)-1] = build(filepath.Join(dir, "profile-"+w.program), opts, tool)
-
-		times := make([][]float64, len(builds))
-		_, want := w.timed.run(filepath.Join(builds[0], w.program))
-		for range *runs { // in turn, so that a busy spell hits all alike
-			for i, dir := range builds {
-				seconds, got := w.timed.run(filepath.Join(dir, w.program))
-				if times[i] = append(times[i], seconds); !bytes.Equal(got, want) {
-					log.Fatalf("%s in %s gives other output than stock", w.program, dir)
-				}
-			}
-		}
-		size := func(i int) float64 { return float64(must(os.Stat(filepath.Join(builds[i], w.program))).Size()) }
-		sizes, speeds := []string{fmt.Sprintf("%.2f MB", size(0)/1e6)}, []string{fmt.Sprintf("%.2f s", median(times[0]))}
-		for i := 1; i < len(builds); i++ {
-			for run := range times[i] {
-				times[i][run] /= times[0][run]
-			}
-			sizeRatios[i], timeRatios[i] = append(sizeRatios[i], size(i)/size(0)), append(timeRatios[i], median(times[i]))
-			sizes, speeds = append(sizes, percent(size(i)/size(0))), append(speeds, percent(median(times[i])))
-		}
-		printRow(slices.Concat([]string{w.program}, sizes, speeds)...)
-	}
-	means := []string{"Geometric mean"}
-	for _, ratios := range [][][]float64{sizeRatios, timeRatios} {
-		means = append(means, "")
-		for _, r := range ratios[1:] {
-			means = append(means, percent(stat.GeometricMean(r, nil)))
-		}
-	}
-	printRow(means...)
+	return text
 }
 
-func median(x []float64) float64 { return slices.Sorted(slices.Values(x))[len(x)/2] }
+// scatter permutes the numbers below n.
+func scatter(i, n int) int {
+	const prime = 7919
+	return i * prime % n
+}
+
+// pdf returns a document with a line of text on each page. Each page's dictionary gets the extra entries.
+func pdf(pages int, extra string) []byte {
+	const firstPage = 3 // objects are numbered from 1, and the catalog and the list of pages come first
+	var kids []byte
+	var pageObjects []string
+	for i := range pages {
+		number := firstPage + len(pageObjects)
+		kids = fmt.Appendf(kids, "%d 0 R ", number)
+		text := fmt.Sprintf("BT /F1 12 Tf 72 720 Td (Page %d) Tj ET", i)
+		const font = "/Resources << /Font << /F1 << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
+		pageObjects = append(pageObjects,
+			fmt.Sprintf("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents %d 0 R %s %s >>", number+1, font, extra),
+			fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(text), text))
+	}
+	objects := []string{"<< /Type /Catalog /Pages 2 0 R >>", fmt.Sprintf("<< /Type /Pages /Count %d /Kids [%s] >>", pages, kids)}
+	objects = append(objects, pageObjects...)
+
+	file := []byte("%PDF-1.7\n")
+	index := fmt.Appendf(nil, "xref\n0 %d\n0000000000 65535 f \n", 1+len(objects))
+	for i, object := range objects {
+		index = fmt.Appendf(index, "%010d 00000 n \n", len(file))
+		file = fmt.Appendf(file, "%d 0 obj\n%s\nendobj\n", 1+i, object)
+	}
+	return fmt.Appendf(file, "%strailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n", index, 1+len(objects), len(file))
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// A program is a command with two workloads. Profiles are taken on the other one.
+type program struct {
+	name, pkg    string
+	timed, other func(*experiment) workload
+}
+
+// A workload is one run of a program: either a command that ends by itself, or a server and its client.
+type workload struct {
+	args  []string
+	stdin string // a file, if any
+
+	// listen returns the arguments and environment that put the server at these addresses.
+	listen func(addresses) (args, env []string)
+	// client talks to the server, and writes those parts of the replies that are the same each time.
+	client func(addresses, io.Writer) error
+}
+
+type result struct {
+	seconds float64 // of the program's CPU time, user and system
+	output  []byte
+}
+
+// runLimit ends a program that hangs.
+const runLimit = 2 * time.Minute
+
+func (w workload) run(binary string, env ...string) (result, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), runLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, binary, w.args...)
+	// With one thread, the collector cannot spend idle cores' time. The user's GOGC and the like stay out.
+	cmd.Env = append([]string{"GOMAXPROCS=1"}, env...)
+	if w.stdin != "" {
+		file, err := os.Open(w.stdin)
+		if err != nil {
+			return result{}, err
+		}
+		defer file.Close()
+		cmd.Stdin = file
+	}
+
+	var output []byte
+	var err error
+	if w.client != nil {
+		output, err = w.serve(cmd)
+	} else {
+		output, err = cmd.CombinedOutput()
+	}
+	if err != nil {
+		return result{}, fmt.Errorf("%s: %w\n%.2000s", cmd, err, output)
+	}
+	return result{cpuSeconds(cmd), output}, nil
+}
+
+func (w workload) runExpecting(want []byte, binary string, env ...string) (result, error) {
+	r, err := w.run(binary, env...)
+	if err == nil && !bytes.Equal(r.output, want) {
+		return r, fmt.Errorf("%s gives other output than stock", binary)
+	}
+	return r, err
+}
+
+func cpuSeconds(cmd *exec.Cmd) float64 {
+	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+}
+
+const corpusModule = "models/size/corpus"
+
+func trainingPrograms() []program {
+	var programs []program
+	for _, entry := range must(os.ReadDir(filepath.Join(corpusModule, "train"))) {
+		name := entry.Name()
+		work := func(*experiment) workload { return workload{stdin: output(corpusModule, "./input.sh", name)} }
+		programs = append(programs, program{name, "./train/" + name, work, work})
+	}
+	return programs
+}
