@@ -178,7 +178,6 @@ func (m *reinforceMethod) learn(ctx context.Context, round int, rollouts []Rollo
 
 // imitate is the first round. It runs the heuristic on more and more seeds, until it has seen enough of it.
 func (m *reinforceMethod) imitate(ctx context.Context) error {
-	const enoughDecisions, enoughEpisodes = 8192, 256
 	var set *episode.Set
 	for count := 1; count > m.Scoring; {
 		rollouts := m.firstRollouts(m.Scoring, count)
@@ -192,7 +191,7 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		isEnough := set.Usable >= enoughDecisions && (set.Dense || len(set.Episodes) >= enoughEpisodes)
+		isEnough := rl.Sufficiency(set) >= 1
 		hasTime := m.PerRollout*time.Duration(count) < m.roundTime()
 		switch {
 		case m.options.Rollouts > 0:
@@ -343,11 +342,10 @@ func (m *reinforceMethod) resize(set *episode.Set) {
 	if m.options.Rollouts > 0 {
 		return
 	}
-	enoughDecisions := int(rl.Knob("DEC", 8192))
 	const enoughMutants = 16
-	wanted := enoughDecisions * m.Rollouts / max(1, set.Usable)
-	if m.evolves() {
-		wanted = enoughMutants
+	wanted := enoughMutants
+	if !m.evolves() {
+		wanted = int(min(float64(m.Rollouts)/rl.Sufficiency(set), mostRollouts))
 	}
 	affordable := int(min(m.roundTime()/max(1, m.PerRollout), mostRollouts))
 	m.Rollouts = max(m.leastRollouts(), wholeGroups(min(wanted, affordable)))

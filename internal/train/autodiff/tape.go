@@ -107,11 +107,8 @@ func (t *Tape) weights(n *graph.Node) (w, grad []float32, ok bool) {
 	return t.Weights[at:][:n.Len()], t.Grad[at:][:n.Len()], true
 }
 
-// WeightsOf returns the part of Weights that holds a trainable constant.
-func (t *Tape) WeightsOf(n *graph.Node) []float32 {
-	w, _, _ := t.weights(n)
-	return w
-}
+// Offset returns where in Weights a trainable constant starts.
+func (t *Tape) Offset(n *graph.Node) int { return t.offsets[n] }
 
 func (t *Tape) newLanes(count int, differentiable bool) []Lane {
 	const floatBytes, valueAndGrad = 4, 2

@@ -13,7 +13,7 @@ import (
 // So a network needs no help with a feature's scale, or with values that are NaN or infinite.
 type Embedding struct {
 	boundaries []float32
-	table      *graph.Node
+	Table      *graph.Node
 }
 
 // embeddingWidth is the length of a row. It starts as the bucket's rank and the logarithm
@@ -59,13 +59,13 @@ func NewEmbedding(f Feature, limit int) *Embedding {
 		i := min(bucket, len(starts)-1)
 		weights = append(weights, float32(ranks[i]), float32(logs[i]))
 	}
-	e.table = graph.ConstOf(weights, len(e.boundaries)+1, embeddingWidth)
+	e.Table = graph.ConstOf(weights, len(e.boundaries)+1, embeddingWidth)
 	return e
 }
 
 // Apply returns the row of each element of x.
 func (e *Embedding) Apply(x *graph.Node) *graph.Node {
-	return graph.Gather(e.table, graph.Bucketize(x, e.boundaries))
+	return graph.Gather(e.Table, graph.Bucketize(x, e.boundaries))
 }
 
 // bucketStarts returns the least value of each bucket. It splits sorted values at their quantiles,

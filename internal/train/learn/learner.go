@@ -34,6 +34,7 @@ type Learner struct {
 	binding *evaluator.Binding
 	results [][]float32
 	adam    adam
+	rates   []float32 // a factor of the learning rate for each weight
 }
 
 // New returns a learner for the decision of g, whose examples are packed rows of the given features.
@@ -86,6 +87,7 @@ func NewFor(g *graph.Graph, target *graph.Node, features []spec.Spec) (_ *Learne
 		l.results = append(l.results, result)
 	}
 	l.adam = adam{Mean: make([]float32, len(l.Weights)), Square: make([]float32, len(l.Weights))}
+	l.rates = slices.Repeat([]float32{1}, len(l.Weights))
 	l.binding, err = evaluator.Bind(l.front, features)
 	return l, err
 }
@@ -171,6 +173,14 @@ type adam struct {
 	Square []float32 `json:"square"`
 }
 
+// ScaleRate makes the weights in a constant learn so many times faster than the others.
+func (l *Learner) ScaleRate(weights *graph.Node, factor float32) {
+	start := l.Offset(weights)
+	for i := range weights.Len() {
+		l.rates[start+i] = factor
+	}
+}
+
 // Step moves the weights against Grad, shrinks them by rate·decay, and clears Grad.
 // A gradient that has overflowed is dropped.
 func (l *Learner) Step(rate, decay float64) {
@@ -189,7 +199,7 @@ func (l *Learner) Step(rate, decay float64) {
 	for i, g := range l.Grad {
 		a.Mean[i] = flush(meanDecay*a.Mean[i] + (1-meanDecay)*g)
 		a.Square[i] = flush(squareDecay*a.Square[i] + (1-squareDecay)*g*g)
-		l.Weights[i] = flush(keep*l.Weights[i] - step*a.Mean[i]/(float32(math.Sqrt(float64(a.Square[i])))+epsilon))
+		l.Weights[i] = flush(keep*l.Weights[i] - l.rates[i]*step*a.Mean[i]/(float32(math.Sqrt(float64(a.Square[i])))+epsilon))
 	}
 }
 

@@ -30,12 +30,15 @@ type actions interface {
 	// Uniform has a number between 0 and 1 for each score.
 	perturb(scores, uniform *graph.Node, progress float64) *graph.Node
 
+	// mutationSize returns the deviation by which evolution should change a score.
+	mutationSize(progress float64) float64
+
 	// logProb returns the log probability of an action, up to a constant, and sets slopes to its gradient.
 	logProb(scores []float64, a action, progress float64, slopes []float64) float64
 	// imitate sets slopes to the gradient of a loss that is least if a is the likeliest action.
 	imitate(scores []float64, a action, doubt float64, slopes []float64)
-	// addEntropy adds weight times the gradient of the entropy to slopes.
-	addEntropy(scores []float64, weight float64, slopes []float64)
+	// addBarrier adds to slopes the gradient of a penalty for neglecting an option: weight·KL(uniform, policy).
+	addBarrier(scores []float64, weight float64, slopes []float64)
 }
 
 // An action is a decision in terms of the scores.
@@ -137,6 +140,11 @@ func (c *categorical) perturb(scores, uniform *graph.Node, _ float64) *graph.Nod
 	return graph.Sub(scores, graph.Unary(graph.OpLog, exponential))
 }
 
+func (c *categorical) mutationSize(progress float64) float64 {
+	const first, last = 2, 1.0 // it takes about 2 to overturn an imitated choice
+	return first * math.Pow(last/first, progress)
+}
+
 // probabilities returns the softmax of scores, which is valid until the next call.
 func (c *categorical) probabilities(scores []float64) []float64 {
 	c.scratch = append(c.scratch[:0], scores...)
@@ -166,14 +174,8 @@ func (c *categorical) imitate(scores []float64, a action, doubt float64, slopes 
 	slopes[a.option] -= 1 - doubt
 }
 
-func (c *categorical) addEntropy(scores []float64, weight float64, slopes []float64) {
-	// The log probabilities differ from the scores by a constant, which cancels.
-	probabilities := c.probabilities(scores)
-	mean := 0.0
-	for i, p := range probabilities {
-		mean += p * scores[i]
-	}
-	for i, p := range probabilities {
-		slopes[i] += weight * p * (mean - scores[i])
+func (c *categorical) addBarrier(scores []float64, weight float64, slopes []float64) {
+	for i, p := range c.probabilities(scores) {
+		slopes[i] += weight * (p - 1/float64(len(scores)))
 	}
 }

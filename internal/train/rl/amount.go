@@ -111,6 +111,8 @@ func (a *amount) perturb(score, uniform *graph.Node, progress float64) *graph.No
 	return graph.Add(score, graph.Mul(graph.Unary(graph.OpLog, odds), score.Scalar(noiseScale(progress))))
 }
 
+func (a *amount) mutationSize(progress float64) float64 { return 2 * noiseScale(progress) }
+
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 // logProb uses the identity that sigmoid(high) - sigmoid(low) is sigmoid(high)·sigmoid(-low),
@@ -129,5 +131,5 @@ func (a *amount) imitate(scores []float64, taken action, _ float64, slopes []flo
 	slopes[0] = max(-1, min((scores[0]-taken.score)/near, 1))
 }
 
-// addEntropy adds nothing, since the scores do not change the noise.
-func (a *amount) addEntropy([]float64, float64, []float64) {}
+// addBarrier adds nothing, since the scores do not change the noise.
+func (a *amount) addBarrier([]float64, float64, []float64) {}

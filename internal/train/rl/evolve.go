@@ -1,6 +1,6 @@
 package rl
 
-// Where one reward covers thousands of decisions, reversing a few at random changes it by less than its noise,
+// Where one reward covers hundreds of decisions, reversing a few at random changes it by less than its noise,
 // and the policy gradient learns slowly. Evolution strategies (Salimans et al., 2017) perturb the weights instead,
 // which changes all the decisions of one sort together.
 //
@@ -19,9 +19,6 @@ import (
 // EvolutionLimit returns for how many rollouts evolution strategies will do better than the policy gradient,
 // given the heuristic's episodes. After that they have found what a linear change can give.
 func (a *Agent) EvolutionLimit(heuristic *episode.Set) int {
-	if k := Knob("ES", -1); k >= 0 {
-		return int(k)
-	}
 	const longEpisode, fewEpisodes, rolloutsPerWeight = 128, 4, 50
 	episodes := len(heuristic.Episodes)
 	hasFewRewards := !heuristic.Dense && episodes <= fewEpisodes*len(heuristic.Runs)
@@ -37,24 +34,23 @@ type Mutation []float32
 
 // searched returns those weights, which share the policy's memory.
 func (a *Agent) searched() (weights, biases []float32) {
-	return a.policy.WeightsOf(a.policy.shortcut.Weights), a.policy.WeightsOf(a.policy.shortcut.Biases)
+	n := a.policy
+	part := func(constant *graph.Node) []float32 { return n.Weights[n.Offset(constant):][:constant.Len()] }
+	return part(n.shortcut.Weights), part(n.shortcut.Biases)
 }
 
 // NewMutation draws a mutation. They get smaller as training goes on.
 func (a *Agent) NewMutation(progress float64, random *rand.Rand) Mutation {
-	// The deviation of the change in a score. It takes about 2 to overturn an imitated choice.
-	deviation := Knob("ESS", 2) * math.Pow(Knob("ESD", 0.5), progress)
-	if _, ok := a.actions.(*amount); ok {
-		deviation = 2 * noiseScale(progress)
-	}
+	deviation := a.actions.mutationSize(progress)
 	weights, biases := a.searched()
 	inputs := len(weights) / len(biases)
+	const biasShare = 0.5
 	var m Mutation
 	for range weights {
 		m = append(m, float32(random.NormFloat64()*deviation/math.Sqrt(float64(inputs))))
 	}
 	for range biases {
-		m = append(m, float32(random.NormFloat64()*deviation/2))
+		m = append(m, float32(random.NormFloat64()*deviation*biasShare))
 	}
 	return m
 }
@@ -88,7 +84,8 @@ func (a *Agent) Evolve(mutations []Mutation, gains []float64, progress float64) 
 		return
 	}
 	// Dividing by the norm makes the step as long as one mutation, whatever the scale of the rewards.
-	rate := Knob("ESR", 0.5) * (1 - progress)
+	const firstRate = 0.5
+	rate := firstRate * (1 - progress)
 	for i, m := range mutations {
 		a.mutate(m, rate*gains[i]/norm)
 	}

@@ -3,10 +3,14 @@ package rl
 // The policy gradient is that of proximal policy optimization (Schulman et al., 2017), in its form with
 // a penalty. Each round takes some steps up
 //
-//	ratio·advantage - klWeight·KL(new, old) + entropyWeight·entropy
+//	ratio·advantage - proximityWeight·KL(new, old) - barrierWeight·KL(uniform, new)
 //
 // where ratio is how much likelier an action has become since it was taken. The form with clipping
 // would treat a rare large gain like a common small one, and a compiler's rewards are full of those.
+//
+// The last term stands where a bonus for entropy usually does. That lets an option which is bad on average
+// die out before the network has found the few cases where it is good. Under this log barrier
+// (Agarwal et al., 2021), an option is tried in inverse proportion to how much it loses.
 
 import (
 	"context"
@@ -18,17 +22,31 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 )
 
-var (
-	klWeight      = Knob("KL", 0.1)
-	entropyWeight = Knob("ENT", 0.1)
-	policyRate    = Knob("LR", 0.002)
-	baselineRate  = Knob("BLR", 0.002)
-	minibatch     = int(Knob("MB", 256))
-	stepsPerRound = int(Knob("STEPS", 64))
-	mostEpochs    = int(Knob("EPOCHS", 8))
+// Advantages have a deviation of 1, so these suit rewards of any scale.
+// They were chosen on the passes in ../testdata.
+const (
+	proximityWeight = 0.1
+	barrierWeight   = 0.15 // at first; it falls to 0
+	maxRatio        = 4
+	learningRate    = 0.002
+
+	minibatch     = 256
+	stepsPerRound = 64 // unless that takes less than one epoch, or more than mostEpochs
+	mostEpochs    = 8
+
+	// A round with fewer of either gives too noisy a gradient for a full step.
+	enoughDecisions = 8192
+	enoughRewards   = 256
 )
 
-const maxRatio = 4
+// Sufficiency returns the size of a set, as a share of what one round of learning should have.
+func Sufficiency(set *episode.Set) float64 {
+	share := float64(set.Usable) / enoughDecisions
+	if !set.Dense {
+		share = min(share, float64(len(set.Episodes))/enoughRewards)
+	}
+	return share
+}
 
 // Exploring returns the policy as a model that draws its decisions at random.
 // Progress, from 0 to 1, is how much of training is done.
@@ -67,10 +85,7 @@ func (a *Agent) Improve(ctx context.Context, set *episode.Set, progress float64,
 	if err != nil || len(samples) == 0 {
 		return err
 	}
-	shuffle := func() {
-		random.Shuffle(len(samples), func(i, j int) { samples[i], samples[j] = samples[j], samples[i] })
-	}
-	shuffle()
+	shuffle(samples, random)
 	logProb := func(s *sample, scores, slopes []float64) {
 		s.logProb = a.actions.logProb(scores, s.action, progress, slopes)
 	}
@@ -86,25 +101,33 @@ func (a *Agent) Improve(ctx context.Context, set *episode.Set, progress float64,
 		a.baseline.step(batch, func(s *sample, scores, slopes []float64) {
 			baselineLoss(s, scores, slopes)
 			subtractBaseline(s, scores, nil)
-		}, baselineRate)
+		}, learningRate)
 	}
 	standardize(samples)
 
+	return a.ascend(ctx, samples, progress, random)
+}
+
+// ascend takes a round's steps up the objective.
+func (a *Agent) ascend(ctx context.Context, samples []*sample, progress float64, random *rand.Rand) error {
 	remaining := 1 - progress
-	entropy := entropyWeight * remaining * remaining / math.Sqrt(a.Horizon.sharers(samples))
+	sharers := a.Horizon.sharers(samples)
+	barrier := barrierWeight * remaining * remaining / math.Sqrt(sharers)
 	objective := func(s *sample, scores, slopes []float64) {
 		logRatio := a.actions.logProb(scores, s.action, progress, slopes) - s.logProb
-		weight := min(math.Exp(logRatio), maxRatio) * (s.advantage - klWeight*logRatio)
+		weight := min(math.Exp(logRatio), maxRatio) * (s.advantage - proximityWeight*logRatio)
 		for i := range slopes {
 			slopes[i] *= -weight
 		}
-		a.actions.addEntropy(scores, -entropy, slopes)
+		a.actions.addBarrier(scores, barrier, slopes)
 	}
 	const leastRateShare = 0.05
-	rate := policyRate * max(remaining, leastRateShare)
+	rate := learningRate * max(remaining, leastRateShare)
+	rewards := float64(len(samples)) / sharers
+	rate *= math.Sqrt(min(1, rewards/enoughRewards))
 	epochs := max(1, min(stepsPerRound*minibatch/len(samples), mostEpochs))
 	for range epochs {
-		shuffle()
+		shuffle(samples, random)
 		for batch := range slices.Chunk(samples, minibatch) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -126,4 +149,8 @@ func (h *Horizon) sharers(samples []*sample) float64 {
 		}
 	}
 	return total / float64(len(samples))
+}
+
+func shuffle(samples []*sample, random *rand.Rand) {
+	random.Shuffle(len(samples), func(i, j int) { samples[i], samples[j] = samples[j], samples[i] })
 }

@@ -31,8 +31,8 @@ type layout struct {
 type input struct {
 	column        policies.Column // not found for the candidate's index
 	perCandidate  bool
-	learn.Feature      // as a slot holds it, with a sample of its values
-	isBinary      bool // it took at most two values, so one scaling says all
+	learn.Feature     // as a slot holds it, with a sample of its values
+	distinct      int // values in the sample
 	linear, log   scaling
 	logUnit       float64
 }
@@ -141,7 +141,7 @@ func (in *input) measure(sample []float64) {
 		in.Sample = []float64{0}
 	}
 	slices.Sort(in.Sample)
-	in.isBinary = len(slices.Compact(slices.Clone(in.Sample))) <= 2
+	in.distinct = len(slices.Compact(slices.Clone(in.Sample)))
 	in.linear = newScaling(in.Sample)
 	in.logUnit = learn.SmallMagnitude(in.Sample)
 	logs := make([]float64, len(in.Sample))
@@ -149,6 +149,18 @@ func (in *input) measure(sample []float64) {
 		logs[i] = math.Copysign(math.Log1p(math.Abs(x)/in.logUnit), x)
 	}
 	in.log = newScaling(logs)
+}
+
+// isBinary reports whether the input took two values at most. One scaling then says all that there is to say.
+func (in *input) isBinary() bool { return in.distinct <= 2 }
+
+// buckets returns the most rows of the input's table. If its values may be names, each has one.
+func (in *input) buckets() int {
+	const mostNames, quantiles = 256, 32
+	if in.distinct <= mostNames && !in.Type.IsFloat() {
+		return mostNames
+	}
+	return quantiles
 }
 
 func newScaling(values []float64) scaling {
@@ -171,7 +183,7 @@ func (in *input) smooth(x *graph.Node) *graph.Node {
 	x = graph.Cast(x, spec.Float32)
 	isNumber := graph.Equal(x, x)
 	x = graph.Select(isNumber, x, x.Scalar(in.linear.mean))
-	if in.isBinary {
+	if in.isBinary() {
 		return in.linear.apply(x)
 	}
 	magnitude := graph.Div(graph.Unary(graph.OpAbs, x), x.Scalar(in.logUnit))

@@ -28,8 +28,6 @@ type network struct {
 	shortcut learn.Layer
 }
 
-const buckets = 32
-
 func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*network, error) {
 	n := &network{layout: l}
 	g := new(graph.Graph)
@@ -37,8 +35,8 @@ func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*netw
 	for _, in := range l.inputs {
 		features = append(features, graph.Reshape(learn.AddInput(g, in.Spec), 1, in.Len()))
 		var table *learn.Embedding
-		if !in.isBinary {
-			table = learn.NewEmbedding(in.Feature, buckets)
+		if !in.isBinary() {
+			table = learn.NewEmbedding(in.Feature, in.buckets())
 		}
 		n.tables = append(n.tables, table)
 	}
@@ -50,7 +48,17 @@ func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*netw
 	learn.AddOutput(g, "scores", scores)
 	var err error
 	n.Learner, err = learn.NewFor(g, scores, l.slotSpecs())
-	return n, err
+	if err != nil {
+		return nil, err
+	}
+	// One row of a table must move far to change a score, and sees only a few of the samples.
+	const tableRate = 8
+	for _, table := range n.tables {
+		if table != nil {
+			n.ScaleRate(table.Table, tableRate)
+		}
+	}
+	return n, nil
 }
 
 // embed returns the smooth inputs of some slots, and all of their inputs. A feature has a row for each slot, or one for all.
