@@ -10,6 +10,7 @@ import (
 // Adapt returns ev with exactly the given features as its inputs, matched as [Bind] does.
 // So a pass can set, and log, all that it knows, whichever features the model reads.
 // Those share the model's memory, so evaluation costs nothing more, unless their type has to be converted.
+// The result is a [Sampler] and [Contextual], and passes those calls on to ev.
 func Adapt(ev Evaluator, features []spec.Spec) (Evaluator, error) {
 	binding, err := Bind(ev, features)
 	if err != nil {
@@ -25,12 +26,14 @@ func Adapt(ev Evaluator, features []spec.Spec) (Evaluator, error) {
 		if inputs[source].Tensor != nil {
 			return nil, fmt.Errorf("the feature %q feeds two of the model's inputs", features[source].Name)
 		}
-		if feature := features[source]; feature.Type != input.Spec().Type {
+		feature := features[source]
+		if feature.Type != input.Spec().Type {
 			inputs[source].Tensor = tensor.New(feature)
 			converted = append(converted, convertedInput{conversion{input: input, feature: feature.Type}, inputs[source].Bytes()})
 			continue
 		}
-		if inputs[source].Tensor, err = tensor.Wrap(features[source], input.Bytes()); err != nil {
+		inputs[source].Tensor, err = tensor.Wrap(feature, input.Bytes())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -51,4 +54,6 @@ type adapted struct {
 	inputs []Port
 }
 
-func (a adapted) Inputs() []Port { return a.inputs }
+func (a adapted) Inputs() []Port            { return a.inputs }
+func (a adapted) Seed(seed uint64)          { seedInner(a.Evaluator, seed) }
+func (a adapted) Context(name string) error { return tellContext(a.Evaluator, name) }

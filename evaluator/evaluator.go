@@ -50,3 +50,25 @@ type Sampler interface {
 	// Seed restarts the stream of random numbers. A new evaluator has seed 0.
 	Seed(seed uint64)
 }
+
+// Contextual is an Evaluator that wants to know what its decisions are about, as a log and an interactive host do.
+type Contextual interface {
+	Evaluator
+	// Context names what the next decisions belong to, such as the function being compiled.
+	Context(name string) error
+}
+
+// An evaluator that wraps another is always a Sampler and Contextual, and passes on what the other can take.
+
+func seedInner(inner Evaluator, seed uint64) {
+	if sampler, ok := inner.(Sampler); ok {
+		sampler.Seed(seed)
+	}
+}
+
+func tellContext(inner Evaluator, name string) error {
+	if contextual, ok := inner.(Contextual); ok {
+		return contextual.Context(name)
+	}
+	return nil
+}

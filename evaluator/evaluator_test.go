@@ -135,6 +135,54 @@ func TestLoggedAdaptedModel(t *testing.T) {
 	assert.Equal(t, []string{"f [8 9 0 1] 0", "f [8 9 0 2] 1.5", "g [8 9 0 3] 0"}, got)
 }
 
+func TestLateRewardsGiveTheSameLogAsPromptOnes(t *testing.T) {
+	var prompt, late bytes.Buffer
+	early := must(evaluator.NewLogged(newCounter(bytesNamed("x")...), &prompt, evaluator.LogOptions{Rewards: true}))
+	held := must(evaluator.NewLogged(newCounter(bytesNamed("x")...), &late, evaluator.LogOptions{LateRewards: true}))
+	const contexts = 3000 // more than a writer buffers
+	for i := range contexts {
+		for _, ev := range []*evaluator.Logged{early, held} {
+			require.NoError(t, ev.Context(fmt.Sprint("f", i)))
+			require.NoError(t, ev.Evaluate())
+			require.NoError(t, ev.Evaluate())
+			require.NoError(t, ev.Reward(0.5))
+		}
+		require.NoError(t, early.Reward(float32(i)))
+	}
+	for i := range contexts {
+		require.NoError(t, held.RewardContext(fmt.Sprint("f", i), float32(i)))
+	}
+	assert.ErrorIs(t, held.RewardContext("unknown", 1), evaluator.ErrNoDecision)
+	assert.ErrorContains(t, early.RewardContext("f0", 1), "LateRewards")
+	require.NoError(t, early.Close())
+	require.NoError(t, held.Close())
+	assert.True(t, bytes.Equal(prompt.Bytes(), late.Bytes()))
+	assert.Error(t, held.RewardContext("f0", 1), "after Close")
+}
+
+// A listener records what reaches it through other evaluators.
+type listener struct {
+	*counter
+	heard []string
+}
+
+func (l *listener) Seed(seed uint64) { l.heard = append(l.heard, fmt.Sprint("seed ", seed)) }
+
+func (l *listener) Context(name string) error {
+	l.heard = append(l.heard, "context "+name)
+	return io.ErrClosedPipe
+}
+
+func TestWrappersPassOnSeedAndContext(t *testing.T) {
+	inner := &listener{counter: newCounter(bytesNamed("x")...)}
+	adapted := must(evaluator.Adapt(inner, bytesNamed("x", "y")))
+	var logged evaluator.Evaluator = must(evaluator.NewLogged(adapted, io.Discard, evaluator.LogOptions{}))
+	adapted.(evaluator.Sampler).Seed(1)
+	logged.(evaluator.Sampler).Seed(2)
+	assert.ErrorIs(t, logged.(evaluator.Contextual).Context("f"), io.ErrClosedPipe)
+	assert.Equal(t, []string{"seed 1", "seed 2", "context f"}, inner.heard)
+}
+
 func TestLoggedAllocatesNothing(t *testing.T) {
 	ev := must(evaluator.NewLogged(newCounter(bytesNamed("x")...), io.Discard, evaluator.LogOptions{Rewards: true}))
 	assert.Zero(t, testing.AllocsPerRun(100, func() { ev.Evaluate() }))

@@ -113,7 +113,8 @@ func (h Header) validate() error {
 		if err := feature.Validate(); err != nil {
 			return err
 		}
-		if size += feature.Size(); size > MaxRowSize {
+		size += feature.Size()
+		if size > MaxRowSize {
 			return fmt.Errorf("tensor %v makes an observation larger than the limit of %d MiB", feature, MaxRowSize>>20)
 		}
 	}

@@ -43,14 +43,18 @@ type Reader struct {
 	err     error
 }
 
+// quotedBytes is how much of a bad line an error shows.
+const quotedBytes = 32
+
 // NewReader reads the header of a log. An empty input is a log with no features and no records.
 func NewReader(in io.Reader) (*Reader, error) {
 	r := &Reader{in: window{from: in}}
 	if !r.in.fill(1) && r.in.err == io.EOF {
 		return r, nil
 	}
-	if start := r.in.unread(); len(start) > 0 && start[0] != '{' {
-		return nil, fmt.Errorf("not a training log: it starts with %q, not with a JSON header", start[:min(len(start), 16)])
+	start := r.in.unread()
+	if len(start) > 0 && start[0] != '{' {
+		return nil, fmt.Errorf("not a training log: it starts with %q, not with a JSON header", start[:min(len(start), quotedBytes)])
 	}
 	line, err := r.in.line()
 	if err == io.EOF {
@@ -108,8 +112,9 @@ func (r *Reader) Next() (*Record, error) {
 		return nil, r.err
 	}
 	// Nearly every line is as LLVM writes it, and already in the buffer.
-	if kind, id, n := plainRecord(r.in.unread()); n > 0 {
-		r.in.skip(n)
+	kind, id, length := plainRecord(r.in.unread())
+	if length > 0 {
+		r.in.skip(length)
 		r.err = r.readData(kind, id)
 	} else {
 		r.err = r.readLines()
@@ -132,14 +137,16 @@ func (r *Reader) readLines() error {
 		case err != nil:
 			return fmt.Errorf("%s: %w", r.place(), err)
 		}
-		if kind, id, n := plainRecord(line); n > 0 {
+		kind, id, length := plainRecord(line)
+		if length > 0 {
 			return r.readData(kind, id)
 		}
 		if name, ok := plainContext(line); ok {
 			r.setContext(string(name))
 			return nil
 		}
-		if found, err := r.parseLine(line); found || err != nil {
+		found, err := r.parseLine(line)
+		if found || err != nil {
 			return err
 		}
 	}
@@ -158,9 +165,10 @@ func plainRecord(b []byte) (kind Kind, id, length int) {
 		return 0, 0, 0
 	}
 	const maxDigits = 9 // fit any int
-	i := start
-	for end := min(len(b), start+maxDigits); i < end && b[i]-'0' <= 9; i++ {
+	i, end := start, min(len(b), start+maxDigits)
+	for i < end && '0' <= b[i] && b[i] <= '9' {
 		id = 10*id + int(b[i]-'0')
+		i++
 	}
 	if i == start || i+1 >= len(b) || b[i] != '}' || b[i+1] != '\n' {
 		return 0, 0, 0
@@ -179,7 +187,8 @@ func (r *Reader) parseLine(line []byte) (found bool, err error) {
 		id     int
 	)
 	json.Unmarshal(line, &fields) // a line that is not JSON has none of the keys
-	switch start := r.in.offset() - int64(len(line)); {
+	start := r.in.offset() - int64(len(line))
+	switch {
 	case json.Unmarshal(fields["context"], &name) == nil:
 		r.setContext(name)
 		return true, nil
@@ -200,7 +209,7 @@ func (r *Reader) parseLine(line []byte) (found bool, err error) {
 		return false, nil
 	default:
 		return false, fmt.Errorf("the log is corrupt at byte %d, %s: %q is not a context, an observation or an outcome",
-			start, r.place(), line[:min(len(line), 40)])
+			start, r.place(), line[:min(len(line), quotedBytes)])
 	}
 }
 

@@ -52,14 +52,17 @@ func (w *window) makeRoom() {
 
 // line consumes a line with its newline. With an error, it returns what is left and consumes nothing.
 func (w *window) line() ([]byte, error) {
-	for searched := 0; ; {
+	searched := 0
+	for {
 		unread := w.unread()
 		limit := min(len(unread), MaxLineSize)
-		if i := bytes.IndexByte(unread[searched:limit], '\n'); i >= 0 {
+		i := bytes.IndexByte(unread[searched:limit], '\n')
+		if i >= 0 {
 			w.skip(searched + i + 1)
 			return unread[:searched+i+1], nil
 		}
-		if searched = limit; searched == MaxLineSize {
+		searched = limit
+		if searched == MaxLineSize {
 			return nil, errLongLine
 		}
 		if !w.fill(searched + 1) {

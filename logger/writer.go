@@ -43,7 +43,9 @@ func NewWriter(w io.Writer, header Header) (*Writer, error) {
 
 // Context starts a context, or goes back to an earlier one.
 func (w *Writer) Context(name string) error {
-	buf := append(spec.AppendQuoted(append(w.buf, contextPrefix...), name), "}\n"...)
+	buf := append(w.buf, contextPrefix...)
+	buf = spec.AppendQuoted(buf, name)
+	buf = append(buf, "}\n"...)
 	if len(buf)-len(w.buf) > MaxLineSize {
 		return errLongLine
 	}
@@ -94,8 +96,10 @@ func (w *Writer) Write(r *Record) error {
 
 // finish completes the record whose prefix ends buf.
 func (w *Writer) finish(buf, data []byte) error {
-	buf = append(strconv.AppendUint(buf, uint64(w.next-1), 10), "}\n"...)
-	w.buf = append(append(buf, data...), '\n')
+	buf = strconv.AppendUint(buf, uint64(w.next-1), 10)
+	buf = append(buf, "}\n"...)
+	buf = append(buf, data...)
+	w.buf = append(buf, '\n')
 	return w.flushIfFull()
 }
 

@@ -19,6 +19,9 @@ type fifos struct {
 	answers bool // whether the host has been seen to write
 }
 
+// retryInterval is how often to look whether the host has opened its end.
+const retryInterval = 2 * time.Millisecond
+
 // connect opens without blocking, as a blocked open notices neither ctx nor the host's death.
 func connect(ctx context.Context, base string) (io.ReadWriteCloser, error) {
 	in, err := open(base+".in", unix.O_RDONLY)
@@ -33,7 +36,7 @@ func connect(ctx context.Context, base string) (io.ReadWriteCloser, error) {
 		case !errors.Is(err, unix.ENXIO): // which means that nobody reads it yet
 		case ctx.Err() != nil:
 			err = fmt.Errorf("interactive: no host has opened %s.out: %w", base, ctx.Err())
-		case hungUp(in, 2*time.Millisecond):
+		case hungUp(in, retryInterval):
 			err = fmt.Errorf("interactive: %w before it opened %s.out", ErrHostGone, base)
 		default:
 			continue
@@ -66,9 +69,9 @@ func (f *fifos) Read(p []byte) (int, error) {
 	// A pipe that the host has yet to open reads as if it had been closed, so wait for a sign on either.
 	for !f.answers {
 		fds := []unix.PollFd{{Fd: int32(f.in.Fd()), Events: unix.POLLIN}, {Fd: int32(f.out.Fd())}}
-		if _, err := unix.Poll(fds, -1); err != unix.EINTR {
-			f.answers = true
-		}
+		const forever = -1
+		_, err := unix.Poll(fds, forever)
+		f.answers = err != unix.EINTR
 	}
 	return f.in.Read(p)
 }

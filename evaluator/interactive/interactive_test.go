@@ -154,10 +154,14 @@ func TestSendsWhatClangSends(t *testing.T) {
 		require.NoError(t, err)
 		binding, err := evaluator.Bind(ev, r.Header().Features)
 		require.NoError(t, err)
+		adapted, err := evaluator.Adapt(ev, r.Header().Features)
+		require.NoError(t, err)
+		logged, err := evaluator.NewLogged(adapted, io.Discard, evaluator.LogOptions{})
+		require.NoError(t, err)
 		for record, err := r.Next(); err != io.EOF; record, err = r.Next() {
 			require.NoError(t, err)
 			if record.Kind == logger.ContextRecord {
-				require.NoError(t, ev.Context(record.Context))
+				require.NoError(t, logged.Context(record.Context))
 				continue
 			}
 			binding.Feed(record.Data)

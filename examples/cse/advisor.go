@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"math/rand/v2"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -40,24 +39,28 @@ type advisor struct {
 	answer []int64
 }
 
-// newAdvisor asks model, or if that is nil the heuristic, with a share of its answers reversed.
-func newAdvisor(model evaluator.Evaluator, explore float64, log io.Writer) (a *advisor, err error) {
+// heuristic searches the functions that are large.
+func (a *advisor) heuristic() int64 {
+	const large = 40 // instructions
+	if a.inputs[0][0] >= large {
+		return 1
+	}
+	return 0
+}
+
+// newAdvisor asks model, or the heuristic if that is nil.
+func newAdvisor(model evaluator.Evaluator, log io.Writer) (a *advisor, err error) {
 	a = new(advisor)
 	if model != nil {
 		model, err = evaluator.Adapt(model, specs()) // it may read only some of the features
 	} else {
-		random := rand.New(rand.NewPCG(1, 1))
-		model, err = evaluator.NewHeuristic(specs(), decision, func() int64 {
-			if large := a.inputs[0][0] >= 40; large != (random.Float64() < explore) {
-				return 1
-			}
-			return 0
-		})
+		model, err = evaluator.NewHeuristic(specs(), decision, a.heuristic)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if a.Logged, err = evaluator.NewLogged(model, log, evaluator.LogOptions{Rewards: true}); err != nil {
+	a.Logged, err = evaluator.NewLogged(model, log, evaluator.LogOptions{Rewards: true})
+	if err != nil {
 		return nil, err
 	}
 	for _, f := range features {

@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -22,14 +23,15 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 )
 
-//go:generate go run . -explore 0.5 -log train.log net/... go/... encoding/... text/... image/...
-//go:generate go tool mlpolicy train --out policy --hidden 8,8 --epochs 8 --logs train.log
+//go:generate go build -o cse .
+//go:generate go tool mlpolicy train --out policy --hidden 16,8 --rounds 30 --rollouts 4 --run "./cse go/parser go/printer go/scanner go/doc encoding/json encoding/xml encoding/gob text/template image/png image/jpeg image/draw net/url"
 //go:generate go tool mlpolicy compile --model policy --out policy
 
+// The defaults are the variables through which `mlpolicy train --run` drives a pass.
 var (
-	advice  = flag.String("advice", "heuristic", "who decides: heuristic, aot, or a model's folder")
-	explore = flag.Float64("explore", 0, "the share of the heuristic's answers to reverse")
-	logPath = flag.String("log", os.DevNull, "write a training log to this file")
+	advice  = flag.String("advice", cmp.Or(os.Getenv("MLPOLICY_MODEL"), "heuristic"), "who decides: heuristic, aot, or a model's folder")
+	logPath = flag.String("log", cmp.Or(os.Getenv("MLPOLICY_LOG"), os.DevNull), "write a training log to this file")
+	seed    = flag.String("seed", os.Getenv("MLPOLICY_SEED"), "work on only one of the arguments, which this number chooses")
 )
 
 func main() {
@@ -50,12 +52,25 @@ func openModel() (evaluator.Evaluator, error) {
 	return mlpolicy.Open(*advice, mlpolicy.Interp)
 }
 
+// chooseWork keeps each run of training short, and has different runs see different packages.
+func chooseWork(patterns []string) ([]string, error) {
+	if *seed == "" || len(patterns) == 0 {
+		return patterns, nil
+	}
+	n, err := strconv.ParseUint(*seed, 10, 64)
+	return []string{patterns[n%uint64(len(patterns))]}, err
+}
+
 func run() error {
 	model, err := openModel()
 	if err != nil {
 		return err
 	}
-	funcs, err := load(flag.Args())
+	patterns, err := chooseWork(flag.Args())
+	if err != nil {
+		return err
+	}
+	funcs, err := load(patterns)
 	if err != nil {
 		return err
 	}
@@ -64,7 +79,7 @@ func run() error {
 		return err
 	}
 	defer out.Close()
-	a, err := newAdvisor(model, *explore, out)
+	a, err := newAdvisor(model, out)
 	if err != nil {
 		return err
 	}
@@ -84,7 +99,9 @@ func search(a *advisor, funcs []*ssa.Function) error {
 			continue // with a reward of 0
 		}
 		gain, cost := redundant(fn), count[ssa.Instruction](fn)
-		searched, found, looked = searched+1, found+gain, looked+cost
+		searched++
+		found += gain
+		looked += cost
 		if err := a.Reward(float32(gain) - float32(cost)/breakEven); err != nil {
 			return err
 		}

@@ -27,9 +27,10 @@ func reward(t *testing.T, flags ...string) (reward int) {
 }
 
 func TestTrainingBeatsTheHeuristic(t *testing.T) {
-	log, model := filepath.Join(t.TempDir(), "train.log"), t.TempDir()
-	goCommand(t, "run", ".", "-explore", "0.5", "-log", log, "net/...", "go/...", "encoding/...", "text/...", "image/...")
-	goCommand(t, "tool", "mlpolicy", "train", "--out", model, "--hidden", "8,8", "--epochs", "8", "--logs", log)
+	pass, model := filepath.Join(t.TempDir(), "cse"), t.TempDir()
+	goCommand(t, "build", "-o", pass, ".")
+	command := pass + " go/parser go/printer encoding/json encoding/xml text/template image/png image/jpeg image/draw"
+	goCommand(t, "tool", "mlpolicy", "train", "--out", model, "--rounds", "12", "--rollouts", "4", "--run", command)
 	assert.Greater(t, reward(t, "-advice", model), max(0, reward(t)))
 }
 
