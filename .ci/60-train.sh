@@ -8,6 +8,7 @@ if [[ ${1:-} != --slurm ]]; then
 		eval "$(scripts/install-native.sh tflite)"
 		go test -tags tflite ./internal/train
 	)
+	go test -tags floors ./internal/train -run Floors
 	# A network of its own keeps the daemons on loopback.
 	exec unshare --net bash "$0" --slurm
 fi
@@ -43,4 +44,4 @@ timeout 60 sh -c 'until sinfo --noheader --format=%t 2>/dev/null | grep -qx idle
 	cat "$state"/*.out
 	exit 1
 }
-MLPOLICY_SLURM=$SLURM_CONF go test -count=1 ./cmd/mlpolicy -run Scripts/train-packages
+MLPOLICY_SLURM=$SLURM_CONF go test -count=1 ./cmd/mlpolicy -run 'Scripts/train-(packages|run)'

@@ -23,6 +23,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -209,6 +211,45 @@ func TestFollowsRewards(t *testing.T) {
 		got, want := answers(t, o.Out, best.log(t, 1, 10))
 		assert.Equal(t, want, got)
 	}
+}
+
+// Where a rule, a profile or a plan decides, the Go compiler logs 0 as the model's answer.
+func TestLearnsAModelsAnswerOnlyWhereItWasAsked(t *testing.T) {
+	point := goinline.Point
+	p := pass{columns: scalars("callee_cost", point.DecidedBy, point.Outcome, point.Decision.Name), draw: func(r *rand.Rand, i int) []float64 {
+		cost, by := float64(r.IntN(10)), policies.Decider(i%4)
+		answer := truth(by == policies.ByModel && cost < 5)
+		return []float64{cost, float64(by), truth(cost < 5), answer}
+	}}
+	o := options(t, p.log(t, 1, 2000))
+	o.Columns.Label = point.Decision.Name
+	assert.Contains(t, mustTrain(t, o).Summary, "imitates 500 logged")
+	costs := pass{columns: scalars("callee_cost", "want"), draw: func(_ *rand.Rand, i int) []float64 { return []float64{float64(i), truth(i < 5)} }}
+	got, want := answers(t, o.Out, costs.log(t, 1, 10))
+	assert.Equal(t, want, got)
+}
+
+func TestLearnsARareDecisionFromATinyLog(t *testing.T) {
+	p := pass{columns: scalars("x", "decision"), draw: func(_ *rand.Rand, i int) []float64 { return []float64{float64(i), truth(i < 6)} }}
+	o := options(t, p.log(t, 1, 254))
+	o.Epochs = 0
+	mustTrain(t, o)
+	got, want := answers(t, o.Out, o.Logs[0])
+	assert.Equal(t, want, got)
+}
+
+// The first release left testdata/released when it was stopped during this training.
+func TestResumesAReleasedCheckpoint(t *testing.T) {
+	o := options(t, "../../testdata/logs/priority-small-clang19.log")
+	o.Columns.Label, o.Hidden, o.Memory = "stage", []int{2}, 256<<20
+	require.NoError(t, os.CopyFS(o.Out, os.DirFS("testdata/released")))
+	var notes bytes.Buffer
+	o.Notes, o.Epochs = &notes, 100000
+	ctx, cancel := context.WithCancel(t.Context())
+	o.Progress = interruptAt(5, cancel)
+	_, err := Logs(ctx, o)
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Contains(t, notes.String(), "resuming after epoch")
 }
 
 func modelBytes(t *testing.T, o LogOptions) []byte {

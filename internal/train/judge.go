@@ -119,11 +119,7 @@ func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, first
 	if err != nil {
 		return nil, err
 	}
-	rewards := make([]float64, count)
-	for i, run := range set.Runs {
-		rewards[i] = run.Reward
-	}
-	return rewards, nil
+	return set.Rewards(), nil
 }
 
 func (m *reinforceMethod) score(ctx context.Context, model *graph.Graph) (float64, error) {

@@ -51,8 +51,6 @@ type reinforceMethod struct {
 
 	schema *episode.Schema
 	agent  *rl.Agent
-	// evolutionLimit is how many rollouts go to evolution strategies, before the policy gradient takes over.
-	evolutionLimit int
 	reinforceState
 
 	hasNewBest bool          // the output folder lacks the best policy
@@ -72,6 +70,8 @@ type reinforceState struct {
 	// Unscored counts the rollouts since the policy was last scored, and Total all that have explored.
 	Unscored int `json:"unscored"`
 	Total    int `json:"total"`
+	// EvolutionLimit is how many rollouts go to evolution strategies, before the policy gradient takes over.
+	EvolutionLimit int `json:"evolution_limit"`
 	// Informed is set once the rewards have depended on the decisions.
 	Informed bool `json:"informed"`
 
@@ -100,22 +100,6 @@ const (
 
 func (m *reinforceMethod) columns() []string {
 	return []string{"gain on the heuristic %", "reward", "reward while exploring", "seconds"}
-}
-
-// leastRollouts returns the size of the smallest round, which is whole groups and keeps every processor busy.
-func (m *reinforceMethod) leastRollouts() int {
-	return wholeGroups(min(m.width(), mostRollouts))
-}
-
-func wholeGroups(rollouts int) int { return (rollouts + groupSize - 1) / groupSize * groupSize }
-
-// roundTime returns how long a round's rollouts may take, if the budget is to allow enough rounds.
-func (m *reinforceMethod) roundTime() time.Duration {
-	const leastRounds = 100
-	if m.Budget == 0 {
-		return math.MaxInt64
-	}
-	return m.Budget / leastRounds
 }
 
 func (m *reinforceMethod) plan(round int) []Rollout {
@@ -205,6 +189,9 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 	if err := m.newAgent(set); err != nil {
 		return err
 	}
+	if err := m.chooseMethod(ctx, set); err != nil {
+		return err
+	}
 	m.Rollouts = m.Scoring
 	m.announce()
 	m.status("imitating the heuristic")
@@ -229,7 +216,7 @@ func (m *reinforceMethod) announce() {
 
 func (m *reinforceMethod) methodName() string {
 	switch {
-	case m.evolutionLimit == 0:
+	case m.EvolutionLimit == 0:
 		return "a policy gradient"
 	case m.evolves():
 		return "evolution strategies"
@@ -247,18 +234,24 @@ func (m *reinforceMethod) newAgent(first *episode.Set) (err error) {
 		return errors.New("the command's logs hold no decision that a model could have made")
 	}
 	m.agent, err = rl.NewAgent(first, m.Hidden, m.random(stream(0, planStream)))
-	if err != nil {
-		return err
-	}
-	m.evolutionLimit = m.agent.EvolutionLimit(first)
-	return nil
+	return err
 }
 
-func (m *reinforceMethod) evolves() bool { return m.Total < m.evolutionLimit }
+// chooseMethod decides whether to start with evolution strategies. It may repeat the first round, to look for noise.
+func (m *reinforceMethod) chooseMethod(ctx context.Context, first *episode.Set) error {
+	if !rl.HasFewRewards(first) {
+		return nil
+	}
+	again, err := m.score(ctx, m.initial)
+	m.EvolutionLimit = m.agent.EvolutionLimit(again != first.MeanReward())
+	return err
+}
+
+func (m *reinforceMethod) evolves() bool { return m.Total < m.EvolutionLimit }
 
 // evolutionProgress is like Progress, but reaches 1 when evolution ends.
 func (m *reinforceMethod) evolutionProgress() float64 {
-	return max(m.Progress, float64(m.Total)/float64(m.evolutionLimit))
+	return max(m.Progress, float64(m.Total)/float64(m.EvolutionLimit))
 }
 
 // improve is any later round. It returns the mean reward of the rollouts.
@@ -335,35 +328,6 @@ func (m *reinforceMethod) checkInformed(set *episode.Set) error {
 		return errors.New("the command writes no rewards: all of them are 0, so it must call Reward")
 	}
 	return errors.New("the command's rewards are the same whatever is decided, so there is nothing to learn from them")
-}
-
-// resize sets the size of the next round: large enough for a useful gradient, if there is time.
-func (m *reinforceMethod) resize(set *episode.Set) {
-	if m.options.Rollouts > 0 {
-		return
-	}
-	const enoughMutants = 16
-	wanted := enoughMutants
-	if !m.evolves() {
-		wanted = int(min(float64(m.Rollouts)/rl.Sufficiency(set), mostRollouts))
-	}
-	affordable := int(min(m.roundTime()/max(1, m.PerRollout), mostRollouts))
-	m.Rollouts = max(m.leastRollouts(), wholeGroups(min(wanted, affordable)))
-}
-
-// advance sets the share of training that is done. It is 1 once there is no time for another round and the judging.
-func (m *reinforceMethod) advance(round int) {
-	if m.options.Rounds > 0 {
-		m.Progress = max(m.Progress, float64(round+1)/float64(m.options.Rounds))
-	}
-	if m.Budget > 0 {
-		now := m.elapsed()
-		reserve := m.judgingTime()
-		if round > 0 {
-			reserve += now - m.roundStart
-		}
-		m.Progress = max(m.Progress, min(1, float64(now)/float64(max(1, m.Budget-reserve))))
-	}
 }
 
 func (m *reinforceMethod) save(c *checkpoint) (err error) {

@@ -120,6 +120,15 @@ func TestReinforcesEachKindOfDecision(t *testing.T) {
 	}
 }
 
+func TestEvolvesWhereOneNoisyRewardCoversManyDecisions(t *testing.T) {
+	o := reinforceOptions(t, 12)
+	o.Rollouts = 2 * groupSize
+	record, err := reinforce(t.Context(), t, passCommand(t, "-functions 1 -length 300 -whole -noise 100 prefetch"), o)
+	require.NoError(t, err)
+	assert.Contains(t, record.Summary, "evolution strategies")
+	assert.Greater(t, gainShare(t, o.Out, "prefetch"), 0.4)
+}
+
 func TestReinforcementResumesToTheSameModel(t *testing.T) {
 	command := passCommand(t, "-functions 5 hoist")
 	read := func(o ReinforceOptions) []byte {

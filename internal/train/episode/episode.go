@@ -12,7 +12,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
 // An Episode holds the rewards of one context.
@@ -104,20 +107,31 @@ type Run struct {
 }
 
 func (r *Run) add(decision, reward float64) {
-	const prime = 1099511628211 // that of FNV
+	if reward == 0 {
+		reward = 0 // not -0
+	}
 	r.Reward += reward
-	r.Decisions = bits.RotateLeft64(r.Decisions^math.Float64bits(decision), 13)*prime + 1
-	r.Rewards = bits.RotateLeft64(r.Rewards^math.Float64bits(reward), 13) * prime
+	r.Decisions = extendHash(r.Decisions, decision)
+	r.Rewards = extendHash(r.Rewards, reward)
 }
 
-// MeanReward returns the mean of the runs' rewards.
-func (s *Set) MeanReward() float64 {
-	total := 0.0
-	for _, run := range s.Runs {
-		total += run.Reward
-	}
-	return total / float64(len(s.Runs))
+// extendHash leaves a hash of 0 as it is for an x of 0, so runs that earn nothing have equal hashes.
+func extendHash(hash uint64, x float64) uint64 {
+	const oddMultiplier, rotation = 0x9e3779b97f4a7c15, 29
+	return bits.RotateLeft64((hash^math.Float64bits(x))*oddMultiplier, rotation)
 }
+
+// Rewards returns the reward of each run.
+func (s *Set) Rewards() []float64 {
+	rewards := make([]float64, len(s.Runs))
+	for i, run := range s.Runs {
+		rewards[i] = run.Reward
+	}
+	return rewards
+}
+
+// MeanReward returns the mean of [Set.Rewards].
+func (s *Set) MeanReward() float64 { return stat.Mean(s.Rewards(), nil) }
 
 // A familyKey names a context's work. A name may come up in several logs of one run, as "main" does.
 type familyKey struct {
@@ -183,7 +197,7 @@ func (s *Set) readLog(log *logfile.Log, familyOf func(context string) familyKey)
 			s.sample(Decision{e, e.Len, o.Row})
 		}
 		reward := s.Schema.Reward(o.Score)
-		if !isFinite(reward) {
+		if !learn.IsFinite(reward) {
 			if s.BadReward == nil {
 				s.BadReward = fmt.Errorf("decision %d of context %q has the reward %v", o.ID, o.Context, reward)
 			}

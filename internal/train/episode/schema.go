@@ -2,9 +2,9 @@ package episode
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/known"
@@ -69,7 +69,7 @@ func NewSchema(header logger.Header, user Columns) (*Schema, error) {
 }
 
 // Usable reports whether a row holds a decision to learn from, as opposed to one that no model could have changed.
-func (s *Schema) Usable(row []byte) bool { return s.usable(row) && isFinite(s.Label.Value(row)) }
+func (s *Schema) Usable(row []byte) bool { return s.usable(row) && learn.IsFinite(s.Label.Value(row)) }
 
 // UseEveryRow makes rows usable whatever decided them, and reports whether it could.
 // It cannot if the label is the model's own answer, which means nothing where the model was not asked.
@@ -88,5 +88,3 @@ func (s *Schema) Reward(score []byte) float64 {
 	}
 	return s.Header.Score.Type.Float(score, 0)
 }
-
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -16,13 +16,21 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 )
 
-// EvolutionLimit returns for how many rollouts evolution strategies will do better than the policy gradient,
-// given the heuristic's episodes. After that they have found what a linear change can give.
-func (a *Agent) EvolutionLimit(heuristic *episode.Set) int {
-	const longEpisode, fewEpisodes, rolloutsPerWeight = 128, 4, 50
-	episodes := len(heuristic.Episodes)
-	hasFewRewards := !heuristic.Dense && episodes <= fewEpisodes*len(heuristic.Runs)
-	if !hasFewRewards || heuristic.Usable < longEpisode*episodes {
+// HasFewRewards reports whether each run in a set has only a few rewards, each for very many decisions.
+// Only then can evolution strategies do better than the policy gradient.
+func HasFewRewards(set *episode.Set) bool {
+	const fewEpisodes, longEpisode = 4, 128
+	episodes := len(set.Episodes)
+	return !set.Dense && episodes <= fewEpisodes*len(set.Runs) && set.Usable >= longEpisode*episodes
+}
+
+// EvolutionLimit returns how many rollouts to give to evolution strategies, where [HasFewRewards] holds.
+// By then they have found what a linear change can give. It is 0 for a choice whose rewards have no noise:
+// there the policy gradient is as quick, and goes further.
+func (a *Agent) EvolutionLimit(isNoisy bool) int {
+	const rolloutsPerWeight = 50
+	_, isAmount := a.actions.(*amount)
+	if !isNoisy && !isAmount {
 		return 0
 	}
 	weights, biases := a.searched()

@@ -11,7 +11,7 @@ package rl
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -64,7 +64,7 @@ func (a *Agent) Imitate(ctx context.Context, heuristic *episode.Set, random *ran
 		return err
 	}
 	if len(samples) == 0 {
-		return errors.New("no decision leaves a choice: each has one legal option at most, or an answer that is not among them")
+		return fmt.Errorf("there is nothing to imitate: the heuristic's decision is never %v, or never has a rival", a.actions)
 	}
 	return a.policy.fit(ctx, samples, random, func(s *sample, scores, slopes []float64) {
 		a.actions.imitate(scores, s.action, doubt, slopes)

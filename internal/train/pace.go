@@ -1,0 +1,56 @@
+package train
+
+// This file is the part of [Reinforce] that fits training to its budget.
+
+import (
+	"math"
+	"time"
+
+	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/rl"
+)
+
+// leastRollouts returns the size of the smallest round, which is whole groups and keeps every processor busy.
+func (m *reinforceMethod) leastRollouts() int {
+	return wholeGroups(min(m.width(), mostRollouts))
+}
+
+// roundTime returns how long a round's rollouts may take, if the budget is to allow enough rounds.
+func (m *reinforceMethod) roundTime() time.Duration {
+	const leastRounds = 100
+	if m.Budget == 0 {
+		return math.MaxInt64
+	}
+	return m.Budget / leastRounds
+}
+
+// resize sets the size of the next round: large enough for a useful gradient, if there is time.
+func (m *reinforceMethod) resize(set *episode.Set) {
+	if m.options.Rollouts > 0 {
+		return
+	}
+	const enoughMutants = 16
+	wanted := enoughMutants
+	if !m.evolves() {
+		wanted = int(min(float64(m.Rollouts)/rl.Sufficiency(set), mostRollouts))
+	}
+	affordable := int(min(m.roundTime()/max(1, m.PerRollout), mostRollouts))
+	m.Rollouts = max(m.leastRollouts(), wholeGroups(min(wanted, affordable)))
+}
+
+// advance sets the share of training that is done. It is 1 once there is no time for another round and the judging.
+func (m *reinforceMethod) advance(round int) {
+	if m.options.Rounds > 0 {
+		m.Progress = max(m.Progress, float64(round+1)/float64(m.options.Rounds))
+	}
+	if m.Budget > 0 {
+		now := m.elapsed()
+		reserve := m.judgingTime()
+		if round > 0 {
+			reserve += now - m.roundStart
+		}
+		m.Progress = max(m.Progress, min(1, float64(now)/float64(max(1, m.Budget-reserve))))
+	}
+}
+
+func wholeGroups(rollouts int) int { return (rollouts + groupSize - 1) / groupSize * groupSize }
