@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -46,23 +47,35 @@ func (t *Table) Add(name any, values ...float64) {
 	t.Rows = append(t.Rows, Row{fmt.Sprint(name), values})
 }
 
-// cells returns the heading and at most limit rows, evenly spaced and ending with the last.
+// evenlySpaced returns at most limit of the rows, from the first to the last.
+func (t Table) evenlySpaced(limit int) []Row {
+	rows := make([]Row, min(limit, len(t.Rows)))
+	for i := range rows {
+		rows[i] = t.Rows[i*(len(t.Rows)-1)/max(1, len(rows)-1)]
+	}
+	return rows
+}
+
+// cells returns the heading and at most limit rows, as text.
 func (t Table) cells(limit int) [][]string {
 	cells := [][]string{t.Columns}
-	shown := min(limit, len(t.Rows))
-	for i := range shown {
-		row := t.Rows[i*(len(t.Rows)-1)/max(1, shown-1)]
+	for _, row := range t.evenlySpaced(limit) {
 		line := []string{row.Name}
 		for _, v := range row.Values {
-			format := "%.4g"
-			if v == float64(int64(v)) {
-				format = "%.0f"
-			}
-			line = append(line, fmt.Sprintf(format, v))
+			line = append(line, formatFigure(v))
 		}
 		cells = append(cells, line)
 	}
 	return cells
+}
+
+// formatFigure gives counts and other large figures in full, and the rest to four digits.
+func formatFigure(v float64) string {
+	const large, huge = 1e4, 1e15
+	if large <= math.Abs(v) && math.Abs(v) < huge {
+		return fmt.Sprintf("%.0f", v)
+	}
+	return fmt.Sprintf("%.4g", v)
 }
 
 // sparkline draws the first column of figures.
@@ -70,12 +83,16 @@ func sparkline(t Table) string {
 	const width = 60
 	bars := []rune("▁▂▃▄▅▆▇█")
 	var values []float64
-	for i := range min(width, len(t.Rows)) {
-		values = append(values, t.Rows[i*len(t.Rows)/min(width, len(t.Rows))].Values[0])
+	for _, row := range t.evenlySpaced(width) {
+		values = append(values, row.Values[0])
 	}
 	var line []rune
 	for _, v := range values {
-		line = append(line, bars[int((v-slices.Min(values))/(slices.Max(values)-slices.Min(values)+1e-12)*float64(len(bars)-1)+0.5)])
+		height := (v - slices.Min(values)) / (slices.Max(values) - slices.Min(values))
+		if !learn.IsFinite(height) {
+			height = 0 // the line is flat
+		}
+		line = append(line, bars[int(math.Round(height*float64(len(bars)-1)))])
 	}
 	return t.Columns[1] + "  " + string(line)
 }

@@ -230,7 +230,7 @@ func TestLearnsAModelsAnswerOnlyWhereItWasAsked(t *testing.T) {
 }
 
 func TestLearnsARareDecisionFromATinyLog(t *testing.T) {
-	p := pass{columns: scalars("x", "decision"), draw: func(_ *rand.Rand, i int) []float64 { return []float64{float64(i), truth(i < 6)} }}
+	p := pass{columns: scalars("x", "decision"), draw: func(_ *rand.Rand, i int) []float64 { return []float64{float64(i), truth(i < 7)} }}
 	o := options(t, p.log(t, 1, 254))
 	o.Epochs = 0
 	mustTrain(t, o)

@@ -197,12 +197,6 @@ func gainPercent(reward, heuristic float64) float64 {
 	return 100 * (reward - heuristic) / math.Abs(heuristic)
 }
 
-// judgingTime returns how long finish will take: it runs the heuristic, the best policy and the last.
-func (m *reinforceMethod) judgingTime() time.Duration {
-	const contenders = 3
-	return contenders * time.Duration(m.Scoring) * m.PerRollout
-}
-
 func (m *reinforceMethod) finish(ctx context.Context, r *Record) (*graph.Graph, error) {
 	judge := func(model *graph.Graph) ([]float64, error) {
 		return m.rewards(ctx, model, judgingSeeds, m.Scoring, "measuring")
@@ -216,8 +210,13 @@ func (m *reinforceMethod) finish(ctx context.Context, r *Record) (*graph.Graph, 
 	if err != nil {
 		return nil, err
 	}
+	isNotZero := func(reward float64) bool { return reward != 0 }
+	if m.Total > 0 && !m.Informed && !slices.ContainsFunc(slices.Concat(heuristic, ours), isNotZero) {
+		return nil, errZeroRewards
+	}
 	rival := m.best()
-	if _, err := tflite.Encode(rival); err == nil && !slices.Equal(m.Best, m.agent.Policy.Weights) {
+	_, unwritable := tflite.Encode(rival) // as an initial model may be
+	if unwritable == nil && !slices.Equal(m.Best, m.agent.Policy.Weights) {
 		rivals, err := judge(rival)
 		if err != nil {
 			return nil, err

@@ -12,6 +12,10 @@ import (
 
 // leastRollouts returns the size of the smallest round, which is whole groups and keeps every processor busy.
 func (m *reinforceMethod) leastRollouts() int {
+	const unknownCluster = 4 * groupSize
+	if !m.Launcher.isLocal() && m.Launcher.Jobs == 0 {
+		return unknownCluster
+	}
 	return wholeGroups(min(m.width(), mostRollouts))
 }
 
@@ -54,3 +58,16 @@ func (m *reinforceMethod) advance(round int) {
 }
 
 func wholeGroups(rollouts int) int { return (rollouts + groupSize - 1) / groupSize * groupSize }
+
+// judgingTime returns how long the end will take: it scores the last policy, and then judges it, the best and the heuristic.
+func (m *reinforceMethod) judgingTime() time.Duration {
+	const batches = 4
+	return batches * time.Duration(m.Scoring) * m.PerRollout
+}
+
+// isScoringDue reports whether to score the policy after this round: after the first and the last,
+// each time that the exploring so far has doubled, and then so as to take a small share of the rollouts.
+func (m *reinforceMethod) isScoringDue() bool {
+	const exploringPerScoring = 6
+	return m.Progress >= 1 || 2*m.Unscored >= m.Total || m.Unscored >= exploringPerScoring*m.Scoring
+}

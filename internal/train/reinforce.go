@@ -143,7 +143,7 @@ func (m *reinforceMethod) learn(ctx context.Context, round int, rollouts []Rollo
 	var err error
 	if round == 0 {
 		err = m.imitate(ctx)
-		exploringReward = m.LatestScore
+		exploringReward = m.HeuristicScore
 	} else {
 		exploringReward, err = m.improve(ctx, round, rollouts)
 	}
@@ -151,6 +151,11 @@ func (m *reinforceMethod) learn(ctx context.Context, round int, rollouts []Rollo
 		return nil, err
 	}
 	m.advance(round)
+	if m.isScoringDue() {
+		if err := m.scoreLatest(ctx); err != nil {
+			return nil, err
+		}
+	}
 	seconds := math.Round(10*m.elapsed().Seconds()) / 10
 	figures := []float64{gainPercent(m.LatestScore, m.HeuristicScore), m.LatestScore, exploringReward, seconds}
 	if m.hasNewBest {
@@ -198,10 +203,7 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 	if err := m.agent.Imitate(ctx, set, m.random(stream(0, learnStream))); err != nil {
 		return err
 	}
-	if err := m.startScores(ctx, set); err != nil {
-		return err
-	}
-	return m.scoreLatest(ctx)
+	return m.startScores(ctx, set)
 }
 
 // announce says what the decision has been taken to be, since the logs may not show all of it.
@@ -285,12 +287,6 @@ func (m *reinforceMethod) improve(ctx context.Context, round int, rollouts []Rol
 			return 0, err
 		}
 	}
-	const exploringPerScoring = 6
-	if m.Unscored >= exploringPerScoring*m.Scoring {
-		if err := m.scoreLatest(ctx); err != nil {
-			return 0, err
-		}
-	}
 	m.resize(set)
 	return set.MeanReward(), nil
 }
@@ -308,6 +304,8 @@ func (m *reinforceMethod) removeRound(round int) error {
 	return nil
 }
 
+var errZeroRewards = errors.New("the command writes no rewards: all of them are 0, so it must call Reward")
+
 // checkInformed fails if many rollouts have explored, and none has earned other than its siblings did.
 func (m *reinforceMethod) checkInformed(set *episode.Set) error {
 	decisionsDiffer := false
@@ -317,7 +315,10 @@ func (m *reinforceMethod) checkInformed(set *episode.Set) error {
 			m.Informed = m.Informed || decisionsDiffer && run.Rewards != group[0].Rewards
 		}
 	}
-	const manyRollouts, manyDecisions = 4 * groupSize, 2000
+	const (
+		manyRollouts, manyDecisions = 4 * groupSize, 2000
+		veryManyRollouts            = 64 * groupSize // since only a rare decision may matter
+	)
 	isClear := m.Total >= manyRollouts && m.Total*set.Usable/len(set.Runs) >= manyDecisions
 	switch {
 	case m.Informed, !isClear:
@@ -325,7 +326,9 @@ func (m *reinforceMethod) checkInformed(set *episode.Set) error {
 	case !decisionsDiffer:
 		return fmt.Errorf("the command logs the same decisions whatever the model: it must open the one that $%s names, if that is set", modelVariable)
 	case !set.Rewarded:
-		return errors.New("the command writes no rewards: all of them are 0, so it must call Reward")
+		return errZeroRewards
+	case m.Total < veryManyRollouts:
+		return nil
 	}
 	return errors.New("the command's rewards are the same whatever is decided, so there is nothing to learn from them")
 }

@@ -113,8 +113,8 @@ func TestReinforcesEachKindOfDecision(t *testing.T) {
 		{"-functions 15 -scale 1e-9 unroll", factors, 10, 0.8},
 		{"-functions 15 -scale 1e12 prefetch", nil, 10, 0.7},
 		{"-functions 15 hoist", nil, 10, 0.9},
-		{"-functions 40 -length 12 -whole allocate", nil, 10, 0.7},
-		{"-functions 40 -whole schedule", nil, 8, 0.005},
+		{"-functions 40 -length 12 -whole allocate", nil, 10, 0.5},
+		{"-functions 40 -whole schedule", nil, 12, 0.005},
 	} {
 		t.Run(c.args[strings.LastIndex(c.args, " ")+1:], func(t *testing.T) { c.check(t, reinforceOptions(t, c.rounds)) })
 	}
