@@ -37,12 +37,13 @@ type quad struct {
 // A short tensor is moved in blocks, of which the last may overlap the one before.
 const (
 	blockSize = 48 // bytes
-	maxBlocks = 8
+	maxBlocks = 2
 )
 
 // plan sorts spans into the loops of Feed.
 func (m *moves) plan(spans []span) {
 	slices.SortFunc(spans, func(x, y span) int { return x.from - y.from })
+	spans = joinAdjacent(spans)
 	for len(spans) > 0 {
 		if q, ok := quadOf(spans); ok {
 			m.quads = append(m.quads, q)
@@ -66,6 +67,32 @@ func (m *moves) plan(spans []span) {
 			m.others = append(m.others, s)
 		}
 	}
+}
+
+// maxJoined is the most bytes that Go copies with vectors. The instruction that it uses for more is slow to start.
+const maxJoined = 2047
+
+// joinAdjacent makes one span of each long run that lies in the same order in the row and in the inputs.
+// A model that was trained here has its inputs in the order of its log.
+func joinAdjacent(spans []span) (joined []span) {
+	for len(spans) > 0 {
+		first, size, count := spans[0], 0, 0
+		start := unsafe.SliceData(first.to)
+		for _, s := range spans {
+			distance := uintptr(unsafe.Pointer(unsafe.SliceData(s.to))) - uintptr(unsafe.Pointer(start))
+			if s.from != first.from+size || distance != uintptr(size) || size > 0 && size+len(s.to) > maxJoined {
+				break
+			}
+			size, count = size+len(s.to), count+1
+		}
+		if size >= blockSize {
+			joined = append(joined, span{unsafe.Slice(start, size), first.from})
+		} else {
+			joined = append(joined, spans[:count]...)
+		}
+		spans = spans[count:]
+	}
+	return joined
 }
 
 // quadOf returns the first four spans as a quad, if they are one.

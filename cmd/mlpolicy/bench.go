@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,6 @@ type benchFlags struct {
 type benchLine struct {
 	Backend mlpolicy.Backend `json:"backend"`
 	bench.Result
-	Variants []string `json:"variants,omitempty"`
 }
 
 func init() {
@@ -33,10 +31,7 @@ func init() {
 		Use:   "bench --model MODEL [--backend B] [--json] LOG",
 		Short: "Time a model on a log's observations",
 		Long: `Bench cycles through the log's first rows on one thread, and reports the fastest pass.
-A decision includes copying its inputs.
-
-It first times the variants of each dense layer, which all give the same bits, and keeps the
-fastest in the cache for later runs of this model on this kind of CPU.`,
+A decision includes copying its inputs.`,
 		Example: "  mlpolicy bench --model size build.log",
 		Args:    cobra.ExactArgs(1),
 		RunE:    f.run,
@@ -57,28 +52,12 @@ func (f *benchFlags) run(_ *cobra.Command, args []string) error {
 	if f.Sample, err = bench.Read(args[0]); err != nil {
 		return err
 	}
-	var variants []string
-	if f.backend != mlpolicy.TFLite && f.backend != mlpolicy.SavedModel {
-		program, err := m.Program()
-		if err != nil {
-			return err
-		}
-		if err := bench.Tune(program, f.Sample); err != nil {
-			return err
-		}
-		m.Remember(program)
-		variants = bench.Variants(program)
-	}
-
 	backends := []mlpolicy.Backend{mlpolicy.Interp, mlpolicy.AOT}
 	if f.backend != "" {
 		backends = []mlpolicy.Backend{f.backend}
 	}
 	for _, backend := range backends {
 		line := benchLine{Backend: backend}
-		if !m.Bundled || backend == mlpolicy.Interp { // a bundled model's code is already generated
-			line.Variants = variants
-		}
 		if line.Result, err = standalone.Run(m, backend, f.Job, nil, announce); err != nil {
 			return err
 		}
@@ -91,7 +70,4 @@ func (f *benchFlags) run(_ *cobra.Command, args []string) error {
 
 func printBench(w io.Writer, line benchLine) {
 	fmt.Fprintf(w, "%-10s %9.1f ns per decision %9.1f us to load\n", line.Backend, line.Decision, line.Load)
-	if len(line.Variants) > 0 {
-		fmt.Fprintf(w, "%10s layers: %s\n", "", strings.Join(line.Variants, ", "))
-	}
 }

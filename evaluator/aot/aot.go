@@ -13,10 +13,10 @@ import (
 )
 
 // Aligned returns weights, less the [Spare] elements at its end, moved to the start of a cache line.
-// Go's linker aligns only to half of one, and AVX-512 reads a large matrix a fifth faster from a whole.
-func Aligned(weights []float32) []float32 {
+// Go's linker aligns only to half of one, and AVX-512 takes twice as long to load a vector that straddles two.
+func Aligned[T float32 | uint8](weights []T) []T {
 	n := len(weights) - Spare
-	shift := int(-uintptr(unsafe.Pointer(&weights[0])) % tensor.Alignment / 4)
+	shift := int(-uintptr(unsafe.Pointer(&weights[0])) % tensor.Alignment / unsafe.Sizeof(weights[0]))
 	if shift > 0 {
 		copy(weights[shift:], weights[:n])
 	}
@@ -24,7 +24,7 @@ func Aligned(weights []float32) []float32 {
 }
 
 // Spare is how many elements [Aligned] needs as room.
-const Spare = tensor.Alignment / 4
+const Spare = tensor.Alignment
 
 // A Layout describes the memory of one model. Goroutines may share it.
 type Layout struct {

@@ -22,9 +22,277 @@ TEXT ·xcr0(SB), NOSPLIT, $0-4
 	MOVL AX, ret+0(FP)
 	RET
 
+DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+24(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+32(SB)/8, $0x0000000000000000
+DATA tailMasks<>+40(SB)/8, $0x0000000000000000
+DATA tailMasks<>+48(SB)/8, $0x0000000000000000
+DATA tailMasks<>+56(SB)/8, $0x0000000000000000
+GLOBL tailMasks<>(SB), RODATA|NOPTR, $64
+
+DATA setBits<>+0(SB)/8, $0x0000000000000000
+DATA setBits<>+8(SB)/8, $0x0000000000000000
+DATA setBits<>+16(SB)/8, $0x0000000000000001
+DATA setBits<>+24(SB)/8, $0x0000000000000100
+DATA setBits<>+32(SB)/8, $0x0000000000000002
+DATA setBits<>+40(SB)/8, $0x0000000000000200
+DATA setBits<>+48(SB)/8, $0x0000000000000201
+DATA setBits<>+56(SB)/8, $0x0000000000020100
+DATA setBits<>+64(SB)/8, $0x0000000000000003
+DATA setBits<>+72(SB)/8, $0x0000000000000300
+DATA setBits<>+80(SB)/8, $0x0000000000000301
+DATA setBits<>+88(SB)/8, $0x0000000000030100
+DATA setBits<>+96(SB)/8, $0x0000000000000302
+DATA setBits<>+104(SB)/8, $0x0000000000030200
+DATA setBits<>+112(SB)/8, $0x0000000000030201
+DATA setBits<>+120(SB)/8, $0x0000000003020100
+DATA setBits<>+128(SB)/8, $0x0000000000000004
+DATA setBits<>+136(SB)/8, $0x0000000000000400
+DATA setBits<>+144(SB)/8, $0x0000000000000401
+DATA setBits<>+152(SB)/8, $0x0000000000040100
+DATA setBits<>+160(SB)/8, $0x0000000000000402
+DATA setBits<>+168(SB)/8, $0x0000000000040200
+DATA setBits<>+176(SB)/8, $0x0000000000040201
+DATA setBits<>+184(SB)/8, $0x0000000004020100
+DATA setBits<>+192(SB)/8, $0x0000000000000403
+DATA setBits<>+200(SB)/8, $0x0000000000040300
+DATA setBits<>+208(SB)/8, $0x0000000000040301
+DATA setBits<>+216(SB)/8, $0x0000000004030100
+DATA setBits<>+224(SB)/8, $0x0000000000040302
+DATA setBits<>+232(SB)/8, $0x0000000004030200
+DATA setBits<>+240(SB)/8, $0x0000000004030201
+DATA setBits<>+248(SB)/8, $0x0000000403020100
+DATA setBits<>+256(SB)/8, $0x0000000000000005
+DATA setBits<>+264(SB)/8, $0x0000000000000500
+DATA setBits<>+272(SB)/8, $0x0000000000000501
+DATA setBits<>+280(SB)/8, $0x0000000000050100
+DATA setBits<>+288(SB)/8, $0x0000000000000502
+DATA setBits<>+296(SB)/8, $0x0000000000050200
+DATA setBits<>+304(SB)/8, $0x0000000000050201
+DATA setBits<>+312(SB)/8, $0x0000000005020100
+DATA setBits<>+320(SB)/8, $0x0000000000000503
+DATA setBits<>+328(SB)/8, $0x0000000000050300
+DATA setBits<>+336(SB)/8, $0x0000000000050301
+DATA setBits<>+344(SB)/8, $0x0000000005030100
+DATA setBits<>+352(SB)/8, $0x0000000000050302
+DATA setBits<>+360(SB)/8, $0x0000000005030200
+DATA setBits<>+368(SB)/8, $0x0000000005030201
+DATA setBits<>+376(SB)/8, $0x0000000503020100
+DATA setBits<>+384(SB)/8, $0x0000000000000504
+DATA setBits<>+392(SB)/8, $0x0000000000050400
+DATA setBits<>+400(SB)/8, $0x0000000000050401
+DATA setBits<>+408(SB)/8, $0x0000000005040100
+DATA setBits<>+416(SB)/8, $0x0000000000050402
+DATA setBits<>+424(SB)/8, $0x0000000005040200
+DATA setBits<>+432(SB)/8, $0x0000000005040201
+DATA setBits<>+440(SB)/8, $0x0000000504020100
+DATA setBits<>+448(SB)/8, $0x0000000000050403
+DATA setBits<>+456(SB)/8, $0x0000000005040300
+DATA setBits<>+464(SB)/8, $0x0000000005040301
+DATA setBits<>+472(SB)/8, $0x0000000504030100
+DATA setBits<>+480(SB)/8, $0x0000000005040302
+DATA setBits<>+488(SB)/8, $0x0000000504030200
+DATA setBits<>+496(SB)/8, $0x0000000504030201
+DATA setBits<>+504(SB)/8, $0x0000050403020100
+DATA setBits<>+512(SB)/8, $0x0000000000000006
+DATA setBits<>+520(SB)/8, $0x0000000000000600
+DATA setBits<>+528(SB)/8, $0x0000000000000601
+DATA setBits<>+536(SB)/8, $0x0000000000060100
+DATA setBits<>+544(SB)/8, $0x0000000000000602
+DATA setBits<>+552(SB)/8, $0x0000000000060200
+DATA setBits<>+560(SB)/8, $0x0000000000060201
+DATA setBits<>+568(SB)/8, $0x0000000006020100
+DATA setBits<>+576(SB)/8, $0x0000000000000603
+DATA setBits<>+584(SB)/8, $0x0000000000060300
+DATA setBits<>+592(SB)/8, $0x0000000000060301
+DATA setBits<>+600(SB)/8, $0x0000000006030100
+DATA setBits<>+608(SB)/8, $0x0000000000060302
+DATA setBits<>+616(SB)/8, $0x0000000006030200
+DATA setBits<>+624(SB)/8, $0x0000000006030201
+DATA setBits<>+632(SB)/8, $0x0000000603020100
+DATA setBits<>+640(SB)/8, $0x0000000000000604
+DATA setBits<>+648(SB)/8, $0x0000000000060400
+DATA setBits<>+656(SB)/8, $0x0000000000060401
+DATA setBits<>+664(SB)/8, $0x0000000006040100
+DATA setBits<>+672(SB)/8, $0x0000000000060402
+DATA setBits<>+680(SB)/8, $0x0000000006040200
+DATA setBits<>+688(SB)/8, $0x0000000006040201
+DATA setBits<>+696(SB)/8, $0x0000000604020100
+DATA setBits<>+704(SB)/8, $0x0000000000060403
+DATA setBits<>+712(SB)/8, $0x0000000006040300
+DATA setBits<>+720(SB)/8, $0x0000000006040301
+DATA setBits<>+728(SB)/8, $0x0000000604030100
+DATA setBits<>+736(SB)/8, $0x0000000006040302
+DATA setBits<>+744(SB)/8, $0x0000000604030200
+DATA setBits<>+752(SB)/8, $0x0000000604030201
+DATA setBits<>+760(SB)/8, $0x0000060403020100
+DATA setBits<>+768(SB)/8, $0x0000000000000605
+DATA setBits<>+776(SB)/8, $0x0000000000060500
+DATA setBits<>+784(SB)/8, $0x0000000000060501
+DATA setBits<>+792(SB)/8, $0x0000000006050100
+DATA setBits<>+800(SB)/8, $0x0000000000060502
+DATA setBits<>+808(SB)/8, $0x0000000006050200
+DATA setBits<>+816(SB)/8, $0x0000000006050201
+DATA setBits<>+824(SB)/8, $0x0000000605020100
+DATA setBits<>+832(SB)/8, $0x0000000000060503
+DATA setBits<>+840(SB)/8, $0x0000000006050300
+DATA setBits<>+848(SB)/8, $0x0000000006050301
+DATA setBits<>+856(SB)/8, $0x0000000605030100
+DATA setBits<>+864(SB)/8, $0x0000000006050302
+DATA setBits<>+872(SB)/8, $0x0000000605030200
+DATA setBits<>+880(SB)/8, $0x0000000605030201
+DATA setBits<>+888(SB)/8, $0x0000060503020100
+DATA setBits<>+896(SB)/8, $0x0000000000060504
+DATA setBits<>+904(SB)/8, $0x0000000006050400
+DATA setBits<>+912(SB)/8, $0x0000000006050401
+DATA setBits<>+920(SB)/8, $0x0000000605040100
+DATA setBits<>+928(SB)/8, $0x0000000006050402
+DATA setBits<>+936(SB)/8, $0x0000000605040200
+DATA setBits<>+944(SB)/8, $0x0000000605040201
+DATA setBits<>+952(SB)/8, $0x0000060504020100
+DATA setBits<>+960(SB)/8, $0x0000000006050403
+DATA setBits<>+968(SB)/8, $0x0000000605040300
+DATA setBits<>+976(SB)/8, $0x0000000605040301
+DATA setBits<>+984(SB)/8, $0x0000060504030100
+DATA setBits<>+992(SB)/8, $0x0000000605040302
+DATA setBits<>+1000(SB)/8, $0x0000060504030200
+DATA setBits<>+1008(SB)/8, $0x0000060504030201
+DATA setBits<>+1016(SB)/8, $0x0006050403020100
+DATA setBits<>+1024(SB)/8, $0x0000000000000007
+DATA setBits<>+1032(SB)/8, $0x0000000000000700
+DATA setBits<>+1040(SB)/8, $0x0000000000000701
+DATA setBits<>+1048(SB)/8, $0x0000000000070100
+DATA setBits<>+1056(SB)/8, $0x0000000000000702
+DATA setBits<>+1064(SB)/8, $0x0000000000070200
+DATA setBits<>+1072(SB)/8, $0x0000000000070201
+DATA setBits<>+1080(SB)/8, $0x0000000007020100
+DATA setBits<>+1088(SB)/8, $0x0000000000000703
+DATA setBits<>+1096(SB)/8, $0x0000000000070300
+DATA setBits<>+1104(SB)/8, $0x0000000000070301
+DATA setBits<>+1112(SB)/8, $0x0000000007030100
+DATA setBits<>+1120(SB)/8, $0x0000000000070302
+DATA setBits<>+1128(SB)/8, $0x0000000007030200
+DATA setBits<>+1136(SB)/8, $0x0000000007030201
+DATA setBits<>+1144(SB)/8, $0x0000000703020100
+DATA setBits<>+1152(SB)/8, $0x0000000000000704
+DATA setBits<>+1160(SB)/8, $0x0000000000070400
+DATA setBits<>+1168(SB)/8, $0x0000000000070401
+DATA setBits<>+1176(SB)/8, $0x0000000007040100
+DATA setBits<>+1184(SB)/8, $0x0000000000070402
+DATA setBits<>+1192(SB)/8, $0x0000000007040200
+DATA setBits<>+1200(SB)/8, $0x0000000007040201
+DATA setBits<>+1208(SB)/8, $0x0000000704020100
+DATA setBits<>+1216(SB)/8, $0x0000000000070403
+DATA setBits<>+1224(SB)/8, $0x0000000007040300
+DATA setBits<>+1232(SB)/8, $0x0000000007040301
+DATA setBits<>+1240(SB)/8, $0x0000000704030100
+DATA setBits<>+1248(SB)/8, $0x0000000007040302
+DATA setBits<>+1256(SB)/8, $0x0000000704030200
+DATA setBits<>+1264(SB)/8, $0x0000000704030201
+DATA setBits<>+1272(SB)/8, $0x0000070403020100
+DATA setBits<>+1280(SB)/8, $0x0000000000000705
+DATA setBits<>+1288(SB)/8, $0x0000000000070500
+DATA setBits<>+1296(SB)/8, $0x0000000000070501
+DATA setBits<>+1304(SB)/8, $0x0000000007050100
+DATA setBits<>+1312(SB)/8, $0x0000000000070502
+DATA setBits<>+1320(SB)/8, $0x0000000007050200
+DATA setBits<>+1328(SB)/8, $0x0000000007050201
+DATA setBits<>+1336(SB)/8, $0x0000000705020100
+DATA setBits<>+1344(SB)/8, $0x0000000000070503
+DATA setBits<>+1352(SB)/8, $0x0000000007050300
+DATA setBits<>+1360(SB)/8, $0x0000000007050301
+DATA setBits<>+1368(SB)/8, $0x0000000705030100
+DATA setBits<>+1376(SB)/8, $0x0000000007050302
+DATA setBits<>+1384(SB)/8, $0x0000000705030200
+DATA setBits<>+1392(SB)/8, $0x0000000705030201
+DATA setBits<>+1400(SB)/8, $0x0000070503020100
+DATA setBits<>+1408(SB)/8, $0x0000000000070504
+DATA setBits<>+1416(SB)/8, $0x0000000007050400
+DATA setBits<>+1424(SB)/8, $0x0000000007050401
+DATA setBits<>+1432(SB)/8, $0x0000000705040100
+DATA setBits<>+1440(SB)/8, $0x0000000007050402
+DATA setBits<>+1448(SB)/8, $0x0000000705040200
+DATA setBits<>+1456(SB)/8, $0x0000000705040201
+DATA setBits<>+1464(SB)/8, $0x0000070504020100
+DATA setBits<>+1472(SB)/8, $0x0000000007050403
+DATA setBits<>+1480(SB)/8, $0x0000000705040300
+DATA setBits<>+1488(SB)/8, $0x0000000705040301
+DATA setBits<>+1496(SB)/8, $0x0000070504030100
+DATA setBits<>+1504(SB)/8, $0x0000000705040302
+DATA setBits<>+1512(SB)/8, $0x0000070504030200
+DATA setBits<>+1520(SB)/8, $0x0000070504030201
+DATA setBits<>+1528(SB)/8, $0x0007050403020100
+DATA setBits<>+1536(SB)/8, $0x0000000000000706
+DATA setBits<>+1544(SB)/8, $0x0000000000070600
+DATA setBits<>+1552(SB)/8, $0x0000000000070601
+DATA setBits<>+1560(SB)/8, $0x0000000007060100
+DATA setBits<>+1568(SB)/8, $0x0000000000070602
+DATA setBits<>+1576(SB)/8, $0x0000000007060200
+DATA setBits<>+1584(SB)/8, $0x0000000007060201
+DATA setBits<>+1592(SB)/8, $0x0000000706020100
+DATA setBits<>+1600(SB)/8, $0x0000000000070603
+DATA setBits<>+1608(SB)/8, $0x0000000007060300
+DATA setBits<>+1616(SB)/8, $0x0000000007060301
+DATA setBits<>+1624(SB)/8, $0x0000000706030100
+DATA setBits<>+1632(SB)/8, $0x0000000007060302
+DATA setBits<>+1640(SB)/8, $0x0000000706030200
+DATA setBits<>+1648(SB)/8, $0x0000000706030201
+DATA setBits<>+1656(SB)/8, $0x0000070603020100
+DATA setBits<>+1664(SB)/8, $0x0000000000070604
+DATA setBits<>+1672(SB)/8, $0x0000000007060400
+DATA setBits<>+1680(SB)/8, $0x0000000007060401
+DATA setBits<>+1688(SB)/8, $0x0000000706040100
+DATA setBits<>+1696(SB)/8, $0x0000000007060402
+DATA setBits<>+1704(SB)/8, $0x0000000706040200
+DATA setBits<>+1712(SB)/8, $0x0000000706040201
+DATA setBits<>+1720(SB)/8, $0x0000070604020100
+DATA setBits<>+1728(SB)/8, $0x0000000007060403
+DATA setBits<>+1736(SB)/8, $0x0000000706040300
+DATA setBits<>+1744(SB)/8, $0x0000000706040301
+DATA setBits<>+1752(SB)/8, $0x0000070604030100
+DATA setBits<>+1760(SB)/8, $0x0000000706040302
+DATA setBits<>+1768(SB)/8, $0x0000070604030200
+DATA setBits<>+1776(SB)/8, $0x0000070604030201
+DATA setBits<>+1784(SB)/8, $0x0007060403020100
+DATA setBits<>+1792(SB)/8, $0x0000000000070605
+DATA setBits<>+1800(SB)/8, $0x0000000007060500
+DATA setBits<>+1808(SB)/8, $0x0000000007060501
+DATA setBits<>+1816(SB)/8, $0x0000000706050100
+DATA setBits<>+1824(SB)/8, $0x0000000007060502
+DATA setBits<>+1832(SB)/8, $0x0000000706050200
+DATA setBits<>+1840(SB)/8, $0x0000000706050201
+DATA setBits<>+1848(SB)/8, $0x0000070605020100
+DATA setBits<>+1856(SB)/8, $0x0000000007060503
+DATA setBits<>+1864(SB)/8, $0x0000000706050300
+DATA setBits<>+1872(SB)/8, $0x0000000706050301
+DATA setBits<>+1880(SB)/8, $0x0000070605030100
+DATA setBits<>+1888(SB)/8, $0x0000000706050302
+DATA setBits<>+1896(SB)/8, $0x0000070605030200
+DATA setBits<>+1904(SB)/8, $0x0000070605030201
+DATA setBits<>+1912(SB)/8, $0x0007060503020100
+DATA setBits<>+1920(SB)/8, $0x0000000007060504
+DATA setBits<>+1928(SB)/8, $0x0000000706050400
+DATA setBits<>+1936(SB)/8, $0x0000000706050401
+DATA setBits<>+1944(SB)/8, $0x0000070605040100
+DATA setBits<>+1952(SB)/8, $0x0000000706050402
+DATA setBits<>+1960(SB)/8, $0x0000070605040200
+DATA setBits<>+1968(SB)/8, $0x0000070605040201
+DATA setBits<>+1976(SB)/8, $0x0007060504020100
+DATA setBits<>+1984(SB)/8, $0x0000000706050403
+DATA setBits<>+1992(SB)/8, $0x0000070605040300
+DATA setBits<>+2000(SB)/8, $0x0000070605040301
+DATA setBits<>+2008(SB)/8, $0x0007060504030100
+DATA setBits<>+2016(SB)/8, $0x0000070605040302
+DATA setBits<>+2024(SB)/8, $0x0007060504030200
+DATA setBits<>+2032(SB)/8, $0x0007060504030201
+DATA setBits<>+2040(SB)/8, $0x0706050403020100
+GLOBL setBits<>(SB), RODATA|NOPTR, $2048
+
 // func mapAVX2(s *byte, memory *byte)
 // Requires: AVX, AVX2, CMOV
-TEXT ·mapAVX2(SB), NOSPLIT, $0-16
+TEXT ·mapAVX2(SB), NOSPLIT, $160-16
 	MOVQ    s+0(FP), AX
 	MOVQ    memory+8(FP), CX
 	MOVQ    CX, DX
@@ -33,44 +301,2156 @@ TEXT ·mapAVX2(SB), NOSPLIT, $0-16
 	IMUL3Q  $+20, Map_Code+8(AX), AX
 	ADDQ    SI, AX
 
-wide4:
-	CMPQ   BX, $+24
-	JLE    wide4_done
-	MOVQ   SI, DI
+block:
+	LEAQ   7(BX), DI
+	SHRQ   $0x03, DI
+	CMPL   DI, $0x03
+	JAE    width_from_3
+	CMPL   DI, $0x02
+	JAE    width_from_2
 	VXORPS Y0, Y0, Y0
-	VXORPS Y8, Y8, Y8
+
+wide1_fetch:
+	MOVLQSX      Instr_Arg+Buffer_Offset+0(SI), R8
+	MOVBLZX      Instr_Op+0(SI), DI
+	CMPL         Instr_Arg+Buffer_Len+0(SI), $0x01
+	JA           wide1_each
+	LEAQ         Instr_Value+0(SI), R9
+	LEAQ         (CX)(R8*1), R10
+	CMOVQEQ      R10, R9
+	VBROADCASTSS (R9), Y1
+
+wide1_fetched:
+	CMPB Instr_Reverse+0(SI), $0x00
+	JNE  wide1_reverse
+
+wide1_execute:
+	CMPL DI, $0x0b
+	JAE  wide1_from_11
+	CMPL DI, $0x05
+	JAE  wide1_from_5
+	CMPL DI, $0x02
+	JAE  wide1_from_2
+	CMPL DI, $0x01
+	JAE  wide1_from_1
+
+	// Load
+	VMOVAPS Y1, Y0
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide1_fetch
+	JMP     wide1_end
+
+wide1_from_1:
+	// Add
+	VADDPS Y1, Y0, Y0
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide1_fetch
+	JMP    wide1_end
+
+wide1_from_2:
+	CMPL DI, $0x03
+	JAE  wide1_from_3
+
+	// Mul
+	VMULPS Y1, Y0, Y0
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide1_fetch
+	JMP    wide1_end
+
+wide1_from_3:
+	CMPL DI, $0x04
+	JAE  wide1_from_4
+
+	// Horner
+	VBROADCASTSS Instr_Value+0(SI), Y2
+	VMULPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_4:
+	// Sub
+	VSUBPS Y1, Y0, Y0
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide1_fetch
+	JMP    wide1_end
+
+wide1_from_5:
+	CMPL DI, $0x08
+	JAE  wide1_from_8
+	CMPL DI, $0x06
+	JAE  wide1_from_6
+
+	// Div
+	VDIVPS Y1, Y0, Y0
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide1_fetch
+	JMP    wide1_end
+
+wide1_from_6:
+	CMPL DI, $0x07
+	JAE  wide1_from_7
+
+	// Min
+	VMINPS Y0, Y1, Y0
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide1_fetch
+	JMP    wide1_end
+
+wide1_from_7:
+	// Max
+	VMAXPS Y0, Y1, Y0
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide1_fetch
+	JMP    wide1_end
+
+wide1_from_8:
+	CMPL DI, $0x09
+	JAE  wide1_from_9
+
+	// Less
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VCMPPS       $0x01, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_9:
+	CMPL DI, $0x0a
+	JAE  wide1_from_10
+
+	// Equal
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_10:
+	// Test
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x00, Y2, Y1, Y1
+	VMOVUPS Y1, (SP)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide1_fetch
+	JMP     wide1_end
+
+wide1_from_11:
+	CMPL DI, $0x11
+	JAE  wide1_from_17
+	CMPL DI, $0x0e
+	JAE  wide1_from_14
+	CMPL DI, $0x0c
+	JAE  wide1_from_12
+
+	// Else
+	VMOVUPS   (SP), Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	ADDQ      $+20, SI
+	CMPQ      SI, AX
+	JNE       wide1_fetch
+	JMP       wide1_end
+
+wide1_from_12:
+	CMPL DI, $0x0d
+	JAE  wide1_from_13
+
+	// Store
+	VMOVUPS Y0, (DX)(R8*1)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide1_fetch
+	JMP     wide1_end
+
+wide1_from_13:
+	// Abs
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_14:
+	CMPL DI, $0x0f
+	JAE  wide1_from_15
+
+	// Sqrt
+	VSQRTPS Y0, Y0
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide1_fetch
+	JMP     wide1_end
+
+wide1_from_15:
+	CMPL DI, $0x10
+	JAE  wide1_from_16
+
+	// Floor
+	VROUNDPS $0x09, Y0, Y0
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
+	JNE      wide1_fetch
+	JMP      wide1_end
+
+wide1_from_16:
+	// Round
+	VROUNDPS $0x08, Y0, Y0
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
+	JNE      wide1_fetch
+	JMP      wide1_end
+
+wide1_from_17:
+	CMPL DI, $0x14
+	JAE  wide1_from_20
+	CMPL DI, $0x12
+	JAE  wide1_from_18
+
+	// Total
+	VXORPS     Y1, Y1, Y1
+	MOVQ       BX, DI
+	NEGQ       DI
+	ANDQ       $+7, DI
+	LEAQ       tailMasks<>+0(SB), R8
+	VMOVUPS    (R8)(DI*4), Y2
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VADDPS     Y1, Y0, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y0
+	VADDPS     Y0, Y1, Y1
+	VPERMILPS  $0xb1, Y1, Y0
+	VADDPS     Y0, Y1, Y1
+	VMOVAPS    Y1, Y0
+	ADDQ       $+20, SI
+	CMPQ       SI, AX
+	JNE        wide1_fetch
+	JMP        wide1_end
+
+wide1_from_18:
+	CMPL DI, $0x13
+	JAE  wide1_from_19
+
+	// Largest
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS X0, Y1
+	MOVQ         BX, DI
+	NEGQ         DI
+	ANDQ         $+7, DI
+	LEAQ         tailMasks<>+0(SB), R8
+	VMOVUPS      (R8)(DI*4), Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMAXPS       Y1, Y0, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VXORPS       Y0, Y0, Y0
+	VADDPS       Y0, Y1, Y1
+	VMOVAPS      Y1, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_19:
+	// Exp
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits42b20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VROUNDPS     $0x08, Y1, Y1
+	VBROADCASTSS bitsbf318000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS bits395e8083<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS bits3b360b61<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits3c888889<>+0(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS bits42fe0000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VCVTTPS2DQ   Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVAPS      Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_20:
+	CMPL DI, $0x15
+	JAE  wide1_from_21
+
+	// Log
+	VBROADCASTSS bits4b000000<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS bits00800000<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VPSUBD       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y1, Y1
+	VDIVPS       Y1, Y3, Y1
+	VMULPS       Y1, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits3e638e39<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3e924925<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VMULPS       Y1, Y3, Y1
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS bits00800000<>+0(SB), Y3
+	VBROADCASTSS bits41b80000<>+0(SB), Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VCMPPS       $0x01, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3f317218<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VBROADCASTSS bits7fc00000<>+0(SB), Y3
+	VBROADCASTSS bitsff800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VCMPPS       $0x01, Y0, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VBROADCASTSS bits7f800000<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVAPS      Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_21:
+	CMPL DI, $0x16
+	JAE  wide1_from_22
+
+	// Tanh
+	VBROADCASTSS bitsc1100000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits41100000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       Y0, Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS bits32656e87<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBROADCASTSS bits3b651642<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3e09058f<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS bits3550c02d<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits39ac4312<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y2, Y1
+	VDIVPS       Y1, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVAPS      Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_from_22:
+	// Erf
+	VBROADCASTSS bitsc0800000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits40800000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       Y0, Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS bits360554a9<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS bits399531e7<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBROADCASTSS bits3d59814a<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS bits3f906eba<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits3c792807<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y2, Y1
+	VDIVPS       Y1, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVAPS      Y0, Y0
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide1_fetch
+	JMP          wide1_end
+
+wide1_each:
+	VMOVUPS (DX)(R8*1), Y1
+	JMP     wide1_fetched
+
+wide1_reverse:
+	VMOVAPS Y0, Y2
+	VMOVAPS Y1, Y0
+	VMOVAPS Y2, Y1
+	JMP     wide1_execute
+
+wide1_end:
+	VZEROUPPER
+	RET
+
+width_from_2:
+	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	VXORPS Y9, Y9, Y9
+
+wide2_fetch:
+	MOVLQSX      Instr_Arg+Buffer_Offset+0(SI), R8
+	MOVBLZX      Instr_Op+0(SI), DI
+	CMPL         Instr_Arg+Buffer_Len+0(SI), $0x01
+	JA           wide2_each
+	LEAQ         Instr_Value+0(SI), R9
+	LEAQ         (CX)(R8*1), R10
+	CMOVQEQ      R10, R9
+	VBROADCASTSS (R9), Y2
+	VMOVAPS      Y2, Y3
+
+wide2_fetched:
+	CMPB Instr_Reverse+0(SI), $0x00
+	JNE  wide2_reverse
+
+wide2_execute:
+	CMPL DI, $0x0b
+	JAE  wide2_from_11
+	CMPL DI, $0x05
+	JAE  wide2_from_5
+	CMPL DI, $0x02
+	JAE  wide2_from_2
+	CMPL DI, $0x01
+	JAE  wide2_from_1
+
+	// Load
+	VMOVAPS Y2, Y0
+	VMOVAPS Y3, Y1
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide2_fetch
+	JMP     wide2_end
+
+wide2_from_1:
+	// Add
+	VADDPS Y2, Y0, Y0
+	VADDPS Y3, Y1, Y1
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide2_fetch
+	JMP    wide2_end
+
+wide2_from_2:
+	CMPL DI, $0x03
+	JAE  wide2_from_3
+
+	// Mul
+	VMULPS Y2, Y0, Y0
+	VMULPS Y3, Y1, Y1
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide2_fetch
+	JMP    wide2_end
+
+wide2_from_3:
+	CMPL DI, $0x04
+	JAE  wide2_from_4
+
+	// Horner
+	VBROADCASTSS Instr_Value+0(SI), Y4
+	VMULPS       Y2, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VADDPS       Y4, Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_4:
+	// Sub
+	VSUBPS Y2, Y0, Y0
+	VSUBPS Y3, Y1, Y1
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide2_fetch
+	JMP    wide2_end
+
+wide2_from_5:
+	CMPL DI, $0x08
+	JAE  wide2_from_8
+	CMPL DI, $0x06
+	JAE  wide2_from_6
+
+	// Div
+	VDIVPS Y2, Y0, Y0
+	VDIVPS Y3, Y1, Y1
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide2_fetch
+	JMP    wide2_end
+
+wide2_from_6:
+	CMPL DI, $0x07
+	JAE  wide2_from_7
+
+	// Min
+	VMINPS Y0, Y2, Y0
+	VMINPS Y1, Y3, Y1
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide2_fetch
+	JMP    wide2_end
+
+wide2_from_7:
+	// Max
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y3, Y1
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide2_fetch
+	JMP    wide2_end
+
+wide2_from_8:
+	CMPL DI, $0x09
+	JAE  wide2_from_9
+
+	// Less
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VANDPS       Y4, Y0, Y0
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VANDPS       Y4, Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_9:
+	CMPL DI, $0x0a
+	JAE  wide2_from_10
+
+	// Equal
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VANDPS       Y4, Y0, Y0
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VANDPS       Y4, Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_10:
+	// Test
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x00, Y4, Y2, Y2
+	VMOVUPS Y2, (SP)
+	VCMPPS  $0x00, Y4, Y3, Y3
+	VMOVUPS Y3, 32(SP)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide2_fetch
+	JMP     wide2_end
+
+wide2_from_11:
+	CMPL DI, $0x11
+	JAE  wide2_from_17
+	CMPL DI, $0x0e
+	JAE  wide2_from_14
+	CMPL DI, $0x0c
+	JAE  wide2_from_12
+
+	// Else
+	VMOVUPS   (SP), Y4
+	VBLENDVPS Y4, Y2, Y0, Y0
+	VMOVUPS   32(SP), Y2
+	VBLENDVPS Y2, Y3, Y1, Y1
+	ADDQ      $+20, SI
+	CMPQ      SI, AX
+	JNE       wide2_fetch
+	JMP       wide2_end
+
+wide2_from_12:
+	CMPL DI, $0x0d
+	JAE  wide2_from_13
+
+	// Store
+	VMOVUPS Y0, (DX)(R8*1)
+	VMOVUPS Y1, 32(DX)(R8*1)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide2_fetch
+	JMP     wide2_end
+
+wide2_from_13:
+	// Abs
+	VBROADCASTSS bits7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VANDPS       Y2, Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_14:
+	CMPL DI, $0x0f
+	JAE  wide2_from_15
+
+	// Sqrt
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide2_fetch
+	JMP     wide2_end
+
+wide2_from_15:
+	CMPL DI, $0x10
+	JAE  wide2_from_16
+
+	// Floor
+	VROUNDPS $0x09, Y0, Y0
+	VROUNDPS $0x09, Y1, Y1
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
+	JNE      wide2_fetch
+	JMP      wide2_end
+
+wide2_from_16:
+	// Round
+	VROUNDPS $0x08, Y0, Y0
+	VROUNDPS $0x08, Y1, Y1
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
+	JNE      wide2_fetch
+	JMP      wide2_end
+
+wide2_from_17:
+	CMPL DI, $0x14
+	JAE  wide2_from_20
+	CMPL DI, $0x12
+	JAE  wide2_from_18
+
+	// Total
+	VXORPS     Y2, Y2, Y2
+	MOVQ       BX, DI
+	NEGQ       DI
+	ANDQ       $+7, DI
+	LEAQ       tailMasks<>+0(SB), R8
+	VMOVUPS    (R8)(DI*4), Y3
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VADDPS     Y2, Y0, Y2
+	VADDPS     Y2, Y1, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y0
+	VADDPS     Y0, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y0
+	VADDPS     Y0, Y2, Y2
+	VMOVAPS    Y2, Y0
+	VMOVAPS    Y2, Y1
+	ADDQ       $+20, SI
+	CMPQ       SI, AX
+	JNE        wide2_fetch
+	JMP        wide2_end
+
+wide2_from_18:
+	CMPL DI, $0x13
+	JAE  wide2_from_19
+
+	// Largest
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS X0, Y2
+	MOVQ         BX, DI
+	NEGQ         DI
+	ANDQ         $+7, DI
+	LEAQ         tailMasks<>+0(SB), R8
+	VMOVUPS      (R8)(DI*4), Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMAXPS       Y2, Y0, Y2
+	VMAXPS       Y2, Y1, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VXORPS       Y0, Y0, Y0
+	VADDPS       Y0, Y2, Y2
+	VMOVAPS      Y2, Y0
+	VMOVAPS      Y2, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_19:
+	// Exp
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS bits42b20000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS bitsbf318000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VBROADCASTSS bits395e8083<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       Y0, Y0, Y3
+	VBROADCASTSS bits3b360b61<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3c888889<>+0(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y0, Y3, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits42fe0000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS bitsbf318000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VADDPS       Y1, Y3, Y1
+	VBROADCASTSS bits395e8083<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VADDPS       Y3, Y1, Y1
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS bits3b360b61<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3c888889<>+0(SB), Y5
+	VMULPS       Y5, Y1, Y5
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y5
+	VMULPS       Y5, Y1, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y1, Y3, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits42fe0000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_20:
+	CMPL DI, $0x15
+	JAE  wide2_from_21
+
+	// Log
+	VBROADCASTSS bits4b000000<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBROADCASTSS bits00800000<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y0, Y2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y2, Y2
+	VDIVPS       Y2, Y4, Y2
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS bits3e638e39<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VBROADCASTSS bits3e924925<>+0(SB), Y7
+	VMULPS       Y7, Y4, Y7
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y6
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y6
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VMULPS       Y2, Y4, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits00800000<>+0(SB), Y4
+	VBROADCASTSS bits41b80000<>+0(SB), Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VCMPPS       $0x01, Y4, Y0, Y4
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits3f317218<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VBROADCASTSS bits7fc00000<>+0(SB), Y4
+	VBROADCASTSS bitsff800000<>+0(SB), Y5
+	VCMPPS       $0x01, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VCMPPS       $0x01, Y0, Y4, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VBROADCASTSS bits7f800000<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bits4b000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS bits00800000<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y2, Y2
+	VDIVPS       Y2, Y4, Y2
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS bits3e638e39<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VBROADCASTSS bits3e924925<>+0(SB), Y7
+	VMULPS       Y7, Y4, Y7
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y6
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y6
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y4, Y5, Y4
+	VMULPS       Y2, Y4, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits00800000<>+0(SB), Y4
+	VBROADCASTSS bits41b80000<>+0(SB), Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VCMPPS       $0x01, Y4, Y1, Y4
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits3f317218<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VBROADCASTSS bits7fc00000<>+0(SB), Y4
+	VBROADCASTSS bitsff800000<>+0(SB), Y5
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VCMPPS       $0x01, Y1, Y4, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VBROADCASTSS bits7f800000<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_21:
+	CMPL DI, $0x16
+	JAE  wide2_from_22
+
+	// Tanh
+	VBROADCASTSS bitsc1100000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS bits41100000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits32656e87<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3b651642<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3e09058f<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits3550c02d<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits39ac4312<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc1100000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits41100000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits32656e87<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3b651642<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3e09058f<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits3550c02d<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits39ac4312<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_from_22:
+	// Erf
+	VBROADCASTSS bitsc0800000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS bits40800000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits360554a9<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits399531e7<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3d59814a<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f906eba<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3c792807<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc0800000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits40800000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits360554a9<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits399531e7<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3d59814a<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f906eba<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VBROADCASTSS bits3c792807<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide2_fetch
+	JMP          wide2_end
+
+wide2_each:
+	VMOVUPS (DX)(R8*1), Y2
+	VMOVUPS 32(DX)(R8*1), Y3
+	JMP     wide2_fetched
+
+wide2_reverse:
+	VMOVAPS Y0, Y4
+	VMOVAPS Y2, Y0
+	VMOVAPS Y4, Y2
+	VMOVAPS Y1, Y4
+	VMOVAPS Y3, Y1
+	VMOVAPS Y4, Y3
+	JMP     wide2_execute
+
+wide2_end:
+	VZEROUPPER
+	RET
+
+width_from_3:
+	CMPL   DI, $0x04
+	JAE    width_from_4
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	VXORPS Y10, Y10, Y10
+
+wide3_fetch:
+	MOVLQSX      Instr_Arg+Buffer_Offset+0(SI), R8
+	MOVBLZX      Instr_Op+0(SI), DI
+	CMPL         Instr_Arg+Buffer_Len+0(SI), $0x01
+	JA           wide3_each
+	LEAQ         Instr_Value+0(SI), R9
+	LEAQ         (CX)(R8*1), R10
+	CMOVQEQ      R10, R9
+	VBROADCASTSS (R9), Y3
+	VMOVAPS      Y3, Y4
+	VMOVAPS      Y3, Y5
+
+wide3_fetched:
+	CMPB Instr_Reverse+0(SI), $0x00
+	JNE  wide3_reverse
+
+wide3_execute:
+	CMPL DI, $0x0b
+	JAE  wide3_from_11
+	CMPL DI, $0x05
+	JAE  wide3_from_5
+	CMPL DI, $0x02
+	JAE  wide3_from_2
+	CMPL DI, $0x01
+	JAE  wide3_from_1
+
+	// Load
+	VMOVAPS Y3, Y0
+	VMOVAPS Y4, Y1
+	VMOVAPS Y5, Y2
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide3_fetch
+	JMP     wide3_end
+
+wide3_from_1:
+	// Add
+	VADDPS Y3, Y0, Y0
+	VADDPS Y4, Y1, Y1
+	VADDPS Y5, Y2, Y2
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide3_fetch
+	JMP    wide3_end
+
+wide3_from_2:
+	CMPL DI, $0x03
+	JAE  wide3_from_3
+
+	// Mul
+	VMULPS Y3, Y0, Y0
+	VMULPS Y4, Y1, Y1
+	VMULPS Y5, Y2, Y2
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide3_fetch
+	JMP    wide3_end
+
+wide3_from_3:
+	CMPL DI, $0x04
+	JAE  wide3_from_4
+
+	// Horner
+	VBROADCASTSS Instr_Value+0(SI), Y6
+	VMULPS       Y3, Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VADDPS       Y6, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VADDPS       Y6, Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_4:
+	// Sub
+	VSUBPS Y3, Y0, Y0
+	VSUBPS Y4, Y1, Y1
+	VSUBPS Y5, Y2, Y2
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide3_fetch
+	JMP    wide3_end
+
+wide3_from_5:
+	CMPL DI, $0x08
+	JAE  wide3_from_8
+	CMPL DI, $0x06
+	JAE  wide3_from_6
+
+	// Div
+	VDIVPS Y3, Y0, Y0
+	VDIVPS Y4, Y1, Y1
+	VDIVPS Y5, Y2, Y2
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide3_fetch
+	JMP    wide3_end
+
+wide3_from_6:
+	CMPL DI, $0x07
+	JAE  wide3_from_7
+
+	// Min
+	VMINPS Y0, Y3, Y0
+	VMINPS Y1, Y4, Y1
+	VMINPS Y2, Y5, Y2
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide3_fetch
+	JMP    wide3_end
+
+wide3_from_7:
+	// Max
+	VMAXPS Y0, Y3, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y5, Y2
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
+	JNE    wide3_fetch
+	JMP    wide3_end
+
+wide3_from_8:
+	CMPL DI, $0x09
+	JAE  wide3_from_9
+
+	// Less
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y3, Y0, Y0
+	VANDPS       Y6, Y0, Y0
+	VCMPPS       $0x01, Y4, Y1, Y1
+	VANDPS       Y6, Y1, Y1
+	VCMPPS       $0x01, Y5, Y2, Y2
+	VANDPS       Y6, Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_9:
+	CMPL DI, $0x0a
+	JAE  wide3_from_10
+
+	// Equal
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VANDPS       Y6, Y0, Y0
+	VCMPPS       $0x00, Y4, Y1, Y1
+	VANDPS       Y6, Y1, Y1
+	VCMPPS       $0x00, Y5, Y2, Y2
+	VANDPS       Y6, Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_10:
+	// Test
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x00, Y6, Y3, Y3
+	VMOVUPS Y3, (SP)
+	VCMPPS  $0x00, Y6, Y4, Y4
+	VMOVUPS Y4, 32(SP)
+	VCMPPS  $0x00, Y6, Y5, Y5
+	VMOVUPS Y5, 64(SP)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide3_fetch
+	JMP     wide3_end
+
+wide3_from_11:
+	CMPL DI, $0x11
+	JAE  wide3_from_17
+	CMPL DI, $0x0e
+	JAE  wide3_from_14
+	CMPL DI, $0x0c
+	JAE  wide3_from_12
+
+	// Else
+	VMOVUPS   (SP), Y6
+	VBLENDVPS Y6, Y3, Y0, Y0
+	VMOVUPS   32(SP), Y3
+	VBLENDVPS Y3, Y4, Y1, Y1
+	VMOVUPS   64(SP), Y3
+	VBLENDVPS Y3, Y5, Y2, Y2
+	ADDQ      $+20, SI
+	CMPQ      SI, AX
+	JNE       wide3_fetch
+	JMP       wide3_end
+
+wide3_from_12:
+	CMPL DI, $0x0d
+	JAE  wide3_from_13
+
+	// Store
+	VMOVUPS Y0, (DX)(R8*1)
+	VMOVUPS Y1, 32(DX)(R8*1)
+	VMOVUPS Y2, 64(DX)(R8*1)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide3_fetch
+	JMP     wide3_end
+
+wide3_from_13:
+	// Abs
+	VBROADCASTSS bits7fffffff<>+0(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_14:
+	CMPL DI, $0x0f
+	JAE  wide3_from_15
+
+	// Sqrt
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide3_fetch
+	JMP     wide3_end
+
+wide3_from_15:
+	CMPL DI, $0x10
+	JAE  wide3_from_16
+
+	// Floor
+	VROUNDPS $0x09, Y0, Y0
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
+	JNE      wide3_fetch
+	JMP      wide3_end
+
+wide3_from_16:
+	// Round
+	VROUNDPS $0x08, Y0, Y0
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
+	JNE      wide3_fetch
+	JMP      wide3_end
+
+wide3_from_17:
+	CMPL DI, $0x14
+	JAE  wide3_from_20
+	CMPL DI, $0x12
+	JAE  wide3_from_18
+
+	// Total
+	VXORPS     Y3, Y3, Y3
+	MOVQ       BX, DI
+	NEGQ       DI
+	ANDQ       $+7, DI
+	LEAQ       tailMasks<>+0(SB), R8
+	VMOVUPS    (R8)(DI*4), Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VADDPS     Y3, Y0, Y3
+	VADDPS     Y3, Y1, Y3
+	VADDPS     Y3, Y2, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y0
+	VADDPS     Y0, Y3, Y3
+	VPERMILPS  $0xb1, Y3, Y0
+	VADDPS     Y0, Y3, Y3
+	VMOVAPS    Y3, Y0
+	VMOVAPS    Y3, Y1
+	VMOVAPS    Y3, Y2
+	ADDQ       $+20, SI
+	CMPQ       SI, AX
+	JNE        wide3_fetch
+	JMP        wide3_end
+
+wide3_from_18:
+	CMPL DI, $0x13
+	JAE  wide3_from_19
+
+	// Largest
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS X0, Y3
+	MOVQ         BX, DI
+	NEGQ         DI
+	ANDQ         $+7, DI
+	LEAQ         tailMasks<>+0(SB), R8
+	VMOVUPS      (R8)(DI*4), Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VMAXPS       Y3, Y0, Y3
+	VMAXPS       Y3, Y1, Y3
+	VMAXPS       Y3, Y2, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VXORPS       Y0, Y0, Y0
+	VADDPS       Y0, Y3, Y3
+	VMOVAPS      Y3, Y0
+	VMOVAPS      Y3, Y1
+	VMOVAPS      Y3, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_19:
+	// Exp
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS bitsbf318000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y0, Y4, Y0
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       Y0, Y0, Y4
+	VBROADCASTSS bits3b360b61<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3c888889<>+0(SB), Y6
+	VMULPS       Y6, Y0, Y6
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y6
+	VMULPS       Y6, Y0, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits42fe0000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS bitsbf318000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y1, Y4, Y1
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       Y1, Y1, Y4
+	VBROADCASTSS bits3b360b61<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3c888889<>+0(SB), Y6
+	VMULPS       Y6, Y1, Y6
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y6
+	VMULPS       Y6, Y1, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y1, Y4, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits42fe0000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS bitsbf318000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y2, Y2
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS bits3b360b61<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3c888889<>+0(SB), Y6
+	VMULPS       Y6, Y2, Y6
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y6
+	VMULPS       Y6, Y2, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits42fe0000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTTPS2DQ   Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVAPS      Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_20:
+	CMPL DI, $0x15
+	JAE  wide3_from_21
+
+	// Log
+	VBROADCASTSS bits4b000000<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VBROADCASTSS bits00800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y0, Y4
+	VBLENDVPS    Y4, Y3, Y0, Y3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3e924925<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VMULPS       Y3, Y5, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits00800000<>+0(SB), Y5
+	VBROADCASTSS bits41b80000<>+0(SB), Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y5, Y0, Y5
+	VBLENDVPS    Y5, Y6, Y7, Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f317218<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VBROADCASTSS bits7fc00000<>+0(SB), Y5
+	VBROADCASTSS bitsff800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y4, Y0, Y4
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VCMPPS       $0x01, Y0, Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VBROADCASTSS bits7f800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y0, Y4
+	VBLENDVPS    Y4, Y3, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bits4b000000<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS bits00800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y1, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3e924925<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VMULPS       Y3, Y5, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits00800000<>+0(SB), Y5
+	VBROADCASTSS bits41b80000<>+0(SB), Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y5, Y1, Y5
+	VBLENDVPS    Y5, Y6, Y7, Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f317218<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VBROADCASTSS bits7fc00000<>+0(SB), Y5
+	VBROADCASTSS bitsff800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y4, Y1, Y4
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VCMPPS       $0x01, Y1, Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VBROADCASTSS bits7f800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y1, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bits4b000000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS bits00800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3e924925<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VMULPS       Y3, Y5, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits00800000<>+0(SB), Y5
+	VBROADCASTSS bits41b80000<>+0(SB), Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y5, Y2, Y5
+	VBLENDVPS    Y5, Y6, Y7, Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f317218<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VBROADCASTSS bits7fc00000<>+0(SB), Y5
+	VBROADCASTSS bitsff800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VCMPPS       $0x01, Y2, Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VBROADCASTSS bits7f800000<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VMOVAPS      Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_21:
+	CMPL DI, $0x16
+	JAE  wide3_from_22
+
+	// Tanh
+	VBROADCASTSS bitsc1100000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS bits41100000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits32656e87<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3b651642<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3e09058f<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits3550c02d<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits39ac4312<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VDIVPS       Y3, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc1100000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits41100000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMULPS       Y1, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits32656e87<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3b651642<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3e09058f<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits3550c02d<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits39ac4312<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VDIVPS       Y3, Y1, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsc1100000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits41100000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMULPS       Y2, Y2, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits32656e87<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3b651642<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3e09058f<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits3550c02d<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits39ac4312<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS bitsbf800000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVAPS      Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_from_22:
+	// Erf
+	VBROADCASTSS bitsc0800000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS bits40800000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits360554a9<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits399531e7<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3d59814a<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f906eba<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3c792807<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VDIVPS       Y3, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc0800000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits40800000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMULPS       Y1, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits360554a9<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits399531e7<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3d59814a<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f906eba<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3c792807<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VDIVPS       Y3, Y1, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsc0800000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits40800000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMULPS       Y2, Y2, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits360554a9<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits399531e7<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3d59814a<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f906eba<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits3c792807<>+0(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y7
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y4, Y3
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS bitsbf800000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVAPS      Y2, Y2
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide3_fetch
+	JMP          wide3_end
+
+wide3_each:
+	VMOVUPS (DX)(R8*1), Y3
+	VMOVUPS 32(DX)(R8*1), Y4
+	VMOVUPS 64(DX)(R8*1), Y5
+	JMP     wide3_fetched
+
+wide3_reverse:
+	VMOVAPS Y0, Y6
+	VMOVAPS Y3, Y0
+	VMOVAPS Y6, Y3
+	VMOVAPS Y1, Y6
+	VMOVAPS Y4, Y1
+	VMOVAPS Y6, Y4
+	VMOVAPS Y2, Y6
+	VMOVAPS Y5, Y2
+	VMOVAPS Y6, Y5
+	JMP     wide3_execute
+
+wide3_end:
+	VZEROUPPER
+	RET
+
+width_from_4:
+	CMPL   DI, $0x05
+	JAE    width_from_5
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VXORPS Y11, Y11, Y11
 
 wide4_fetch:
-	MOVLQSX      Instr_Arg+Buffer_Offset+0(DI), R9
-	MOVBLZX      Instr_Op+0(DI), R8
-	CMPL         Instr_Arg+Buffer_Len+0(DI), $0x01
+	MOVLQSX      Instr_Arg+Buffer_Offset+0(SI), R8
+	MOVBLZX      Instr_Op+0(SI), DI
+	CMPL         Instr_Arg+Buffer_Len+0(SI), $0x01
 	JA           wide4_each
-	LEAQ         Instr_Value+0(DI), R10
-	LEAQ         (CX)(R9*1), R11
-	CMOVQEQ      R11, R10
-	VBROADCASTSS (R10), Y4
+	LEAQ         Instr_Value+0(SI), R9
+	LEAQ         (CX)(R8*1), R10
+	CMOVQEQ      R10, R9
+	VBROADCASTSS (R9), Y4
 	VMOVAPS      Y4, Y5
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
 
 wide4_fetched:
-	CMPB Instr_Reverse+0(DI), $0x00
+	CMPB Instr_Reverse+0(SI), $0x00
 	JNE  wide4_reverse
 
 wide4_execute:
-	CMPL R8, $0x0a
-	JAE  wide4_from_10
-	CMPL R8, $0x05
+	CMPL DI, $0x0b
+	JAE  wide4_from_11
+	CMPL DI, $0x05
 	JAE  wide4_from_5
-	CMPL R8, $0x02
+	CMPL DI, $0x02
 	JAE  wide4_from_2
-	CMPL R8, $0x01
+	CMPL DI, $0x01
 	JAE  wide4_from_1
 
 	// Load
@@ -78,8 +2458,8 @@ wide4_execute:
 	VMOVAPS Y5, Y1
 	VMOVAPS Y6, Y2
 	VMOVAPS Y7, Y3
-	ADDQ    $+20, DI
-	CMPQ    DI, AX
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
 	JNE     wide4_fetch
 	JMP     wide4_end
 
@@ -89,13 +2469,13 @@ wide4_from_1:
 	VADDPS Y5, Y1, Y1
 	VADDPS Y6, Y2, Y2
 	VADDPS Y7, Y3, Y3
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
 	JNE    wide4_fetch
 	JMP    wide4_end
 
 wide4_from_2:
-	CMPL R8, $0x03
+	CMPL DI, $0x03
 	JAE  wide4_from_3
 
 	// Mul
@@ -103,27 +2483,27 @@ wide4_from_2:
 	VMULPS Y5, Y1, Y1
 	VMULPS Y6, Y2, Y2
 	VMULPS Y7, Y3, Y3
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
 	JNE    wide4_fetch
 	JMP    wide4_end
 
 wide4_from_3:
-	CMPL R8, $0x04
+	CMPL DI, $0x04
 	JAE  wide4_from_4
 
 	// Horner
-	VBROADCASTSS Instr_Value+0(DI), Y12
+	VBROADCASTSS Instr_Value+0(SI), Y8
 	VMULPS       Y4, Y0, Y0
-	VADDPS       Y12, Y0, Y0
+	VADDPS       Y8, Y0, Y0
 	VMULPS       Y5, Y1, Y1
-	VADDPS       Y12, Y1, Y1
+	VADDPS       Y8, Y1, Y1
 	VMULPS       Y6, Y2, Y2
-	VADDPS       Y12, Y2, Y2
+	VADDPS       Y8, Y2, Y2
 	VMULPS       Y7, Y3, Y3
-	VADDPS       Y12, Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	VADDPS       Y8, Y3, Y3
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
@@ -133,15 +2513,15 @@ wide4_from_4:
 	VSUBPS Y5, Y1, Y1
 	VSUBPS Y6, Y2, Y2
 	VSUBPS Y7, Y3, Y3
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
 	JNE    wide4_fetch
 	JMP    wide4_end
 
 wide4_from_5:
-	CMPL R8, $0x07
-	JAE  wide4_from_7
-	CMPL R8, $0x06
+	CMPL DI, $0x08
+	JAE  wide4_from_8
+	CMPL DI, $0x06
 	JAE  wide4_from_6
 
 	// Div
@@ -149,145 +2529,154 @@ wide4_from_5:
 	VDIVPS Y5, Y1, Y1
 	VDIVPS Y6, Y2, Y2
 	VDIVPS Y7, Y3, Y3
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
 	JNE    wide4_fetch
 	JMP    wide4_end
 
 wide4_from_6:
+	CMPL DI, $0x07
+	JAE  wide4_from_7
+
 	// Min
 	VMINPS Y0, Y4, Y0
 	VMINPS Y1, Y5, Y1
 	VMINPS Y2, Y6, Y2
 	VMINPS Y3, Y7, Y3
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
 	JNE    wide4_fetch
 	JMP    wide4_end
 
 wide4_from_7:
-	CMPL R8, $0x08
-	JAE  wide4_from_8
-
 	// Max
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y5, Y1
 	VMAXPS Y2, Y6, Y2
 	VMAXPS Y3, Y7, Y3
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
+	ADDQ   $+20, SI
+	CMPQ   SI, AX
 	JNE    wide4_fetch
 	JMP    wide4_end
 
 wide4_from_8:
-	CMPL R8, $0x09
+	CMPL DI, $0x09
 	JAE  wide4_from_9
 
 	// Less
-	VBROADCASTSS bits3f800000<>+0(SB), Y12
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
 	VCMPPS       $0x01, Y4, Y0, Y0
-	VANDPS       Y12, Y0, Y0
+	VANDPS       Y8, Y0, Y0
 	VCMPPS       $0x01, Y5, Y1, Y1
-	VANDPS       Y12, Y1, Y1
+	VANDPS       Y8, Y1, Y1
 	VCMPPS       $0x01, Y6, Y2, Y2
-	VANDPS       Y12, Y2, Y2
+	VANDPS       Y8, Y2, Y2
 	VCMPPS       $0x01, Y7, Y3, Y3
-	VANDPS       Y12, Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	VANDPS       Y8, Y3, Y3
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
 wide4_from_9:
+	CMPL DI, $0x0a
+	JAE  wide4_from_10
+
 	// Equal
-	VBROADCASTSS bits3f800000<>+0(SB), Y12
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
 	VCMPPS       $0x00, Y4, Y0, Y0
-	VANDPS       Y12, Y0, Y0
+	VANDPS       Y8, Y0, Y0
 	VCMPPS       $0x00, Y5, Y1, Y1
-	VANDPS       Y12, Y1, Y1
+	VANDPS       Y8, Y1, Y1
 	VCMPPS       $0x00, Y6, Y2, Y2
-	VANDPS       Y12, Y2, Y2
+	VANDPS       Y8, Y2, Y2
 	VCMPPS       $0x00, Y7, Y3, Y3
-	VANDPS       Y12, Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	VANDPS       Y8, Y3, Y3
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
 wide4_from_10:
-	CMPL R8, $0x0f
-	JAE  wide4_from_15
-	CMPL R8, $0x0c
-	JAE  wide4_from_12
-	CMPL R8, $0x0b
-	JAE  wide4_from_11
-
 	// Test
-	VXORPS Y11, Y11, Y11
-	VCMPPS $0x00, Y11, Y4, Y8
-	VCMPPS $0x00, Y11, Y5, Y9
-	VCMPPS $0x00, Y11, Y6, Y10
-	VCMPPS $0x00, Y11, Y7, Y11
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide4_fetch
-	JMP    wide4_end
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x00, Y8, Y4, Y4
+	VMOVUPS Y4, (SP)
+	VCMPPS  $0x00, Y8, Y5, Y5
+	VMOVUPS Y5, 32(SP)
+	VCMPPS  $0x00, Y8, Y6, Y6
+	VMOVUPS Y6, 64(SP)
+	VCMPPS  $0x00, Y8, Y7, Y7
+	VMOVUPS Y7, 96(SP)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
+	JNE     wide4_fetch
+	JMP     wide4_end
 
 wide4_from_11:
+	CMPL DI, $0x11
+	JAE  wide4_from_17
+	CMPL DI, $0x0e
+	JAE  wide4_from_14
+	CMPL DI, $0x0c
+	JAE  wide4_from_12
+
 	// Else
+	VMOVUPS   (SP), Y8
 	VBLENDVPS Y8, Y4, Y0, Y0
-	VBLENDVPS Y9, Y5, Y1, Y1
-	VBLENDVPS Y10, Y6, Y2, Y2
-	VBLENDVPS Y11, Y7, Y3, Y3
-	ADDQ      $+20, DI
-	CMPQ      DI, AX
+	VMOVUPS   32(SP), Y4
+	VBLENDVPS Y4, Y5, Y1, Y1
+	VMOVUPS   64(SP), Y4
+	VBLENDVPS Y4, Y6, Y2, Y2
+	VMOVUPS   96(SP), Y4
+	VBLENDVPS Y4, Y7, Y3, Y3
+	ADDQ      $+20, SI
+	CMPQ      SI, AX
 	JNE       wide4_fetch
 	JMP       wide4_end
 
 wide4_from_12:
-	CMPL R8, $0x0d
+	CMPL DI, $0x0d
 	JAE  wide4_from_13
 
 	// Store
-	VMOVUPS Y0, (DX)(R9*1)
-	VMOVUPS Y1, 32(DX)(R9*1)
-	VMOVUPS Y2, 64(DX)(R9*1)
-	VMOVUPS Y3, 96(DX)(R9*1)
-	ADDQ    $+20, DI
-	CMPQ    DI, AX
+	VMOVUPS Y0, (DX)(R8*1)
+	VMOVUPS Y1, 32(DX)(R8*1)
+	VMOVUPS Y2, 64(DX)(R8*1)
+	VMOVUPS Y3, 96(DX)(R8*1)
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
 	JNE     wide4_fetch
 	JMP     wide4_end
 
 wide4_from_13:
-	CMPL R8, $0x0e
-	JAE  wide4_from_14
-
 	// Abs
 	VBROADCASTSS bits7fffffff<>+0(SB), Y4
 	VANDPS       Y4, Y0, Y0
 	VANDPS       Y4, Y1, Y1
 	VANDPS       Y4, Y2, Y2
 	VANDPS       Y4, Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
 wide4_from_14:
+	CMPL DI, $0x0f
+	JAE  wide4_from_15
+
 	// Sqrt
 	VSQRTPS Y0, Y0
 	VSQRTPS Y1, Y1
 	VSQRTPS Y2, Y2
 	VSQRTPS Y3, Y3
-	ADDQ    $+20, DI
-	CMPQ    DI, AX
+	ADDQ    $+20, SI
+	CMPQ    SI, AX
 	JNE     wide4_fetch
 	JMP     wide4_end
 
 wide4_from_15:
-	CMPL R8, $0x12
-	JAE  wide4_from_18
-	CMPL R8, $0x10
+	CMPL DI, $0x10
 	JAE  wide4_from_16
 
 	// Floor
@@ -295,26 +2684,90 @@ wide4_from_15:
 	VROUNDPS $0x09, Y1, Y1
 	VROUNDPS $0x09, Y2, Y2
 	VROUNDPS $0x09, Y3, Y3
-	ADDQ     $+20, DI
-	CMPQ     DI, AX
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
 	JNE      wide4_fetch
 	JMP      wide4_end
 
 wide4_from_16:
-	CMPL R8, $0x11
-	JAE  wide4_from_17
-
 	// Round
 	VROUNDPS $0x08, Y0, Y0
 	VROUNDPS $0x08, Y1, Y1
 	VROUNDPS $0x08, Y2, Y2
 	VROUNDPS $0x08, Y3, Y3
-	ADDQ     $+20, DI
-	CMPQ     DI, AX
+	ADDQ     $+20, SI
+	CMPQ     SI, AX
 	JNE      wide4_fetch
 	JMP      wide4_end
 
 wide4_from_17:
+	CMPL DI, $0x14
+	JAE  wide4_from_20
+	CMPL DI, $0x12
+	JAE  wide4_from_18
+
+	// Total
+	VXORPS     Y4, Y4, Y4
+	MOVQ       BX, DI
+	NEGQ       DI
+	ANDQ       $+7, DI
+	LEAQ       tailMasks<>+0(SB), R8
+	VMOVUPS    (R8)(DI*4), Y5
+	VBLENDVPS  Y5, Y3, Y4, Y3
+	VADDPS     Y4, Y0, Y4
+	VADDPS     Y4, Y1, Y4
+	VADDPS     Y4, Y2, Y4
+	VADDPS     Y4, Y3, Y4
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VADDPS     Y0, Y4, Y4
+	VPERMILPS  $0x4e, Y4, Y0
+	VADDPS     Y0, Y4, Y4
+	VPERMILPS  $0xb1, Y4, Y0
+	VADDPS     Y0, Y4, Y4
+	VMOVAPS    Y4, Y0
+	VMOVAPS    Y4, Y1
+	VMOVAPS    Y4, Y2
+	VMOVAPS    Y4, Y3
+	ADDQ       $+20, SI
+	CMPQ       SI, AX
+	JNE        wide4_fetch
+	JMP        wide4_end
+
+wide4_from_18:
+	CMPL DI, $0x13
+	JAE  wide4_from_19
+
+	// Largest
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS X0, Y4
+	MOVQ         BX, DI
+	NEGQ         DI
+	ANDQ         $+7, DI
+	LEAQ         tailMasks<>+0(SB), R8
+	VMOVUPS      (R8)(DI*4), Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VMAXPS       Y4, Y0, Y4
+	VMAXPS       Y4, Y1, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y4, Y3, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VXORPS       Y0, Y0, Y0
+	VADDPS       Y0, Y4, Y4
+	VMOVAPS      Y4, Y0
+	VMOVAPS      Y4, Y1
+	VMOVAPS      Y4, Y2
+	VMOVAPS      Y4, Y3
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
+	JNE          wide4_fetch
+	JMP          wide4_end
+
+wide4_from_19:
 	// Exp
 	VBROADCASTSS bitsc2af0000<>+0(SB), Y4
 	VMAXPS       Y0, Y4, Y0
@@ -334,14 +2787,14 @@ wide4_from_17:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c888889<>+0(SB), Y7
 	VMULPS       Y7, Y0, Y7
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3eaaaaab<>+0(SB), Y7
 	VMULPS       Y7, Y0, Y7
-	VBROADCASTSS bits3f800000<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits40000000<>+0(SB), Y6
@@ -375,14 +2828,14 @@ wide4_from_17:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c888889<>+0(SB), Y7
 	VMULPS       Y7, Y1, Y7
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3eaaaaab<>+0(SB), Y7
 	VMULPS       Y7, Y1, Y7
-	VBROADCASTSS bits3f800000<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits40000000<>+0(SB), Y6
@@ -416,14 +2869,14 @@ wide4_from_17:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c888889<>+0(SB), Y7
 	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3eaaaaab<>+0(SB), Y7
 	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3f800000<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits40000000<>+0(SB), Y6
@@ -457,14 +2910,14 @@ wide4_from_17:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c888889<>+0(SB), Y7
 	VMULPS       Y7, Y3, Y7
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3eaaaaab<>+0(SB), Y7
 	VMULPS       Y7, Y3, Y7
-	VBROADCASTSS bits3f800000<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits40000000<>+0(SB), Y6
@@ -480,14 +2933,14 @@ wide4_from_17:
 	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMOVAPS      Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
-wide4_from_18:
-	CMPL R8, $0x13
-	JAE  wide4_from_19
+wide4_from_20:
+	CMPL DI, $0x15
+	JAE  wide4_from_21
 
 	// Log
 	VBROADCASTSS bits4b000000<>+0(SB), Y4
@@ -507,26 +2960,26 @@ wide4_from_18:
 	VDIVPS       Y4, Y6, Y4
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS bits3e638e39<>+0(SB), Y12
-	VMULPS       Y12, Y7, Y12
-	VBROADCASTSS bits3e924925<>+0(SB), Y13
-	VMULPS       Y13, Y6, Y13
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y14
-	VADDPS       Y14, Y13, Y13
-	VADDPS       Y13, Y12, Y12
-	VMULPS       Y12, Y7, Y7
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y12
-	VMULPS       Y12, Y6, Y6
-	VBROADCASTSS bits40000000<>+0(SB), Y12
-	VADDPS       Y12, Y6, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y8
+	VMULPS       Y8, Y7, Y8
+	VBROADCASTSS bits3e924925<>+0(SB), Y9
+	VMULPS       Y9, Y6, Y9
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y8
+	VMULPS       Y8, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VADDPS       Y8, Y6, Y6
 	VADDPS       Y6, Y7, Y6
 	VMULPS       Y4, Y6, Y4
 	VCVTDQ2PS    Y5, Y5
 	VBROADCASTSS bits00800000<>+0(SB), Y6
 	VBROADCASTSS bits41b80000<>+0(SB), Y7
-	VBROADCASTSS bits00000000<>+0(SB), Y12
+	VBROADCASTSS bits00000000<>+0(SB), Y8
 	VCMPPS       $0x01, Y6, Y0, Y6
-	VBLENDVPS    Y6, Y7, Y12, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
 	VSUBPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f317218<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
@@ -560,26 +3013,26 @@ wide4_from_18:
 	VDIVPS       Y4, Y6, Y4
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS bits3e638e39<>+0(SB), Y12
-	VMULPS       Y12, Y7, Y12
-	VBROADCASTSS bits3e924925<>+0(SB), Y13
-	VMULPS       Y13, Y6, Y13
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y14
-	VADDPS       Y14, Y13, Y13
-	VADDPS       Y13, Y12, Y12
-	VMULPS       Y12, Y7, Y7
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y12
-	VMULPS       Y12, Y6, Y6
-	VBROADCASTSS bits40000000<>+0(SB), Y12
-	VADDPS       Y12, Y6, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y8
+	VMULPS       Y8, Y7, Y8
+	VBROADCASTSS bits3e924925<>+0(SB), Y9
+	VMULPS       Y9, Y6, Y9
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y8
+	VMULPS       Y8, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VADDPS       Y8, Y6, Y6
 	VADDPS       Y6, Y7, Y6
 	VMULPS       Y4, Y6, Y4
 	VCVTDQ2PS    Y5, Y5
 	VBROADCASTSS bits00800000<>+0(SB), Y6
 	VBROADCASTSS bits41b80000<>+0(SB), Y7
-	VBROADCASTSS bits00000000<>+0(SB), Y12
+	VBROADCASTSS bits00000000<>+0(SB), Y8
 	VCMPPS       $0x01, Y6, Y1, Y6
-	VBLENDVPS    Y6, Y7, Y12, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
 	VSUBPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f317218<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
@@ -613,26 +3066,26 @@ wide4_from_18:
 	VDIVPS       Y4, Y6, Y4
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS bits3e638e39<>+0(SB), Y12
-	VMULPS       Y12, Y7, Y12
-	VBROADCASTSS bits3e924925<>+0(SB), Y13
-	VMULPS       Y13, Y6, Y13
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y14
-	VADDPS       Y14, Y13, Y13
-	VADDPS       Y13, Y12, Y12
-	VMULPS       Y12, Y7, Y7
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y12
-	VMULPS       Y12, Y6, Y6
-	VBROADCASTSS bits40000000<>+0(SB), Y12
-	VADDPS       Y12, Y6, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y8
+	VMULPS       Y8, Y7, Y8
+	VBROADCASTSS bits3e924925<>+0(SB), Y9
+	VMULPS       Y9, Y6, Y9
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y8
+	VMULPS       Y8, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VADDPS       Y8, Y6, Y6
 	VADDPS       Y6, Y7, Y6
 	VMULPS       Y4, Y6, Y4
 	VCVTDQ2PS    Y5, Y5
 	VBROADCASTSS bits00800000<>+0(SB), Y6
 	VBROADCASTSS bits41b80000<>+0(SB), Y7
-	VBROADCASTSS bits00000000<>+0(SB), Y12
+	VBROADCASTSS bits00000000<>+0(SB), Y8
 	VCMPPS       $0x01, Y6, Y2, Y6
-	VBLENDVPS    Y6, Y7, Y12, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
 	VSUBPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f317218<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
@@ -666,26 +3119,26 @@ wide4_from_18:
 	VDIVPS       Y4, Y6, Y4
 	VMULPS       Y4, Y4, Y6
 	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS bits3e638e39<>+0(SB), Y12
-	VMULPS       Y12, Y7, Y12
-	VBROADCASTSS bits3e924925<>+0(SB), Y13
-	VMULPS       Y13, Y6, Y13
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y14
-	VADDPS       Y14, Y13, Y13
-	VADDPS       Y13, Y12, Y12
-	VMULPS       Y12, Y7, Y7
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y12
-	VMULPS       Y12, Y6, Y6
-	VBROADCASTSS bits40000000<>+0(SB), Y12
-	VADDPS       Y12, Y6, Y6
+	VBROADCASTSS bits3e638e39<>+0(SB), Y8
+	VMULPS       Y8, Y7, Y8
+	VBROADCASTSS bits3e924925<>+0(SB), Y9
+	VMULPS       Y9, Y6, Y9
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y10
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y8
+	VMULPS       Y8, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VADDPS       Y8, Y6, Y6
 	VADDPS       Y6, Y7, Y6
 	VMULPS       Y4, Y6, Y4
 	VCVTDQ2PS    Y5, Y5
 	VBROADCASTSS bits00800000<>+0(SB), Y6
 	VBROADCASTSS bits41b80000<>+0(SB), Y7
-	VBROADCASTSS bits00000000<>+0(SB), Y12
+	VBROADCASTSS bits00000000<>+0(SB), Y8
 	VCMPPS       $0x01, Y6, Y3, Y6
-	VBLENDVPS    Y6, Y7, Y12, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
 	VSUBPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f317218<>+0(SB), Y6
 	VMULPS       Y6, Y5, Y5
@@ -702,14 +3155,14 @@ wide4_from_18:
 	VCMPPS       $0x01, Y5, Y3, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	VMOVAPS      Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
-wide4_from_19:
-	CMPL R8, $0x14
-	JAE  wide4_from_20
+wide4_from_21:
+	CMPL DI, $0x16
+	JAE  wide4_from_22
 
 	// Tanh
 	VBROADCASTSS bitsc1100000<>+0(SB), Y4
@@ -722,8 +3175,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits37ace1b6<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3b651642<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3b651642<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e09058f<>+0(SB), Y6
@@ -737,8 +3190,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits39ac4312<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3eef2d6c<>+0(SB), Y6
@@ -762,8 +3215,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits37ace1b6<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3b651642<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3b651642<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e09058f<>+0(SB), Y6
@@ -777,8 +3230,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits39ac4312<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3eef2d6c<>+0(SB), Y6
@@ -802,8 +3255,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits37ace1b6<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3b651642<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3b651642<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e09058f<>+0(SB), Y6
@@ -817,8 +3270,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits39ac4312<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3eef2d6c<>+0(SB), Y6
@@ -842,8 +3295,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits37ace1b6<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3b651642<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3b651642<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e09058f<>+0(SB), Y6
@@ -857,8 +3310,8 @@ wide4_from_19:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits39ac4312<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3eef2d6c<>+0(SB), Y6
@@ -872,12 +3325,12 @@ wide4_from_19:
 	VBROADCASTSS bits3f800000<>+0(SB), Y4
 	VMINPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
-wide4_from_20:
+wide4_from_22:
 	// Erf
 	VBROADCASTSS bitsc0800000<>+0(SB), Y4
 	VMAXPS       Y0, Y4, Y0
@@ -892,8 +3345,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3b7e8018<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3d59814a<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3d59814a<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e4630cf<>+0(SB), Y6
@@ -910,8 +3363,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c792807<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f013e5d<>+0(SB), Y6
@@ -938,8 +3391,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3b7e8018<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3d59814a<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3d59814a<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e4630cf<>+0(SB), Y6
@@ -956,8 +3409,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c792807<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f013e5d<>+0(SB), Y6
@@ -984,8 +3437,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3b7e8018<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3d59814a<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3d59814a<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e4630cf<>+0(SB), Y6
@@ -1002,8 +3455,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c792807<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f013e5d<>+0(SB), Y6
@@ -1030,8 +3483,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3b7e8018<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3d59814a<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3d59814a<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3e4630cf<>+0(SB), Y6
@@ -1048,8 +3501,8 @@ wide4_from_20:
 	VMULPS       Y6, Y5, Y6
 	VBROADCASTSS bits3c792807<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y12
-	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS bits3f013e5d<>+0(SB), Y6
@@ -1063,1130 +3516,1377 @@ wide4_from_20:
 	VBROADCASTSS bits3f800000<>+0(SB), Y4
 	VMINPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y3
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
+	ADDQ         $+20, SI
+	CMPQ         SI, AX
 	JNE          wide4_fetch
 	JMP          wide4_end
 
 wide4_each:
-	VMOVUPS (DX)(R9*1), Y4
-	VMOVUPS 32(DX)(R9*1), Y5
-	VMOVUPS 64(DX)(R9*1), Y6
-	VMOVUPS 96(DX)(R9*1), Y7
+	VMOVUPS (DX)(R8*1), Y4
+	VMOVUPS 32(DX)(R8*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y6
+	VMOVUPS 96(DX)(R8*1), Y7
 	JMP     wide4_fetched
 
 wide4_reverse:
-	VMOVAPS Y0, Y12
+	VMOVAPS Y0, Y8
 	VMOVAPS Y4, Y0
-	VMOVAPS Y12, Y4
-	VMOVAPS Y1, Y12
+	VMOVAPS Y8, Y4
+	VMOVAPS Y1, Y8
 	VMOVAPS Y5, Y1
-	VMOVAPS Y12, Y5
-	VMOVAPS Y2, Y12
+	VMOVAPS Y8, Y5
+	VMOVAPS Y2, Y8
 	VMOVAPS Y6, Y2
-	VMOVAPS Y12, Y6
-	VMOVAPS Y3, Y12
+	VMOVAPS Y8, Y6
+	VMOVAPS Y3, Y8
 	VMOVAPS Y7, Y3
-	VMOVAPS Y12, Y7
+	VMOVAPS Y8, Y7
 	JMP     wide4_execute
 
 wide4_end:
-	ADDQ $+128, DX
-	SUBQ $+32, BX
-	JMP  wide4
+	VZEROUPPER
+	RET
 
-wide4_done:
-wide2:
-	CMPQ   BX, $+8
-	JLE    wide2_done
+width_from_5:
 	MOVQ   SI, DI
 	VXORPS Y0, Y0, Y0
-	VXORPS Y4, Y4, Y4
 	VXORPS Y1, Y1, Y1
-	VXORPS Y5, Y5, Y5
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 
-wide2_fetch:
+wide5_fetch:
 	MOVLQSX      Instr_Arg+Buffer_Offset+0(DI), R9
 	MOVBLZX      Instr_Op+0(DI), R8
 	CMPL         Instr_Arg+Buffer_Len+0(DI), $0x01
-	JA           wide2_each
+	JA           wide5_each
 	LEAQ         Instr_Value+0(DI), R10
 	LEAQ         (CX)(R9*1), R11
 	CMOVQEQ      R11, R10
-	VBROADCASTSS (R10), Y2
-	VMOVAPS      Y2, Y3
+	VBROADCASTSS (R10), Y5
+	VMOVAPS      Y5, Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y5, Y8
+	VMOVAPS      Y5, Y9
 
-wide2_fetched:
+wide5_fetched:
 	CMPB Instr_Reverse+0(DI), $0x00
-	JNE  wide2_reverse
+	JNE  wide5_reverse
 
-wide2_execute:
-	CMPL R8, $0x0a
-	JAE  wide2_from_10
+wide5_execute:
+	CMPL R8, $0x0b
+	JAE  wide5_from_11
 	CMPL R8, $0x05
-	JAE  wide2_from_5
+	JAE  wide5_from_5
 	CMPL R8, $0x02
-	JAE  wide2_from_2
+	JAE  wide5_from_2
 	CMPL R8, $0x01
-	JAE  wide2_from_1
+	JAE  wide5_from_1
 
 	// Load
-	VMOVAPS Y2, Y0
-	VMOVAPS Y3, Y1
+	VMOVAPS Y5, Y0
+	VMOVAPS Y6, Y1
+	VMOVAPS Y7, Y2
+	VMOVAPS Y8, Y3
+	VMOVAPS Y9, Y4
 	ADDQ    $+20, DI
 	CMPQ    DI, AX
-	JNE     wide2_fetch
-	JMP     wide2_end
+	JNE     wide5_fetch
+	JMP     wide5_end
 
-wide2_from_1:
+wide5_from_1:
 	// Add
-	VADDPS Y2, Y0, Y0
-	VADDPS Y3, Y1, Y1
+	VADDPS Y5, Y0, Y0
+	VADDPS Y6, Y1, Y1
+	VADDPS Y7, Y2, Y2
+	VADDPS Y8, Y3, Y3
+	VADDPS Y9, Y4, Y4
 	ADDQ   $+20, DI
 	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	JNE    wide5_fetch
+	JMP    wide5_end
 
-wide2_from_2:
+wide5_from_2:
 	CMPL R8, $0x03
-	JAE  wide2_from_3
+	JAE  wide5_from_3
 
 	// Mul
-	VMULPS Y2, Y0, Y0
-	VMULPS Y3, Y1, Y1
+	VMULPS Y5, Y0, Y0
+	VMULPS Y6, Y1, Y1
+	VMULPS Y7, Y2, Y2
+	VMULPS Y8, Y3, Y3
+	VMULPS Y9, Y4, Y4
 	ADDQ   $+20, DI
 	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	JNE    wide5_fetch
+	JMP    wide5_end
 
-wide2_from_3:
+wide5_from_3:
 	CMPL R8, $0x04
-	JAE  wide2_from_4
+	JAE  wide5_from_4
 
 	// Horner
-	VBROADCASTSS Instr_Value+0(DI), Y6
-	VMULPS       Y2, Y0, Y0
-	VADDPS       Y6, Y0, Y0
-	VMULPS       Y3, Y1, Y1
-	VADDPS       Y6, Y1, Y1
+	VBROADCASTSS Instr_Value+0(DI), Y10
+	VMULPS       Y5, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y10, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VADDPS       Y10, Y3, Y3
+	VMULPS       Y9, Y4, Y4
+	VADDPS       Y10, Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide2_from_4:
+wide5_from_4:
 	// Sub
-	VSUBPS Y2, Y0, Y0
-	VSUBPS Y3, Y1, Y1
+	VSUBPS Y5, Y0, Y0
+	VSUBPS Y6, Y1, Y1
+	VSUBPS Y7, Y2, Y2
+	VSUBPS Y8, Y3, Y3
+	VSUBPS Y9, Y4, Y4
 	ADDQ   $+20, DI
 	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	JNE    wide5_fetch
+	JMP    wide5_end
 
-wide2_from_5:
-	CMPL R8, $0x07
-	JAE  wide2_from_7
+wide5_from_5:
+	CMPL R8, $0x08
+	JAE  wide5_from_8
 	CMPL R8, $0x06
-	JAE  wide2_from_6
+	JAE  wide5_from_6
 
 	// Div
-	VDIVPS Y2, Y0, Y0
-	VDIVPS Y3, Y1, Y1
+	VDIVPS Y5, Y0, Y0
+	VDIVPS Y6, Y1, Y1
+	VDIVPS Y7, Y2, Y2
+	VDIVPS Y8, Y3, Y3
+	VDIVPS Y9, Y4, Y4
 	ADDQ   $+20, DI
 	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	JNE    wide5_fetch
+	JMP    wide5_end
 
-wide2_from_6:
+wide5_from_6:
+	CMPL R8, $0x07
+	JAE  wide5_from_7
+
 	// Min
-	VMINPS Y0, Y2, Y0
-	VMINPS Y1, Y3, Y1
+	VMINPS Y0, Y5, Y0
+	VMINPS Y1, Y6, Y1
+	VMINPS Y2, Y7, Y2
+	VMINPS Y3, Y8, Y3
+	VMINPS Y4, Y9, Y4
 	ADDQ   $+20, DI
 	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	JNE    wide5_fetch
+	JMP    wide5_end
 
-wide2_from_7:
-	CMPL R8, $0x08
-	JAE  wide2_from_8
-
+wide5_from_7:
 	// Max
-	VMAXPS Y0, Y2, Y0
-	VMAXPS Y1, Y3, Y1
+	VMAXPS Y0, Y5, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y7, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y9, Y4
 	ADDQ   $+20, DI
 	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	JNE    wide5_fetch
+	JMP    wide5_end
 
-wide2_from_8:
+wide5_from_8:
 	CMPL R8, $0x09
-	JAE  wide2_from_9
+	JAE  wide5_from_9
 
 	// Less
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VCMPPS       $0x01, Y2, Y0, Y0
-	VANDPS       Y6, Y0, Y0
-	VCMPPS       $0x01, Y3, Y1, Y1
-	VANDPS       Y6, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y10
+	VCMPPS       $0x01, Y5, Y0, Y0
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x01, Y6, Y1, Y1
+	VANDPS       Y10, Y1, Y1
+	VCMPPS       $0x01, Y7, Y2, Y2
+	VANDPS       Y10, Y2, Y2
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VANDPS       Y10, Y3, Y3
+	VCMPPS       $0x01, Y9, Y4, Y4
+	VANDPS       Y10, Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide2_from_9:
+wide5_from_9:
+	CMPL R8, $0x0a
+	JAE  wide5_from_10
+
 	// Equal
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VCMPPS       $0x00, Y2, Y0, Y0
-	VANDPS       Y6, Y0, Y0
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VANDPS       Y6, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y10
+	VCMPPS       $0x00, Y5, Y0, Y0
+	VANDPS       Y10, Y0, Y0
+	VCMPPS       $0x00, Y6, Y1, Y1
+	VANDPS       Y10, Y1, Y1
+	VCMPPS       $0x00, Y7, Y2, Y2
+	VANDPS       Y10, Y2, Y2
+	VCMPPS       $0x00, Y8, Y3, Y3
+	VANDPS       Y10, Y3, Y3
+	VCMPPS       $0x00, Y9, Y4, Y4
+	VANDPS       Y10, Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide2_from_10:
-	CMPL R8, $0x0f
-	JAE  wide2_from_15
-	CMPL R8, $0x0c
-	JAE  wide2_from_12
-	CMPL R8, $0x0b
-	JAE  wide2_from_11
-
+wide5_from_10:
 	// Test
-	VXORPS Y5, Y5, Y5
-	VCMPPS $0x00, Y5, Y2, Y4
-	VCMPPS $0x00, Y5, Y3, Y5
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide2_fetch
-	JMP    wide2_end
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x00, Y10, Y5, Y5
+	VMOVUPS Y5, (SP)
+	VCMPPS  $0x00, Y10, Y6, Y6
+	VMOVUPS Y6, 32(SP)
+	VCMPPS  $0x00, Y10, Y7, Y7
+	VMOVUPS Y7, 64(SP)
+	VCMPPS  $0x00, Y10, Y8, Y8
+	VMOVUPS Y8, 96(SP)
+	VCMPPS  $0x00, Y10, Y9, Y9
+	VMOVUPS Y9, 128(SP)
+	ADDQ    $+20, DI
+	CMPQ    DI, AX
+	JNE     wide5_fetch
+	JMP     wide5_end
 
-wide2_from_11:
+wide5_from_11:
+	CMPL R8, $0x11
+	JAE  wide5_from_17
+	CMPL R8, $0x0e
+	JAE  wide5_from_14
+	CMPL R8, $0x0c
+	JAE  wide5_from_12
+
 	// Else
-	VBLENDVPS Y4, Y2, Y0, Y0
-	VBLENDVPS Y5, Y3, Y1, Y1
+	VMOVUPS   (SP), Y10
+	VBLENDVPS Y10, Y5, Y0, Y0
+	VMOVUPS   32(SP), Y5
+	VBLENDVPS Y5, Y6, Y1, Y1
+	VMOVUPS   64(SP), Y5
+	VBLENDVPS Y5, Y7, Y2, Y2
+	VMOVUPS   96(SP), Y5
+	VBLENDVPS Y5, Y8, Y3, Y3
+	VMOVUPS   128(SP), Y5
+	VBLENDVPS Y5, Y9, Y4, Y4
 	ADDQ      $+20, DI
 	CMPQ      DI, AX
-	JNE       wide2_fetch
-	JMP       wide2_end
+	JNE       wide5_fetch
+	JMP       wide5_end
 
-wide2_from_12:
+wide5_from_12:
 	CMPL R8, $0x0d
-	JAE  wide2_from_13
+	JAE  wide5_from_13
 
 	// Store
 	VMOVUPS Y0, (DX)(R9*1)
 	VMOVUPS Y1, 32(DX)(R9*1)
+	VMOVUPS Y2, 64(DX)(R9*1)
+	VMOVUPS Y3, 96(DX)(R9*1)
+	VMOVUPS Y4, 128(DX)(R9*1)
 	ADDQ    $+20, DI
 	CMPQ    DI, AX
-	JNE     wide2_fetch
-	JMP     wide2_end
+	JNE     wide5_fetch
+	JMP     wide5_end
 
-wide2_from_13:
-	CMPL R8, $0x0e
-	JAE  wide2_from_14
-
+wide5_from_13:
 	// Abs
-	VBROADCASTSS bits7fffffff<>+0(SB), Y2
-	VANDPS       Y2, Y0, Y0
-	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y5, Y0, Y0
+	VANDPS       Y5, Y1, Y1
+	VANDPS       Y5, Y2, Y2
+	VANDPS       Y5, Y3, Y3
+	VANDPS       Y5, Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide2_from_14:
+wide5_from_14:
+	CMPL R8, $0x0f
+	JAE  wide5_from_15
+
 	// Sqrt
 	VSQRTPS Y0, Y0
 	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VSQRTPS Y4, Y4
 	ADDQ    $+20, DI
 	CMPQ    DI, AX
-	JNE     wide2_fetch
-	JMP     wide2_end
+	JNE     wide5_fetch
+	JMP     wide5_end
 
-wide2_from_15:
-	CMPL R8, $0x12
-	JAE  wide2_from_18
+wide5_from_15:
 	CMPL R8, $0x10
-	JAE  wide2_from_16
+	JAE  wide5_from_16
 
 	// Floor
 	VROUNDPS $0x09, Y0, Y0
 	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
 	ADDQ     $+20, DI
 	CMPQ     DI, AX
-	JNE      wide2_fetch
-	JMP      wide2_end
+	JNE      wide5_fetch
+	JMP      wide5_end
 
-wide2_from_16:
-	CMPL R8, $0x11
-	JAE  wide2_from_17
-
+wide5_from_16:
 	// Round
 	VROUNDPS $0x08, Y0, Y0
 	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
 	ADDQ     $+20, DI
 	CMPQ     DI, AX
-	JNE      wide2_fetch
-	JMP      wide2_end
+	JNE      wide5_fetch
+	JMP      wide5_end
 
-wide2_from_17:
-	// Exp
-	VBROADCASTSS bitsc2af0000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS bits42b20000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VROUNDPS     $0x08, Y2, Y2
-	VBROADCASTSS bitsbf318000<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y3
-	VADDPS       Y0, Y3, Y0
-	VBROADCASTSS bits395e8083<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS bits3b360b61<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3c888889<>+0(SB), Y7
-	VMULPS       Y7, Y0, Y7
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3eaaaaab<>+0(SB), Y7
-	VMULPS       Y7, Y0, Y7
-	VBROADCASTSS bits3f800000<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits40000000<>+0(SB), Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS bits40000000<>+0(SB), Y6
-	VADDPS       Y6, Y0, Y0
-	VADDPS       Y0, Y3, Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS bits42fe0000<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VMOVAPS      Y0, Y0
-	VBROADCASTSS bitsc2af0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS bits42b20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
-	VMULPS       Y2, Y1, Y2
-	VROUNDPS     $0x08, Y2, Y2
-	VBROADCASTSS bitsbf318000<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y3
-	VADDPS       Y1, Y3, Y1
-	VBROADCASTSS bits395e8083<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y3
-	VADDPS       Y3, Y1, Y1
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits3b360b61<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3c888889<>+0(SB), Y7
-	VMULPS       Y7, Y1, Y7
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3eaaaaab<>+0(SB), Y7
-	VMULPS       Y7, Y1, Y7
-	VBROADCASTSS bits3f800000<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits40000000<>+0(SB), Y6
-	VMULPS       Y6, Y1, Y1
-	VBROADCASTSS bits40000000<>+0(SB), Y6
-	VADDPS       Y6, Y1, Y1
-	VADDPS       Y1, Y3, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS bits42fe0000<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VCVTTPS2DQ   Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVAPS      Y1, Y1
+wide5_from_17:
+	CMPL R8, $0x14
+	JAE  wide5_from_20
+	CMPL R8, $0x12
+	JAE  wide5_from_18
+
+	// Total
+	VXORPS     Y5, Y5, Y5
+	MOVQ       BX, R8
+	NEGQ       R8
+	ANDQ       $+7, R8
+	LEAQ       tailMasks<>+0(SB), R9
+	VMOVUPS    (R9)(R8*4), Y6
+	VBLENDVPS  Y6, Y4, Y5, Y4
+	VADDPS     Y5, Y0, Y5
+	VADDPS     Y5, Y1, Y5
+	VADDPS     Y5, Y2, Y5
+	VADDPS     Y5, Y3, Y5
+	VADDPS     Y5, Y4, Y5
+	VPERM2F128 $0x01, Y5, Y5, Y0
+	VADDPS     Y0, Y5, Y5
+	VPERMILPS  $0x4e, Y5, Y0
+	VADDPS     Y0, Y5, Y5
+	VPERMILPS  $0xb1, Y5, Y0
+	VADDPS     Y0, Y5, Y5
+	VMOVAPS    Y5, Y0
+	VMOVAPS    Y5, Y1
+	VMOVAPS    Y5, Y2
+	VMOVAPS    Y5, Y3
+	VMOVAPS    Y5, Y4
+	ADDQ       $+20, DI
+	CMPQ       DI, AX
+	JNE        wide5_fetch
+	JMP        wide5_end
+
+wide5_from_18:
+	CMPL R8, $0x13
+	JAE  wide5_from_19
+
+	// Largest
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS X0, Y5
+	MOVQ         BX, R8
+	NEGQ         R8
+	ANDQ         $+7, R8
+	LEAQ         tailMasks<>+0(SB), R9
+	VMOVUPS      (R9)(R8*4), Y6
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VMAXPS       Y5, Y0, Y5
+	VMAXPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y5, Y3, Y5
+	VMAXPS       Y5, Y4, Y5
+	VPERM2F128   $0x01, Y5, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VPERMILPS    $0x4e, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VPERMILPS    $0xb1, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VXORPS       Y0, Y0, Y0
+	VADDPS       Y0, Y5, Y5
+	VMOVAPS      Y5, Y0
+	VMOVAPS      Y5, Y1
+	VMOVAPS      Y5, Y2
+	VMOVAPS      Y5, Y3
+	VMOVAPS      Y5, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide2_from_18:
-	CMPL R8, $0x13
-	JAE  wide2_from_19
+wide5_from_19:
+	// Exp
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y0, Y5, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y0, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y0, Y6, Y0
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       Y0, Y0, Y6
+	VBROADCASTSS bits3b360b61<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c888889<>+0(SB), Y8
+	VMULPS       Y8, Y0, Y8
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y8
+	VMULPS       Y8, Y0, Y8
+	VBROADCASTSS bits3f800000<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VMULPS       Y7, Y0, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS bits42fe0000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y1, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y1, Y6, Y1
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       Y1, Y1, Y6
+	VBROADCASTSS bits3b360b61<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c888889<>+0(SB), Y8
+	VMULPS       Y8, Y1, Y8
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y8
+	VMULPS       Y8, Y1, Y8
+	VBROADCASTSS bits3f800000<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y1, Y6, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS bits42fe0000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y2, Y6, Y2
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y2, Y2, Y6
+	VBROADCASTSS bits3b360b61<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c888889<>+0(SB), Y8
+	VMULPS       Y8, Y2, Y8
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y8
+	VMULPS       Y8, Y2, Y8
+	VBROADCASTSS bits3f800000<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y2, Y6, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS bits42fe0000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y3, Y6, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       Y3, Y3, Y6
+	VBROADCASTSS bits3b360b61<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c888889<>+0(SB), Y8
+	VMULPS       Y8, Y3, Y8
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y8
+	VMULPS       Y8, Y3, Y8
+	VBROADCASTSS bits3f800000<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VMULPS       Y7, Y3, Y3
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y3, Y6, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS bits42fe0000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bitsc2af0000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS bits3b360b61<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c888889<>+0(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VBROADCASTSS bits3daaaaab<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y8
+	VMULPS       Y8, Y4, Y8
+	VBROADCASTSS bits3f800000<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VMULPS       Y7, Y4, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VADDPS       Y7, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS bits42fe0000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VMOVAPS      Y4, Y4
+	ADDQ         $+20, DI
+	CMPQ         DI, AX
+	JNE          wide5_fetch
+	JMP          wide5_end
+
+wide5_from_20:
+	CMPL R8, $0x15
+	JAE  wide5_from_21
 
 	// Log
-	VBROADCASTSS bits4b000000<>+0(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBROADCASTSS bits00800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y0, Y3
-	VBLENDVPS    Y3, Y2, Y0, Y2
-	VBROADCASTSS bits3f3504f3<>+0(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y6
-	VPSUBD       Y6, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y2, Y6
-	VBROADCASTSS bits3f800000<>+0(SB), Y7
-	VADDPS       Y7, Y2, Y2
-	VDIVPS       Y2, Y6, Y2
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS bits3e638e39<>+0(SB), Y8
-	VMULPS       Y8, Y7, Y8
-	VBROADCASTSS bits3e924925<>+0(SB), Y9
-	VMULPS       Y9, Y6, Y9
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y8
-	VMULPS       Y8, Y6, Y6
-	VBROADCASTSS bits40000000<>+0(SB), Y8
-	VADDPS       Y8, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VMULPS       Y2, Y6, Y2
-	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits4b000000<>+0(SB), Y5
+	VMULPS       Y5, Y0, Y5
 	VBROADCASTSS bits00800000<>+0(SB), Y6
-	VBROADCASTSS bits41b80000<>+0(SB), Y7
-	VBROADCASTSS bits00000000<>+0(SB), Y8
+	VCMPPS       $0x01, Y6, Y0, Y6
+	VBLENDVPS    Y6, Y5, Y0, Y5
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y6
+	VPSUBD       Y6, Y5, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y7, Y5
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VBROADCASTSS bits3e638e39<>+0(SB), Y9
+	VMULPS       Y9, Y8, Y9
+	VBROADCASTSS bits3e924925<>+0(SB), Y10
+	VMULPS       Y10, Y7, Y10
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y11
+	VADDPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VMULPS       Y9, Y7, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VMULPS       Y5, Y7, Y5
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS bits00800000<>+0(SB), Y7
+	VBROADCASTSS bits41b80000<>+0(SB), Y8
+	VBROADCASTSS bits00000000<>+0(SB), Y9
+	VCMPPS       $0x01, Y7, Y0, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	VSUBPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f317218<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VBROADCASTSS bits7fc00000<>+0(SB), Y7
+	VBROADCASTSS bitsff800000<>+0(SB), Y8
 	VCMPPS       $0x01, Y6, Y0, Y6
 	VBLENDVPS    Y6, Y7, Y8, Y6
-	VSUBPS       Y6, Y3, Y3
-	VBROADCASTSS bits3f317218<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS bits00000000<>+0(SB), Y3
-	VBROADCASTSS bits7fc00000<>+0(SB), Y6
-	VBROADCASTSS bitsff800000<>+0(SB), Y7
-	VCMPPS       $0x01, Y3, Y0, Y3
-	VBLENDVPS    Y3, Y6, Y7, Y3
-	VBROADCASTSS bits00000000<>+0(SB), Y6
-	VCMPPS       $0x01, Y0, Y6, Y6
-	VBLENDVPS    Y6, Y2, Y3, Y2
-	VBROADCASTSS bits7f800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y0, Y3
-	VBLENDVPS    Y3, Y2, Y0, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y0, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VBROADCASTSS bits7f800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y0, Y6
+	VBLENDVPS    Y6, Y5, Y0, Y0
 	VMOVAPS      Y0, Y0
-	VBROADCASTSS bits4b000000<>+0(SB), Y2
-	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS bits00800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBLENDVPS    Y3, Y2, Y1, Y2
-	VBROADCASTSS bits3f3504f3<>+0(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y6
-	VPSUBD       Y6, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y2, Y6
-	VBROADCASTSS bits3f800000<>+0(SB), Y7
-	VADDPS       Y7, Y2, Y2
-	VDIVPS       Y2, Y6, Y2
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS bits3e638e39<>+0(SB), Y8
-	VMULPS       Y8, Y7, Y8
-	VBROADCASTSS bits3e924925<>+0(SB), Y9
-	VMULPS       Y9, Y6, Y9
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y8
-	VMULPS       Y8, Y6, Y6
-	VBROADCASTSS bits40000000<>+0(SB), Y8
-	VADDPS       Y8, Y6, Y6
-	VADDPS       Y6, Y7, Y6
-	VMULPS       Y2, Y6, Y2
-	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits4b000000<>+0(SB), Y5
+	VMULPS       Y5, Y1, Y5
 	VBROADCASTSS bits00800000<>+0(SB), Y6
-	VBROADCASTSS bits41b80000<>+0(SB), Y7
-	VBROADCASTSS bits00000000<>+0(SB), Y8
+	VCMPPS       $0x01, Y6, Y1, Y6
+	VBLENDVPS    Y6, Y5, Y1, Y5
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y6
+	VPSUBD       Y6, Y5, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y7, Y5
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VBROADCASTSS bits3e638e39<>+0(SB), Y9
+	VMULPS       Y9, Y8, Y9
+	VBROADCASTSS bits3e924925<>+0(SB), Y10
+	VMULPS       Y10, Y7, Y10
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y11
+	VADDPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VMULPS       Y9, Y7, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VMULPS       Y5, Y7, Y5
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS bits00800000<>+0(SB), Y7
+	VBROADCASTSS bits41b80000<>+0(SB), Y8
+	VBROADCASTSS bits00000000<>+0(SB), Y9
+	VCMPPS       $0x01, Y7, Y1, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	VSUBPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f317218<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VBROADCASTSS bits7fc00000<>+0(SB), Y7
+	VBROADCASTSS bitsff800000<>+0(SB), Y8
 	VCMPPS       $0x01, Y6, Y1, Y6
 	VBLENDVPS    Y6, Y7, Y8, Y6
-	VSUBPS       Y6, Y3, Y3
-	VBROADCASTSS bits3f317218<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS bits00000000<>+0(SB), Y3
-	VBROADCASTSS bits7fc00000<>+0(SB), Y6
-	VBROADCASTSS bitsff800000<>+0(SB), Y7
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBLENDVPS    Y3, Y6, Y7, Y3
-	VBROADCASTSS bits00000000<>+0(SB), Y6
-	VCMPPS       $0x01, Y1, Y6, Y6
-	VBLENDVPS    Y6, Y2, Y3, Y2
-	VBROADCASTSS bits7f800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBLENDVPS    Y3, Y2, Y1, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y1, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VBROADCASTSS bits7f800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y1, Y6
+	VBLENDVPS    Y6, Y5, Y1, Y1
 	VMOVAPS      Y1, Y1
+	VBROADCASTSS bits4b000000<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBROADCASTSS bits00800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y2, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y5
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y6
+	VPSUBD       Y6, Y5, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y7, Y5
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VBROADCASTSS bits3e638e39<>+0(SB), Y9
+	VMULPS       Y9, Y8, Y9
+	VBROADCASTSS bits3e924925<>+0(SB), Y10
+	VMULPS       Y10, Y7, Y10
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y11
+	VADDPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VMULPS       Y9, Y7, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VMULPS       Y5, Y7, Y5
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS bits00800000<>+0(SB), Y7
+	VBROADCASTSS bits41b80000<>+0(SB), Y8
+	VBROADCASTSS bits00000000<>+0(SB), Y9
+	VCMPPS       $0x01, Y7, Y2, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	VSUBPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f317218<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VBROADCASTSS bits7fc00000<>+0(SB), Y7
+	VBROADCASTSS bitsff800000<>+0(SB), Y8
+	VCMPPS       $0x01, Y6, Y2, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y2, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VBROADCASTSS bits7f800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y2, Y6
+	VBLENDVPS    Y6, Y5, Y2, Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS bits4b000000<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBROADCASTSS bits00800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y3, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y5
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y6
+	VPSUBD       Y6, Y5, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y7, Y5
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VBROADCASTSS bits3e638e39<>+0(SB), Y9
+	VMULPS       Y9, Y8, Y9
+	VBROADCASTSS bits3e924925<>+0(SB), Y10
+	VMULPS       Y10, Y7, Y10
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y11
+	VADDPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VMULPS       Y9, Y7, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VMULPS       Y5, Y7, Y5
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS bits00800000<>+0(SB), Y7
+	VBROADCASTSS bits41b80000<>+0(SB), Y8
+	VBROADCASTSS bits00000000<>+0(SB), Y9
+	VCMPPS       $0x01, Y7, Y3, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	VSUBPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f317218<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VBROADCASTSS bits7fc00000<>+0(SB), Y7
+	VBROADCASTSS bitsff800000<>+0(SB), Y8
+	VCMPPS       $0x01, Y6, Y3, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y3, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VBROADCASTSS bits7f800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y3, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bits4b000000<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VBROADCASTSS bits00800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y4, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y5
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y6
+	VPSUBD       Y6, Y5, Y6
+	VPSRAD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y7, Y5
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y7, Y7, Y8
+	VBROADCASTSS bits3e638e39<>+0(SB), Y9
+	VMULPS       Y9, Y8, Y9
+	VBROADCASTSS bits3e924925<>+0(SB), Y10
+	VMULPS       Y10, Y7, Y10
+	VBROADCASTSS bits3ecccccd<>+0(SB), Y11
+	VADDPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VMULPS       Y9, Y7, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VMULPS       Y5, Y7, Y5
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS bits00800000<>+0(SB), Y7
+	VBROADCASTSS bits41b80000<>+0(SB), Y8
+	VBROADCASTSS bits00000000<>+0(SB), Y9
+	VCMPPS       $0x01, Y7, Y4, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	VSUBPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f317218<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VBROADCASTSS bits7fc00000<>+0(SB), Y7
+	VBROADCASTSS bitsff800000<>+0(SB), Y8
+	VCMPPS       $0x01, Y6, Y4, Y6
+	VBLENDVPS    Y6, Y7, Y8, Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	VCMPPS       $0x01, Y4, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VBROADCASTSS bits7f800000<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y4, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VMOVAPS      Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide2_from_19:
-	CMPL R8, $0x14
-	JAE  wide2_from_20
+wide5_from_21:
+	CMPL R8, $0x16
+	JAE  wide5_from_22
 
 	// Tanh
-	VBROADCASTSS bitsc1100000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS bits41100000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VMULPS       Y0, Y0, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits32656e87<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits37ace1b6<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3b651642<>+0(SB), Y8
+	VBROADCASTSS bitsc1100000<>+0(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VBROADCASTSS bits41100000<>+0(SB), Y5
+	VMINPS       Y0, Y5, Y0
+	VMULPS       Y0, Y0, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits32656e87<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3b651642<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e09058f<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
 	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3e09058f<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3550c02d<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits39ac4312<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
 	VBROADCASTSS bits3f800000<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y0, Y3, Y0
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits3550c02d<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits39ac4312<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3eef2d6c<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VDIVPS       Y2, Y0, Y0
-	VBROADCASTSS bitsbf800000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VMOVAPS      Y0, Y0
-	VBROADCASTSS bitsc1100000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS bits41100000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMULPS       Y1, Y1, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits32656e87<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits37ace1b6<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3b651642<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3e09058f<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits3f800000<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y1, Y3, Y1
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits3550c02d<>+0(SB), Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits39ac4312<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3eef2d6c<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VDIVPS       Y2, Y1, Y1
-	VBROADCASTSS bitsbf800000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVAPS      Y1, Y1
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
-
-wide2_from_20:
-	// Erf
-	VBROADCASTSS bitsc0800000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS bits40800000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VMULPS       Y0, Y0, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits360554a9<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits399531e7<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3b7e8018<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3d59814a<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3e4630cf<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits3f906eba<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y0, Y3, Y0
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits381cf3a7<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits3a9b6561<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3c792807<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3f013e5d<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VDIVPS       Y2, Y0, Y0
-	VBROADCASTSS bitsbf800000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VMOVAPS      Y0, Y0
-	VBROADCASTSS bitsc0800000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS bits40800000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMULPS       Y1, Y1, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits360554a9<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits399531e7<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3b7e8018<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3d59814a<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3e4630cf<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits3f906eba<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y1, Y3, Y1
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS bits381cf3a7<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y6
-	VBROADCASTSS bits3a9b6561<>+0(SB), Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VBROADCASTSS bits3c792807<>+0(SB), Y7
-	VMULPS       Y7, Y2, Y7
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSS bits3f013e5d<>+0(SB), Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VDIVPS       Y2, Y1, Y1
-	VBROADCASTSS bitsbf800000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVAPS      Y1, Y1
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide2_fetch
-	JMP          wide2_end
-
-wide2_each:
-	VMOVUPS (DX)(R9*1), Y2
-	VMOVUPS 32(DX)(R9*1), Y3
-	JMP     wide2_fetched
-
-wide2_reverse:
-	VMOVAPS Y0, Y6
-	VMOVAPS Y2, Y0
-	VMOVAPS Y6, Y2
-	VMOVAPS Y1, Y6
-	VMOVAPS Y3, Y1
-	VMOVAPS Y6, Y3
-	JMP     wide2_execute
-
-wide2_end:
-	ADDQ $+64, DX
-	SUBQ $+16, BX
-	JMP  wide2
-
-wide2_done:
-wide1:
-	CMPQ   BX, $+0
-	JLE    wide1_done
-	MOVQ   SI, DI
-	VXORPS Y0, Y0, Y0
-	VXORPS Y2, Y2, Y2
-
-wide1_fetch:
-	MOVLQSX      Instr_Arg+Buffer_Offset+0(DI), R9
-	MOVBLZX      Instr_Op+0(DI), R8
-	CMPL         Instr_Arg+Buffer_Len+0(DI), $0x01
-	JA           wide1_each
-	LEAQ         Instr_Value+0(DI), R10
-	LEAQ         (CX)(R9*1), R11
-	CMOVQEQ      R11, R10
-	VBROADCASTSS (R10), Y1
-
-wide1_fetched:
-	CMPB Instr_Reverse+0(DI), $0x00
-	JNE  wide1_reverse
-
-wide1_execute:
-	CMPL R8, $0x0a
-	JAE  wide1_from_10
-	CMPL R8, $0x05
-	JAE  wide1_from_5
-	CMPL R8, $0x02
-	JAE  wide1_from_2
-	CMPL R8, $0x01
-	JAE  wide1_from_1
-
-	// Load
-	VMOVAPS Y1, Y0
-	ADDQ    $+20, DI
-	CMPQ    DI, AX
-	JNE     wide1_fetch
-	JMP     wide1_end
-
-wide1_from_1:
-	// Add
-	VADDPS Y1, Y0, Y0
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_2:
-	CMPL R8, $0x03
-	JAE  wide1_from_3
-
-	// Mul
-	VMULPS Y1, Y0, Y0
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_3:
-	CMPL R8, $0x04
-	JAE  wide1_from_4
-
-	// Horner
-	VBROADCASTSS Instr_Value+0(DI), Y3
-	VMULPS       Y1, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
-
-wide1_from_4:
-	// Sub
-	VSUBPS Y1, Y0, Y0
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_5:
-	CMPL R8, $0x07
-	JAE  wide1_from_7
-	CMPL R8, $0x06
-	JAE  wide1_from_6
-
-	// Div
-	VDIVPS Y1, Y0, Y0
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_6:
-	// Min
-	VMINPS Y0, Y1, Y0
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_7:
-	CMPL R8, $0x08
-	JAE  wide1_from_8
-
-	// Max
-	VMAXPS Y0, Y1, Y0
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_8:
-	CMPL R8, $0x09
-	JAE  wide1_from_9
-
-	// Less
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y1, Y0, Y0
-	VANDPS       Y3, Y0, Y0
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
-
-wide1_from_9:
-	// Equal
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VCMPPS       $0x00, Y1, Y0, Y0
-	VANDPS       Y3, Y0, Y0
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
-
-wide1_from_10:
-	CMPL R8, $0x0f
-	JAE  wide1_from_15
-	CMPL R8, $0x0c
-	JAE  wide1_from_12
-	CMPL R8, $0x0b
-	JAE  wide1_from_11
-
-	// Test
-	VXORPS Y2, Y2, Y2
-	VCMPPS $0x00, Y2, Y1, Y2
-	ADDQ   $+20, DI
-	CMPQ   DI, AX
-	JNE    wide1_fetch
-	JMP    wide1_end
-
-wide1_from_11:
-	// Else
-	VBLENDVPS Y2, Y1, Y0, Y0
-	ADDQ      $+20, DI
-	CMPQ      DI, AX
-	JNE       wide1_fetch
-	JMP       wide1_end
-
-wide1_from_12:
-	CMPL R8, $0x0d
-	JAE  wide1_from_13
-
-	// Store
-	VMOVUPS Y0, (DX)(R9*1)
-	ADDQ    $+20, DI
-	CMPQ    DI, AX
-	JNE     wide1_fetch
-	JMP     wide1_end
-
-wide1_from_13:
-	CMPL R8, $0x0e
-	JAE  wide1_from_14
-
-	// Abs
-	VBROADCASTSS bits7fffffff<>+0(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
-
-wide1_from_14:
-	// Sqrt
-	VSQRTPS Y0, Y0
-	ADDQ    $+20, DI
-	CMPQ    DI, AX
-	JNE     wide1_fetch
-	JMP     wide1_end
-
-wide1_from_15:
-	CMPL R8, $0x12
-	JAE  wide1_from_18
-	CMPL R8, $0x10
-	JAE  wide1_from_16
-
-	// Floor
-	VROUNDPS $0x09, Y0, Y0
-	ADDQ     $+20, DI
-	CMPQ     DI, AX
-	JNE      wide1_fetch
-	JMP      wide1_end
-
-wide1_from_16:
-	CMPL R8, $0x11
-	JAE  wide1_from_17
-
-	// Round
-	VROUNDPS $0x08, Y0, Y0
-	ADDQ     $+20, DI
-	CMPQ     DI, AX
-	JNE      wide1_fetch
-	JMP      wide1_end
-
-wide1_from_17:
-	// Exp
-	VBROADCASTSS bitsc2af0000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits42b20000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VMULPS       Y1, Y0, Y1
-	VROUNDPS     $0x08, Y1, Y1
-	VBROADCASTSS bitsbf318000<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y3
-	VADDPS       Y0, Y3, Y0
-	VBROADCASTSS bits395e8083<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       Y0, Y0, Y3
-	VBROADCASTSS bits3b360b61<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS bits3c888889<>+0(SB), Y5
-	VMULPS       Y5, Y0, Y5
-	VBROADCASTSS bits3daaaaab<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS bits3eaaaaab<>+0(SB), Y5
-	VMULPS       Y5, Y0, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS bits40000000<>+0(SB), Y4
-	VMULPS       Y4, Y0, Y0
-	VBROADCASTSS bits40000000<>+0(SB), Y4
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y0, Y3, Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VSUBPS       Y3, Y1, Y1
-	VBROADCASTSS bits42fe0000<>+0(SB), Y3
-	VADDPS       Y3, Y1, Y1
-	VCVTTPS2DQ   Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVAPS      Y0, Y0
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
-
-wide1_from_18:
-	CMPL R8, $0x13
-	JAE  wide1_from_19
-
-	// Log
-	VBROADCASTSS bits4b000000<>+0(SB), Y1
-	VMULPS       Y1, Y0, Y1
-	VBROADCASTSS bits00800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y0, Y3
-	VBLENDVPS    Y3, Y1, Y0, Y1
-	VBROADCASTSS bits3f3504f3<>+0(SB), Y3
-	VPSUBD       Y3, Y1, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VSUBPS       Y4, Y1, Y4
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y0, Y5, Y0
 	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VADDPS       Y5, Y1, Y1
-	VDIVPS       Y1, Y4, Y1
-	VMULPS       Y1, Y1, Y4
+	VMINPS       Y0, Y5, Y0
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc1100000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS bits41100000<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits32656e87<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3b651642<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e09058f<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3550c02d<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits39ac4312<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y1, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsc1100000<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits41100000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMULPS       Y2, Y2, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits32656e87<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3b651642<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e09058f<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3550c02d<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits39ac4312<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y2, Y2
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS bitsc1100000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits41100000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits32656e87<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3b651642<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e09058f<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3550c02d<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits39ac4312<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y3, Y3
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bitsc1100000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits41100000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
 	VMULPS       Y4, Y4, Y5
-	VBROADCASTSS bits3e638e39<>+0(SB), Y6
-	VMULPS       Y6, Y5, Y6
-	VBROADCASTSS bits3e924925<>+0(SB), Y7
-	VMULPS       Y7, Y4, Y7
-	VBROADCASTSS bits3ecccccd<>+0(SB), Y8
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits32656e87<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits37ace1b6<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3b651642<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e09058f<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
 	VADDPS       Y8, Y7, Y7
 	VADDPS       Y7, Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y6
-	VMULPS       Y6, Y4, Y4
-	VBROADCASTSS bits40000000<>+0(SB), Y6
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y4, Y5, Y4
-	VMULPS       Y1, Y4, Y1
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS bits00800000<>+0(SB), Y4
-	VBROADCASTSS bits41b80000<>+0(SB), Y5
-	VBROADCASTSS bits00000000<>+0(SB), Y6
-	VCMPPS       $0x01, Y4, Y0, Y4
-	VBLENDVPS    Y4, Y5, Y6, Y4
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS bits3f317218<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y3
-	VADDPS       Y3, Y1, Y1
-	VBROADCASTSS bits00000000<>+0(SB), Y3
-	VBROADCASTSS bits7fc00000<>+0(SB), Y4
-	VBROADCASTSS bitsff800000<>+0(SB), Y5
-	VCMPPS       $0x01, Y3, Y0, Y3
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VBROADCASTSS bits00000000<>+0(SB), Y4
-	VCMPPS       $0x01, Y0, Y4, Y4
-	VBLENDVPS    Y4, Y1, Y3, Y1
-	VBROADCASTSS bits7f800000<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y0, Y3
-	VBLENDVPS    Y3, Y1, Y0, Y0
-	VMOVAPS      Y0, Y0
-	ADDQ         $+20, DI
-	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
-
-wide1_from_19:
-	CMPL R8, $0x14
-	JAE  wide1_from_20
-
-	// Tanh
-	VBROADCASTSS bitsc1100000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits41100000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMULPS       Y0, Y0, Y1
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits32656e87<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS bits37ace1b6<>+0(SB), Y5
-	VMULPS       Y5, Y1, Y5
-	VBROADCASTSS bits3b651642<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS bits3e09058f<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y4
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits3550c02d<>+0(SB), Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits39ac4312<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3eef2d6c<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
 	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	VMULPS       Y0, Y3, Y0
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits3550c02d<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS bits39ac4312<>+0(SB), Y5
-	VMULPS       Y5, Y1, Y5
-	VBROADCASTSS bits3cd3fbfa<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS bits3eef2d6c<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VADDPS       Y4, Y1, Y1
-	VADDPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y0, Y0
-	VBROADCASTSS bitsbf800000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVAPS      Y0, Y0
+	VMINPS       Y4, Y5, Y4
+	VMOVAPS      Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide1_from_20:
+wide5_from_22:
 	// Erf
-	VBROADCASTSS bitsc0800000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits40800000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMULPS       Y0, Y0, Y1
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits360554a9<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y4
-	VBROADCASTSS bits399531e7<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS bits3b7e8018<>+0(SB), Y5
-	VMULPS       Y5, Y1, Y5
-	VBROADCASTSS bits3d59814a<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS bits3e4630cf<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y4
-	VBROADCASTSS bits3f906eba<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	VMULPS       Y0, Y3, Y0
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits381cf3a7<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y4
-	VBROADCASTSS bits3a9b6561<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS bits3c792807<>+0(SB), Y5
-	VMULPS       Y5, Y1, Y5
-	VBROADCASTSS bits3dec3cbc<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS bits3f013e5d<>+0(SB), Y4
-	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VADDPS       Y4, Y1, Y1
-	VADDPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y0, Y0
-	VBROADCASTSS bitsbf800000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bitsc0800000<>+0(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VMINPS       Y0, Y5, Y0
+	VMULPS       Y0, Y0, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits360554a9<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits399531e7<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3d59814a<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f906eba<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c792807<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y0, Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y0, Y5, Y0
 	VMOVAPS      Y0, Y0
+	VBROADCASTSS bitsc0800000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits360554a9<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits399531e7<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3d59814a<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f906eba<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y1, Y6, Y1
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c792807<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y1, Y1
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS bitsc0800000<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMULPS       Y2, Y2, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits360554a9<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits399531e7<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3d59814a<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f906eba<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c792807<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y2, Y2
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS bitsc0800000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits360554a9<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits399531e7<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3d59814a<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f906eba<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c792807<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y3, Y3
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bitsc0800000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits360554a9<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits399531e7<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3b7e8018<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3d59814a<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3e4630cf<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3f906eba<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS bits381cf3a7<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBROADCASTSS bits3a9b6561<>+0(SB), Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VBROADCASTSS bits3c792807<>+0(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS bits3dec3cbc<>+0(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS bits3f013e5d<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y5, Y6, Y5
+	VDIVPS       Y5, Y4, Y4
+	VBROADCASTSS bitsbf800000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVAPS      Y4, Y4
 	ADDQ         $+20, DI
 	CMPQ         DI, AX
-	JNE          wide1_fetch
-	JMP          wide1_end
+	JNE          wide5_fetch
+	JMP          wide5_end
 
-wide1_each:
-	VMOVUPS (DX)(R9*1), Y1
-	JMP     wide1_fetched
+wide5_each:
+	VMOVUPS (DX)(R9*1), Y5
+	VMOVUPS 32(DX)(R9*1), Y6
+	VMOVUPS 64(DX)(R9*1), Y7
+	VMOVUPS 96(DX)(R9*1), Y8
+	VMOVUPS 128(DX)(R9*1), Y9
+	JMP     wide5_fetched
 
-wide1_reverse:
-	VMOVAPS Y0, Y3
-	VMOVAPS Y1, Y0
-	VMOVAPS Y3, Y1
-	JMP     wide1_execute
+wide5_reverse:
+	VMOVAPS Y0, Y10
+	VMOVAPS Y5, Y0
+	VMOVAPS Y10, Y5
+	VMOVAPS Y1, Y10
+	VMOVAPS Y6, Y1
+	VMOVAPS Y10, Y6
+	VMOVAPS Y2, Y10
+	VMOVAPS Y7, Y2
+	VMOVAPS Y10, Y7
+	VMOVAPS Y3, Y10
+	VMOVAPS Y8, Y3
+	VMOVAPS Y10, Y8
+	VMOVAPS Y4, Y10
+	VMOVAPS Y9, Y4
+	VMOVAPS Y10, Y9
+	JMP     wide5_execute
 
-wide1_end:
-	ADDQ $+32, DX
-	SUBQ $+8, BX
-	JMP  wide1
-
-wide1_done:
+wide5_end:
+	ADDQ $+160, DX
+	SUBQ $+40, BX
+	JGT  block
 	VZEROUPPER
 	RET
 
@@ -2341,3533 +5041,46 @@ DATA bits3f013e5d<>+0(SB)/4, $0x3f013e5d
 GLOBL bits3f013e5d<>(SB), RODATA|NOPTR, $4
 
 // func argMaxAVX2(row []float32) int
-// Requires: AVX, CMOV
+// Requires: AVX, BMI, CMOV
 TEXT ·argMaxAVX2(SB), NOSPLIT, $0-32
-	MOVQ   row_base+0(FP), AX
-	MOVQ   row_len+8(FP), CX
-	XORL   DX, DX
-	XORL   BX, BX
-	VMOVSS (AX), X0
-
-element:
-	VMOVSS   (AX)(BX*4), X1
-	VUCOMISS X0, X1
-	CMOVQHI  BX, DX
-	VMAXSS   X0, X1, X0
-	ADDQ     $0x01, BX
-	CMPQ     BX, CX
-	JLT      element
-	MOVQ     DX, ret+24(FP)
-	RET
-
-DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+24(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+32(SB)/8, $0x0000000000000000
-DATA tailMasks<>+40(SB)/8, $0x0000000000000000
-DATA tailMasks<>+48(SB)/8, $0x0000000000000000
-DATA tailMasks<>+56(SB)/8, $0x0000000000000000
-GLOBL tailMasks<>(SB), RODATA|NOPTR, $64
-
-// func networkAVX2(s *byte, memory *byte, first int, live uint64)
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
-TEXT ·networkAVX2(SB), NOSPLIT, $32-32
-	MOVQ         s+0(FP), AX
-	MOVQ         memory+8(FP), CX
-	MOVQ         Network_Columns+0(AX), DX
-	IMUL3Q       $+88, Network_Columns+8(AX), BX
-	ADDQ         DX, BX
-	CMPQ         DX, BX
-	JEQ          columns_done
-	MOVQ         BX, 16(SP)
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS bits7f800000<>+0(SB), Y1
-
-column:
-	MOVQ    live+24(FP), BX
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), SI
-	MOVQ    first+16(FP), DI
-	MOVLQSX Column_SrcStride+0(DX), R8
-	IMULL   DI, R8
-	ADDL    Column_Src+0(DX), R8
-	ADDQ    CX, R8
-	MOVLQSX Column_DstStride+0(DX), R9
-	IMULL   DI, R9
-	ADDL    Column_Dst+0(DX), R9
-	ADDQ    CX, R9
-	MOVLQSX Column_Buckets+Buckets_First+0(DX), DI
-	ADDL    DI, DI
-	JNE     buckets
-	CMPB    Column_Src+Buffer_Type+0(DX), $0x09
-	JNE     floats
-
-integer:
-	TZCNTQ     BX, SI
-	MOVL       SI, DI
-	IMULL      Column_SrcStride+0(DX), SI
-	IMULL      Column_DstStride+0(DX), DI
-	VCVTSI2SSQ (R8)(SI*1), X0, X2
-	VMOVSS     X2, (R9)(DI*1)
-	BLSRQ      BX, BX
-	JNE        integer
-	ADDQ       $+88, DX
-	CMPQ       DX, 16(SP)
-	JNE        column
-	JMP        columns_done
-
-floats:
-	CMPQ SI, $+1
-	JNE  vectors
-
-float:
-	TZCNTQ BX, SI
-	MOVL   SI, DI
-	IMULL  Column_SrcStride+0(DX), SI
-	IMULL  Column_DstStride+0(DX), DI
-	VMOVSS (R8)(SI*1), X2
-	VMOVSS X2, (R9)(DI*1)
-	BLSRQ  BX, BX
-	JNE    float
-	ADDQ   $+88, DX
-	CMPQ   DX, 16(SP)
-	JNE    column
-	JMP    columns_done
-
-vectors:
-	TZCNTQ BX, DI
-	MOVL   DI, R10
-	IMULL  Column_SrcStride+0(DX), DI
-	IMULL  Column_DstStride+0(DX), R10
-	MOVQ   SI, R11
-
-vectors_copy:
-	VMOVUPS (R8)(DI*1), X2
-	VMOVUPS X2, (R9)(R10*1)
-	SUBQ    $+4, R11
-	JLE     vectors_copied
-	ADDQ    $+16, DI
-	ADDQ    $+16, R10
-	JMP     vectors_copy
-
-vectors_copied:
-	BLSRQ BX, BX
-	JNE   vectors
-	ADDQ  $+88, DX
-	CMPQ  DX, 16(SP)
-	JNE   column
-	JMP   columns_done
-
-buckets:
-	MOVQ Column_Buckets+Buckets_Keys+0(DX), R10
-	MOVQ Column_Table+0(DX), R11
-	CMPB Column_Src+Buffer_Type+0(DX), $0x09
-	JEQ  integer_buckets
-
-float_buckets:
-	TZCNTQ       BX, R12
-	MOVL         R12, R13
-	IMULL        Column_SrcStride+0(DX), R12
-	IMULL        Column_DstStride+0(DX), R13
-	VBROADCASTSS (R8)(R12*1), Y2
-	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (R10), Y2, Y3
-	VCMPPS       $0x0d, 32(R10), Y2, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	POPCNTL      R14, R14
-	LEAQ         2(R14), R12
-	CMPQ         DI, $+2
-	JEQ          float_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*2), Y2, Y3
-	VCMPPS       $0x0d, 32(R10)(R12*2), Y2, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	POPCNTL      R14, R14
-	LEAQ         2(R12)(R14*1), R12
-	CMPQ         DI, $+34
-	JEQ          float_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*2), Y2, Y3
-	VCMPPS       $0x0d, 32(R10)(R12*2), Y2, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	POPCNTL      R14, R14
-	LEAQ         2(R12)(R14*1), R12
-	CMPQ         DI, $+546
-	JEQ          float_buckets_found
-
-float_buckets_descend:
-	SHLQ      $0x04, R12
-	VCMPPS    $0x0d, (R10)(R12*2), Y2, Y3
-	VCMPPS    $0x0d, 32(R10)(R12*2), Y2, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPMOVMSKB Y3, R14
-	POPCNTL   R14, R14
-	LEAQ      2(R12)(R14*1), R12
-	CMPQ      R12, DI
-	JB        float_buckets_descend
-
-float_buckets_found:
-	SUBQ  DI, R12
-	IMULQ SI, R12
-	MOVQ  SI, R14
-
-float_buckets_copy:
-	VMOVUPS (R11)(R12*2), X2
-	VMOVUPS X2, (R9)(R13*1)
-	SUBQ    $+4, R14
-	JLE     float_buckets_copied
-	ADDQ    $+8, R12
-	ADDQ    $+16, R13
-	JMP     float_buckets_copy
-
-float_buckets_copied:
-	BLSRQ BX, BX
-	JNE   float_buckets
-	ADDQ  $+88, DX
-	CMPQ  DX, 16(SP)
-	JNE   column
-	JMP   columns_done
-
-integer_buckets:
-	TZCNTQ       BX, R12
-	MOVL         R12, R13
-	IMULL        Column_SrcStride+0(DX), R12
-	IMULL        Column_DstStride+0(DX), R13
-	VCVTSI2SSQ   (R8)(R12*1), X0, X2
-	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (R10), Y2, Y3
-	VCMPPS       $0x0d, 32(R10), Y2, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	POPCNTL      R14, R14
-	LEAQ         2(R14), R12
-	CMPQ         DI, $+2
-	JEQ          integer_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*2), Y2, Y3
-	VCMPPS       $0x0d, 32(R10)(R12*2), Y2, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	POPCNTL      R14, R14
-	LEAQ         2(R12)(R14*1), R12
-	CMPQ         DI, $+34
-	JEQ          integer_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*2), Y2, Y3
-	VCMPPS       $0x0d, 32(R10)(R12*2), Y2, Y4
-	VPACKSSDW    Y4, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	POPCNTL      R14, R14
-	LEAQ         2(R12)(R14*1), R12
-	CMPQ         DI, $+546
-	JEQ          integer_buckets_found
-
-integer_buckets_descend:
-	SHLQ      $0x04, R12
-	VCMPPS    $0x0d, (R10)(R12*2), Y2, Y3
-	VCMPPS    $0x0d, 32(R10)(R12*2), Y2, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPMOVMSKB Y3, R14
-	POPCNTL   R14, R14
-	LEAQ      2(R12)(R14*1), R12
-	CMPQ      R12, DI
-	JB        integer_buckets_descend
-
-integer_buckets_found:
-	SUBQ  DI, R12
-	IMULQ SI, R12
-	MOVQ  SI, R14
-
-integer_buckets_copy:
-	VMOVUPS (R11)(R12*2), X2
-	VMOVUPS X2, (R9)(R13*1)
-	SUBQ    $+4, R14
-	JLE     integer_buckets_copied
-	ADDQ    $+8, R12
-	ADDQ    $+16, R13
-	JMP     integer_buckets_copy
-
-integer_buckets_copied:
-	BLSRQ BX, BX
-	JNE   integer_buckets
-	ADDQ  $+88, DX
-	CMPQ  DX, 16(SP)
-	JNE   column
-
-columns_done:
-	MOVQ   Network_Layers+0(AX), DX
-	IMUL3Q $+144, Network_Layers+8(AX), AX
-	ADDQ   DX, AX
-	MOVQ   AX, 24(SP)
-
-layer:
-	MOVQ         live+24(FP), AX
-	VBROADCASTSS Layer_Lo+0(DX), Y0
-	VBROADCASTSS Layer_Hi+0(DX), Y1
-	MOVLQSX      Layer_Tile+0(DX), BX
-	CMPL         BX, $0x06
-	JAE          tile_from_6
-	CMPL         BX, $0x03
-	JAE          tile_from_3
-	CMPL         BX, $0x01
-	JAE          tile_from_1
-
-tile0_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), AX
-	MOVLQSX Layer_Out+0(DX), DI
-	MOVLQSX Layer_In+0(DX), R8
-	MOVQ    R8, R9
-	NEGQ    R9
-	ANDQ    $+7, R9
-	LEAQ    -8(R8)(R9*1), R8
-	LEAQ    tailMasks<>+0(SB), R10
-	VMOVUPS (R10)(R9*4), Y2
-	VANDPS  (BX)(R8*4), Y2, Y2
-
-dot:
-	VMOVUPS (AX), Y3
-	XORL    R9, R9
-	TESTQ   R8, R8
-	JEQ     dot_last
-
-dot_vector:
-	VMOVUPS (BX)(R9*4), Y4
-	VMULPS  32(AX)(R9*4), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	ADDQ    $+8, R9
-	CMPQ    R9, R8
-	JNE     dot_vector
-
-dot_last:
-	VMULPS       32(AX)(R9*4), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X4
-	VADDPS       X4, X3, X3
-	VMOVHLPS     X3, X3, X4
-	VADDPS       X4, X3, X3
-	VMOVSHDUP    X3, X4
-	VADDSS       X4, X3, X3
-	VMAXSS       X3, X0, X3
-	VMINSS       X3, X1, X3
-	VMOVSS       X3, (SI)
-	ADDQ         $+4, SI
-	LEAQ         64(AX)(R9*4), AX
-	DECQ         DI
-	JNE          dot
-	BLSRQ        (SP), AX
-	JNE          tile0_row
-	ADDQ         $+144, DX
-	CMPQ         DX, 24(SP)
-	JNE          layer
-	VZEROUPPER
-	RET
-
-tile_from_1:
-	CMPL BX, $0x02
-	JAE  tile_from_2
-	CMPL Layer_Out+0(DX), $+8
-	JGT  tile1_row
-
-tile1_pair:
-	BLSRQ   AX, SI
-	JEQ     tile1_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x1_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS (DI), Y3
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x1_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x1_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+32, R15, R15
-	VADDPS  (DI)(R15*1), Y2, Y2
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+32, R15, R15
-	VADDPS  (DI)(R15*1), Y3, Y3
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x1_lookup
-
-tile2x1_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x1_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x1_clamp
-
-tile2x1_dense:
-	VBROADCASTSS (R10), Y4
-	VBROADCASTSS (R11), Y5
-	VMOVUPS      32(R9), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y2, Y2
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+32, R9
-	DECQ         R12
-	JNE          tile2x1_dense
-	JMP          tile2x1_clamp
-
-tile2x1_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y4, Y4, Y4
-
-tile2x1_mark:
-	VMOVUPS   (R10)(R15*4), Y5
-	VORPS     (R11)(R15*4), Y5, Y5
-	VCMPPS    $0x04, Y5, Y4, Y5
-	VMOVMSKPS Y5, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x1_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x1_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x1_visit
-	MOVQ      R13, R14
-
-tile2x1_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+32, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Y4
-	VBROADCASTSS (R11)(R13*4), Y5
-	VMOVUPS      32(R15), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y2, Y2
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	BLSRQ        R14, R14
-	JNE          tile2x1_visit
-
-tile2x1_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+2048, R9
-	SUBQ $+64, R12
-	JGT  tile2x1_sparse
-
-tile2x1_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, (R10)
-	SUBQ    $+8, R8
-	JLE     tile2x1_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+32, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+32, SI
-	JMP     tile2x1_start
-
-tile2x1_done:
-	BLSRQ (SP), AX
-	JNE   tile1_pair
-	JMP   tile1_done
-
-tile1_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x1_start:
-	VMOVUPS (DI), Y2
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x1_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x1_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+32, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x1_lookup
-
-tile1x1_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x1_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x1_clamp
-
-tile1x1_dense:
-	VBROADCASTSS (R10), Y3
-	VMULPS       32(R9), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         $+4, R10
-	ADDQ         $+32, R9
-	DECQ         R11
-	JNE          tile1x1_dense
-	JMP          tile1x1_clamp
-
-tile1x1_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y3, Y3, Y3
-
-tile1x1_mark:
-	VMOVUPS   (R10)(R14*4), Y4
-	VCMPPS    $0x04, Y4, Y3, Y4
-	VMOVMSKPS Y4, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x1_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x1_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x1_visit
-	MOVQ      R12, R13
-
-tile1x1_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+32, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y3
-	VMULPS       32(R14), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	BLSRQ        R13, R13
-	JNE          tile1x1_visit
-
-tile1x1_visited:
-	ADDQ $+256, R10
-	ADDQ $+2048, R9
-	SUBQ $+64, R11
-	JGT  tile1x1_sparse
-
-tile1x1_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	SUBQ    $+8, R8
-	JLE     tile1x1_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+32, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+32, SI
-	JMP     tile1x1_start
-
-tile1x1_done:
-	BLSRQ (SP), AX
-	JNE   tile1_row
-
-tile1_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_2:
-	CMPL Layer_Out+0(DX), $+16
-	JGT  tile2_row
-
-tile2_pair:
-	BLSRQ   AX, SI
-	JEQ     tile2_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x2_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS (DI), Y4
-	VMOVUPS 32(DI), Y5
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x2_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x2_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+64, R15, R15
-	VADDPS  (DI)(R15*1), Y2, Y2
-	VADDPS  32(DI)(R15*1), Y3, Y3
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+64, R15, R15
-	VADDPS  (DI)(R15*1), Y4, Y4
-	VADDPS  32(DI)(R15*1), Y5, Y5
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x2_lookup
-
-tile2x2_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x2_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x2_clamp
-
-tile2x2_dense:
-	VBROADCASTSS (R10), Y6
-	VBROADCASTSS (R11), Y7
-	VMOVUPS      64(R9), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMOVUPS      96(R9), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+64, R9
-	DECQ         R12
-	JNE          tile2x2_dense
-	JMP          tile2x2_clamp
-
-tile2x2_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y6, Y6, Y6
-
-tile2x2_mark:
-	VMOVUPS   (R10)(R15*4), Y7
-	VORPS     (R11)(R15*4), Y7, Y7
-	VCMPPS    $0x04, Y7, Y6, Y7
-	VMOVMSKPS Y7, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x2_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x2_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x2_visit
-	MOVQ      R13, R14
-
-tile2x2_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+64, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Y6
-	VBROADCASTSS (R11)(R13*4), Y7
-	VMOVUPS      64(R15), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMOVUPS      96(R15), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	BLSRQ        R14, R14
-	JNE          tile2x2_visit
-
-tile2x2_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+4096, R9
-	SUBQ $+64, R12
-	JGT  tile2x2_sparse
-
-tile2x2_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, (R10)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 32(R10)
-	SUBQ    $+16, R8
-	JLE     tile2x2_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+64, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+64, SI
-	JMP     tile2x2_start
-
-tile2x2_done:
-	BLSRQ (SP), AX
-	JNE   tile2_pair
-	JMP   tile2_done
-
-tile2_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x2_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x2_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x2_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+64, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x2_lookup
-
-tile1x2_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x2_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x2_clamp
-
-tile1x2_dense:
-	VBROADCASTSS (R10), Y4
-	VMULPS       64(R9), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(R9), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, R10
-	ADDQ         $+64, R9
-	DECQ         R11
-	JNE          tile1x2_dense
-	JMP          tile1x2_clamp
-
-tile1x2_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y4, Y4, Y4
-
-tile1x2_mark:
-	VMOVUPS   (R10)(R14*4), Y5
-	VCMPPS    $0x04, Y5, Y4, Y5
-	VMOVMSKPS Y5, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x2_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x2_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x2_visit
-	MOVQ      R12, R13
-
-tile1x2_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+64, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y4
-	VMULPS       64(R14), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(R14), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	BLSRQ        R13, R13
-	JNE          tile1x2_visit
-
-tile1x2_visited:
-	ADDQ $+256, R10
-	ADDQ $+4096, R9
-	SUBQ $+64, R11
-	JGT  tile1x2_sparse
-
-tile1x2_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	SUBQ    $+16, R8
-	JLE     tile1x2_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+64, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+64, SI
-	JMP     tile1x2_start
-
-tile1x2_done:
-	BLSRQ (SP), AX
-	JNE   tile2_row
-
-tile2_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_3:
-	CMPL BX, $0x04
-	JAE  tile_from_4
-	CMPL Layer_Out+0(DX), $+24
-	JGT  tile3_row
-
-tile3_pair:
-	BLSRQ   AX, SI
-	JEQ     tile3_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x3_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS (DI), Y5
-	VMOVUPS 32(DI), Y6
-	VMOVUPS 64(DI), Y7
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x3_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x3_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+96, R15, R15
-	VADDPS  (DI)(R15*1), Y2, Y2
-	VADDPS  32(DI)(R15*1), Y3, Y3
-	VADDPS  64(DI)(R15*1), Y4, Y4
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+96, R15, R15
-	VADDPS  (DI)(R15*1), Y5, Y5
-	VADDPS  32(DI)(R15*1), Y6, Y6
-	VADDPS  64(DI)(R15*1), Y7, Y7
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x3_lookup
-
-tile2x3_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x3_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x3_clamp
-
-tile2x3_dense:
-	VBROADCASTSS (R10), Y8
-	VBROADCASTSS (R11), Y9
-	VMOVUPS      96(R9), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMOVUPS      128(R9), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMOVUPS      160(R9), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+96, R9
-	DECQ         R12
-	JNE          tile2x3_dense
-	JMP          tile2x3_clamp
-
-tile2x3_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y8, Y8, Y8
-
-tile2x3_mark:
-	VMOVUPS   (R10)(R15*4), Y9
-	VORPS     (R11)(R15*4), Y9, Y9
-	VCMPPS    $0x04, Y9, Y8, Y9
-	VMOVMSKPS Y9, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x3_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x3_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x3_visit
-	MOVQ      R13, R14
-
-tile2x3_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+96, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Y8
-	VBROADCASTSS (R11)(R13*4), Y9
-	VMOVUPS      96(R15), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMOVUPS      128(R15), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMOVUPS      160(R15), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	BLSRQ        R14, R14
-	JNE          tile2x3_visit
-
-tile2x3_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+6144, R9
-	SUBQ $+64, R12
-	JGT  tile2x3_sparse
-
-tile2x3_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, (R10)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 32(R10)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 64(R10)
-	SUBQ    $+24, R8
-	JLE     tile2x3_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+96, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+96, SI
-	JMP     tile2x3_start
-
-tile2x3_done:
-	BLSRQ (SP), AX
-	JNE   tile3_pair
-	JMP   tile3_done
-
-tile3_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x3_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x3_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x3_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+96, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x3_lookup
-
-tile1x3_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x3_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x3_clamp
-
-tile1x3_dense:
-	VBROADCASTSS (R10), Y5
-	VMULPS       96(R9), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       128(R9), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       160(R9), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         $+4, R10
-	ADDQ         $+96, R9
-	DECQ         R11
-	JNE          tile1x3_dense
-	JMP          tile1x3_clamp
-
-tile1x3_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y5, Y5, Y5
-
-tile1x3_mark:
-	VMOVUPS   (R10)(R14*4), Y6
-	VCMPPS    $0x04, Y6, Y5, Y6
-	VMOVMSKPS Y6, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x3_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x3_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x3_visit
-	MOVQ      R12, R13
-
-tile1x3_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+96, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y5
-	VMULPS       96(R14), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       128(R14), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       160(R14), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	BLSRQ        R13, R13
-	JNE          tile1x3_visit
-
-tile1x3_visited:
-	ADDQ $+256, R10
-	ADDQ $+6144, R9
-	SUBQ $+64, R11
-	JGT  tile1x3_sparse
-
-tile1x3_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	SUBQ    $+24, R8
-	JLE     tile1x3_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+96, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+96, SI
-	JMP     tile1x3_start
-
-tile1x3_done:
-	BLSRQ (SP), AX
-	JNE   tile3_row
-
-tile3_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_4:
-	CMPL BX, $0x05
-	JAE  tile_from_5
-	CMPL Layer_Out+0(DX), $+32
-	JGT  tile4_row
-
-tile4_pair:
-	BLSRQ   AX, SI
-	JEQ     tile4_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x4_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS (DI), Y6
-	VMOVUPS 32(DI), Y7
-	VMOVUPS 64(DI), Y8
-	VMOVUPS 96(DI), Y9
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x4_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x4_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+128, R15, R15
-	VADDPS  (DI)(R15*1), Y2, Y2
-	VADDPS  32(DI)(R15*1), Y3, Y3
-	VADDPS  64(DI)(R15*1), Y4, Y4
-	VADDPS  96(DI)(R15*1), Y5, Y5
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+128, R15, R15
-	VADDPS  (DI)(R15*1), Y6, Y6
-	VADDPS  32(DI)(R15*1), Y7, Y7
-	VADDPS  64(DI)(R15*1), Y8, Y8
-	VADDPS  96(DI)(R15*1), Y9, Y9
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x4_lookup
-
-tile2x4_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x4_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x4_clamp
-
-tile2x4_dense:
-	VBROADCASTSS (R10), Y10
-	VBROADCASTSS (R11), Y11
-	VMOVUPS      128(R9), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
-	VMOVUPS      160(R9), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
-	VMOVUPS      192(R9), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y4, Y4
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
-	VMOVUPS      224(R9), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+128, R9
-	DECQ         R12
-	JNE          tile2x4_dense
-	JMP          tile2x4_clamp
-
-tile2x4_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y10, Y10, Y10
-
-tile2x4_mark:
-	VMOVUPS   (R10)(R15*4), Y11
-	VORPS     (R11)(R15*4), Y11, Y11
-	VCMPPS    $0x04, Y11, Y10, Y11
-	VMOVMSKPS Y11, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x4_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x4_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x4_visit
-	MOVQ      R13, R14
-
-tile2x4_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+128, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Y10
-	VBROADCASTSS (R11)(R13*4), Y11
-	VMOVUPS      128(R15), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
-	VMOVUPS      160(R15), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
-	VMOVUPS      192(R15), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y4, Y4
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
-	VMOVUPS      224(R15), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	BLSRQ        R14, R14
-	JNE          tile2x4_visit
-
-tile2x4_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+8192, R9
-	SUBQ $+64, R12
-	JGT  tile2x4_sparse
-
-tile2x4_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, (R10)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 32(R10)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 64(R10)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 96(R10)
-	SUBQ    $+32, R8
-	JLE     tile2x4_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+128, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+128, SI
-	JMP     tile2x4_start
-
-tile2x4_done:
-	BLSRQ (SP), AX
-	JNE   tile4_pair
-	JMP   tile4_done
-
-tile4_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x4_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x4_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x4_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+128, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x4_lookup
-
-tile1x4_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x4_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x4_clamp
-
-tile1x4_dense:
-	VBROADCASTSS (R10), Y6
-	VMULPS       128(R9), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       160(R9), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       192(R9), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       224(R9), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, R10
-	ADDQ         $+128, R9
-	DECQ         R11
-	JNE          tile1x4_dense
-	JMP          tile1x4_clamp
-
-tile1x4_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y6, Y6, Y6
-
-tile1x4_mark:
-	VMOVUPS   (R10)(R14*4), Y7
-	VCMPPS    $0x04, Y7, Y6, Y7
-	VMOVMSKPS Y7, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x4_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x4_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x4_visit
-	MOVQ      R12, R13
-
-tile1x4_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+128, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y6
-	VMULPS       128(R14), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       160(R14), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       192(R14), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       224(R14), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	BLSRQ        R13, R13
-	JNE          tile1x4_visit
-
-tile1x4_visited:
-	ADDQ $+256, R10
-	ADDQ $+8192, R9
-	SUBQ $+64, R11
-	JGT  tile1x4_sparse
-
-tile1x4_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	SUBQ    $+32, R8
-	JLE     tile1x4_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+128, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+128, SI
-	JMP     tile1x4_start
-
-tile1x4_done:
-	BLSRQ (SP), AX
-	JNE   tile4_row
-
-tile4_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_5:
-	CMPL Layer_Out+0(DX), $+40
-	JGT  tile5_row
-
-tile5_pair:
-	BLSRQ   AX, SI
-	JEQ     tile5_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x5_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS (DI), Y7
-	VMOVUPS 32(DI), Y8
-	VMOVUPS 64(DI), Y9
-	VMOVUPS 96(DI), Y10
-	VMOVUPS 128(DI), Y11
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x5_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x5_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+160, R15, R15
-	VADDPS  (DI)(R15*1), Y2, Y2
-	VADDPS  32(DI)(R15*1), Y3, Y3
-	VADDPS  64(DI)(R15*1), Y4, Y4
-	VADDPS  96(DI)(R15*1), Y5, Y5
-	VADDPS  128(DI)(R15*1), Y6, Y6
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+160, R15, R15
-	VADDPS  (DI)(R15*1), Y7, Y7
-	VADDPS  32(DI)(R15*1), Y8, Y8
-	VADDPS  64(DI)(R15*1), Y9, Y9
-	VADDPS  96(DI)(R15*1), Y10, Y10
-	VADDPS  128(DI)(R15*1), Y11, Y11
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x5_lookup
-
-tile2x5_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x5_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x5_clamp
-
-tile2x5_dense:
-	VBROADCASTSS (R10), Y12
-	VBROADCASTSS (R11), Y13
-	VMOVUPS      160(R9), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y2, Y2
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y7, Y7
-	VMOVUPS      192(R9), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y3, Y3
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y8, Y8
-	VMOVUPS      224(R9), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y4, Y4
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMOVUPS      256(R9), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y5, Y5
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMOVUPS      288(R9), Y14
-	VMULPS       Y14, Y12, Y12
-	VADDPS       Y12, Y6, Y6
-	VMULPS       Y14, Y13, Y12
-	VADDPS       Y12, Y11, Y11
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+160, R9
-	DECQ         R12
-	JNE          tile2x5_dense
-	JMP          tile2x5_clamp
-
-tile2x5_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y12, Y12, Y12
-
-tile2x5_mark:
-	VMOVUPS   (R10)(R15*4), Y13
-	VORPS     (R11)(R15*4), Y13, Y13
-	VCMPPS    $0x04, Y13, Y12, Y13
-	VMOVMSKPS Y13, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x5_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x5_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x5_visit
-	MOVQ      R13, R14
-
-tile2x5_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+160, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Y12
-	VBROADCASTSS (R11)(R13*4), Y13
-	VMOVUPS      160(R15), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y2, Y2
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y7, Y7
-	VMOVUPS      192(R15), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y3, Y3
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y8, Y8
-	VMOVUPS      224(R15), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y4, Y4
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMOVUPS      256(R15), Y14
-	VMULPS       Y14, Y12, Y15
-	VADDPS       Y15, Y5, Y5
-	VMULPS       Y14, Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMOVUPS      288(R15), Y14
-	VMULPS       Y14, Y12, Y12
-	VADDPS       Y12, Y6, Y6
-	VMULPS       Y14, Y13, Y12
-	VADDPS       Y12, Y11, Y11
-	BLSRQ        R14, R14
-	JNE          tile2x5_visit
-
-tile2x5_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+10240, R9
-	SUBQ $+64, R12
-	JGT  tile2x5_sparse
-
-tile2x5_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, (R10)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 32(R10)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 64(R10)
-	VMAXPS  Y10, Y0, Y10
-	VMINPS  Y10, Y1, Y10
-	VMOVUPS Y10, 96(R10)
-	VMAXPS  Y11, Y0, Y11
-	VMINPS  Y11, Y1, Y11
-	VMOVUPS Y11, 128(R10)
-	SUBQ    $+40, R8
-	JLE     tile2x5_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+160, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+160, SI
-	JMP     tile2x5_start
-
-tile2x5_done:
-	BLSRQ (SP), AX
-	JNE   tile5_pair
-	JMP   tile5_done
-
-tile5_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x5_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x5_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x5_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+160, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x5_lookup
-
-tile1x5_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x5_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x5_clamp
-
-tile1x5_dense:
-	VBROADCASTSS (R10), Y7
-	VMULPS       160(R9), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       192(R9), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       224(R9), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       256(R9), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       288(R9), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         $+4, R10
-	ADDQ         $+160, R9
-	DECQ         R11
-	JNE          tile1x5_dense
-	JMP          tile1x5_clamp
-
-tile1x5_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y7, Y7, Y7
-
-tile1x5_mark:
-	VMOVUPS   (R10)(R14*4), Y8
-	VCMPPS    $0x04, Y8, Y7, Y8
-	VMOVMSKPS Y8, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x5_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x5_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x5_visit
-	MOVQ      R12, R13
-
-tile1x5_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+160, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y7
-	VMULPS       160(R14), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       192(R14), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       224(R14), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       256(R14), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       288(R14), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	BLSRQ        R13, R13
-	JNE          tile1x5_visit
-
-tile1x5_visited:
-	ADDQ $+256, R10
-	ADDQ $+10240, R9
-	SUBQ $+64, R11
-	JGT  tile1x5_sparse
-
-tile1x5_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	SUBQ    $+40, R8
-	JLE     tile1x5_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+160, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+160, SI
-	JMP     tile1x5_start
-
-tile1x5_done:
-	BLSRQ (SP), AX
-	JNE   tile5_row
-
-tile5_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_6:
-	CMPL BX, $0x09
-	JAE  tile_from_9
-	CMPL BX, $0x07
-	JAE  tile_from_7
-
-tile6_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x6_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x6_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x6_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+192, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x6_lookup
-
-tile1x6_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x6_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x6_clamp
-
-tile1x6_dense:
-	VBROADCASTSS (R10), Y8
-	VMULPS       192(R9), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       224(R9), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       256(R9), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       288(R9), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       320(R9), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       352(R9), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	ADDQ         $+192, R9
-	DECQ         R11
-	JNE          tile1x6_dense
-	JMP          tile1x6_clamp
-
-tile1x6_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y8, Y8, Y8
-
-tile1x6_mark:
-	VMOVUPS   (R10)(R14*4), Y9
-	VCMPPS    $0x04, Y9, Y8, Y9
-	VMOVMSKPS Y9, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x6_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x6_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x6_visit
-	MOVQ      R12, R13
-
-tile1x6_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+192, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y8
-	VMULPS       192(R14), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       224(R14), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       256(R14), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       288(R14), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       320(R14), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       352(R14), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	BLSRQ        R13, R13
-	JNE          tile1x6_visit
-
-tile1x6_visited:
-	ADDQ $+256, R10
-	ADDQ $+12288, R9
-	SUBQ $+64, R11
-	JGT  tile1x6_sparse
-
-tile1x6_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	SUBQ    $+48, R8
-	JLE     tile1x6_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+192, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+192, SI
-	JMP     tile1x6_start
-
-tile1x6_done:
-	BLSRQ (SP), AX
-	JNE   tile6_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
-	VZEROUPPER
-	RET
-
-tile_from_7:
-	CMPL BX, $0x08
-	JAE  tile_from_8
-
-tile7_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x7_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	VMOVUPS 192(DI), Y8
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x7_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x7_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+224, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	VADDPS  192(DI)(R14*1), Y8, Y8
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x7_lookup
-
-tile1x7_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x7_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x7_clamp
-
-tile1x7_dense:
-	VBROADCASTSS (R10), Y9
-	VMULPS       224(R9), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       256(R9), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       288(R9), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       320(R9), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       352(R9), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       384(R9), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       416(R9), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         $+4, R10
-	ADDQ         $+224, R9
-	DECQ         R11
-	JNE          tile1x7_dense
-	JMP          tile1x7_clamp
-
-tile1x7_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y9, Y9, Y9
-
-tile1x7_mark:
-	VMOVUPS   (R10)(R14*4), Y10
-	VCMPPS    $0x04, Y10, Y9, Y10
-	VMOVMSKPS Y10, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x7_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x7_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x7_visit
-	MOVQ      R12, R13
-
-tile1x7_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+224, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y9
-	VMULPS       224(R14), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       256(R14), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       288(R14), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       320(R14), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       352(R14), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       384(R14), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       416(R14), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	BLSRQ        R13, R13
-	JNE          tile1x7_visit
-
-tile1x7_visited:
-	ADDQ $+256, R10
-	ADDQ $+14336, R9
-	SUBQ $+64, R11
-	JGT  tile1x7_sparse
-
-tile1x7_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 192(R9)
-	SUBQ    $+56, R8
-	JLE     tile1x7_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+224, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+224, SI
-	JMP     tile1x7_start
-
-tile1x7_done:
-	BLSRQ (SP), AX
-	JNE   tile7_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
-	VZEROUPPER
-	RET
-
-tile_from_8:
-tile8_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x8_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	VMOVUPS 192(DI), Y8
-	VMOVUPS 224(DI), Y9
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x8_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x8_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+256, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	VADDPS  192(DI)(R14*1), Y8, Y8
-	VADDPS  224(DI)(R14*1), Y9, Y9
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x8_lookup
-
-tile1x8_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x8_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x8_clamp
-
-tile1x8_dense:
-	VBROADCASTSS (R10), Y10
-	VMULPS       256(R9), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       288(R9), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       320(R9), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       352(R9), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       384(R9), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       416(R9), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       448(R9), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       480(R9), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         $+4, R10
-	ADDQ         $+256, R9
-	DECQ         R11
-	JNE          tile1x8_dense
-	JMP          tile1x8_clamp
-
-tile1x8_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y10, Y10, Y10
-
-tile1x8_mark:
-	VMOVUPS   (R10)(R14*4), Y11
-	VCMPPS    $0x04, Y11, Y10, Y11
-	VMOVMSKPS Y11, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x8_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x8_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x8_visit
-	MOVQ      R12, R13
-
-tile1x8_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+256, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y10
-	VMULPS       256(R14), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       288(R14), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       320(R14), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       352(R14), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       384(R14), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       416(R14), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       448(R14), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       480(R14), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	BLSRQ        R13, R13
-	JNE          tile1x8_visit
-
-tile1x8_visited:
-	ADDQ $+256, R10
-	ADDQ $+16384, R9
-	SUBQ $+64, R11
-	JGT  tile1x8_sparse
-
-tile1x8_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 192(R9)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 224(R9)
-	SUBQ    $+64, R8
-	JLE     tile1x8_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+256, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+256, SI
-	JMP     tile1x8_start
-
-tile1x8_done:
-	BLSRQ (SP), AX
-	JNE   tile8_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
-	VZEROUPPER
-	RET
-
-tile_from_9:
-	CMPL BX, $0x0b
-	JAE  tile_from_11
-	CMPL BX, $0x0a
-	JAE  tile_from_10
-
-tile9_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x9_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	VMOVUPS 192(DI), Y8
-	VMOVUPS 224(DI), Y9
-	VMOVUPS 256(DI), Y10
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x9_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x9_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+288, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	VADDPS  192(DI)(R14*1), Y8, Y8
-	VADDPS  224(DI)(R14*1), Y9, Y9
-	VADDPS  256(DI)(R14*1), Y10, Y10
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x9_lookup
-
-tile1x9_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x9_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x9_clamp
-
-tile1x9_dense:
-	VBROADCASTSS (R10), Y11
-	VMULPS       288(R9), Y11, Y12
-	VADDPS       Y12, Y2, Y2
-	VMULPS       320(R9), Y11, Y12
-	VADDPS       Y12, Y3, Y3
-	VMULPS       352(R9), Y11, Y12
-	VADDPS       Y12, Y4, Y4
-	VMULPS       384(R9), Y11, Y12
-	VADDPS       Y12, Y5, Y5
-	VMULPS       416(R9), Y11, Y12
-	VADDPS       Y12, Y6, Y6
-	VMULPS       448(R9), Y11, Y12
-	VADDPS       Y12, Y7, Y7
-	VMULPS       480(R9), Y11, Y12
-	VADDPS       Y12, Y8, Y8
-	VMULPS       512(R9), Y11, Y12
-	VADDPS       Y12, Y9, Y9
-	VMULPS       544(R9), Y11, Y11
-	VADDPS       Y11, Y10, Y10
-	ADDQ         $+4, R10
-	ADDQ         $+288, R9
-	DECQ         R11
-	JNE          tile1x9_dense
-	JMP          tile1x9_clamp
-
-tile1x9_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y11, Y11, Y11
-
-tile1x9_mark:
-	VMOVUPS   (R10)(R14*4), Y12
-	VCMPPS    $0x04, Y12, Y11, Y12
-	VMOVMSKPS Y12, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x9_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x9_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x9_visit
-	MOVQ      R12, R13
-
-tile1x9_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+288, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y11
-	VMULPS       288(R14), Y11, Y12
-	VADDPS       Y12, Y2, Y2
-	VMULPS       320(R14), Y11, Y12
-	VADDPS       Y12, Y3, Y3
-	VMULPS       352(R14), Y11, Y12
-	VADDPS       Y12, Y4, Y4
-	VMULPS       384(R14), Y11, Y12
-	VADDPS       Y12, Y5, Y5
-	VMULPS       416(R14), Y11, Y12
-	VADDPS       Y12, Y6, Y6
-	VMULPS       448(R14), Y11, Y12
-	VADDPS       Y12, Y7, Y7
-	VMULPS       480(R14), Y11, Y12
-	VADDPS       Y12, Y8, Y8
-	VMULPS       512(R14), Y11, Y12
-	VADDPS       Y12, Y9, Y9
-	VMULPS       544(R14), Y11, Y11
-	VADDPS       Y11, Y10, Y10
-	BLSRQ        R13, R13
-	JNE          tile1x9_visit
-
-tile1x9_visited:
-	ADDQ $+256, R10
-	ADDQ $+18432, R9
-	SUBQ $+64, R11
-	JGT  tile1x9_sparse
-
-tile1x9_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 192(R9)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 224(R9)
-	VMAXPS  Y10, Y0, Y10
-	VMINPS  Y10, Y1, Y10
-	VMOVUPS Y10, 256(R9)
-	SUBQ    $+72, R8
-	JLE     tile1x9_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+288, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+288, SI
-	JMP     tile1x9_start
-
-tile1x9_done:
-	BLSRQ (SP), AX
-	JNE   tile9_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
-	VZEROUPPER
-	RET
-
-tile_from_10:
-tile10_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x10_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	VMOVUPS 192(DI), Y8
-	VMOVUPS 224(DI), Y9
-	VMOVUPS 256(DI), Y10
-	VMOVUPS 288(DI), Y11
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x10_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x10_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+320, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	VADDPS  192(DI)(R14*1), Y8, Y8
-	VADDPS  224(DI)(R14*1), Y9, Y9
-	VADDPS  256(DI)(R14*1), Y10, Y10
-	VADDPS  288(DI)(R14*1), Y11, Y11
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x10_lookup
-
-tile1x10_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x10_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x10_clamp
-
-tile1x10_dense:
-	VBROADCASTSS (R10), Y12
-	VMULPS       320(R9), Y12, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       352(R9), Y12, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       384(R9), Y12, Y13
-	VADDPS       Y13, Y4, Y4
-	VMULPS       416(R9), Y12, Y13
-	VADDPS       Y13, Y5, Y5
-	VMULPS       448(R9), Y12, Y13
-	VADDPS       Y13, Y6, Y6
-	VMULPS       480(R9), Y12, Y13
-	VADDPS       Y13, Y7, Y7
-	VMULPS       512(R9), Y12, Y13
-	VADDPS       Y13, Y8, Y8
-	VMULPS       544(R9), Y12, Y13
-	VADDPS       Y13, Y9, Y9
-	VMULPS       576(R9), Y12, Y13
-	VADDPS       Y13, Y10, Y10
-	VMULPS       608(R9), Y12, Y12
-	VADDPS       Y12, Y11, Y11
-	ADDQ         $+4, R10
-	ADDQ         $+320, R9
-	DECQ         R11
-	JNE          tile1x10_dense
-	JMP          tile1x10_clamp
-
-tile1x10_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y12, Y12, Y12
-
-tile1x10_mark:
-	VMOVUPS   (R10)(R14*4), Y13
-	VCMPPS    $0x04, Y13, Y12, Y13
-	VMOVMSKPS Y13, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x10_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x10_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x10_visit
-	MOVQ      R12, R13
-
-tile1x10_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+320, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y12
-	VMULPS       320(R14), Y12, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       352(R14), Y12, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       384(R14), Y12, Y13
-	VADDPS       Y13, Y4, Y4
-	VMULPS       416(R14), Y12, Y13
-	VADDPS       Y13, Y5, Y5
-	VMULPS       448(R14), Y12, Y13
-	VADDPS       Y13, Y6, Y6
-	VMULPS       480(R14), Y12, Y13
-	VADDPS       Y13, Y7, Y7
-	VMULPS       512(R14), Y12, Y13
-	VADDPS       Y13, Y8, Y8
-	VMULPS       544(R14), Y12, Y13
-	VADDPS       Y13, Y9, Y9
-	VMULPS       576(R14), Y12, Y13
-	VADDPS       Y13, Y10, Y10
-	VMULPS       608(R14), Y12, Y12
-	VADDPS       Y12, Y11, Y11
-	BLSRQ        R13, R13
-	JNE          tile1x10_visit
-
-tile1x10_visited:
-	ADDQ $+256, R10
-	ADDQ $+20480, R9
-	SUBQ $+64, R11
-	JGT  tile1x10_sparse
-
-tile1x10_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 192(R9)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 224(R9)
-	VMAXPS  Y10, Y0, Y10
-	VMINPS  Y10, Y1, Y10
-	VMOVUPS Y10, 256(R9)
-	VMAXPS  Y11, Y0, Y11
-	VMINPS  Y11, Y1, Y11
-	VMOVUPS Y11, 288(R9)
-	SUBQ    $+80, R8
-	JLE     tile1x10_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+320, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+320, SI
-	JMP     tile1x10_start
-
-tile1x10_done:
-	BLSRQ (SP), AX
-	JNE   tile10_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
-	VZEROUPPER
-	RET
-
-tile_from_11:
-	CMPL BX, $0x0c
-	JAE  tile_from_12
-
-tile11_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x11_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	VMOVUPS 192(DI), Y8
-	VMOVUPS 224(DI), Y9
-	VMOVUPS 256(DI), Y10
-	VMOVUPS 288(DI), Y11
-	VMOVUPS 320(DI), Y12
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x11_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x11_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+352, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	VADDPS  192(DI)(R14*1), Y8, Y8
-	VADDPS  224(DI)(R14*1), Y9, Y9
-	VADDPS  256(DI)(R14*1), Y10, Y10
-	VADDPS  288(DI)(R14*1), Y11, Y11
-	VADDPS  320(DI)(R14*1), Y12, Y12
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x11_lookup
-
-tile1x11_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x11_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x11_clamp
-
-tile1x11_dense:
-	VBROADCASTSS (R10), Y13
-	VMULPS       352(R9), Y13, Y14
-	VADDPS       Y14, Y2, Y2
-	VMULPS       384(R9), Y13, Y14
-	VADDPS       Y14, Y3, Y3
-	VMULPS       416(R9), Y13, Y14
-	VADDPS       Y14, Y4, Y4
-	VMULPS       448(R9), Y13, Y14
-	VADDPS       Y14, Y5, Y5
-	VMULPS       480(R9), Y13, Y14
-	VADDPS       Y14, Y6, Y6
-	VMULPS       512(R9), Y13, Y14
-	VADDPS       Y14, Y7, Y7
-	VMULPS       544(R9), Y13, Y14
-	VADDPS       Y14, Y8, Y8
-	VMULPS       576(R9), Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMULPS       608(R9), Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMULPS       640(R9), Y13, Y14
-	VADDPS       Y14, Y11, Y11
-	VMULPS       672(R9), Y13, Y13
-	VADDPS       Y13, Y12, Y12
-	ADDQ         $+4, R10
-	ADDQ         $+352, R9
-	DECQ         R11
-	JNE          tile1x11_dense
-	JMP          tile1x11_clamp
-
-tile1x11_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y13, Y13, Y13
-
-tile1x11_mark:
-	VMOVUPS   (R10)(R14*4), Y14
-	VCMPPS    $0x04, Y14, Y13, Y14
-	VMOVMSKPS Y14, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x11_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x11_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x11_visit
-	MOVQ      R12, R13
-
-tile1x11_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+352, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y13
-	VMULPS       352(R14), Y13, Y14
-	VADDPS       Y14, Y2, Y2
-	VMULPS       384(R14), Y13, Y14
-	VADDPS       Y14, Y3, Y3
-	VMULPS       416(R14), Y13, Y14
-	VADDPS       Y14, Y4, Y4
-	VMULPS       448(R14), Y13, Y14
-	VADDPS       Y14, Y5, Y5
-	VMULPS       480(R14), Y13, Y14
-	VADDPS       Y14, Y6, Y6
-	VMULPS       512(R14), Y13, Y14
-	VADDPS       Y14, Y7, Y7
-	VMULPS       544(R14), Y13, Y14
-	VADDPS       Y14, Y8, Y8
-	VMULPS       576(R14), Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMULPS       608(R14), Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMULPS       640(R14), Y13, Y14
-	VADDPS       Y14, Y11, Y11
-	VMULPS       672(R14), Y13, Y13
-	VADDPS       Y13, Y12, Y12
-	BLSRQ        R13, R13
-	JNE          tile1x11_visit
-
-tile1x11_visited:
-	ADDQ $+256, R10
-	ADDQ $+22528, R9
-	SUBQ $+64, R11
-	JGT  tile1x11_sparse
-
-tile1x11_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 192(R9)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 224(R9)
-	VMAXPS  Y10, Y0, Y10
-	VMINPS  Y10, Y1, Y10
-	VMOVUPS Y10, 256(R9)
-	VMAXPS  Y11, Y0, Y11
-	VMINPS  Y11, Y1, Y11
-	VMOVUPS Y11, 288(R9)
-	VMAXPS  Y12, Y0, Y12
-	VMINPS  Y12, Y1, Y12
-	VMOVUPS Y12, 320(R9)
-	SUBQ    $+88, R8
-	JLE     tile1x11_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+352, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+352, SI
-	JMP     tile1x11_start
-
-tile1x11_done:
-	BLSRQ (SP), AX
-	JNE   tile11_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
-	VZEROUPPER
-	RET
-
-tile_from_12:
-tile12_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x12_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS 32(DI), Y3
-	VMOVUPS 64(DI), Y4
-	VMOVUPS 96(DI), Y5
-	VMOVUPS 128(DI), Y6
-	VMOVUPS 160(DI), Y7
-	VMOVUPS 192(DI), Y8
-	VMOVUPS 224(DI), Y9
-	VMOVUPS 256(DI), Y10
-	VMOVUPS 288(DI), Y11
-	VMOVUPS 320(DI), Y12
-	VMOVUPS 352(DI), Y13
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x12_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x12_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+384, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	VADDPS  32(DI)(R14*1), Y3, Y3
-	VADDPS  64(DI)(R14*1), Y4, Y4
-	VADDPS  96(DI)(R14*1), Y5, Y5
-	VADDPS  128(DI)(R14*1), Y6, Y6
-	VADDPS  160(DI)(R14*1), Y7, Y7
-	VADDPS  192(DI)(R14*1), Y8, Y8
-	VADDPS  224(DI)(R14*1), Y9, Y9
-	VADDPS  256(DI)(R14*1), Y10, Y10
-	VADDPS  288(DI)(R14*1), Y11, Y11
-	VADDPS  320(DI)(R14*1), Y12, Y12
-	VADDPS  352(DI)(R14*1), Y13, Y13
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x12_lookup
-
-tile1x12_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x12_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x12_clamp
-
-tile1x12_dense:
-	VBROADCASTSS (R10), Y14
-	VMULPS       384(R9), Y14, Y15
-	VADDPS       Y15, Y2, Y2
-	VMULPS       416(R9), Y14, Y15
-	VADDPS       Y15, Y3, Y3
-	VMULPS       448(R9), Y14, Y15
-	VADDPS       Y15, Y4, Y4
-	VMULPS       480(R9), Y14, Y15
-	VADDPS       Y15, Y5, Y5
-	VMULPS       512(R9), Y14, Y15
-	VADDPS       Y15, Y6, Y6
-	VMULPS       544(R9), Y14, Y15
-	VADDPS       Y15, Y7, Y7
-	VMULPS       576(R9), Y14, Y15
-	VADDPS       Y15, Y8, Y8
-	VMULPS       608(R9), Y14, Y15
-	VADDPS       Y15, Y9, Y9
-	VMULPS       640(R9), Y14, Y15
-	VADDPS       Y15, Y10, Y10
-	VMULPS       672(R9), Y14, Y15
-	VADDPS       Y15, Y11, Y11
-	VMULPS       704(R9), Y14, Y15
-	VADDPS       Y15, Y12, Y12
-	VMULPS       736(R9), Y14, Y14
-	VADDPS       Y14, Y13, Y13
-	ADDQ         $+4, R10
-	ADDQ         $+384, R9
-	DECQ         R11
-	JNE          tile1x12_dense
-	JMP          tile1x12_clamp
-
-tile1x12_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y14, Y14, Y14
-
-tile1x12_mark:
-	VMOVUPS   (R10)(R14*4), Y15
-	VCMPPS    $0x04, Y15, Y14, Y15
-	VMOVMSKPS Y15, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x12_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x12_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x12_visit
-	MOVQ      R12, R13
-
-tile1x12_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+384, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Y14
-	VMULPS       384(R14), Y14, Y15
-	VADDPS       Y15, Y2, Y2
-	VMULPS       416(R14), Y14, Y15
-	VADDPS       Y15, Y3, Y3
-	VMULPS       448(R14), Y14, Y15
-	VADDPS       Y15, Y4, Y4
-	VMULPS       480(R14), Y14, Y15
-	VADDPS       Y15, Y5, Y5
-	VMULPS       512(R14), Y14, Y15
-	VADDPS       Y15, Y6, Y6
-	VMULPS       544(R14), Y14, Y15
-	VADDPS       Y15, Y7, Y7
-	VMULPS       576(R14), Y14, Y15
-	VADDPS       Y15, Y8, Y8
-	VMULPS       608(R14), Y14, Y15
-	VADDPS       Y15, Y9, Y9
-	VMULPS       640(R14), Y14, Y15
-	VADDPS       Y15, Y10, Y10
-	VMULPS       672(R14), Y14, Y15
-	VADDPS       Y15, Y11, Y11
-	VMULPS       704(R14), Y14, Y15
-	VADDPS       Y15, Y12, Y12
-	VMULPS       736(R14), Y14, Y14
-	VADDPS       Y14, Y13, Y13
-	BLSRQ        R13, R13
-	JNE          tile1x12_visit
-
-tile1x12_visited:
-	ADDQ $+256, R10
-	ADDQ $+24576, R9
-	SUBQ $+64, R11
-	JGT  tile1x12_sparse
-
-tile1x12_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 32(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 64(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 96(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 128(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 160(R9)
-	VMAXPS  Y8, Y0, Y8
-	VMINPS  Y8, Y1, Y8
-	VMOVUPS Y8, 192(R9)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 224(R9)
-	VMAXPS  Y10, Y0, Y10
-	VMINPS  Y10, Y1, Y10
-	VMOVUPS Y10, 256(R9)
-	VMAXPS  Y11, Y0, Y11
-	VMINPS  Y11, Y1, Y11
-	VMOVUPS Y11, 288(R9)
-	VMAXPS  Y12, Y0, Y12
-	VMINPS  Y12, Y1, Y12
-	VMOVUPS Y12, 320(R9)
-	VMAXPS  Y13, Y0, Y13
-	VMINPS  Y13, Y1, Y13
-	VMOVUPS Y13, 352(R9)
-	SUBQ    $+96, R8
-	JLE     tile1x12_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+384, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+384, SI
-	JMP     tile1x12_start
-
-tile1x12_done:
-	BLSRQ (SP), AX
-	JNE   tile12_row
-	ADDQ  $+144, DX
-	CMPQ  DX, 24(SP)
-	JNE   layer
+	MOVQ         row_base+0(FP), AX
+	MOVQ         row_len+8(FP), CX
+	LEAQ         -1(CX), DX
+	ANDQ         $-8, DX
+	VBROADCASTSS (AX), Y0
+	NEGQ         CX
+	ANDQ         $+7, CX
+	LEAQ         tailMasks<>+0(SB), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	VBLENDVPS    Y1, (AX)(DX*4), Y0, Y1
+	VMAXPS       Y0, Y1, Y0
+	MOVQ         DX, CX
+	JMP          next
+
+vector:
+	VMOVUPS (AX)(CX*4), Y1
+	VMAXPS  Y0, Y1, Y0
+
+next:
+	SUBQ       $+8, CX
+	JGE        vector
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	XORL       CX, CX
+
+find:
+	VCMPPS    $0x00, (AX)(DX*4), Y0, Y1
+	VMOVMSKPS Y1, BX
+	TZCNTL    BX, BX
+	LEAQ      (DX)(BX*1), BX
+	CMOVQCC   BX, CX
+	SUBQ      $+8, DX
+	JGE       find
+	MOVQ      CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -5961,6 +5174,4777 @@ rows:
 	VZEROUPPER
 	RET
 
+// func rowAVX2(s *byte, memory *byte, first int)
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
+TEXT ·rowAVX2(SB), NOSPLIT, $16-24
+	MOVQ         s+0(FP), AX
+	MOVQ         Network_Layers+0(AX), CX
+	IMUL3Q       $+152, Network_Layers+8(AX), DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+	MOVQ         Network_Columns+0(AX), DX
+	IMUL3Q       $+96, Network_Columns+8(AX), AX
+	ADDQ         DX, AX
+	CMPQ         DX, AX
+	JEQ          layer
+	MOVQ         memory+8(FP), BX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         AX, 8(SP)
+	VBROADCASTSS bits7f800000<>+0(SB), Y1
+
+column:
+	MOVLQSX    Column_Src+Buffer_Offset+0(DX), AX
+	ADDQ       BX, AX
+	MOVLQSX    Column_Stride+0(DX), SI
+	IMULQ      first+16(FP), SI
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), DI
+	TESTQ      DI, DI
+	JNE        bucketed
+	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
+	JNE        floats
+	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), DI
+	ADDQ       BX, DI
+	VCVTSI2SSQ (AX)(SI*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (DI)
+	ADDQ       $+96, DX
+	CMPQ       DX, 8(SP)
+	JNE        column
+	JMP        layer
+
+floats:
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
+	CMPQ    DI, $+1
+	JNE     vector
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), DI
+	ADDQ    BX, DI
+	VMOVSS  (AX)(SI*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (DI)
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector:
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
+	ADDQ    BX, R8
+
+vector_copy:
+	VMOVUPS (AX)(SI*1), X2
+	VMOVUPS X2, (R8)
+	SUBQ    $+4, DI
+	JGT     vector_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector_more:
+	ADDQ $+16, AX
+	ADDQ $+16, R8
+	JMP  vector_copy
+
+bucketed:
+	VBROADCASTSS (AX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
+	JNE          search
+	VCVTSI2SSQ   (AX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+
+search:
+	MOVQ      Column_Buckets+Buckets_Keys+0(DX), AX
+	VCMPPS    $0x0d, (AX), Y2, Y3
+	VCMPPS    $0x0d, 32(AX), Y2, Y4
+	VCMPPS    $0x0d, 64(AX), Y2, Y5
+	VCMPPS    $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW Y4, Y3, Y3
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSWB Y5, Y3, Y3
+	VPMOVMSKB Y3, SI
+	POPCNTL   SI, SI
+	DECQ      DI
+	JEQ       found
+	MOVQ      $+128, R8
+
+descend:
+	ADDQ      R8, AX
+	SHLQ      $0x05, R8
+	SHLQ      $0x05, SI
+	VCMPPS    $0x0d, (AX)(SI*4), Y2, Y3
+	VCMPPS    $0x0d, 32(AX)(SI*4), Y2, Y4
+	VCMPPS    $0x0d, 64(AX)(SI*4), Y2, Y5
+	VCMPPS    $0x0d, 96(AX)(SI*4), Y2, Y6
+	VPACKSSDW Y4, Y3, Y3
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSWB Y5, Y3, Y3
+	VPMOVMSKB Y3, R9
+	POPCNTL   R9, R9
+	ADDQ      R9, SI
+	DECQ      DI
+	JNE       descend
+
+found:
+	MOVQ    Column_Table+0(DX), AX
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
+	IMULQ   DI, SI
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
+	ADDQ    BX, R8
+
+table_copy:
+	VMOVUPS (AX)(SI*4), X2
+	VMOVUPS X2, (R8)
+	SUBQ    $+4, DI
+	JGT     table_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+table_more:
+	ADDQ $+16, AX
+	ADDQ $+16, R8
+	JMP  table_copy
+
+layer:
+	CMPB Layer_Form+0(CX), $0x03
+	JEQ  dot
+	CMPB Layer_Form+0(CX), $0x02
+	JEQ  strips
+	XORL AX, AX
+
+tile:
+	MOVQ    Layer_Weights+0(CX), DX
+	MOVLQSX Layer_Out+0(CX), BX
+	ADDQ    $+15, BX
+	ANDQ    $-16, BX
+	SHLQ    $0x02, BX
+	LEAQ    (DX)(AX*4), DX
+	MOVLQSX Layer_Out+0(CX), SI
+	ADDQ    $+7, SI
+	SUBQ    AX, SI
+	SHRQ    $0x03, SI
+	CMPL    SI, $0x06
+	JAE     tile_from_6
+	CMPL    SI, $0x03
+	JAE     tile_from_3
+	CMPL    SI, $0x02
+	JAE     tile_from_2
+	VMOVUPS (DX), Y0
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile1_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile1_compared
+
+tile1_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile1_compare
+
+tile1_compared:
+	CMPQ SI, R9
+	JEQ  tile1_lookup0_done
+
+tile1_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile1_lookup0
+
+tile1_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile1_inputs
+
+tile1_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	BLSRQ   R10, R10
+	JNE     tile1_unusual
+
+tile1_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile1_group
+	JMP     tile1_rest
+
+tile1_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile1_rest
+
+tile1_group:
+	TESTL R8, R8
+	JEQ   tile1_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile1_skip
+
+tile1_add:
+	VBROADCASTSS (SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile1_group
+
+tile1_rest:
+	ADDQ $+4, DI
+	JEQ  tile1_clamp
+
+tile1_single:
+	VBROADCASTSS (SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile1_single
+
+tile1_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y1
+	VBROADCASTSS Layer_Hi+0(CX), Y2
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (DX)(AX*4)
+	JMP          next_layer
+
+tile_from_2:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile2_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile2_compared
+
+tile2_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile2_compare
+
+tile2_compared:
+	CMPQ SI, R9
+	JEQ  tile2_lookup0_done
+
+tile2_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile2_lookup0
+
+tile2_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile2_inputs
+
+tile2_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	BLSRQ   R10, R10
+	JNE     tile2_unusual
+
+tile2_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile2_group
+	JMP     tile2_rest
+
+tile2_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile2_rest
+
+tile2_group:
+	TESTL R8, R8
+	JEQ   tile2_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile2_skip
+
+tile2_add:
+	VBROADCASTSS (SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile2_group
+
+tile2_rest:
+	ADDQ $+4, DI
+	JEQ  tile2_clamp
+
+tile2_single:
+	VBROADCASTSS (SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile2_single
+
+tile2_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_3:
+	CMPL    SI, $0x04
+	JAE     tile_from_4
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile3_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile3_compared
+
+tile3_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile3_compare
+
+tile3_compared:
+	CMPQ SI, R9
+	JEQ  tile3_lookup0_done
+
+tile3_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile3_lookup0
+
+tile3_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile3_inputs
+
+tile3_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	BLSRQ   R10, R10
+	JNE     tile3_unusual
+
+tile3_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile3_group
+	JMP     tile3_rest
+
+tile3_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile3_rest
+
+tile3_group:
+	TESTL R8, R8
+	JEQ   tile3_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile3_skip
+
+tile3_add:
+	VBROADCASTSS (SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile3_group
+
+tile3_rest:
+	ADDQ $+4, DI
+	JEQ  tile3_clamp
+
+tile3_single:
+	VBROADCASTSS (SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile3_single
+
+tile3_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y3
+	VBROADCASTSS Layer_Hi+0(CX), Y4
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_4:
+	CMPL    SI, $0x05
+	JAE     tile_from_5
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile4_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile4_compared
+
+tile4_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile4_compare
+
+tile4_compared:
+	CMPQ SI, R9
+	JEQ  tile4_lookup0_done
+
+tile4_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile4_lookup0
+
+tile4_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile4_inputs
+
+tile4_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	BLSRQ   R10, R10
+	JNE     tile4_unusual
+
+tile4_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile4_group
+	JMP     tile4_rest
+
+tile4_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile4_rest
+
+tile4_group:
+	TESTL R8, R8
+	JEQ   tile4_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile4_skip
+
+tile4_add:
+	VBROADCASTSS (SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile4_group
+
+tile4_rest:
+	ADDQ $+4, DI
+	JEQ  tile4_clamp
+
+tile4_single:
+	VBROADCASTSS (SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile4_single
+
+tile4_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile5_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile5_compared
+
+tile5_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile5_compare
+
+tile5_compared:
+	CMPQ SI, R9
+	JEQ  tile5_lookup0_done
+
+tile5_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile5_lookup0
+
+tile5_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile5_inputs
+
+tile5_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	BLSRQ   R10, R10
+	JNE     tile5_unusual
+
+tile5_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile5_group
+	JMP     tile5_rest
+
+tile5_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile5_rest
+
+tile5_group:
+	TESTL R8, R8
+	JEQ   tile5_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile5_skip
+
+tile5_add:
+	VBROADCASTSS (SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile5_group
+
+tile5_rest:
+	ADDQ $+4, DI
+	JEQ  tile5_clamp
+
+tile5_single:
+	VBROADCASTSS (SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile5_single
+
+tile5_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y5
+	VBROADCASTSS Layer_Hi+0(CX), Y6
+	VMAXPS       Y0, Y5, Y0
+	VMINPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_6:
+	CMPL    SI, $0x08
+	JAE     tile_from_8
+	CMPL    SI, $0x07
+	JAE     tile_from_7
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile6_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile6_compared
+
+tile6_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile6_compare
+
+tile6_compared:
+	CMPQ SI, R9
+	JEQ  tile6_lookup0_done
+
+tile6_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile6_lookup0
+
+tile6_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile6_inputs
+
+tile6_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	BLSRQ   R10, R10
+	JNE     tile6_unusual
+
+tile6_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile6_group
+	JMP     tile6_rest
+
+tile6_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile6_rest
+
+tile6_group:
+	TESTL R8, R8
+	JEQ   tile6_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile6_skip
+
+tile6_add:
+	VBROADCASTSS (SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile6_group
+
+tile6_rest:
+	ADDQ $+4, DI
+	JEQ  tile6_clamp
+
+tile6_single:
+	VBROADCASTSS (SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile6_single
+
+tile6_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	VMOVUPS      Y5, 160(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_7:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile7_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile7_compared
+
+tile7_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile7_compare
+
+tile7_compared:
+	CMPQ SI, R9
+	JEQ  tile7_lookup0_done
+
+tile7_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile7_lookup0
+
+tile7_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile7_inputs
+
+tile7_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	BLSRQ   R10, R10
+	JNE     tile7_unusual
+
+tile7_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile7_group
+	JMP     tile7_rest
+
+tile7_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile7_rest
+
+tile7_group:
+	TESTL R8, R8
+	JEQ   tile7_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile7_skip
+
+tile7_add:
+	VBROADCASTSS (SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile7_group
+
+tile7_rest:
+	ADDQ $+4, DI
+	JEQ  tile7_clamp
+
+tile7_single:
+	VBROADCASTSS (SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile7_single
+
+tile7_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y7
+	VBROADCASTSS Layer_Hi+0(CX), Y8
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y7, Y1
+	VMINPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y7, Y3
+	VMINPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y7, Y4
+	VMINPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y7, Y5
+	VMINPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y7, Y6
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	VMOVUPS      Y5, 160(DX)(AX*4)
+	VMOVUPS      Y6, 192(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_8:
+	CMPL    SI, $0x09
+	JAE     tile_from_9
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile8_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile8_compared
+
+tile8_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile8_compare
+
+tile8_compared:
+	CMPQ SI, R9
+	JEQ  tile8_lookup0_done
+
+tile8_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	VADDPS  224(DX)(R12*1), Y7, Y7
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile8_lookup0
+
+tile8_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile8_inputs
+
+tile8_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	VADDPS  224(DX)(R12*1), Y7, Y7
+	BLSRQ   R10, R10
+	JNE     tile8_unusual
+
+tile8_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile8_group
+	JMP     tile8_rest
+
+tile8_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile8_rest
+
+tile8_group:
+	TESTL R8, R8
+	JEQ   tile8_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile8_skip
+
+tile8_add:
+	VBROADCASTSS (SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile8_group
+
+tile8_rest:
+	ADDQ $+4, DI
+	JEQ  tile8_clamp
+
+tile8_single:
+	VBROADCASTSS (SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile8_single
+
+tile8_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	VMOVUPS      Y5, 160(DX)(AX*4)
+	VMOVUPS      Y6, 192(DX)(AX*4)
+	VMOVUPS      Y7, 224(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_9:
+	CMPL    SI, $0x0a
+	JAE     tile_from_10
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	VMOVUPS 256(DX), Y8
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile9_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile9_compared
+
+tile9_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile9_compare
+
+tile9_compared:
+	CMPQ SI, R9
+	JEQ  tile9_lookup0_done
+
+tile9_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	VADDPS  224(DX)(R12*1), Y7, Y7
+	VADDPS  256(DX)(R12*1), Y8, Y8
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile9_lookup0
+
+tile9_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile9_inputs
+
+tile9_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	VADDPS  224(DX)(R12*1), Y7, Y7
+	VADDPS  256(DX)(R12*1), Y8, Y8
+	BLSRQ   R10, R10
+	JNE     tile9_unusual
+
+tile9_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile9_group
+	JMP     tile9_rest
+
+tile9_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile9_rest
+
+tile9_group:
+	TESTL R8, R8
+	JEQ   tile9_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile9_skip
+
+tile9_add:
+	VBROADCASTSS (SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile9_group
+
+tile9_rest:
+	ADDQ $+4, DI
+	JEQ  tile9_clamp
+
+tile9_single:
+	VBROADCASTSS (SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile9_single
+
+tile9_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y9
+	VBROADCASTSS Layer_Hi+0(CX), Y10
+	VMAXPS       Y0, Y9, Y0
+	VMINPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y9, Y1
+	VMINPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMINPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMINPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMINPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMINPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMINPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMINPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y9, Y8
+	VMINPS       Y8, Y10, Y8
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	VMOVUPS      Y5, 160(DX)(AX*4)
+	VMOVUPS      Y6, 192(DX)(AX*4)
+	VMOVUPS      Y7, 224(DX)(AX*4)
+	VMOVUPS      Y8, 256(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_10:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	VMOVUPS 256(DX), Y8
+	VMOVUPS 288(DX), Y9
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile10_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile10_compared
+
+tile10_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile10_compare
+
+tile10_compared:
+	CMPQ SI, R9
+	JEQ  tile10_lookup0_done
+
+tile10_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	VADDPS  224(DX)(R12*1), Y7, Y7
+	VADDPS  256(DX)(R12*1), Y8, Y8
+	VADDPS  288(DX)(R12*1), Y9, Y9
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile10_lookup0
+
+tile10_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile10_inputs
+
+tile10_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Y0, Y0
+	VADDPS  32(DX)(R12*1), Y1, Y1
+	VADDPS  64(DX)(R12*1), Y2, Y2
+	VADDPS  96(DX)(R12*1), Y3, Y3
+	VADDPS  128(DX)(R12*1), Y4, Y4
+	VADDPS  160(DX)(R12*1), Y5, Y5
+	VADDPS  192(DX)(R12*1), Y6, Y6
+	VADDPS  224(DX)(R12*1), Y7, Y7
+	VADDPS  256(DX)(R12*1), Y8, Y8
+	VADDPS  288(DX)(R12*1), Y9, Y9
+	BLSRQ   R10, R10
+	JNE     tile10_unusual
+
+tile10_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile10_group
+	JMP     tile10_rest
+
+tile10_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile10_rest
+
+tile10_group:
+	TESTL R8, R8
+	JEQ   tile10_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile10_skip
+
+tile10_add:
+	VBROADCASTSS (SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile10_group
+
+tile10_rest:
+	ADDQ $+4, DI
+	JEQ  tile10_clamp
+
+tile10_single:
+	VBROADCASTSS (SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile10_single
+
+tile10_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Y10
+	VBROADCASTSS Layer_Hi+0(CX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	VMOVUPS      Y5, 160(DX)(AX*4)
+	VMOVUPS      Y6, 192(DX)(AX*4)
+	VMOVUPS      Y7, 224(DX)(AX*4)
+	VMOVUPS      Y8, 256(DX)(AX*4)
+	VMOVUPS      Y9, 288(DX)(AX*4)
+	ADDQ         $+80, AX
+	CMPL         AX, Layer_Out+0(CX)
+	JLT          tile
+	JMP          next_layer
+
+strips:
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        first+16(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+strip0_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       strip0_list
+	MOVLQSX   Layer_Out+0(CX), DI
+	ADDQ      $+15, DI
+	ANDQ      $-16, DI
+	SHLQ      $0x02, DI
+	MOVQ      Layer_Weights+0(CX), R8
+	SHRQ      $0x06, DI
+
+strip0:
+	CMPL    DI, $0x03
+	JAE     strip0_from_3
+	CMPL    DI, $0x02
+	JAE     strip0_from_2
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	CMPQ    BX, SI
+	JEQ     strip0_1_clamp
+
+strip0_1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y2
+	VMULPS       64(R9), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       96(R9), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_1_input
+
+strip0_1_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	JMP          strip0_done
+
+strip0_from_2:
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	CMPQ    BX, SI
+	JEQ     strip0_2_clamp
+
+strip0_2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y4
+	VMULPS       128(R9), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       160(R9), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       192(R9), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       224(R9), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_2_input
+
+strip0_2_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	JMP          strip0_done
+
+strip0_from_3:
+	CMPL    DI, $0x04
+	JAE     strip0_from_4
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	CMPQ    BX, SI
+	JEQ     strip0_3_clamp
+
+strip0_3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y6
+	VMULPS       192(R9), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       224(R9), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       256(R9), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       288(R9), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       320(R9), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       352(R9), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_3_input
+
+strip0_3_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	JMP          strip0_done
+
+strip0_from_4:
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	VMOVUPS 192(R8), Y6
+	VMOVUPS 224(R8), Y7
+	MOVQ    BX, R9
+	CMPQ    R9, SI
+	JEQ     strip0_4_clamp
+
+strip0_4_input:
+	MOVLQSX      (R9), R10
+	IMUL3Q       $+256, R10, R11
+	ADDQ         R8, R11
+	VBROADCASTSS (AX)(R10*4), Y8
+	VMULPS       256(R11), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       288(R11), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       320(R11), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       352(R11), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       384(R11), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       416(R11), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       448(R11), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       480(R11), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+4, R9
+	CMPQ         R9, SI
+	JNE          strip0_4_input
+
+strip0_4_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	VMOVUPS      Y6, 192(DX)
+	VMOVUPS      Y7, 224(DX)
+	MOVLQSX      Layer_Rows+0(CX), R9
+	IMUL3Q       $+256, R9, R9
+	ADDQ         R9, R8
+	ADDQ         $+256, DX
+	SUBQ         $+4, DI
+	JGT          strip0
+
+strip0_done:
+	JMP next_layer
+
+dot:
+	MOVL    Layer_Src+Place_Stride+0(CX), AX
+	IMULQ   first+16(FP), AX
+	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ    memory+8(FP), AX
+	MOVL    Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ   first+16(FP), DX
+	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ    memory+8(FP), DX
+	MOVQ    Layer_Weights+0(CX), BX
+	MOVLQSX Layer_Out+0(CX), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVQ    DI, R8
+	NEGQ    R8
+	ANDQ    $+7, R8
+	LEAQ    tailMasks<>+0(SB), R9
+	VMOVUPS (R9)(R8*4), Y0
+	DECQ    DI
+	ANDQ    $-8, DI
+	VANDPS  (AX)(DI*4), Y0, Y0
+
+dot0_output:
+	VMOVUPS (BX), Y1
+	XORL    R8, R8
+	TESTQ   DI, DI
+	JEQ     dot0_last
+
+dot0_vector:
+	VMOVUPS (AX)(R8*4), Y2
+	VMULPS  32(BX)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, DI
+	JNE     dot0_vector
+
+dot0_last:
+	VMULPS       32(BX)(R8*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $+4, DX
+	LEAQ         64(BX)(R8*4), BX
+	DECQ         SI
+	JNE          dot0_output
+
+next_layer:
+	ADDQ $+152, CX
+	CMPQ CX, (SP)
+	JNE  layer
+	VZEROUPPER
+	RET
+
+DATA bits00000008<>+0(SB)/4, $0x00000008
+GLOBL bits00000008<>(SB), RODATA|NOPTR, $4
+
+// func pairAVX2(s *byte, memory *byte, first int, second int)
+// Requires: AVX, AVX2, BMI2, CMOV, POPCNT
+TEXT ·pairAVX2(SB), NOSPLIT, $16-32
+	MOVQ         s+0(FP), AX
+	MOVQ         Network_Layers+0(AX), CX
+	IMUL3Q       $+152, Network_Layers+8(AX), DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+	MOVQ         Network_Columns+0(AX), DX
+	IMUL3Q       $+96, Network_Columns+8(AX), AX
+	ADDQ         DX, AX
+	CMPQ         DX, AX
+	JEQ          layer
+	MOVQ         memory+8(FP), BX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         AX, 8(SP)
+	VBROADCASTSS bits7f800000<>+0(SB), Y1
+	MOVLQSX      Layer_Src+Place_Second+0(CX), AX
+
+column:
+	MOVLQSX    Column_Src+Buffer_Offset+0(DX), SI
+	ADDQ       BX, SI
+	MOVLQSX    Column_Stride+0(DX), DI
+	IMULQ      first+16(FP), DI
+	MOVLQSX    Column_Stride+0(DX), R8
+	IMULQ      second+24(FP), R8
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), R9
+	TESTQ      R9, R9
+	JNE        bucketed
+	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
+	JNE        floats
+	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), R9
+	ADDQ       BX, R9
+	VCVTSI2SSQ (SI)(DI*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (R9)
+	VCVTSI2SSQ (SI)(R8*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (R9)(AX*1)
+	ADDQ       $+96, DX
+	CMPQ       DX, 8(SP)
+	JNE        column
+	JMP        layer
+
+floats:
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
+	CMPQ    R9, $+1
+	JNE     vector
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R9
+	ADDQ    BX, R9
+	VMOVSS  (SI)(DI*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (R9)
+	VMOVSS  (SI)(R8*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (R9)(AX*1)
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector:
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
+	ADDQ    BX, R10
+
+vector_copy:
+	VMOVUPS (SI)(DI*1), X2
+	VMOVUPS X2, (R10)
+	VMOVUPS (SI)(R8*1), X2
+	VMOVUPS X2, (R10)(AX*1)
+	SUBQ    $+4, R9
+	JGT     vector_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector_more:
+	ADDQ $+16, SI
+	ADDQ $+16, R10
+	JMP  vector_copy
+
+bucketed:
+	VBROADCASTSS (SI)(DI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VBROADCASTSS (SI)(R8*1), Y3
+	VMINPS       Y1, Y3, Y3
+	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
+	JNE          search
+	VCVTSI2SSQ   (SI)(DI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCVTSI2SSQ   (SI)(R8*1), X0, X3
+	VBROADCASTSS X3, Y3
+
+search:
+	MOVQ      Column_Buckets+Buckets_Keys+0(DX), SI
+	VCMPPS    $0x0d, (SI), Y2, Y4
+	VCMPPS    $0x0d, 32(SI), Y2, Y5
+	VCMPPS    $0x0d, 64(SI), Y2, Y6
+	VCMPPS    $0x0d, 96(SI), Y2, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSWB Y6, Y4, Y4
+	VPMOVMSKB Y4, DI
+	POPCNTL   DI, DI
+	VCMPPS    $0x0d, (SI), Y3, Y4
+	VCMPPS    $0x0d, 32(SI), Y3, Y5
+	VCMPPS    $0x0d, 64(SI), Y3, Y6
+	VCMPPS    $0x0d, 96(SI), Y3, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSWB Y6, Y4, Y4
+	VPMOVMSKB Y4, R8
+	POPCNTL   R8, R8
+	DECQ      R9
+	JEQ       found
+	MOVQ      $+128, R10
+
+descend:
+	ADDQ      R10, SI
+	SHLQ      $0x05, R10
+	SHLQ      $0x05, DI
+	VCMPPS    $0x0d, (SI)(DI*4), Y2, Y4
+	VCMPPS    $0x0d, 32(SI)(DI*4), Y2, Y5
+	VCMPPS    $0x0d, 64(SI)(DI*4), Y2, Y6
+	VCMPPS    $0x0d, 96(SI)(DI*4), Y2, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSWB Y6, Y4, Y4
+	VPMOVMSKB Y4, R11
+	POPCNTL   R11, R11
+	ADDQ      R11, DI
+	SHLQ      $0x05, R8
+	VCMPPS    $0x0d, (SI)(R8*4), Y3, Y4
+	VCMPPS    $0x0d, 32(SI)(R8*4), Y3, Y5
+	VCMPPS    $0x0d, 64(SI)(R8*4), Y3, Y6
+	VCMPPS    $0x0d, 96(SI)(R8*4), Y3, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSWB Y6, Y4, Y4
+	VPMOVMSKB Y4, R11
+	POPCNTL   R11, R11
+	ADDQ      R11, R8
+	DECQ      R9
+	JNE       descend
+
+found:
+	MOVQ    Column_Table+0(DX), SI
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
+	IMULQ   R9, DI
+	IMULQ   R9, R8
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
+	ADDQ    BX, R10
+
+table_copy:
+	VMOVUPS (SI)(DI*4), X2
+	VMOVUPS X2, (R10)
+	VMOVUPS (SI)(R8*4), X2
+	VMOVUPS X2, (R10)(AX*1)
+	SUBQ    $+4, R9
+	JGT     table_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+table_more:
+	ADDQ $+16, SI
+	ADDQ $+16, R10
+	JMP  table_copy
+
+layer:
+	CMPB Layer_Form+0(CX), $0x03
+	JEQ  dot
+	CMPB Layer_Form+0(CX), $0x02
+	JEQ  strips
+	XORL AX, AX
+
+tile:
+	MOVQ    Layer_Weights+0(CX), DX
+	MOVLQSX Layer_Out+0(CX), BX
+	ADDQ    $+15, BX
+	ANDQ    $-16, BX
+	SHLQ    $0x02, BX
+	LEAQ    (DX)(AX*4), DX
+	MOVLQSX Layer_Out+0(CX), SI
+	ADDQ    $+7, SI
+	SUBQ    AX, SI
+	SHRQ    $0x03, SI
+	CMPL    SI, $0x03
+	JAE     tile_from_3
+	CMPL    SI, $0x02
+	JAE     tile_from_2
+	VMOVUPS (DX), Y0
+	VMOVUPS (DX), Y1
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile1_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile1_lookup0_done
+
+tile1_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile1_lookup0
+
+tile1_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile1_lookup1_done
+
+tile1_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y1, Y1
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile1_lookup1
+
+tile1_lookup1_done:
+tile1_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile1_group
+	JMP     tile1_rest
+
+tile1_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile1_rest
+
+tile1_group:
+	TESTL R9, R9
+	JEQ   tile1_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile1_skip
+
+tile1_add:
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DX), Y4
+	VMULPS       Y4, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y2
+	VBROADCASTSS 4(DI), Y3
+	VMOVUPS      (DX), Y4
+	VMULPS       Y4, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 8(DI), Y3
+	VMOVUPS      (DX), Y4
+	VMULPS       Y4, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y2
+	VBROADCASTSS 12(DI), Y3
+	VMOVUPS      (DX), Y4
+	VMULPS       Y4, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile1_group
+
+tile1_rest:
+	ADDQ $+4, R8
+	JEQ  tile1_clamp
+
+tile1_single:
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y3
+	VMOVUPS      (DX), Y4
+	VMULPS       Y4, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile1_single
+
+tile1_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, (BX)(AX*4)
+	JMP          next_layer
+
+tile_from_2:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile2_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile2_lookup0_done
+
+tile2_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile2_lookup0
+
+tile2_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile2_lookup1_done
+
+tile2_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y2, Y2
+	VADDPS  32(DX)(R11*1), Y3, Y3
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile2_lookup1
+
+tile2_lookup1_done:
+tile2_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile2_group
+	JMP     tile2_rest
+
+tile2_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile2_rest
+
+tile2_group:
+	TESTL R9, R9
+	JEQ   tile2_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile2_skip
+
+tile2_add:
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS (DI), Y5
+	VMOVUPS      (DX), Y6
+	VMULPS       Y6, Y4, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y6, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       Y6, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y4
+	VBROADCASTSS 4(DI), Y5
+	VMOVUPS      (DX), Y6
+	VMULPS       Y6, Y4, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y6, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       Y6, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 8(DI), Y5
+	VMOVUPS      (DX), Y6
+	VMULPS       Y6, Y4, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y6, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       Y6, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y4
+	VBROADCASTSS 12(DI), Y5
+	VMOVUPS      (DX), Y6
+	VMULPS       Y6, Y4, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y6, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       Y6, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile2_group
+
+tile2_rest:
+	ADDQ $+4, R8
+	JEQ  tile2_clamp
+
+tile2_single:
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS (DI), Y5
+	VMOVUPS      (DX), Y6
+	VMULPS       Y6, Y4, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       Y6, Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y6, Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       Y6, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile2_single
+
+tile2_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, (BX)(AX*4)
+	VMOVUPS      Y3, 32(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_3:
+	CMPL    SI, $0x04
+	JAE     tile_from_4
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS (DX), Y3
+	VMOVUPS 32(DX), Y4
+	VMOVUPS 64(DX), Y5
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile3_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile3_lookup0_done
+
+tile3_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile3_lookup0
+
+tile3_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile3_lookup1_done
+
+tile3_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y3, Y3
+	VADDPS  32(DX)(R11*1), Y4, Y4
+	VADDPS  64(DX)(R11*1), Y5, Y5
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile3_lookup1
+
+tile3_lookup1_done:
+tile3_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile3_group
+	JMP     tile3_rest
+
+tile3_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile3_rest
+
+tile3_group:
+	TESTL R9, R9
+	JEQ   tile3_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile3_skip
+
+tile3_add:
+	VBROADCASTSS (SI), Y6
+	VBROADCASTSS (DI), Y7
+	VMOVUPS      (DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      32(DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      64(DX), Y8
+	VMULPS       Y8, Y6, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y8, Y7, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y6
+	VBROADCASTSS 4(DI), Y7
+	VMOVUPS      (DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      32(DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      64(DX), Y8
+	VMULPS       Y8, Y6, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y8, Y7, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y6
+	VBROADCASTSS 8(DI), Y7
+	VMOVUPS      (DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      32(DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      64(DX), Y8
+	VMULPS       Y8, Y6, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y8, Y7, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y6
+	VBROADCASTSS 12(DI), Y7
+	VMOVUPS      (DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      32(DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      64(DX), Y8
+	VMULPS       Y8, Y6, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y8, Y7, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile3_group
+
+tile3_rest:
+	ADDQ $+4, R8
+	JEQ  tile3_clamp
+
+tile3_single:
+	VBROADCASTSS (SI), Y6
+	VBROADCASTSS (DI), Y7
+	VMOVUPS      (DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      32(DX), Y8
+	VMULPS       Y8, Y6, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y8, Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      64(DX), Y8
+	VMULPS       Y8, Y6, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y8, Y7, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile3_single
+
+tile3_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, (BX)(AX*4)
+	VMOVUPS      Y4, 32(BX)(AX*4)
+	VMOVUPS      Y5, 64(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_4:
+	CMPL    SI, $0x05
+	JAE     tile_from_5
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile4_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile4_lookup0_done
+
+tile4_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile4_lookup0
+
+tile4_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile4_lookup1_done
+
+tile4_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y4, Y4
+	VADDPS  32(DX)(R11*1), Y5, Y5
+	VADDPS  64(DX)(R11*1), Y6, Y6
+	VADDPS  96(DX)(R11*1), Y7, Y7
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile4_lookup1
+
+tile4_lookup1_done:
+tile4_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile4_group
+	JMP     tile4_rest
+
+tile4_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile4_rest
+
+tile4_group:
+	TESTL R9, R9
+	JEQ   tile4_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile4_skip
+
+tile4_add:
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (DI), Y9
+	VMOVUPS      (DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      64(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      96(DX), Y10
+	VMULPS       Y10, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y10, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y8
+	VBROADCASTSS 4(DI), Y9
+	VMOVUPS      (DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      64(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      96(DX), Y10
+	VMULPS       Y10, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y10, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y8
+	VBROADCASTSS 8(DI), Y9
+	VMOVUPS      (DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      64(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      96(DX), Y10
+	VMULPS       Y10, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y10, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y8
+	VBROADCASTSS 12(DI), Y9
+	VMOVUPS      (DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      64(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      96(DX), Y10
+	VMULPS       Y10, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y10, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile4_group
+
+tile4_rest:
+	ADDQ $+4, R8
+	JEQ  tile4_clamp
+
+tile4_single:
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS (DI), Y9
+	VMOVUPS      (DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      32(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      64(DX), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      96(DX), Y10
+	VMULPS       Y10, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y10, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile4_single
+
+tile4_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, (BX)(AX*4)
+	VMOVUPS      Y5, 32(BX)(AX*4)
+	VMOVUPS      Y6, 64(BX)(AX*4)
+	VMOVUPS      Y7, 96(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS (DX), Y5
+	VMOVUPS 32(DX), Y6
+	VMOVUPS 64(DX), Y7
+	VMOVUPS 96(DX), Y8
+	VMOVUPS 128(DX), Y9
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile5_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile5_lookup0_done
+
+tile5_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile5_lookup0
+
+tile5_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile5_lookup1_done
+
+tile5_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y5, Y5
+	VADDPS  32(DX)(R11*1), Y6, Y6
+	VADDPS  64(DX)(R11*1), Y7, Y7
+	VADDPS  96(DX)(R11*1), Y8, Y8
+	VADDPS  128(DX)(R11*1), Y9, Y9
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile5_lookup1
+
+tile5_lookup1_done:
+tile5_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile5_group
+	JMP     tile5_rest
+
+tile5_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile5_rest
+
+tile5_group:
+	TESTL R9, R9
+	JEQ   tile5_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile5_skip
+
+tile5_add:
+	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (DI), Y11
+	VMOVUPS      (DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y5, Y5
+	VMOVUPS      32(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y1, Y1
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      64(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y2, Y2
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y7, Y7
+	VMOVUPS      96(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y3, Y3
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      128(DX), Y12
+	VMULPS       Y12, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       Y12, Y11, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y10
+	VBROADCASTSS 4(DI), Y11
+	VMOVUPS      (DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y5, Y5
+	VMOVUPS      32(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y1, Y1
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      64(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y2, Y2
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y7, Y7
+	VMOVUPS      96(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y3, Y3
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      128(DX), Y12
+	VMULPS       Y12, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       Y12, Y11, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Y10
+	VBROADCASTSS 8(DI), Y11
+	VMOVUPS      (DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y5, Y5
+	VMOVUPS      32(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y1, Y1
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      64(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y2, Y2
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y7, Y7
+	VMOVUPS      96(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y3, Y3
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      128(DX), Y12
+	VMULPS       Y12, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       Y12, Y11, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Y10
+	VBROADCASTSS 12(DI), Y11
+	VMOVUPS      (DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y5, Y5
+	VMOVUPS      32(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y1, Y1
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      64(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y2, Y2
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y7, Y7
+	VMOVUPS      96(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y3, Y3
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      128(DX), Y12
+	VMULPS       Y12, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       Y12, Y11, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile5_group
+
+tile5_rest:
+	ADDQ $+4, R8
+	JEQ  tile5_clamp
+
+tile5_single:
+	VBROADCASTSS (SI), Y10
+	VBROADCASTSS (DI), Y11
+	VMOVUPS      (DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y5, Y5
+	VMOVUPS      32(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y1, Y1
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y6, Y6
+	VMOVUPS      64(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y2, Y2
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y7, Y7
+	VMOVUPS      96(DX), Y12
+	VMULPS       Y12, Y10, Y13
+	VADDPS       Y13, Y3, Y3
+	VMULPS       Y12, Y11, Y12
+	VADDPS       Y12, Y8, Y8
+	VMOVUPS      128(DX), Y12
+	VMULPS       Y12, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       Y12, Y11, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile5_single
+
+tile5_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Y10
+	VBROADCASTSS Layer_Hi+0(CX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	VMOVUPS      Y4, 128(DX)(AX*4)
+	VMOVUPS      Y5, (BX)(AX*4)
+	VMOVUPS      Y6, 32(BX)(AX*4)
+	VMOVUPS      Y7, 64(BX)(AX*4)
+	VMOVUPS      Y8, 96(BX)(AX*4)
+	VMOVUPS      Y9, 128(BX)(AX*4)
+	ADDQ         $+40, AX
+	CMPL         AX, Layer_Out+0(CX)
+	JLT          tile
+	JMP          next_layer
+
+strips:
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        first+16(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+strip0_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       strip0_list
+	MOVLQSX   Layer_Out+0(CX), DI
+	ADDQ      $+15, DI
+	ANDQ      $-16, DI
+	SHLQ      $0x02, DI
+	MOVQ      Layer_Weights+0(CX), R8
+	SHRQ      $0x06, DI
+
+strip0:
+	CMPL    DI, $0x03
+	JAE     strip0_from_3
+	CMPL    DI, $0x02
+	JAE     strip0_from_2
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	CMPQ    BX, SI
+	JEQ     strip0_1_clamp
+
+strip0_1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y2
+	VMULPS       64(R9), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       96(R9), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_1_input
+
+strip0_1_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	JMP          strip0_done
+
+strip0_from_2:
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	CMPQ    BX, SI
+	JEQ     strip0_2_clamp
+
+strip0_2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y4
+	VMULPS       128(R9), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       160(R9), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       192(R9), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       224(R9), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_2_input
+
+strip0_2_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	JMP          strip0_done
+
+strip0_from_3:
+	CMPL    DI, $0x04
+	JAE     strip0_from_4
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	CMPQ    BX, SI
+	JEQ     strip0_3_clamp
+
+strip0_3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y6
+	VMULPS       192(R9), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       224(R9), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       256(R9), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       288(R9), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       320(R9), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       352(R9), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_3_input
+
+strip0_3_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	JMP          strip0_done
+
+strip0_from_4:
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	VMOVUPS 192(R8), Y6
+	VMOVUPS 224(R8), Y7
+	MOVQ    BX, R9
+	CMPQ    R9, SI
+	JEQ     strip0_4_clamp
+
+strip0_4_input:
+	MOVLQSX      (R9), R10
+	IMUL3Q       $+256, R10, R11
+	ADDQ         R8, R11
+	VBROADCASTSS (AX)(R10*4), Y8
+	VMULPS       256(R11), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       288(R11), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       320(R11), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       352(R11), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       384(R11), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       416(R11), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       448(R11), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       480(R11), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+4, R9
+	CMPQ         R9, SI
+	JNE          strip0_4_input
+
+strip0_4_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	VMOVUPS      Y6, 192(DX)
+	VMOVUPS      Y7, 224(DX)
+	MOVLQSX      Layer_Rows+0(CX), R9
+	IMUL3Q       $+256, R9, R9
+	ADDQ         R9, R8
+	ADDQ         $+256, DX
+	SUBQ         $+4, DI
+	JGT          strip0
+
+strip0_done:
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        second+24(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDL         Layer_Src+Place_Second+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        second+24(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDL         Layer_Dst+Place_Second+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+strip1_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       strip1_list
+	MOVLQSX   Layer_Out+0(CX), DI
+	ADDQ      $+15, DI
+	ANDQ      $-16, DI
+	SHLQ      $0x02, DI
+	MOVQ      Layer_Weights+0(CX), R8
+	SHRQ      $0x06, DI
+
+strip1:
+	CMPL    DI, $0x03
+	JAE     strip1_from_3
+	CMPL    DI, $0x02
+	JAE     strip1_from_2
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	CMPQ    BX, SI
+	JEQ     strip1_1_clamp
+
+strip1_1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y2
+	VMULPS       64(R9), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       96(R9), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip1_1_input
+
+strip1_1_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	JMP          strip1_done
+
+strip1_from_2:
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	CMPQ    BX, SI
+	JEQ     strip1_2_clamp
+
+strip1_2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y4
+	VMULPS       128(R9), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       160(R9), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       192(R9), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       224(R9), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip1_2_input
+
+strip1_2_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	JMP          strip1_done
+
+strip1_from_3:
+	CMPL    DI, $0x04
+	JAE     strip1_from_4
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	CMPQ    BX, SI
+	JEQ     strip1_3_clamp
+
+strip1_3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Y6
+	VMULPS       192(R9), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       224(R9), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       256(R9), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       288(R9), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       320(R9), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       352(R9), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip1_3_input
+
+strip1_3_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	JMP          strip1_done
+
+strip1_from_4:
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	VMOVUPS 192(R8), Y6
+	VMOVUPS 224(R8), Y7
+	MOVQ    BX, R9
+	CMPQ    R9, SI
+	JEQ     strip1_4_clamp
+
+strip1_4_input:
+	MOVLQSX      (R9), R10
+	IMUL3Q       $+256, R10, R11
+	ADDQ         R8, R11
+	VBROADCASTSS (AX)(R10*4), Y8
+	VMULPS       256(R11), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       288(R11), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       320(R11), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       352(R11), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       384(R11), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       416(R11), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       448(R11), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       480(R11), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+4, R9
+	CMPQ         R9, SI
+	JNE          strip1_4_input
+
+strip1_4_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	VMOVUPS      Y6, 192(DX)
+	VMOVUPS      Y7, 224(DX)
+	MOVLQSX      Layer_Rows+0(CX), R9
+	IMUL3Q       $+256, R9, R9
+	ADDQ         R9, R8
+	ADDQ         $+256, DX
+	SUBQ         $+4, DI
+	JGT          strip1
+
+strip1_done:
+	JMP next_layer
+
+dot:
+	MOVL    Layer_Src+Place_Stride+0(CX), AX
+	IMULQ   first+16(FP), AX
+	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ    memory+8(FP), AX
+	MOVL    Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ   first+16(FP), DX
+	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ    memory+8(FP), DX
+	MOVQ    Layer_Weights+0(CX), BX
+	MOVLQSX Layer_Out+0(CX), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVQ    DI, R8
+	NEGQ    R8
+	ANDQ    $+7, R8
+	LEAQ    tailMasks<>+0(SB), R9
+	VMOVUPS (R9)(R8*4), Y0
+	DECQ    DI
+	ANDQ    $-8, DI
+	VANDPS  (AX)(DI*4), Y0, Y0
+
+dot0_output:
+	VMOVUPS (BX), Y1
+	XORL    R8, R8
+	TESTQ   DI, DI
+	JEQ     dot0_last
+
+dot0_vector:
+	VMOVUPS (AX)(R8*4), Y2
+	VMULPS  32(BX)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, DI
+	JNE     dot0_vector
+
+dot0_last:
+	VMULPS       32(BX)(R8*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $+4, DX
+	LEAQ         64(BX)(R8*4), BX
+	DECQ         SI
+	JNE          dot0_output
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        second+24(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDL         Layer_Src+Place_Second+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        second+24(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDL         Layer_Dst+Place_Second+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVQ         Layer_Weights+0(CX), BX
+	MOVLQSX      Layer_Out+0(CX), SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         DI, R8
+	NEGQ         R8
+	ANDQ         $+7, R8
+	LEAQ         tailMasks<>+0(SB), R9
+	VMOVUPS      (R9)(R8*4), Y0
+	DECQ         DI
+	ANDQ         $-8, DI
+	VANDPS       (AX)(DI*4), Y0, Y0
+
+dot1_output:
+	VMOVUPS (BX), Y1
+	XORL    R8, R8
+	TESTQ   DI, DI
+	JEQ     dot1_last
+
+dot1_vector:
+	VMOVUPS (AX)(R8*4), Y2
+	VMULPS  32(BX)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, DI
+	JNE     dot1_vector
+
+dot1_last:
+	VMULPS       32(BX)(R8*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $+4, DX
+	LEAQ         64(BX)(R8*4), BX
+	DECQ         SI
+	JNE          dot1_output
+
+next_layer:
+	ADDQ $+152, CX
+	CMPQ CX, (SP)
+	JNE  layer
+	VZEROUPPER
+	RET
+
 // func descendAVX2(t *byte, slots *uint8, ranks *uint8, states *uint8)
 // Requires: AVX, AVX2
 TEXT ·descendAVX2(SB), NOSPLIT, $0-32
@@ -6040,6 +10024,5170 @@ GLOBL bits7f7f7f7f<>(SB), RODATA|NOPTR, $4
 DATA bits10101010<>+0(SB)/4, $0x10101010
 GLOBL bits10101010<>(SB), RODATA|NOPTR, $4
 
+// func rowAVX512(s *byte, memory *byte, first int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, BMI, BMI2, CMOV, POPCNT
+TEXT ·rowAVX512(SB), NOSPLIT, $16-24
+	MOVQ         s+0(FP), AX
+	MOVQ         Network_Layers+0(AX), CX
+	IMUL3Q       $+152, Network_Layers+8(AX), DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+	MOVQ         Network_Columns+0(AX), DX
+	IMUL3Q       $+96, Network_Columns+8(AX), AX
+	ADDQ         DX, AX
+	CMPQ         DX, AX
+	JEQ          layer
+	MOVQ         memory+8(FP), BX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         AX, 8(SP)
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+
+column:
+	MOVLQSX    Column_Src+Buffer_Offset+0(DX), AX
+	ADDQ       BX, AX
+	MOVLQSX    Column_Stride+0(DX), SI
+	IMULQ      first+16(FP), SI
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), DI
+	TESTQ      DI, DI
+	JNE        bucketed
+	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
+	JNE        floats
+	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), DI
+	ADDQ       BX, DI
+	VCVTSI2SSQ (AX)(SI*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (DI)
+	ADDQ       $+96, DX
+	CMPQ       DX, 8(SP)
+	JNE        column
+	JMP        layer
+
+floats:
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
+	CMPQ    DI, $+1
+	JNE     vector
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), DI
+	ADDQ    BX, DI
+	VMOVSS  (AX)(SI*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (DI)
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector:
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
+	ADDQ    BX, R8
+
+vector_copy:
+	VMOVUPS (AX)(SI*1), X2
+	VMOVUPS X2, (R8)
+	SUBQ    $+4, DI
+	JGT     vector_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector_more:
+	ADDQ $+16, AX
+	ADDQ $+16, R8
+	JMP  vector_copy
+
+bucketed:
+	VBROADCASTSS (AX)(SI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
+	JNE          search
+	VCVTSI2SSQ   (AX)(SI*1), X0, X2
+	VBROADCASTSS X2, Z2
+
+search:
+	MOVQ     Column_Buckets+Buckets_Keys+0(DX), AX
+	VCMPPS   $0x0d, (AX), Z2, K1
+	VCMPPS   $0x0d, 64(AX), Z2, K2
+	KUNPCKWD K1, K2, K1
+	KMOVD    K1, SI
+	POPCNTL  SI, SI
+	DECQ     DI
+	JEQ      found
+	MOVQ     $+128, R8
+
+descend:
+	ADDQ     R8, AX
+	SHLQ     $0x05, R8
+	SHLQ     $0x05, SI
+	VCMPPS   $0x0d, (AX)(SI*4), Z2, K1
+	VCMPPS   $0x0d, 64(AX)(SI*4), Z2, K2
+	KUNPCKWD K1, K2, K1
+	KMOVD    K1, R9
+	POPCNTL  R9, R9
+	ADDQ     R9, SI
+	DECQ     DI
+	JNE      descend
+
+found:
+	MOVQ    Column_Table+0(DX), AX
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
+	IMULQ   DI, SI
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
+	ADDQ    BX, R8
+
+table_copy:
+	VMOVUPS (AX)(SI*4), X2
+	VMOVUPS X2, (R8)
+	SUBQ    $+4, DI
+	JGT     table_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+table_more:
+	ADDQ $+16, AX
+	ADDQ $+16, R8
+	JMP  table_copy
+
+layer:
+	CMPB Layer_Form+0(CX), $0x03
+	JEQ  dot
+	CMPB Layer_Form+0(CX), $0x02
+	JEQ  strips
+	XORL AX, AX
+
+tile:
+	MOVQ    Layer_Weights+0(CX), DX
+	MOVLQSX Layer_Out+0(CX), BX
+	ADDQ    $+15, BX
+	ANDQ    $-16, BX
+	SHLQ    $0x02, BX
+	LEAQ    (DX)(AX*4), DX
+	MOVLQSX Layer_Out+0(CX), SI
+	ADDQ    $+15, SI
+	SUBQ    AX, SI
+	SHRQ    $0x04, SI
+	CMPL    SI, $0x05
+	JAE     tile_from_5
+	CMPL    SI, $0x03
+	JAE     tile_from_3
+	CMPL    SI, $0x02
+	JAE     tile_from_2
+	VMOVUPS (DX), Z0
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile1_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile1_compared
+
+tile1_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile1_compare
+
+tile1_compared:
+	CMPQ SI, R9
+	JEQ  tile1_lookup0_done
+
+tile1_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile1_lookup0
+
+tile1_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile1_inputs
+
+tile1_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	BLSRQ   R10, R10
+	JNE     tile1_unusual
+
+tile1_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile1_group
+	JMP     tile1_rest
+
+tile1_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile1_rest
+
+tile1_group:
+	TESTL R8, R8
+	JEQ   tile1_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile1_skip
+
+tile1_add:
+	VBROADCASTSS (SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile1_group
+
+tile1_rest:
+	ADDQ $+4, DI
+	JEQ  tile1_clamp
+
+tile1_single:
+	VBROADCASTSS (SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile1_single
+
+tile1_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z1
+	VBROADCASTSS Layer_Hi+0(CX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (DX)(AX*4)
+	JMP          next_layer
+
+tile_from_2:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile2_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile2_compared
+
+tile2_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile2_compare
+
+tile2_compared:
+	CMPQ SI, R9
+	JEQ  tile2_lookup0_done
+
+tile2_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile2_lookup0
+
+tile2_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile2_inputs
+
+tile2_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	BLSRQ   R10, R10
+	JNE     tile2_unusual
+
+tile2_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile2_group
+	JMP     tile2_rest
+
+tile2_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile2_rest
+
+tile2_group:
+	TESTL R8, R8
+	JEQ   tile2_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile2_skip
+
+tile2_add:
+	VBROADCASTSS (SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile2_group
+
+tile2_rest:
+	ADDQ $+4, DI
+	JEQ  tile2_clamp
+
+tile2_single:
+	VBROADCASTSS (SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile2_single
+
+tile2_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z2
+	VBROADCASTSS Layer_Hi+0(CX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_3:
+	CMPL    SI, $0x04
+	JAE     tile_from_4
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile3_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile3_compared
+
+tile3_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile3_compare
+
+tile3_compared:
+	CMPQ SI, R9
+	JEQ  tile3_lookup0_done
+
+tile3_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile3_lookup0
+
+tile3_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile3_inputs
+
+tile3_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	BLSRQ   R10, R10
+	JNE     tile3_unusual
+
+tile3_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile3_group
+	JMP     tile3_rest
+
+tile3_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile3_rest
+
+tile3_group:
+	TESTL R8, R8
+	JEQ   tile3_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile3_skip
+
+tile3_add:
+	VBROADCASTSS (SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile3_group
+
+tile3_rest:
+	ADDQ $+4, DI
+	JEQ  tile3_clamp
+
+tile3_single:
+	VBROADCASTSS (SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile3_single
+
+tile3_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z3
+	VBROADCASTSS Layer_Hi+0(CX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_4:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile4_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile4_compared
+
+tile4_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile4_compare
+
+tile4_compared:
+	CMPQ SI, R9
+	JEQ  tile4_lookup0_done
+
+tile4_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile4_lookup0
+
+tile4_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile4_inputs
+
+tile4_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	BLSRQ   R10, R10
+	JNE     tile4_unusual
+
+tile4_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile4_group
+	JMP     tile4_rest
+
+tile4_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile4_rest
+
+tile4_group:
+	TESTL R8, R8
+	JEQ   tile4_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile4_skip
+
+tile4_add:
+	VBROADCASTSS (SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile4_group
+
+tile4_rest:
+	ADDQ $+4, DI
+	JEQ  tile4_clamp
+
+tile4_single:
+	VBROADCASTSS (SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile4_single
+
+tile4_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_5:
+	CMPL    SI, $0x07
+	JAE     tile_from_7
+	CMPL    SI, $0x06
+	JAE     tile_from_6
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile5_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile5_compared
+
+tile5_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile5_compare
+
+tile5_compared:
+	CMPQ SI, R9
+	JEQ  tile5_lookup0_done
+
+tile5_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile5_lookup0
+
+tile5_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile5_inputs
+
+tile5_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	BLSRQ   R10, R10
+	JNE     tile5_unusual
+
+tile5_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile5_group
+	JMP     tile5_rest
+
+tile5_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile5_rest
+
+tile5_group:
+	TESTL R8, R8
+	JEQ   tile5_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile5_skip
+
+tile5_add:
+	VBROADCASTSS (SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile5_group
+
+tile5_rest:
+	ADDQ $+4, DI
+	JEQ  tile5_clamp
+
+tile5_single:
+	VBROADCASTSS (SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile5_single
+
+tile5_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z5
+	VBROADCASTSS Layer_Hi+0(CX), Z6
+	VMAXPS       Z0, Z5, Z0
+	VMINPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMINPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z5, Z4
+	VMINPS       Z4, Z6, Z4
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_6:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile6_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile6_compared
+
+tile6_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile6_compare
+
+tile6_compared:
+	CMPQ SI, R9
+	JEQ  tile6_lookup0_done
+
+tile6_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile6_lookup0
+
+tile6_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile6_inputs
+
+tile6_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	BLSRQ   R10, R10
+	JNE     tile6_unusual
+
+tile6_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile6_group
+	JMP     tile6_rest
+
+tile6_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile6_rest
+
+tile6_group:
+	TESTL R8, R8
+	JEQ   tile6_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile6_skip
+
+tile6_add:
+	VBROADCASTSS (SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile6_group
+
+tile6_rest:
+	ADDQ $+4, DI
+	JEQ  tile6_clamp
+
+tile6_single:
+	VBROADCASTSS (SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile6_single
+
+tile6_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z6
+	VBROADCASTSS Layer_Hi+0(CX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_7:
+	CMPL    SI, $0x08
+	JAE     tile_from_8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile7_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile7_compared
+
+tile7_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile7_compare
+
+tile7_compared:
+	CMPQ SI, R9
+	JEQ  tile7_lookup0_done
+
+tile7_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	VADDPS  384(DX)(R12*1), Z6, Z6
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile7_lookup0
+
+tile7_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile7_inputs
+
+tile7_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	VADDPS  384(DX)(R12*1), Z6, Z6
+	BLSRQ   R10, R10
+	JNE     tile7_unusual
+
+tile7_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile7_group
+	JMP     tile7_rest
+
+tile7_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile7_rest
+
+tile7_group:
+	TESTL R8, R8
+	JEQ   tile7_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile7_skip
+
+tile7_add:
+	VBROADCASTSS (SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile7_group
+
+tile7_rest:
+	ADDQ $+4, DI
+	JEQ  tile7_clamp
+
+tile7_single:
+	VBROADCASTSS (SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile7_single
+
+tile7_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z7
+	VBROADCASTSS Layer_Hi+0(CX), Z8
+	VMAXPS       Z0, Z7, Z0
+	VMINPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z7, Z1
+	VMINPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMINPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z7, Z3
+	VMINPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z7, Z4
+	VMINPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z7, Z5
+	VMINPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z7, Z6
+	VMINPS       Z6, Z8, Z6
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, 384(DX)(AX*4)
+	JMP          next_layer
+
+tile_from_8:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile8_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	MOVQ    Layer_Lookups+0(CX), R10
+	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	ADDQ    R10, R11
+	XORL    R10, R10
+	CMPQ    R11, R9
+	JEQ     tile8_compared
+
+tile8_compare:
+	SUBQ    $+28, R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
+	MOVLQSX Lookup_Usual+0(R11), R13
+	SUBQ    (DI)(R12*1), R13
+	NEGQ    R13
+	ADCQ    R10, R10
+	CMPQ    R11, R9
+	JNE     tile8_compare
+
+tile8_compared:
+	CMPQ SI, R9
+	JEQ  tile8_lookup0_done
+
+tile8_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	MOVLQSX R13, R11
+	SARQ    $0x20, R13
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	ADDL    R13, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	VADDPS  384(DX)(R12*1), Z6, Z6
+	VADDPS  448(DX)(R12*1), Z7, Z7
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile8_lookup0
+
+tile8_lookup0_done:
+	TESTQ R10, R10
+	JEQ   tile8_inputs
+
+tile8_unusual:
+	TZCNTQ  R10, SI
+	IMUL3Q  $+28, SI, SI
+	ADDQ    R9, SI
+	MOVQ    Lookup_Lo+0(SI), R12
+	MOVLQSX R12, R11
+	SARQ    $0x20, R12
+	MOVQ    (DI)(R12*1), R12
+	CMPQ    R12, R11
+	CMOVQLT R11, R12
+	MOVQ    Lookup_Hi+0(SI), R11
+	MOVLQSX R11, SI
+	SARQ    $0x20, R11
+	CMPQ    R12, SI
+	CMOVQGT SI, R12
+	ADDL    R11, R12
+	MOVWLZX (R8)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	VADDPS  384(DX)(R12*1), Z6, Z6
+	VADDPS  448(DX)(R12*1), Z7, Z7
+	BLSRQ   R10, R10
+	JNE     tile8_unusual
+
+tile8_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVBLZX Layer_Form+0(CX), R8
+	SUBQ    $+4, DI
+	JGE     tile8_group
+	JMP     tile8_rest
+
+tile8_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JLT  tile8_rest
+
+tile8_group:
+	TESTL R8, R8
+	JEQ   tile8_add
+	MOVQ  (SI), R9
+	ORQ   8(SI), R9
+	JEQ   tile8_skip
+
+tile8_add:
+	VBROADCASTSS (SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	SUBQ         $+4, DI
+	JGE          tile8_group
+
+tile8_rest:
+	ADDQ $+4, DI
+	JEQ  tile8_clamp
+
+tile8_single:
+	VBROADCASTSS (SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	DECQ         DI
+	JNE          tile8_single
+
+tile8_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	VBROADCASTSS Layer_Lo+0(CX), Z8
+	VBROADCASTSS Layer_Hi+0(CX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, 384(DX)(AX*4)
+	VMOVUPS      Z7, 448(DX)(AX*4)
+	ADDQ         $+128, AX
+	CMPL         AX, Layer_Out+0(CX)
+	JLT          tile
+	JMP          next_layer
+
+strips:
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        first+16(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+strip0_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       strip0_list
+	MOVLQSX   Layer_Out+0(CX), DI
+	ADDQ      $+15, DI
+	ANDQ      $-16, DI
+	SHLQ      $0x02, DI
+	MOVQ      Layer_Weights+0(CX), R8
+	SHRQ      $0x06, DI
+
+strip0:
+	CMPL    DI, $0x03
+	JAE     strip0_from_3
+	CMPL    DI, $0x02
+	JAE     strip0_from_2
+	VMOVUPS (R8), Z0
+	CMPQ    BX, SI
+	JEQ     strip0_1_clamp
+
+strip0_1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z1
+	VMULPS       64(R9), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_1_input
+
+strip0_1_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z1
+	VBROADCASTSS Layer_Hi+0(CX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (DX)
+	JMP          strip0_done
+
+strip0_from_2:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	CMPQ    BX, SI
+	JEQ     strip0_2_clamp
+
+strip0_2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z2
+	VMULPS       128(R9), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       192(R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_2_input
+
+strip0_2_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z2
+	VBROADCASTSS Layer_Hi+0(CX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	JMP          strip0_done
+
+strip0_from_3:
+	CMPL    DI, $0x04
+	JAE     strip0_from_4
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	CMPQ    BX, SI
+	JEQ     strip0_3_clamp
+
+strip0_3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z3
+	VMULPS       192(R9), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       256(R9), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       320(R9), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_3_input
+
+strip0_3_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z3
+	VBROADCASTSS Layer_Hi+0(CX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	JMP          strip0_done
+
+strip0_from_4:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    BX, R9
+	CMPQ    R9, SI
+	JEQ     strip0_4_clamp
+
+strip0_4_input:
+	MOVLQSX      (R9), R10
+	IMUL3Q       $+256, R10, R11
+	ADDQ         R8, R11
+	VBROADCASTSS (AX)(R10*4), Z4
+	VMULPS       256(R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       320(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       384(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       448(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+4, R9
+	CMPQ         R9, SI
+	JNE          strip0_4_input
+
+strip0_4_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	MOVLQSX      Layer_Rows+0(CX), R9
+	IMUL3Q       $+256, R9, R9
+	ADDQ         R9, R8
+	ADDQ         $+256, DX
+	SUBQ         $+4, DI
+	JGT          strip0
+
+strip0_done:
+	JMP next_layer
+
+dot:
+	MOVL    Layer_Src+Place_Stride+0(CX), AX
+	IMULQ   first+16(FP), AX
+	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ    memory+8(FP), AX
+	MOVL    Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ   first+16(FP), DX
+	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ    memory+8(FP), DX
+	MOVQ    Layer_Weights+0(CX), BX
+	MOVLQSX Layer_Out+0(CX), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVQ    DI, R8
+	NEGQ    R8
+	ANDQ    $+7, R8
+	LEAQ    tailMasks<>+0(SB), R9
+	VMOVUPS (R9)(R8*4), Y0
+	DECQ    DI
+	ANDQ    $-8, DI
+	VANDPS  (AX)(DI*4), Y0, Y0
+
+dot0_output:
+	VMOVUPS (BX), Y1
+	XORL    R8, R8
+	TESTQ   DI, DI
+	JEQ     dot0_last
+
+dot0_vector:
+	VMOVUPS (AX)(R8*4), Y2
+	VMULPS  32(BX)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, DI
+	JNE     dot0_vector
+
+dot0_last:
+	VMULPS       32(BX)(R8*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $+4, DX
+	LEAQ         64(BX)(R8*4), BX
+	DECQ         SI
+	JNE          dot0_output
+
+next_layer:
+	ADDQ $+152, CX
+	CMPQ CX, (SP)
+	JNE  layer
+	VZEROUPPER
+	RET
+
+// func pairAVX512(s *byte, memory *byte, first int, second int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, BMI2, CMOV, POPCNT
+TEXT ·pairAVX512(SB), NOSPLIT, $16-32
+	MOVQ         s+0(FP), AX
+	MOVQ         Network_Layers+0(AX), CX
+	IMUL3Q       $+152, Network_Layers+8(AX), DX
+	ADDQ         CX, DX
+	MOVQ         DX, (SP)
+	MOVQ         Network_Columns+0(AX), DX
+	IMUL3Q       $+96, Network_Columns+8(AX), AX
+	ADDQ         DX, AX
+	CMPQ         DX, AX
+	JEQ          layer
+	MOVQ         memory+8(FP), BX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         AX, 8(SP)
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	MOVLQSX      Layer_Src+Place_Second+0(CX), AX
+
+column:
+	MOVLQSX    Column_Src+Buffer_Offset+0(DX), SI
+	ADDQ       BX, SI
+	MOVLQSX    Column_Stride+0(DX), DI
+	IMULQ      first+16(FP), DI
+	MOVLQSX    Column_Stride+0(DX), R8
+	IMULQ      second+24(FP), R8
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), R9
+	TESTQ      R9, R9
+	JNE        bucketed
+	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
+	JNE        floats
+	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), R9
+	ADDQ       BX, R9
+	VCVTSI2SSQ (SI)(DI*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (R9)
+	VCVTSI2SSQ (SI)(R8*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (R9)(AX*1)
+	ADDQ       $+96, DX
+	CMPQ       DX, 8(SP)
+	JNE        column
+	JMP        layer
+
+floats:
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
+	CMPQ    R9, $+1
+	JNE     vector
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R9
+	ADDQ    BX, R9
+	VMOVSS  (SI)(DI*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (R9)
+	VMOVSS  (SI)(R8*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (R9)(AX*1)
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector:
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
+	ADDQ    BX, R10
+
+vector_copy:
+	VMOVUPS (SI)(DI*1), X2
+	VMOVUPS X2, (R10)
+	VMOVUPS (SI)(R8*1), X2
+	VMOVUPS X2, (R10)(AX*1)
+	SUBQ    $+4, R9
+	JGT     vector_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+vector_more:
+	ADDQ $+16, SI
+	ADDQ $+16, R10
+	JMP  vector_copy
+
+bucketed:
+	VBROADCASTSS (SI)(DI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VBROADCASTSS (SI)(R8*1), Z3
+	VMINPS       Z1, Z3, Z3
+	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
+	JNE          search
+	VCVTSI2SSQ   (SI)(DI*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCVTSI2SSQ   (SI)(R8*1), X0, X3
+	VBROADCASTSS X3, Z3
+
+search:
+	MOVQ     Column_Buckets+Buckets_Keys+0(DX), SI
+	VCMPPS   $0x0d, (SI), Z2, K1
+	VCMPPS   $0x0d, 64(SI), Z2, K2
+	KUNPCKWD K1, K2, K1
+	KMOVD    K1, DI
+	POPCNTL  DI, DI
+	VCMPPS   $0x0d, (SI), Z3, K1
+	VCMPPS   $0x0d, 64(SI), Z3, K2
+	KUNPCKWD K1, K2, K1
+	KMOVD    K1, R8
+	POPCNTL  R8, R8
+	DECQ     R9
+	JEQ      found
+	MOVQ     $+128, R10
+
+descend:
+	ADDQ     R10, SI
+	SHLQ     $0x05, R10
+	SHLQ     $0x05, DI
+	VCMPPS   $0x0d, (SI)(DI*4), Z2, K1
+	VCMPPS   $0x0d, 64(SI)(DI*4), Z2, K2
+	KUNPCKWD K1, K2, K1
+	KMOVD    K1, R11
+	POPCNTL  R11, R11
+	ADDQ     R11, DI
+	SHLQ     $0x05, R8
+	VCMPPS   $0x0d, (SI)(R8*4), Z3, K1
+	VCMPPS   $0x0d, 64(SI)(R8*4), Z3, K2
+	KUNPCKWD K1, K2, K1
+	KMOVD    K1, R11
+	POPCNTL  R11, R11
+	ADDQ     R11, R8
+	DECQ     R9
+	JNE      descend
+
+found:
+	MOVQ    Column_Table+0(DX), SI
+	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
+	IMULQ   R9, DI
+	IMULQ   R9, R8
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
+	ADDQ    BX, R10
+
+table_copy:
+	VMOVUPS (SI)(DI*4), X2
+	VMOVUPS X2, (R10)
+	VMOVUPS (SI)(R8*4), X2
+	VMOVUPS X2, (R10)(AX*1)
+	SUBQ    $+4, R9
+	JGT     table_more
+	ADDQ    $+96, DX
+	CMPQ    DX, 8(SP)
+	JNE     column
+	JMP     layer
+
+table_more:
+	ADDQ $+16, SI
+	ADDQ $+16, R10
+	JMP  table_copy
+
+layer:
+	CMPB Layer_Form+0(CX), $0x03
+	JEQ  dot
+	CMPB Layer_Form+0(CX), $0x02
+	JEQ  strips
+	XORL AX, AX
+
+tile:
+	MOVQ    Layer_Weights+0(CX), DX
+	MOVLQSX Layer_Out+0(CX), BX
+	ADDQ    $+15, BX
+	ANDQ    $-16, BX
+	SHLQ    $0x02, BX
+	LEAQ    (DX)(AX*4), DX
+	MOVLQSX Layer_Out+0(CX), SI
+	ADDQ    $+15, SI
+	SUBQ    AX, SI
+	SHRQ    $0x04, SI
+	CMPL    SI, $0x05
+	JAE     tile_from_5
+	CMPL    SI, $0x03
+	JAE     tile_from_3
+	CMPL    SI, $0x02
+	JAE     tile_from_2
+	VMOVUPS (DX), Z0
+	VMOVUPS (DX), Z1
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile1_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile1_lookup0_done
+
+tile1_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile1_lookup0
+
+tile1_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile1_lookup1_done
+
+tile1_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z1, Z1
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile1_lookup1
+
+tile1_lookup1_done:
+tile1_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile1_group
+	JMP     tile1_rest
+
+tile1_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile1_rest
+
+tile1_group:
+	TESTL R9, R9
+	JEQ   tile1_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile1_skip
+
+tile1_add:
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z2
+	VBROADCASTSS 4(DI), Z3
+	VMOVUPS      (DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 8(DI), Z3
+	VMOVUPS      (DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z2
+	VBROADCASTSS 12(DI), Z3
+	VMOVUPS      (DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile1_group
+
+tile1_rest:
+	ADDQ $+4, R8
+	JEQ  tile1_clamp
+
+tile1_single:
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS (DI), Z3
+	VMOVUPS      (DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile1_single
+
+tile1_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z2
+	VBROADCASTSS Layer_Hi+0(CX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, (BX)(AX*4)
+	JMP          next_layer
+
+tile_from_2:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile2_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile2_lookup0_done
+
+tile2_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile2_lookup0
+
+tile2_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile2_lookup1_done
+
+tile2_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z2, Z2
+	VADDPS  64(DX)(R11*1), Z3, Z3
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile2_lookup1
+
+tile2_lookup1_done:
+tile2_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile2_group
+	JMP     tile2_rest
+
+tile2_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile2_rest
+
+tile2_group:
+	TESTL R9, R9
+	JEQ   tile2_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile2_skip
+
+tile2_add:
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (DI), Z5
+	VMOVUPS      (DX), Z6
+	VMULPS       Z6, Z4, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      64(DX), Z6
+	VMULPS       Z6, Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       Z6, Z5, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z4
+	VBROADCASTSS 4(DI), Z5
+	VMOVUPS      (DX), Z6
+	VMULPS       Z6, Z4, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      64(DX), Z6
+	VMULPS       Z6, Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       Z6, Z5, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 8(DI), Z5
+	VMOVUPS      (DX), Z6
+	VMULPS       Z6, Z4, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      64(DX), Z6
+	VMULPS       Z6, Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       Z6, Z5, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z4
+	VBROADCASTSS 12(DI), Z5
+	VMOVUPS      (DX), Z6
+	VMULPS       Z6, Z4, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      64(DX), Z6
+	VMULPS       Z6, Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       Z6, Z5, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile2_group
+
+tile2_rest:
+	ADDQ $+4, R8
+	JEQ  tile2_clamp
+
+tile2_single:
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (DI), Z5
+	VMOVUPS      (DX), Z6
+	VMULPS       Z6, Z4, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      64(DX), Z6
+	VMULPS       Z6, Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       Z6, Z5, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile2_single
+
+tile2_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, (BX)(AX*4)
+	VMOVUPS      Z3, 64(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_3:
+	CMPL    SI, $0x04
+	JAE     tile_from_4
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile3_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile3_lookup0_done
+
+tile3_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile3_lookup0
+
+tile3_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile3_lookup1_done
+
+tile3_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z3, Z3
+	VADDPS  64(DX)(R11*1), Z4, Z4
+	VADDPS  128(DX)(R11*1), Z5, Z5
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile3_lookup1
+
+tile3_lookup1_done:
+tile3_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile3_group
+	JMP     tile3_rest
+
+tile3_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile3_rest
+
+tile3_group:
+	TESTL R9, R9
+	JEQ   tile3_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile3_skip
+
+tile3_add:
+	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (DI), Z7
+	VMOVUPS      (DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      64(DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      128(DX), Z8
+	VMULPS       Z8, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       Z8, Z7, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z6
+	VBROADCASTSS 4(DI), Z7
+	VMOVUPS      (DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      64(DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      128(DX), Z8
+	VMULPS       Z8, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       Z8, Z7, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z6
+	VBROADCASTSS 8(DI), Z7
+	VMOVUPS      (DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      64(DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      128(DX), Z8
+	VMULPS       Z8, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       Z8, Z7, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 12(DI), Z7
+	VMOVUPS      (DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      64(DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      128(DX), Z8
+	VMULPS       Z8, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       Z8, Z7, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile3_group
+
+tile3_rest:
+	ADDQ $+4, R8
+	JEQ  tile3_clamp
+
+tile3_single:
+	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (DI), Z7
+	VMOVUPS      (DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      64(DX), Z8
+	VMULPS       Z8, Z6, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z8, Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      128(DX), Z8
+	VMULPS       Z8, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       Z8, Z7, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile3_single
+
+tile3_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z6
+	VBROADCASTSS Layer_Hi+0(CX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, (BX)(AX*4)
+	VMOVUPS      Z4, 64(BX)(AX*4)
+	VMOVUPS      Z5, 128(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_4:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile4_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile4_lookup0_done
+
+tile4_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile4_lookup0
+
+tile4_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile4_lookup1_done
+
+tile4_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z4, Z4
+	VADDPS  64(DX)(R11*1), Z5, Z5
+	VADDPS  128(DX)(R11*1), Z6, Z6
+	VADDPS  192(DX)(R11*1), Z7, Z7
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile4_lookup1
+
+tile4_lookup1_done:
+tile4_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile4_group
+	JMP     tile4_rest
+
+tile4_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile4_rest
+
+tile4_group:
+	TESTL R9, R9
+	JEQ   tile4_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile4_skip
+
+tile4_add:
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS (DI), Z9
+	VMOVUPS      (DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z0, Z0
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VMOVUPS      64(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z1, Z1
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VMOVUPS      128(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z2, Z2
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      192(DX), Z10
+	VMULPS       Z10, Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z10, Z9, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VMOVUPS      (DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z0, Z0
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VMOVUPS      64(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z1, Z1
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VMOVUPS      128(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z2, Z2
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      192(DX), Z10
+	VMULPS       Z10, Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z10, Z9, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z8
+	VBROADCASTSS 8(DI), Z9
+	VMOVUPS      (DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z0, Z0
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VMOVUPS      64(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z1, Z1
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VMOVUPS      128(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z2, Z2
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      192(DX), Z10
+	VMULPS       Z10, Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z10, Z9, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z8
+	VBROADCASTSS 12(DI), Z9
+	VMOVUPS      (DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z0, Z0
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VMOVUPS      64(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z1, Z1
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VMOVUPS      128(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z2, Z2
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      192(DX), Z10
+	VMULPS       Z10, Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z10, Z9, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile4_group
+
+tile4_rest:
+	ADDQ $+4, R8
+	JEQ  tile4_clamp
+
+tile4_single:
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS (DI), Z9
+	VMOVUPS      (DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z0, Z0
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VMOVUPS      64(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z1, Z1
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VMOVUPS      128(DX), Z10
+	VMULPS       Z10, Z8, Z11
+	VADDPS       Z11, Z2, Z2
+	VMULPS       Z10, Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      192(DX), Z10
+	VMULPS       Z10, Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z10, Z9, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile4_single
+
+tile4_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z8
+	VBROADCASTSS Layer_Hi+0(CX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, (BX)(AX*4)
+	VMOVUPS      Z5, 64(BX)(AX*4)
+	VMOVUPS      Z6, 128(BX)(AX*4)
+	VMOVUPS      Z7, 192(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_5:
+	CMPL    SI, $0x07
+	JAE     tile_from_7
+	CMPL    SI, $0x06
+	JAE     tile_from_6
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS (DX), Z5
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VMOVUPS 192(DX), Z8
+	VMOVUPS 256(DX), Z9
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile5_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile5_lookup0_done
+
+tile5_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile5_lookup0
+
+tile5_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile5_lookup1_done
+
+tile5_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z5, Z5
+	VADDPS  64(DX)(R11*1), Z6, Z6
+	VADDPS  128(DX)(R11*1), Z7, Z7
+	VADDPS  192(DX)(R11*1), Z8, Z8
+	VADDPS  256(DX)(R11*1), Z9, Z9
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile5_lookup1
+
+tile5_lookup1_done:
+tile5_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile5_group
+	JMP     tile5_rest
+
+tile5_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile5_rest
+
+tile5_group:
+	TESTL R9, R9
+	JEQ   tile5_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile5_skip
+
+tile5_add:
+	VBROADCASTSS (SI), Z10
+	VBROADCASTSS (DI), Z11
+	VMOVUPS      (DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      64(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z1, Z1
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      128(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z2, Z2
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z7, Z7
+	VMOVUPS      192(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z3, Z3
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      256(DX), Z12
+	VMULPS       Z12, Z10, Z10
+	VADDPS       Z10, Z4, Z4
+	VMULPS       Z12, Z11, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z10
+	VBROADCASTSS 4(DI), Z11
+	VMOVUPS      (DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      64(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z1, Z1
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      128(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z2, Z2
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z7, Z7
+	VMOVUPS      192(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z3, Z3
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      256(DX), Z12
+	VMULPS       Z12, Z10, Z10
+	VADDPS       Z10, Z4, Z4
+	VMULPS       Z12, Z11, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z10
+	VBROADCASTSS 8(DI), Z11
+	VMOVUPS      (DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      64(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z1, Z1
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      128(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z2, Z2
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z7, Z7
+	VMOVUPS      192(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z3, Z3
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      256(DX), Z12
+	VMULPS       Z12, Z10, Z10
+	VADDPS       Z10, Z4, Z4
+	VMULPS       Z12, Z11, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z10
+	VBROADCASTSS 12(DI), Z11
+	VMOVUPS      (DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      64(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z1, Z1
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      128(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z2, Z2
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z7, Z7
+	VMOVUPS      192(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z3, Z3
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      256(DX), Z12
+	VMULPS       Z12, Z10, Z10
+	VADDPS       Z10, Z4, Z4
+	VMULPS       Z12, Z11, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile5_group
+
+tile5_rest:
+	ADDQ $+4, R8
+	JEQ  tile5_clamp
+
+tile5_single:
+	VBROADCASTSS (SI), Z10
+	VBROADCASTSS (DI), Z11
+	VMOVUPS      (DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      64(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z1, Z1
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      128(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z2, Z2
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z7, Z7
+	VMOVUPS      192(DX), Z12
+	VMULPS       Z12, Z10, Z13
+	VADDPS       Z13, Z3, Z3
+	VMULPS       Z12, Z11, Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      256(DX), Z12
+	VMULPS       Z12, Z10, Z10
+	VADDPS       Z10, Z4, Z4
+	VMULPS       Z12, Z11, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile5_single
+
+tile5_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z10
+	VBROADCASTSS Layer_Hi+0(CX), Z11
+	VMAXPS       Z0, Z10, Z0
+	VMINPS       Z0, Z11, Z0
+	VMAXPS       Z1, Z10, Z1
+	VMINPS       Z1, Z11, Z1
+	VMAXPS       Z2, Z10, Z2
+	VMINPS       Z2, Z11, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMINPS       Z3, Z11, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMINPS       Z4, Z11, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMINPS       Z5, Z11, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMINPS       Z6, Z11, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMINPS       Z7, Z11, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMINPS       Z8, Z11, Z8
+	VMAXPS       Z9, Z10, Z9
+	VMINPS       Z9, Z11, Z9
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, (BX)(AX*4)
+	VMOVUPS      Z6, 64(BX)(AX*4)
+	VMOVUPS      Z7, 128(BX)(AX*4)
+	VMOVUPS      Z8, 192(BX)(AX*4)
+	VMOVUPS      Z9, 256(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_6:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS 192(DX), Z9
+	VMOVUPS 256(DX), Z10
+	VMOVUPS 320(DX), Z11
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile6_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile6_lookup0_done
+
+tile6_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile6_lookup0
+
+tile6_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile6_lookup1_done
+
+tile6_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z6, Z6
+	VADDPS  64(DX)(R11*1), Z7, Z7
+	VADDPS  128(DX)(R11*1), Z8, Z8
+	VADDPS  192(DX)(R11*1), Z9, Z9
+	VADDPS  256(DX)(R11*1), Z10, Z10
+	VADDPS  320(DX)(R11*1), Z11, Z11
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile6_lookup1
+
+tile6_lookup1_done:
+tile6_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile6_group
+	JMP     tile6_rest
+
+tile6_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile6_rest
+
+tile6_group:
+	TESTL R9, R9
+	JEQ   tile6_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile6_skip
+
+tile6_add:
+	VBROADCASTSS (SI), Z12
+	VBROADCASTSS (DI), Z13
+	VMOVUPS      (DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z0, Z0
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z6, Z6
+	VMOVUPS      64(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z7, Z7
+	VMOVUPS      128(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z2, Z2
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      192(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z3, Z3
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z9, Z9
+	VMOVUPS      256(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z4, Z4
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z10, Z10
+	VMOVUPS      320(DX), Z14
+	VMULPS       Z14, Z12, Z12
+	VADDPS       Z12, Z5, Z5
+	VMULPS       Z14, Z13, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z12
+	VBROADCASTSS 4(DI), Z13
+	VMOVUPS      (DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z0, Z0
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z6, Z6
+	VMOVUPS      64(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z7, Z7
+	VMOVUPS      128(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z2, Z2
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      192(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z3, Z3
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z9, Z9
+	VMOVUPS      256(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z4, Z4
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z10, Z10
+	VMOVUPS      320(DX), Z14
+	VMULPS       Z14, Z12, Z12
+	VADDPS       Z12, Z5, Z5
+	VMULPS       Z14, Z13, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z12
+	VBROADCASTSS 8(DI), Z13
+	VMOVUPS      (DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z0, Z0
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z6, Z6
+	VMOVUPS      64(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z7, Z7
+	VMOVUPS      128(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z2, Z2
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      192(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z3, Z3
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z9, Z9
+	VMOVUPS      256(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z4, Z4
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z10, Z10
+	VMOVUPS      320(DX), Z14
+	VMULPS       Z14, Z12, Z12
+	VADDPS       Z12, Z5, Z5
+	VMULPS       Z14, Z13, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z12
+	VBROADCASTSS 12(DI), Z13
+	VMOVUPS      (DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z0, Z0
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z6, Z6
+	VMOVUPS      64(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z7, Z7
+	VMOVUPS      128(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z2, Z2
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      192(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z3, Z3
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z9, Z9
+	VMOVUPS      256(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z4, Z4
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z10, Z10
+	VMOVUPS      320(DX), Z14
+	VMULPS       Z14, Z12, Z12
+	VADDPS       Z12, Z5, Z5
+	VMULPS       Z14, Z13, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile6_group
+
+tile6_rest:
+	ADDQ $+4, R8
+	JEQ  tile6_clamp
+
+tile6_single:
+	VBROADCASTSS (SI), Z12
+	VBROADCASTSS (DI), Z13
+	VMOVUPS      (DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z0, Z0
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z6, Z6
+	VMOVUPS      64(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z7, Z7
+	VMOVUPS      128(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z2, Z2
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      192(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z3, Z3
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z9, Z9
+	VMOVUPS      256(DX), Z14
+	VMULPS       Z14, Z12, Z15
+	VADDPS       Z15, Z4, Z4
+	VMULPS       Z14, Z13, Z14
+	VADDPS       Z14, Z10, Z10
+	VMOVUPS      320(DX), Z14
+	VMULPS       Z14, Z12, Z12
+	VADDPS       Z12, Z5, Z5
+	VMULPS       Z14, Z13, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile6_single
+
+tile6_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z12
+	VBROADCASTSS Layer_Hi+0(CX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, (BX)(AX*4)
+	VMOVUPS      Z7, 64(BX)(AX*4)
+	VMOVUPS      Z8, 128(BX)(AX*4)
+	VMOVUPS      Z9, 192(BX)(AX*4)
+	VMOVUPS      Z10, 256(BX)(AX*4)
+	VMOVUPS      Z11, 320(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_7:
+	CMPL    SI, $0x08
+	JAE     tile_from_8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS 64(DX), Z8
+	VMOVUPS 128(DX), Z9
+	VMOVUPS 192(DX), Z10
+	VMOVUPS 256(DX), Z11
+	VMOVUPS 320(DX), Z12
+	VMOVUPS 384(DX), Z13
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile7_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile7_lookup0_done
+
+tile7_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	VADDPS  384(DX)(R11*1), Z6, Z6
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile7_lookup0
+
+tile7_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile7_lookup1_done
+
+tile7_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z7, Z7
+	VADDPS  64(DX)(R11*1), Z8, Z8
+	VADDPS  128(DX)(R11*1), Z9, Z9
+	VADDPS  192(DX)(R11*1), Z10, Z10
+	VADDPS  256(DX)(R11*1), Z11, Z11
+	VADDPS  320(DX)(R11*1), Z12, Z12
+	VADDPS  384(DX)(R11*1), Z13, Z13
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile7_lookup1
+
+tile7_lookup1_done:
+tile7_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile7_group
+	JMP     tile7_rest
+
+tile7_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile7_rest
+
+tile7_group:
+	TESTL R9, R9
+	JEQ   tile7_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile7_skip
+
+tile7_add:
+	VBROADCASTSS (SI), Z14
+	VBROADCASTSS (DI), Z15
+	VMOVUPS      (DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z0, Z0
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z7, Z7
+	VMOVUPS      64(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z1, Z1
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      128(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z2, Z2
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      192(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z3, Z3
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      256(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z4, Z4
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z11, Z11
+	VMOVUPS      320(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z5, Z5
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      384(DX), Z16
+	VMULPS       Z16, Z14, Z14
+	VADDPS       Z14, Z6, Z6
+	VMULPS       Z16, Z15, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z14
+	VBROADCASTSS 4(DI), Z15
+	VMOVUPS      (DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z0, Z0
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z7, Z7
+	VMOVUPS      64(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z1, Z1
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      128(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z2, Z2
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      192(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z3, Z3
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      256(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z4, Z4
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z11, Z11
+	VMOVUPS      320(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z5, Z5
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      384(DX), Z16
+	VMULPS       Z16, Z14, Z14
+	VADDPS       Z14, Z6, Z6
+	VMULPS       Z16, Z15, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z14
+	VBROADCASTSS 8(DI), Z15
+	VMOVUPS      (DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z0, Z0
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z7, Z7
+	VMOVUPS      64(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z1, Z1
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      128(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z2, Z2
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      192(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z3, Z3
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      256(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z4, Z4
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z11, Z11
+	VMOVUPS      320(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z5, Z5
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      384(DX), Z16
+	VMULPS       Z16, Z14, Z14
+	VADDPS       Z14, Z6, Z6
+	VMULPS       Z16, Z15, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z14
+	VBROADCASTSS 12(DI), Z15
+	VMOVUPS      (DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z0, Z0
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z7, Z7
+	VMOVUPS      64(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z1, Z1
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      128(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z2, Z2
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      192(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z3, Z3
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      256(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z4, Z4
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z11, Z11
+	VMOVUPS      320(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z5, Z5
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      384(DX), Z16
+	VMULPS       Z16, Z14, Z14
+	VADDPS       Z14, Z6, Z6
+	VMULPS       Z16, Z15, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile7_group
+
+tile7_rest:
+	ADDQ $+4, R8
+	JEQ  tile7_clamp
+
+tile7_single:
+	VBROADCASTSS (SI), Z14
+	VBROADCASTSS (DI), Z15
+	VMOVUPS      (DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z0, Z0
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z7, Z7
+	VMOVUPS      64(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z1, Z1
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      128(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z2, Z2
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      192(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z3, Z3
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      256(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z4, Z4
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z11, Z11
+	VMOVUPS      320(DX), Z16
+	VMULPS       Z16, Z14, Z17
+	VADDPS       Z17, Z5, Z5
+	VMULPS       Z16, Z15, Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      384(DX), Z16
+	VMULPS       Z16, Z14, Z14
+	VADDPS       Z14, Z6, Z6
+	VMULPS       Z16, Z15, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile7_single
+
+tile7_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z14
+	VBROADCASTSS Layer_Hi+0(CX), Z15
+	VMAXPS       Z0, Z14, Z0
+	VMINPS       Z0, Z15, Z0
+	VMAXPS       Z1, Z14, Z1
+	VMINPS       Z1, Z15, Z1
+	VMAXPS       Z2, Z14, Z2
+	VMINPS       Z2, Z15, Z2
+	VMAXPS       Z3, Z14, Z3
+	VMINPS       Z3, Z15, Z3
+	VMAXPS       Z4, Z14, Z4
+	VMINPS       Z4, Z15, Z4
+	VMAXPS       Z5, Z14, Z5
+	VMINPS       Z5, Z15, Z5
+	VMAXPS       Z6, Z14, Z6
+	VMINPS       Z6, Z15, Z6
+	VMAXPS       Z7, Z14, Z7
+	VMINPS       Z7, Z15, Z7
+	VMAXPS       Z8, Z14, Z8
+	VMINPS       Z8, Z15, Z8
+	VMAXPS       Z9, Z14, Z9
+	VMINPS       Z9, Z15, Z9
+	VMAXPS       Z10, Z14, Z10
+	VMINPS       Z10, Z15, Z10
+	VMAXPS       Z11, Z14, Z11
+	VMINPS       Z11, Z15, Z11
+	VMAXPS       Z12, Z14, Z12
+	VMINPS       Z12, Z15, Z12
+	VMAXPS       Z13, Z14, Z13
+	VMINPS       Z13, Z15, Z13
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, 384(DX)(AX*4)
+	VMOVUPS      Z7, (BX)(AX*4)
+	VMOVUPS      Z8, 64(BX)(AX*4)
+	VMOVUPS      Z9, 128(BX)(AX*4)
+	VMOVUPS      Z10, 192(BX)(AX*4)
+	VMOVUPS      Z11, 256(BX)(AX*4)
+	VMOVUPS      Z12, 320(BX)(AX*4)
+	VMOVUPS      Z13, 384(BX)(AX*4)
+	JMP          next_layer
+
+tile_from_8:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS 256(DX), Z12
+	VMOVUPS 320(DX), Z13
+	VMOVUPS 384(DX), Z14
+	VMOVUPS 448(DX), Z15
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     tile8_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    first+16(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile8_lookup0_done
+
+tile8_lookup0:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	VADDPS  384(DX)(R11*1), Z6, Z6
+	VADDPS  448(DX)(R11*1), Z7, Z7
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile8_lookup0
+
+tile8_lookup0_done:
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    second+24(FP), DI
+	MOVQ    Layer_Index+0(CX), R8
+	SHLQ    $0x03, DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_Always+0(CX), R9
+	MOVQ    Layer_Lookups+8(CX), R9
+	IMUL3Q  $+28, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     tile8_lookup1_done
+
+tile8_lookup1:
+	MOVQ    Lookup_Lo+0(SI), R11
+	MOVLQSX R11, R10
+	SARQ    $0x20, R11
+	MOVQ    (DI)(R11*1), R11
+	CMPQ    R11, R10
+	CMOVQLT R10, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	MOVLQSX R12, R10
+	SARQ    $0x20, R12
+	CMPQ    R11, R10
+	CMOVQGT R10, R11
+	ADDL    R12, R11
+	MOVWLZX (R8)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z8, Z8
+	VADDPS  64(DX)(R11*1), Z9, Z9
+	VADDPS  128(DX)(R11*1), Z10, Z10
+	VADDPS  192(DX)(R11*1), Z11, Z11
+	VADDPS  256(DX)(R11*1), Z12, Z12
+	VADDPS  320(DX)(R11*1), Z13, Z13
+	VADDPS  384(DX)(R11*1), Z14, Z14
+	VADDPS  448(DX)(R11*1), Z15, Z15
+	ADDQ    $+28, SI
+	CMPQ    SI, R9
+	JNE     tile8_lookup1
+
+tile8_lookup1_done:
+tile8_inputs:
+	ADDQ    BX, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   first+16(FP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   second+24(FP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVLQSX Layer_In+0(CX), R8
+	MOVBLZX Layer_Form+0(CX), R9
+	SUBQ    $+4, R8
+	JGE     tile8_group
+	JMP     tile8_rest
+
+tile8_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  tile8_rest
+
+tile8_group:
+	TESTL R9, R9
+	JEQ   tile8_add
+	MOVQ  (SI), R10
+	ORQ   8(SI), R10
+	ORQ   (DI), R10
+	ORQ   8(DI), R10
+	JEQ   tile8_skip
+
+tile8_add:
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS (DI), Z17
+	VMOVUPS      (DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z0, Z0
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z8, Z8
+	VMOVUPS      64(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z1, Z1
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z9, Z9
+	VMOVUPS      128(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z2, Z2
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z10, Z10
+	VMOVUPS      192(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z3, Z3
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z11, Z11
+	VMOVUPS      256(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z4, Z4
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z12, Z12
+	VMOVUPS      320(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z5, Z5
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z13, Z13
+	VMOVUPS      384(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z6, Z6
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z14, Z14
+	VMOVUPS      448(DX), Z18
+	VMULPS       Z18, Z16, Z16
+	VADDPS       Z16, Z7, Z7
+	VMULPS       Z18, Z17, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z16
+	VBROADCASTSS 4(DI), Z17
+	VMOVUPS      (DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z0, Z0
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z8, Z8
+	VMOVUPS      64(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z1, Z1
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z9, Z9
+	VMOVUPS      128(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z2, Z2
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z10, Z10
+	VMOVUPS      192(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z3, Z3
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z11, Z11
+	VMOVUPS      256(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z4, Z4
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z12, Z12
+	VMOVUPS      320(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z5, Z5
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z13, Z13
+	VMOVUPS      384(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z6, Z6
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z14, Z14
+	VMOVUPS      448(DX), Z18
+	VMULPS       Z18, Z16, Z16
+	VADDPS       Z16, Z7, Z7
+	VMULPS       Z18, Z17, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         BX, DX
+	VBROADCASTSS 8(SI), Z16
+	VBROADCASTSS 8(DI), Z17
+	VMOVUPS      (DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z0, Z0
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z8, Z8
+	VMOVUPS      64(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z1, Z1
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z9, Z9
+	VMOVUPS      128(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z2, Z2
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z10, Z10
+	VMOVUPS      192(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z3, Z3
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z11, Z11
+	VMOVUPS      256(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z4, Z4
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z12, Z12
+	VMOVUPS      320(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z5, Z5
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z13, Z13
+	VMOVUPS      384(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z6, Z6
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z14, Z14
+	VMOVUPS      448(DX), Z18
+	VMULPS       Z18, Z16, Z16
+	VADDPS       Z16, Z7, Z7
+	VMULPS       Z18, Z17, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         BX, DX
+	VBROADCASTSS 12(SI), Z16
+	VBROADCASTSS 12(DI), Z17
+	VMOVUPS      (DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z0, Z0
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z8, Z8
+	VMOVUPS      64(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z1, Z1
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z9, Z9
+	VMOVUPS      128(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z2, Z2
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z10, Z10
+	VMOVUPS      192(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z3, Z3
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z11, Z11
+	VMOVUPS      256(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z4, Z4
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z12, Z12
+	VMOVUPS      320(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z5, Z5
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z13, Z13
+	VMOVUPS      384(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z6, Z6
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z14, Z14
+	VMOVUPS      448(DX), Z18
+	VMULPS       Z18, Z16, Z16
+	VADDPS       Z16, Z7, Z7
+	VMULPS       Z18, Z17, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         BX, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          tile8_group
+
+tile8_rest:
+	ADDQ $+4, R8
+	JEQ  tile8_clamp
+
+tile8_single:
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS (DI), Z17
+	VMOVUPS      (DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z0, Z0
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z8, Z8
+	VMOVUPS      64(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z1, Z1
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z9, Z9
+	VMOVUPS      128(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z2, Z2
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z10, Z10
+	VMOVUPS      192(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z3, Z3
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z11, Z11
+	VMOVUPS      256(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z4, Z4
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z12, Z12
+	VMOVUPS      320(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z5, Z5
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z13, Z13
+	VMOVUPS      384(DX), Z18
+	VMULPS       Z18, Z16, Z19
+	VADDPS       Z19, Z6, Z6
+	VMULPS       Z18, Z17, Z18
+	VADDPS       Z18, Z14, Z14
+	VMOVUPS      448(DX), Z18
+	VMULPS       Z18, Z16, Z16
+	VADDPS       Z16, Z7, Z7
+	VMULPS       Z18, Z17, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          tile8_single
+
+tile8_clamp:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        second+24(FP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	VBROADCASTSS Layer_Lo+0(CX), Z16
+	VBROADCASTSS Layer_Hi+0(CX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, 384(DX)(AX*4)
+	VMOVUPS      Z7, 448(DX)(AX*4)
+	VMOVUPS      Z8, (BX)(AX*4)
+	VMOVUPS      Z9, 64(BX)(AX*4)
+	VMOVUPS      Z10, 128(BX)(AX*4)
+	VMOVUPS      Z11, 192(BX)(AX*4)
+	VMOVUPS      Z12, 256(BX)(AX*4)
+	VMOVUPS      Z13, 320(BX)(AX*4)
+	VMOVUPS      Z14, 384(BX)(AX*4)
+	VMOVUPS      Z15, 448(BX)(AX*4)
+	ADDQ         $+128, AX
+	CMPL         AX, Layer_Out+0(CX)
+	JLT          tile
+	JMP          next_layer
+
+strips:
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        first+16(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        first+16(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+strip0_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       strip0_list
+	MOVLQSX   Layer_Out+0(CX), DI
+	ADDQ      $+15, DI
+	ANDQ      $-16, DI
+	SHLQ      $0x02, DI
+	MOVQ      Layer_Weights+0(CX), R8
+	SHRQ      $0x06, DI
+
+strip0:
+	CMPL    DI, $0x03
+	JAE     strip0_from_3
+	CMPL    DI, $0x02
+	JAE     strip0_from_2
+	VMOVUPS (R8), Z0
+	CMPQ    BX, SI
+	JEQ     strip0_1_clamp
+
+strip0_1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z1
+	VMULPS       64(R9), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_1_input
+
+strip0_1_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z1
+	VBROADCASTSS Layer_Hi+0(CX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (DX)
+	JMP          strip0_done
+
+strip0_from_2:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	CMPQ    BX, SI
+	JEQ     strip0_2_clamp
+
+strip0_2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z2
+	VMULPS       128(R9), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       192(R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_2_input
+
+strip0_2_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z2
+	VBROADCASTSS Layer_Hi+0(CX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	JMP          strip0_done
+
+strip0_from_3:
+	CMPL    DI, $0x04
+	JAE     strip0_from_4
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	CMPQ    BX, SI
+	JEQ     strip0_3_clamp
+
+strip0_3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z3
+	VMULPS       192(R9), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       256(R9), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       320(R9), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip0_3_input
+
+strip0_3_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z3
+	VBROADCASTSS Layer_Hi+0(CX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	JMP          strip0_done
+
+strip0_from_4:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    BX, R9
+	CMPQ    R9, SI
+	JEQ     strip0_4_clamp
+
+strip0_4_input:
+	MOVLQSX      (R9), R10
+	IMUL3Q       $+256, R10, R11
+	ADDQ         R8, R11
+	VBROADCASTSS (AX)(R10*4), Z4
+	VMULPS       256(R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       320(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       384(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       448(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+4, R9
+	CMPQ         R9, SI
+	JNE          strip0_4_input
+
+strip0_4_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	MOVLQSX      Layer_Rows+0(CX), R9
+	IMUL3Q       $+256, R9, R9
+	ADDQ         R9, R8
+	ADDQ         $+256, DX
+	SUBQ         $+4, DI
+	JGT          strip0
+
+strip0_done:
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        second+24(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDL         Layer_Src+Place_Second+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        second+24(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDL         Layer_Dst+Place_Second+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+strip1_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       strip1_list
+	MOVLQSX   Layer_Out+0(CX), DI
+	ADDQ      $+15, DI
+	ANDQ      $-16, DI
+	SHLQ      $0x02, DI
+	MOVQ      Layer_Weights+0(CX), R8
+	SHRQ      $0x06, DI
+
+strip1:
+	CMPL    DI, $0x03
+	JAE     strip1_from_3
+	CMPL    DI, $0x02
+	JAE     strip1_from_2
+	VMOVUPS (R8), Z0
+	CMPQ    BX, SI
+	JEQ     strip1_1_clamp
+
+strip1_1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z1
+	VMULPS       64(R9), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip1_1_input
+
+strip1_1_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z1
+	VBROADCASTSS Layer_Hi+0(CX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (DX)
+	JMP          strip1_done
+
+strip1_from_2:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	CMPQ    BX, SI
+	JEQ     strip1_2_clamp
+
+strip1_2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z2
+	VMULPS       128(R9), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       192(R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip1_2_input
+
+strip1_2_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z2
+	VBROADCASTSS Layer_Hi+0(CX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	JMP          strip1_done
+
+strip1_from_3:
+	CMPL    DI, $0x04
+	JAE     strip1_from_4
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	CMPQ    BX, SI
+	JEQ     strip1_3_clamp
+
+strip1_3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R9
+	ADDQ         R8, R9
+	VBROADCASTSS (AX)(DI*4), Z3
+	VMULPS       192(R9), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       256(R9), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       320(R9), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          strip1_3_input
+
+strip1_3_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z3
+	VBROADCASTSS Layer_Hi+0(CX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	JMP          strip1_done
+
+strip1_from_4:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    BX, R9
+	CMPQ    R9, SI
+	JEQ     strip1_4_clamp
+
+strip1_4_input:
+	MOVLQSX      (R9), R10
+	IMUL3Q       $+256, R10, R11
+	ADDQ         R8, R11
+	VBROADCASTSS (AX)(R10*4), Z4
+	VMULPS       256(R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       320(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       384(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       448(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+4, R9
+	CMPQ         R9, SI
+	JNE          strip1_4_input
+
+strip1_4_clamp:
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	MOVLQSX      Layer_Rows+0(CX), R9
+	IMUL3Q       $+256, R9, R9
+	ADDQ         R9, R8
+	ADDQ         $+256, DX
+	SUBQ         $+4, DI
+	JGT          strip1
+
+strip1_done:
+	JMP next_layer
+
+dot:
+	MOVL    Layer_Src+Place_Stride+0(CX), AX
+	IMULQ   first+16(FP), AX
+	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ    memory+8(FP), AX
+	MOVL    Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ   first+16(FP), DX
+	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ    memory+8(FP), DX
+	MOVQ    Layer_Weights+0(CX), BX
+	MOVLQSX Layer_Out+0(CX), SI
+	MOVLQSX Layer_In+0(CX), DI
+	MOVQ    DI, R8
+	NEGQ    R8
+	ANDQ    $+7, R8
+	LEAQ    tailMasks<>+0(SB), R9
+	VMOVUPS (R9)(R8*4), Y0
+	DECQ    DI
+	ANDQ    $-8, DI
+	VANDPS  (AX)(DI*4), Y0, Y0
+
+dot0_output:
+	VMOVUPS (BX), Y1
+	XORL    R8, R8
+	TESTQ   DI, DI
+	JEQ     dot0_last
+
+dot0_vector:
+	VMOVUPS (AX)(R8*4), Y2
+	VMULPS  32(BX)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, DI
+	JNE     dot0_vector
+
+dot0_last:
+	VMULPS       32(BX)(R8*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $+4, DX
+	LEAQ         64(BX)(R8*4), BX
+	DECQ         SI
+	JNE          dot0_output
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        second+24(FP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDL         Layer_Src+Place_Second+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        second+24(FP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDL         Layer_Dst+Place_Second+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVQ         Layer_Weights+0(CX), BX
+	MOVLQSX      Layer_Out+0(CX), SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         DI, R8
+	NEGQ         R8
+	ANDQ         $+7, R8
+	LEAQ         tailMasks<>+0(SB), R9
+	VMOVUPS      (R9)(R8*4), Y0
+	DECQ         DI
+	ANDQ         $-8, DI
+	VANDPS       (AX)(DI*4), Y0, Y0
+
+dot1_output:
+	VMOVUPS (BX), Y1
+	XORL    R8, R8
+	TESTQ   DI, DI
+	JEQ     dot1_last
+
+dot1_vector:
+	VMOVUPS (AX)(R8*4), Y2
+	VMULPS  32(BX)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, DI
+	JNE     dot1_vector
+
+dot1_last:
+	VMULPS       32(BX)(R8*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $+4, DX
+	LEAQ         64(BX)(R8*4), BX
+	DECQ         SI
+	JNE          dot1_output
+
+next_layer:
+	ADDQ $+152, CX
+	CMPQ CX, (SP)
+	JNE  layer
+	VZEROUPPER
+	RET
+
 // func descendAVX512(t *byte, slots *uint8, ranks *uint8, states *uint8)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·descendAVX512(SB), NOSPLIT, $0-32
@@ -6106,4759 +15254,5 @@ group:
 	MOVQ            states+24(FP), AX
 	VMOVUPS         Z2, (AX)
 	VMOVUPS         Z3, 64(AX)
-	VZEROUPPER
-	RET
-
-// func networkAVX512(s *byte, memory *byte, first int, live uint64)
-// Requires: AVX, AVX512F, BMI, BMI2, CMOV, POPCNT
-TEXT ·networkAVX512(SB), NOSPLIT, $32-32
-	MOVQ         s+0(FP), AX
-	MOVQ         memory+8(FP), CX
-	MOVQ         Network_Columns+0(AX), DX
-	IMUL3Q       $+88, Network_Columns+8(AX), BX
-	ADDQ         DX, BX
-	CMPQ         DX, BX
-	JEQ          columns_done
-	MOVQ         BX, 16(SP)
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS bits7f800000<>+0(SB), Z1
-
-column:
-	MOVQ    live+24(FP), BX
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), SI
-	MOVQ    first+16(FP), DI
-	MOVLQSX Column_SrcStride+0(DX), R8
-	IMULL   DI, R8
-	ADDL    Column_Src+0(DX), R8
-	ADDQ    CX, R8
-	MOVLQSX Column_DstStride+0(DX), R9
-	IMULL   DI, R9
-	ADDL    Column_Dst+0(DX), R9
-	ADDQ    CX, R9
-	MOVLQSX Column_Buckets+Buckets_First+0(DX), DI
-	TESTL   DI, DI
-	JNE     buckets
-	CMPB    Column_Src+Buffer_Type+0(DX), $0x09
-	JNE     floats
-
-integer:
-	TZCNTQ     BX, SI
-	MOVL       SI, DI
-	IMULL      Column_SrcStride+0(DX), SI
-	IMULL      Column_DstStride+0(DX), DI
-	VCVTSI2SSQ (R8)(SI*1), X0, X2
-	VMOVSS     X2, (R9)(DI*1)
-	BLSRQ      BX, BX
-	JNE        integer
-	ADDQ       $+88, DX
-	CMPQ       DX, 16(SP)
-	JNE        column
-	JMP        columns_done
-
-floats:
-	CMPQ SI, $+1
-	JNE  vectors
-
-float:
-	TZCNTQ BX, SI
-	MOVL   SI, DI
-	IMULL  Column_SrcStride+0(DX), SI
-	IMULL  Column_DstStride+0(DX), DI
-	VMOVSS (R8)(SI*1), X2
-	VMOVSS X2, (R9)(DI*1)
-	BLSRQ  BX, BX
-	JNE    float
-	ADDQ   $+88, DX
-	CMPQ   DX, 16(SP)
-	JNE    column
-	JMP    columns_done
-
-vectors:
-	TZCNTQ BX, DI
-	MOVL   DI, R10
-	IMULL  Column_SrcStride+0(DX), DI
-	IMULL  Column_DstStride+0(DX), R10
-	MOVQ   SI, R11
-
-vectors_copy:
-	VMOVUPS (R8)(DI*1), X2
-	VMOVUPS X2, (R9)(R10*1)
-	SUBQ    $+4, R11
-	JLE     vectors_copied
-	ADDQ    $+16, DI
-	ADDQ    $+16, R10
-	JMP     vectors_copy
-
-vectors_copied:
-	BLSRQ BX, BX
-	JNE   vectors
-	ADDQ  $+88, DX
-	CMPQ  DX, 16(SP)
-	JNE   column
-	JMP   columns_done
-
-buckets:
-	MOVQ Column_Buckets+Buckets_Keys+0(DX), R10
-	MOVQ Column_Table+0(DX), R11
-	CMPB Column_Src+Buffer_Type+0(DX), $0x09
-	JEQ  integer_buckets
-
-float_buckets:
-	TZCNTQ       BX, R12
-	MOVL         R12, R13
-	IMULL        Column_SrcStride+0(DX), R12
-	IMULL        Column_DstStride+0(DX), R13
-	VBROADCASTSS (R8)(R12*1), Z2
-	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (R10), Z2, K1
-	KMOVW        K1, R14
-	POPCNTL      R14, R14
-	LEAQ         1(R14), R12
-	CMPQ         DI, $+1
-	JEQ          float_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*4), Z2, K1
-	KMOVW        K1, R14
-	POPCNTL      R14, R14
-	LEAQ         1(R12)(R14*1), R12
-	CMPQ         DI, $+17
-	JEQ          float_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*4), Z2, K1
-	KMOVW        K1, R14
-	POPCNTL      R14, R14
-	LEAQ         1(R12)(R14*1), R12
-	CMPQ         DI, $+273
-	JEQ          float_buckets_found
-
-float_buckets_descend:
-	SHLQ    $0x04, R12
-	VCMPPS  $0x0d, (R10)(R12*4), Z2, K1
-	KMOVW   K1, R14
-	POPCNTL R14, R14
-	LEAQ    1(R12)(R14*1), R12
-	CMPQ    R12, DI
-	JB      float_buckets_descend
-
-float_buckets_found:
-	SUBQ  DI, R12
-	IMULQ SI, R12
-	MOVQ  SI, R14
-
-float_buckets_copy:
-	VMOVUPS (R11)(R12*4), X2
-	VMOVUPS X2, (R9)(R13*1)
-	SUBQ    $+4, R14
-	JLE     float_buckets_copied
-	ADDQ    $+4, R12
-	ADDQ    $+16, R13
-	JMP     float_buckets_copy
-
-float_buckets_copied:
-	BLSRQ BX, BX
-	JNE   float_buckets
-	ADDQ  $+88, DX
-	CMPQ  DX, 16(SP)
-	JNE   column
-	JMP   columns_done
-
-integer_buckets:
-	TZCNTQ       BX, R12
-	MOVL         R12, R13
-	IMULL        Column_SrcStride+0(DX), R12
-	IMULL        Column_DstStride+0(DX), R13
-	VCVTSI2SSQ   (R8)(R12*1), X0, X2
-	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (R10), Z2, K1
-	KMOVW        K1, R14
-	POPCNTL      R14, R14
-	LEAQ         1(R14), R12
-	CMPQ         DI, $+1
-	JEQ          integer_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*4), Z2, K1
-	KMOVW        K1, R14
-	POPCNTL      R14, R14
-	LEAQ         1(R12)(R14*1), R12
-	CMPQ         DI, $+17
-	JEQ          integer_buckets_found
-	SHLQ         $0x04, R12
-	VCMPPS       $0x0d, (R10)(R12*4), Z2, K1
-	KMOVW        K1, R14
-	POPCNTL      R14, R14
-	LEAQ         1(R12)(R14*1), R12
-	CMPQ         DI, $+273
-	JEQ          integer_buckets_found
-
-integer_buckets_descend:
-	SHLQ    $0x04, R12
-	VCMPPS  $0x0d, (R10)(R12*4), Z2, K1
-	KMOVW   K1, R14
-	POPCNTL R14, R14
-	LEAQ    1(R12)(R14*1), R12
-	CMPQ    R12, DI
-	JB      integer_buckets_descend
-
-integer_buckets_found:
-	SUBQ  DI, R12
-	IMULQ SI, R12
-	MOVQ  SI, R14
-
-integer_buckets_copy:
-	VMOVUPS (R11)(R12*4), X2
-	VMOVUPS X2, (R9)(R13*1)
-	SUBQ    $+4, R14
-	JLE     integer_buckets_copied
-	ADDQ    $+4, R12
-	ADDQ    $+16, R13
-	JMP     integer_buckets_copy
-
-integer_buckets_copied:
-	BLSRQ BX, BX
-	JNE   integer_buckets
-	ADDQ  $+88, DX
-	CMPQ  DX, 16(SP)
-	JNE   column
-
-columns_done:
-	MOVQ   Network_Layers+0(AX), DX
-	IMUL3Q $+144, Network_Layers+8(AX), AX
-	ADDQ   DX, AX
-	MOVQ   AX, 24(SP)
-
-layer:
-	MOVQ         live+24(FP), AX
-	VBROADCASTSS Layer_Lo+0(DX), Z0
-	VBROADCASTSS Layer_Hi+0(DX), Z1
-	MOVLQSX      Layer_Tile+0(DX), BX
-	CMPL         BX, $0x06
-	JAE          tile_from_6
-	CMPL         BX, $0x03
-	JAE          tile_from_3
-	CMPL         BX, $0x01
-	JAE          tile_from_1
-
-tile0_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), AX
-	MOVLQSX Layer_Out+0(DX), DI
-	MOVLQSX Layer_In+0(DX), R8
-	MOVQ    R8, R9
-	NEGQ    R9
-	ANDQ    $+7, R9
-	LEAQ    -8(R8)(R9*1), R8
-	LEAQ    tailMasks<>+0(SB), R10
-	VMOVUPS (R10)(R9*4), Y2
-	VANDPS  (BX)(R8*4), Y2, Y2
-
-dot:
-	VMOVUPS (AX), Y3
-	XORL    R9, R9
-	TESTQ   R8, R8
-	JEQ     dot_last
-
-dot_vector:
-	VMOVUPS (BX)(R9*4), Y4
-	VMULPS  32(AX)(R9*4), Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	ADDQ    $+8, R9
-	CMPQ    R9, R8
-	JNE     dot_vector
-
-dot_last:
-	VMULPS       32(AX)(R9*4), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X4
-	VADDPS       X4, X3, X3
-	VMOVHLPS     X3, X3, X4
-	VADDPS       X4, X3, X3
-	VMOVSHDUP    X3, X4
-	VADDSS       X4, X3, X3
-	VMAXSS       X3, X0, X3
-	VMINSS       X3, X1, X3
-	VMOVSS       X3, (SI)
-	ADDQ         $+4, SI
-	LEAQ         64(AX)(R9*4), AX
-	DECQ         DI
-	JNE          dot
-	BLSRQ        (SP), AX
-	JNE          tile0_row
-	ADDQ         $+144, DX
-	CMPQ         DX, 24(SP)
-	JNE          layer
-	VZEROUPPER
-	RET
-
-tile_from_1:
-	CMPL BX, $0x02
-	JAE  tile_from_2
-	CMPL Layer_Out+0(DX), $+8
-	JGT  tile1_row
-
-tile1_pair:
-	BLSRQ   AX, SI
-	JEQ     tile1_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x1_start:
-	VMOVUPS (DI), Y2
-	VMOVUPS (DI), Y3
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x1_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x1_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+32, R15, R15
-	VADDPS  (DI)(R15*1), Y2, Y2
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+32, R15, R15
-	VADDPS  (DI)(R15*1), Y3, Y3
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x1_lookup
-
-tile2x1_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x1_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x1_clamp
-
-tile2x1_dense:
-	VBROADCASTSS (R10), Z4
-	VBROADCASTSS (R11), Z5
-	VMOVUPS      32(R9), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y2, Y2
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+32, R9
-	DECQ         R12
-	JNE          tile2x1_dense
-	JMP          tile2x1_clamp
-
-tile2x1_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y4, Y4, Y4
-
-tile2x1_mark:
-	VMOVUPS   (R10)(R15*4), Y5
-	VORPS     (R11)(R15*4), Y5, Y5
-	VCMPPS    $0x04, Y5, Y4, Y5
-	VMOVMSKPS Y5, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x1_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x1_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x1_visit
-	MOVQ      R13, R14
-
-tile2x1_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+32, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z4
-	VBROADCASTSS (R11)(R13*4), Z5
-	VMOVUPS      32(R15), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y2, Y2
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	BLSRQ        R14, R14
-	JNE          tile2x1_visit
-
-tile2x1_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+2048, R9
-	SUBQ $+64, R12
-	JGT  tile2x1_sparse
-
-tile2x1_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, (R10)
-	SUBQ    $+8, R8
-	JLE     tile2x1_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+32, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+32, SI
-	JMP     tile2x1_start
-
-tile2x1_done:
-	BLSRQ (SP), AX
-	JNE   tile1_pair
-	JMP   tile1_done
-
-tile1_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x1_start:
-	VMOVUPS (DI), Y2
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x1_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x1_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+32, R14, R14
-	VADDPS  (DI)(R14*1), Y2, Y2
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x1_lookup
-
-tile1x1_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x1_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x1_clamp
-
-tile1x1_dense:
-	VBROADCASTSS (R10), Z3
-	VMULPS       32(R9), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         $+4, R10
-	ADDQ         $+32, R9
-	DECQ         R11
-	JNE          tile1x1_dense
-	JMP          tile1x1_clamp
-
-tile1x1_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y3, Y3, Y3
-
-tile1x1_mark:
-	VMOVUPS   (R10)(R14*4), Y4
-	VCMPPS    $0x04, Y4, Y3, Y4
-	VMOVMSKPS Y4, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x1_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x1_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x1_visit
-	MOVQ      R12, R13
-
-tile1x1_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+32, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z3
-	VMULPS       32(R14), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	BLSRQ        R13, R13
-	JNE          tile1x1_visit
-
-tile1x1_visited:
-	ADDQ $+256, R10
-	ADDQ $+2048, R9
-	SUBQ $+64, R11
-	JGT  tile1x1_sparse
-
-tile1x1_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Y2, Y0, Y2
-	VMINPS  Y2, Y1, Y2
-	VMOVUPS Y2, (R9)
-	SUBQ    $+8, R8
-	JLE     tile1x1_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+32, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+32, SI
-	JMP     tile1x1_start
-
-tile1x1_done:
-	BLSRQ (SP), AX
-	JNE   tile1_row
-
-tile1_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_2:
-	CMPL Layer_Out+0(DX), $+16
-	JGT  tile2_row
-
-tile2_pair:
-	BLSRQ   AX, SI
-	JEQ     tile2_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x2_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS (DI), Z3
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x2_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x2_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+64, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+64, R15, R15
-	VADDPS  (DI)(R15*1), Z3, Z3
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x2_lookup
-
-tile2x2_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x2_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x2_clamp
-
-tile2x2_dense:
-	VBROADCASTSS (R10), Z4
-	VBROADCASTSS (R11), Z5
-	VMOVUPS      64(R9), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z2, Z2
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+64, R9
-	DECQ         R12
-	JNE          tile2x2_dense
-	JMP          tile2x2_clamp
-
-tile2x2_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y4, Y4, Y4
-
-tile2x2_mark:
-	VMOVUPS   (R10)(R15*4), Y5
-	VORPS     (R11)(R15*4), Y5, Y5
-	VCMPPS    $0x04, Y5, Y4, Y5
-	VMOVMSKPS Y5, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x2_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x2_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x2_visit
-	MOVQ      R13, R14
-
-tile2x2_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+64, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z4
-	VBROADCASTSS (R11)(R13*4), Z5
-	VMOVUPS      64(R15), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z2, Z2
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	BLSRQ        R14, R14
-	JNE          tile2x2_visit
-
-tile2x2_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+4096, R9
-	SUBQ $+64, R12
-	JGT  tile2x2_sparse
-
-tile2x2_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, (R10)
-	SUBQ    $+16, R8
-	JLE     tile2x2_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+64, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+64, SI
-	JMP     tile2x2_start
-
-tile2x2_done:
-	BLSRQ (SP), AX
-	JNE   tile2_pair
-	JMP   tile2_done
-
-tile2_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x2_start:
-	VMOVUPS (DI), Z2
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x2_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x2_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+64, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x2_lookup
-
-tile1x2_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x2_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x2_clamp
-
-tile1x2_dense:
-	VBROADCASTSS (R10), Z3
-	VMULPS       64(R9), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, R10
-	ADDQ         $+64, R9
-	DECQ         R11
-	JNE          tile1x2_dense
-	JMP          tile1x2_clamp
-
-tile1x2_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y3, Y3, Y3
-
-tile1x2_mark:
-	VMOVUPS   (R10)(R14*4), Y4
-	VCMPPS    $0x04, Y4, Y3, Y4
-	VMOVMSKPS Y4, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x2_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x2_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x2_visit
-	MOVQ      R12, R13
-
-tile1x2_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+64, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z3
-	VMULPS       64(R14), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	BLSRQ        R13, R13
-	JNE          tile1x2_visit
-
-tile1x2_visited:
-	ADDQ $+256, R10
-	ADDQ $+4096, R9
-	SUBQ $+64, R11
-	JGT  tile1x2_sparse
-
-tile1x2_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	SUBQ    $+16, R8
-	JLE     tile1x2_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+64, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+64, SI
-	JMP     tile1x2_start
-
-tile1x2_done:
-	BLSRQ (SP), AX
-	JNE   tile2_row
-
-tile2_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_3:
-	CMPL BX, $0x04
-	JAE  tile_from_4
-	CMPL Layer_Out+0(DX), $+24
-	JGT  tile3_row
-
-tile3_pair:
-	BLSRQ   AX, SI
-	JEQ     tile3_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x3_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Y3
-	VMOVUPS (DI), Z4
-	VMOVUPS 64(DI), Y5
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x3_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x3_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+96, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Y3, Y3
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+96, R15, R15
-	VADDPS  (DI)(R15*1), Z4, Z4
-	VADDPS  64(DI)(R15*1), Y5, Y5
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x3_lookup
-
-tile2x3_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x3_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x3_clamp
-
-tile2x3_dense:
-	VBROADCASTSS (R10), Z6
-	VBROADCASTSS (R11), Z7
-	VMOVUPS      96(R9), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      160(R9), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+96, R9
-	DECQ         R12
-	JNE          tile2x3_dense
-	JMP          tile2x3_clamp
-
-tile2x3_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y6, Y6, Y6
-
-tile2x3_mark:
-	VMOVUPS   (R10)(R15*4), Y7
-	VORPS     (R11)(R15*4), Y7, Y7
-	VCMPPS    $0x04, Y7, Y6, Y7
-	VMOVMSKPS Y7, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x3_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x3_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x3_visit
-	MOVQ      R13, R14
-
-tile2x3_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+96, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z6
-	VBROADCASTSS (R11)(R13*4), Z7
-	VMOVUPS      96(R15), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      160(R15), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	BLSRQ        R14, R14
-	JNE          tile2x3_visit
-
-tile2x3_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+6144, R9
-	SUBQ $+64, R12
-	JGT  tile2x3_sparse
-
-tile2x3_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, (R10)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 64(R10)
-	SUBQ    $+24, R8
-	JLE     tile2x3_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+96, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+96, SI
-	JMP     tile2x3_start
-
-tile2x3_done:
-	BLSRQ (SP), AX
-	JNE   tile3_pair
-	JMP   tile3_done
-
-tile3_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x3_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Y3
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x3_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x3_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+96, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Y3, Y3
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x3_lookup
-
-tile1x3_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x3_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x3_clamp
-
-tile1x3_dense:
-	VBROADCASTSS (R10), Z4
-	VMULPS       96(R9), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       160(R9), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, R10
-	ADDQ         $+96, R9
-	DECQ         R11
-	JNE          tile1x3_dense
-	JMP          tile1x3_clamp
-
-tile1x3_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y4, Y4, Y4
-
-tile1x3_mark:
-	VMOVUPS   (R10)(R14*4), Y5
-	VCMPPS    $0x04, Y5, Y4, Y5
-	VMOVMSKPS Y5, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x3_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x3_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x3_visit
-	MOVQ      R12, R13
-
-tile1x3_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+96, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z4
-	VMULPS       96(R14), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       160(R14), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	BLSRQ        R13, R13
-	JNE          tile1x3_visit
-
-tile1x3_visited:
-	ADDQ $+256, R10
-	ADDQ $+6144, R9
-	SUBQ $+64, R11
-	JGT  tile1x3_sparse
-
-tile1x3_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Y3, Y0, Y3
-	VMINPS  Y3, Y1, Y3
-	VMOVUPS Y3, 64(R9)
-	SUBQ    $+24, R8
-	JLE     tile1x3_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+96, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+96, SI
-	JMP     tile1x3_start
-
-tile1x3_done:
-	BLSRQ (SP), AX
-	JNE   tile3_row
-
-tile3_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_4:
-	CMPL BX, $0x05
-	JAE  tile_from_5
-	CMPL Layer_Out+0(DX), $+32
-	JGT  tile4_row
-
-tile4_pair:
-	BLSRQ   AX, SI
-	JEQ     tile4_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x4_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS (DI), Z4
-	VMOVUPS 64(DI), Z5
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x4_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x4_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+128, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+128, R15, R15
-	VADDPS  (DI)(R15*1), Z4, Z4
-	VADDPS  64(DI)(R15*1), Z5, Z5
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x4_lookup
-
-tile2x4_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x4_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x4_clamp
-
-tile2x4_dense:
-	VBROADCASTSS (R10), Z6
-	VBROADCASTSS (R11), Z7
-	VMOVUPS      128(R9), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      192(R9), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+128, R9
-	DECQ         R12
-	JNE          tile2x4_dense
-	JMP          tile2x4_clamp
-
-tile2x4_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y6, Y6, Y6
-
-tile2x4_mark:
-	VMOVUPS   (R10)(R15*4), Y7
-	VORPS     (R11)(R15*4), Y7, Y7
-	VCMPPS    $0x04, Y7, Y6, Y7
-	VMOVMSKPS Y7, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x4_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x4_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x4_visit
-	MOVQ      R13, R14
-
-tile2x4_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+128, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z6
-	VBROADCASTSS (R11)(R13*4), Z7
-	VMOVUPS      128(R15), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMOVUPS      192(R15), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	BLSRQ        R14, R14
-	JNE          tile2x4_visit
-
-tile2x4_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+8192, R9
-	SUBQ $+64, R12
-	JGT  tile2x4_sparse
-
-tile2x4_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, (R10)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 64(R10)
-	SUBQ    $+32, R8
-	JLE     tile2x4_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+128, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+128, SI
-	JMP     tile2x4_start
-
-tile2x4_done:
-	BLSRQ (SP), AX
-	JNE   tile4_pair
-	JMP   tile4_done
-
-tile4_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x4_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x4_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x4_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+128, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x4_lookup
-
-tile1x4_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x4_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x4_clamp
-
-tile1x4_dense:
-	VBROADCASTSS (R10), Z4
-	VMULPS       128(R9), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(R9), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	ADDQ         $+128, R9
-	DECQ         R11
-	JNE          tile1x4_dense
-	JMP          tile1x4_clamp
-
-tile1x4_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y4, Y4, Y4
-
-tile1x4_mark:
-	VMOVUPS   (R10)(R14*4), Y5
-	VCMPPS    $0x04, Y5, Y4, Y5
-	VMOVMSKPS Y5, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x4_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x4_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x4_visit
-	MOVQ      R12, R13
-
-tile1x4_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+128, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z4
-	VMULPS       128(R14), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(R14), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	BLSRQ        R13, R13
-	JNE          tile1x4_visit
-
-tile1x4_visited:
-	ADDQ $+256, R10
-	ADDQ $+8192, R9
-	SUBQ $+64, R11
-	JGT  tile1x4_sparse
-
-tile1x4_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	SUBQ    $+32, R8
-	JLE     tile1x4_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+128, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+128, SI
-	JMP     tile1x4_start
-
-tile1x4_done:
-	BLSRQ (SP), AX
-	JNE   tile4_row
-
-tile4_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_5:
-	CMPL Layer_Out+0(DX), $+40
-	JGT  tile5_row
-
-tile5_pair:
-	BLSRQ   AX, SI
-	JEQ     tile5_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x5_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Y4
-	VMOVUPS (DI), Z5
-	VMOVUPS 64(DI), Z6
-	VMOVUPS 128(DI), Y7
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x5_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x5_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+160, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Y4, Y4
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+160, R15, R15
-	VADDPS  (DI)(R15*1), Z5, Z5
-	VADDPS  64(DI)(R15*1), Z6, Z6
-	VADDPS  128(DI)(R15*1), Y7, Y7
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x5_lookup
-
-tile2x5_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x5_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x5_clamp
-
-tile2x5_dense:
-	VBROADCASTSS (R10), Z8
-	VBROADCASTSS (R11), Z9
-	VMOVUPS      160(R9), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
-	VMOVUPS      224(R9), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z3, Z3
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
-	VMOVUPS      288(R9), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+160, R9
-	DECQ         R12
-	JNE          tile2x5_dense
-	JMP          tile2x5_clamp
-
-tile2x5_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y8, Y8, Y8
-
-tile2x5_mark:
-	VMOVUPS   (R10)(R15*4), Y9
-	VORPS     (R11)(R15*4), Y9, Y9
-	VCMPPS    $0x04, Y9, Y8, Y9
-	VMOVMSKPS Y9, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x5_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x5_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x5_visit
-	MOVQ      R13, R14
-
-tile2x5_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+160, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z8
-	VBROADCASTSS (R11)(R13*4), Z9
-	VMOVUPS      160(R15), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
-	VMOVUPS      224(R15), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z3, Z3
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
-	VMOVUPS      288(R15), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	BLSRQ        R14, R14
-	JNE          tile2x5_visit
-
-tile2x5_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+10240, R9
-	SUBQ $+64, R12
-	JGT  tile2x5_sparse
-
-tile2x5_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, (R10)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 64(R10)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 128(R10)
-	SUBQ    $+40, R8
-	JLE     tile2x5_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+160, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+160, SI
-	JMP     tile2x5_start
-
-tile2x5_done:
-	BLSRQ (SP), AX
-	JNE   tile5_pair
-	JMP   tile5_done
-
-tile5_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x5_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Y4
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x5_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x5_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+160, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Y4, Y4
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x5_lookup
-
-tile1x5_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x5_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x5_clamp
-
-tile1x5_dense:
-	VBROADCASTSS (R10), Z5
-	VMULPS       160(R9), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       224(R9), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       288(R9), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         $+4, R10
-	ADDQ         $+160, R9
-	DECQ         R11
-	JNE          tile1x5_dense
-	JMP          tile1x5_clamp
-
-tile1x5_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y5, Y5, Y5
-
-tile1x5_mark:
-	VMOVUPS   (R10)(R14*4), Y6
-	VCMPPS    $0x04, Y6, Y5, Y6
-	VMOVMSKPS Y6, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x5_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x5_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x5_visit
-	MOVQ      R12, R13
-
-tile1x5_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+160, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z5
-	VMULPS       160(R14), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       224(R14), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       288(R14), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	BLSRQ        R13, R13
-	JNE          tile1x5_visit
-
-tile1x5_visited:
-	ADDQ $+256, R10
-	ADDQ $+10240, R9
-	SUBQ $+64, R11
-	JGT  tile1x5_sparse
-
-tile1x5_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Y4, Y0, Y4
-	VMINPS  Y4, Y1, Y4
-	VMOVUPS Y4, 128(R9)
-	SUBQ    $+40, R8
-	JLE     tile1x5_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+160, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+160, SI
-	JMP     tile1x5_start
-
-tile1x5_done:
-	BLSRQ (SP), AX
-	JNE   tile5_row
-
-tile5_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_6:
-	CMPL BX, $0x09
-	JAE  tile_from_9
-	CMPL BX, $0x07
-	JAE  tile_from_7
-	CMPL Layer_Out+0(DX), $+48
-	JGT  tile6_row
-
-tile6_pair:
-	BLSRQ   AX, SI
-	JEQ     tile6_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x6_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS (DI), Z5
-	VMOVUPS 64(DI), Z6
-	VMOVUPS 128(DI), Z7
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x6_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x6_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+192, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+192, R15, R15
-	VADDPS  (DI)(R15*1), Z5, Z5
-	VADDPS  64(DI)(R15*1), Z6, Z6
-	VADDPS  128(DI)(R15*1), Z7, Z7
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x6_lookup
-
-tile2x6_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x6_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x6_clamp
-
-tile2x6_dense:
-	VBROADCASTSS (R10), Z8
-	VBROADCASTSS (R11), Z9
-	VMOVUPS      192(R9), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
-	VMOVUPS      256(R9), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z3, Z3
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
-	VMOVUPS      320(R9), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+192, R9
-	DECQ         R12
-	JNE          tile2x6_dense
-	JMP          tile2x6_clamp
-
-tile2x6_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y8, Y8, Y8
-
-tile2x6_mark:
-	VMOVUPS   (R10)(R15*4), Y9
-	VORPS     (R11)(R15*4), Y9, Y9
-	VCMPPS    $0x04, Y9, Y8, Y9
-	VMOVMSKPS Y9, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x6_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x6_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x6_visit
-	MOVQ      R13, R14
-
-tile2x6_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+192, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z8
-	VBROADCASTSS (R11)(R13*4), Z9
-	VMOVUPS      192(R15), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
-	VMOVUPS      256(R15), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z3, Z3
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
-	VMOVUPS      320(R15), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	BLSRQ        R14, R14
-	JNE          tile2x6_visit
-
-tile2x6_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+12288, R9
-	SUBQ $+64, R12
-	JGT  tile2x6_sparse
-
-tile2x6_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, (R10)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 64(R10)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, 128(R10)
-	SUBQ    $+48, R8
-	JLE     tile2x6_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+192, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+192, SI
-	JMP     tile2x6_start
-
-tile2x6_done:
-	BLSRQ (SP), AX
-	JNE   tile6_pair
-	JMP   tile6_done
-
-tile6_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x6_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x6_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x6_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+192, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x6_lookup
-
-tile1x6_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x6_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x6_clamp
-
-tile1x6_dense:
-	VBROADCASTSS (R10), Z5
-	VMULPS       192(R9), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       256(R9), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       320(R9), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         $+4, R10
-	ADDQ         $+192, R9
-	DECQ         R11
-	JNE          tile1x6_dense
-	JMP          tile1x6_clamp
-
-tile1x6_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y5, Y5, Y5
-
-tile1x6_mark:
-	VMOVUPS   (R10)(R14*4), Y6
-	VCMPPS    $0x04, Y6, Y5, Y6
-	VMOVMSKPS Y6, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x6_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x6_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x6_visit
-	MOVQ      R12, R13
-
-tile1x6_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+192, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z5
-	VMULPS       192(R14), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       256(R14), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       320(R14), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	BLSRQ        R13, R13
-	JNE          tile1x6_visit
-
-tile1x6_visited:
-	ADDQ $+256, R10
-	ADDQ $+12288, R9
-	SUBQ $+64, R11
-	JGT  tile1x6_sparse
-
-tile1x6_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	SUBQ    $+48, R8
-	JLE     tile1x6_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+192, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+192, SI
-	JMP     tile1x6_start
-
-tile1x6_done:
-	BLSRQ (SP), AX
-	JNE   tile6_row
-
-tile6_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_7:
-	CMPL BX, $0x08
-	JAE  tile_from_8
-	CMPL Layer_Out+0(DX), $+56
-	JGT  tile7_row
-
-tile7_pair:
-	BLSRQ   AX, SI
-	JEQ     tile7_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x7_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Y5
-	VMOVUPS (DI), Z6
-	VMOVUPS 64(DI), Z7
-	VMOVUPS 128(DI), Z8
-	VMOVUPS 192(DI), Y9
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x7_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x7_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+224, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	VADDPS  192(DI)(R15*1), Y5, Y5
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+224, R15, R15
-	VADDPS  (DI)(R15*1), Z6, Z6
-	VADDPS  64(DI)(R15*1), Z7, Z7
-	VADDPS  128(DI)(R15*1), Z8, Z8
-	VADDPS  192(DI)(R15*1), Y9, Y9
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x7_lookup
-
-tile2x7_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x7_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x7_clamp
-
-tile2x7_dense:
-	VBROADCASTSS (R10), Z10
-	VBROADCASTSS (R11), Z11
-	VMOVUPS      224(R9), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      288(R9), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
-	VMOVUPS      352(R9), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z4, Z4
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      416(R9), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+224, R9
-	DECQ         R12
-	JNE          tile2x7_dense
-	JMP          tile2x7_clamp
-
-tile2x7_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y10, Y10, Y10
-
-tile2x7_mark:
-	VMOVUPS   (R10)(R15*4), Y11
-	VORPS     (R11)(R15*4), Y11, Y11
-	VCMPPS    $0x04, Y11, Y10, Y11
-	VMOVMSKPS Y11, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x7_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x7_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x7_visit
-	MOVQ      R13, R14
-
-tile2x7_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+224, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z10
-	VBROADCASTSS (R11)(R13*4), Z11
-	VMOVUPS      224(R15), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      288(R15), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
-	VMOVUPS      352(R15), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z4, Z4
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      416(R15), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	BLSRQ        R14, R14
-	JNE          tile2x7_visit
-
-tile2x7_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+14336, R9
-	SUBQ $+64, R12
-	JGT  tile2x7_sparse
-
-tile2x7_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, (R10)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, 64(R10)
-	VMAXPS  Z8, Z0, Z8
-	VMINPS  Z8, Z1, Z8
-	VMOVUPS Z8, 128(R10)
-	VMAXPS  Y9, Y0, Y9
-	VMINPS  Y9, Y1, Y9
-	VMOVUPS Y9, 192(R10)
-	SUBQ    $+56, R8
-	JLE     tile2x7_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+224, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+224, SI
-	JMP     tile2x7_start
-
-tile2x7_done:
-	BLSRQ (SP), AX
-	JNE   tile7_pair
-	JMP   tile7_done
-
-tile7_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x7_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Y5
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x7_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x7_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+224, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	VADDPS  192(DI)(R14*1), Y5, Y5
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x7_lookup
-
-tile1x7_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x7_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x7_clamp
-
-tile1x7_dense:
-	VBROADCASTSS (R10), Z6
-	VMULPS       224(R9), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       288(R9), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       352(R9), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       416(R9), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, R10
-	ADDQ         $+224, R9
-	DECQ         R11
-	JNE          tile1x7_dense
-	JMP          tile1x7_clamp
-
-tile1x7_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y6, Y6, Y6
-
-tile1x7_mark:
-	VMOVUPS   (R10)(R14*4), Y7
-	VCMPPS    $0x04, Y7, Y6, Y7
-	VMOVMSKPS Y7, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x7_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x7_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x7_visit
-	MOVQ      R12, R13
-
-tile1x7_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+224, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z6
-	VMULPS       224(R14), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       288(R14), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       352(R14), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       416(R14), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	BLSRQ        R13, R13
-	JNE          tile1x7_visit
-
-tile1x7_visited:
-	ADDQ $+256, R10
-	ADDQ $+14336, R9
-	SUBQ $+64, R11
-	JGT  tile1x7_sparse
-
-tile1x7_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Y5, Y0, Y5
-	VMINPS  Y5, Y1, Y5
-	VMOVUPS Y5, 192(R9)
-	SUBQ    $+56, R8
-	JLE     tile1x7_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+224, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+224, SI
-	JMP     tile1x7_start
-
-tile1x7_done:
-	BLSRQ (SP), AX
-	JNE   tile7_row
-
-tile7_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_8:
-	CMPL Layer_Out+0(DX), $+64
-	JGT  tile8_row
-
-tile8_pair:
-	BLSRQ   AX, SI
-	JEQ     tile8_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x8_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS (DI), Z6
-	VMOVUPS 64(DI), Z7
-	VMOVUPS 128(DI), Z8
-	VMOVUPS 192(DI), Z9
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x8_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x8_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+256, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	VADDPS  192(DI)(R15*1), Z5, Z5
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+256, R15, R15
-	VADDPS  (DI)(R15*1), Z6, Z6
-	VADDPS  64(DI)(R15*1), Z7, Z7
-	VADDPS  128(DI)(R15*1), Z8, Z8
-	VADDPS  192(DI)(R15*1), Z9, Z9
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x8_lookup
-
-tile2x8_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x8_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x8_clamp
-
-tile2x8_dense:
-	VBROADCASTSS (R10), Z10
-	VBROADCASTSS (R11), Z11
-	VMOVUPS      256(R9), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      320(R9), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
-	VMOVUPS      384(R9), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z4, Z4
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      448(R9), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z5, Z5
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+256, R9
-	DECQ         R12
-	JNE          tile2x8_dense
-	JMP          tile2x8_clamp
-
-tile2x8_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y10, Y10, Y10
-
-tile2x8_mark:
-	VMOVUPS   (R10)(R15*4), Y11
-	VORPS     (R11)(R15*4), Y11, Y11
-	VCMPPS    $0x04, Y11, Y10, Y11
-	VMOVMSKPS Y11, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x8_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x8_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x8_visit
-	MOVQ      R13, R14
-
-tile2x8_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+256, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z10
-	VBROADCASTSS (R11)(R13*4), Z11
-	VMOVUPS      256(R15), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      320(R15), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
-	VMOVUPS      384(R15), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z4, Z4
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
-	VMOVUPS      448(R15), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z5, Z5
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	BLSRQ        R14, R14
-	JNE          tile2x8_visit
-
-tile2x8_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+16384, R9
-	SUBQ $+64, R12
-	JGT  tile2x8_sparse
-
-tile2x8_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, (R10)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, 64(R10)
-	VMAXPS  Z8, Z0, Z8
-	VMINPS  Z8, Z1, Z8
-	VMOVUPS Z8, 128(R10)
-	VMAXPS  Z9, Z0, Z9
-	VMINPS  Z9, Z1, Z9
-	VMOVUPS Z9, 192(R10)
-	SUBQ    $+64, R8
-	JLE     tile2x8_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+256, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+256, SI
-	JMP     tile2x8_start
-
-tile2x8_done:
-	BLSRQ (SP), AX
-	JNE   tile8_pair
-	JMP   tile8_done
-
-tile8_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x8_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x8_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x8_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+256, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	VADDPS  192(DI)(R14*1), Z5, Z5
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x8_lookup
-
-tile1x8_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x8_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x8_clamp
-
-tile1x8_dense:
-	VBROADCASTSS (R10), Z6
-	VMULPS       256(R9), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       320(R9), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       384(R9), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       448(R9), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         $+4, R10
-	ADDQ         $+256, R9
-	DECQ         R11
-	JNE          tile1x8_dense
-	JMP          tile1x8_clamp
-
-tile1x8_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y6, Y6, Y6
-
-tile1x8_mark:
-	VMOVUPS   (R10)(R14*4), Y7
-	VCMPPS    $0x04, Y7, Y6, Y7
-	VMOVMSKPS Y7, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x8_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x8_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x8_visit
-	MOVQ      R12, R13
-
-tile1x8_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+256, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z6
-	VMULPS       256(R14), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       320(R14), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       384(R14), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       448(R14), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	BLSRQ        R13, R13
-	JNE          tile1x8_visit
-
-tile1x8_visited:
-	ADDQ $+256, R10
-	ADDQ $+16384, R9
-	SUBQ $+64, R11
-	JGT  tile1x8_sparse
-
-tile1x8_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	SUBQ    $+64, R8
-	JLE     tile1x8_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+256, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+256, SI
-	JMP     tile1x8_start
-
-tile1x8_done:
-	BLSRQ (SP), AX
-	JNE   tile8_row
-
-tile8_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_9:
-	CMPL BX, $0x0b
-	JAE  tile_from_11
-	CMPL BX, $0x0a
-	JAE  tile_from_10
-	CMPL Layer_Out+0(DX), $+72
-	JGT  tile9_row
-
-tile9_pair:
-	BLSRQ   AX, SI
-	JEQ     tile9_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x9_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Y6
-	VMOVUPS (DI), Z7
-	VMOVUPS 64(DI), Z8
-	VMOVUPS 128(DI), Z9
-	VMOVUPS 192(DI), Z10
-	VMOVUPS 256(DI), Y11
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x9_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x9_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+288, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	VADDPS  192(DI)(R15*1), Z5, Z5
-	VADDPS  256(DI)(R15*1), Y6, Y6
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+288, R15, R15
-	VADDPS  (DI)(R15*1), Z7, Z7
-	VADDPS  64(DI)(R15*1), Z8, Z8
-	VADDPS  128(DI)(R15*1), Z9, Z9
-	VADDPS  192(DI)(R15*1), Z10, Z10
-	VADDPS  256(DI)(R15*1), Y11, Y11
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x9_lookup
-
-tile2x9_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x9_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x9_clamp
-
-tile2x9_dense:
-	VBROADCASTSS (R10), Z12
-	VBROADCASTSS (R11), Z13
-	VMOVUPS      288(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
-	VMOVUPS      352(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
-	VMOVUPS      416(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
-	VMOVUPS      480(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z5, Z5
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
-	VMOVUPS      544(R9), Y14
-	VMULPS       Y14, Y12, Y12
-	VADDPS       Y12, Y6, Y6
-	VMULPS       Y14, Y13, Y12
-	VADDPS       Y12, Y11, Y11
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+288, R9
-	DECQ         R12
-	JNE          tile2x9_dense
-	JMP          tile2x9_clamp
-
-tile2x9_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y12, Y12, Y12
-
-tile2x9_mark:
-	VMOVUPS   (R10)(R15*4), Y13
-	VORPS     (R11)(R15*4), Y13, Y13
-	VCMPPS    $0x04, Y13, Y12, Y13
-	VMOVMSKPS Y13, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x9_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x9_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x9_visit
-	MOVQ      R13, R14
-
-tile2x9_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+288, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z12
-	VBROADCASTSS (R11)(R13*4), Z13
-	VMOVUPS      288(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
-	VMOVUPS      352(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
-	VMOVUPS      416(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
-	VMOVUPS      480(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z5, Z5
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
-	VMOVUPS      544(R15), Y14
-	VMULPS       Y14, Y12, Y12
-	VADDPS       Y12, Y6, Y6
-	VMULPS       Y14, Y13, Y12
-	VADDPS       Y12, Y11, Y11
-	BLSRQ        R14, R14
-	JNE          tile2x9_visit
-
-tile2x9_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+18432, R9
-	SUBQ $+64, R12
-	JGT  tile2x9_sparse
-
-tile2x9_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 256(R9)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, (R10)
-	VMAXPS  Z8, Z0, Z8
-	VMINPS  Z8, Z1, Z8
-	VMOVUPS Z8, 64(R10)
-	VMAXPS  Z9, Z0, Z9
-	VMINPS  Z9, Z1, Z9
-	VMOVUPS Z9, 128(R10)
-	VMAXPS  Z10, Z0, Z10
-	VMINPS  Z10, Z1, Z10
-	VMOVUPS Z10, 192(R10)
-	VMAXPS  Y11, Y0, Y11
-	VMINPS  Y11, Y1, Y11
-	VMOVUPS Y11, 256(R10)
-	SUBQ    $+72, R8
-	JLE     tile2x9_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+288, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+288, SI
-	JMP     tile2x9_start
-
-tile2x9_done:
-	BLSRQ (SP), AX
-	JNE   tile9_pair
-	JMP   tile9_done
-
-tile9_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x9_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Y6
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x9_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x9_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+288, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	VADDPS  192(DI)(R14*1), Z5, Z5
-	VADDPS  256(DI)(R14*1), Y6, Y6
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x9_lookup
-
-tile1x9_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x9_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x9_clamp
-
-tile1x9_dense:
-	VBROADCASTSS (R10), Z7
-	VMULPS       288(R9), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       352(R9), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       416(R9), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       480(R9), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       544(R9), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         $+4, R10
-	ADDQ         $+288, R9
-	DECQ         R11
-	JNE          tile1x9_dense
-	JMP          tile1x9_clamp
-
-tile1x9_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y7, Y7, Y7
-
-tile1x9_mark:
-	VMOVUPS   (R10)(R14*4), Y8
-	VCMPPS    $0x04, Y8, Y7, Y8
-	VMOVMSKPS Y8, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x9_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x9_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x9_visit
-	MOVQ      R12, R13
-
-tile1x9_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+288, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z7
-	VMULPS       288(R14), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       352(R14), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       416(R14), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       480(R14), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       544(R14), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	BLSRQ        R13, R13
-	JNE          tile1x9_visit
-
-tile1x9_visited:
-	ADDQ $+256, R10
-	ADDQ $+18432, R9
-	SUBQ $+64, R11
-	JGT  tile1x9_sparse
-
-tile1x9_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Y6, Y0, Y6
-	VMINPS  Y6, Y1, Y6
-	VMOVUPS Y6, 256(R9)
-	SUBQ    $+72, R8
-	JLE     tile1x9_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+288, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+288, SI
-	JMP     tile1x9_start
-
-tile1x9_done:
-	BLSRQ (SP), AX
-	JNE   tile9_row
-
-tile9_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_10:
-	CMPL Layer_Out+0(DX), $+80
-	JGT  tile10_row
-
-tile10_pair:
-	BLSRQ   AX, SI
-	JEQ     tile10_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x10_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Z6
-	VMOVUPS (DI), Z7
-	VMOVUPS 64(DI), Z8
-	VMOVUPS 128(DI), Z9
-	VMOVUPS 192(DI), Z10
-	VMOVUPS 256(DI), Z11
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x10_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x10_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+320, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	VADDPS  192(DI)(R15*1), Z5, Z5
-	VADDPS  256(DI)(R15*1), Z6, Z6
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+320, R15, R15
-	VADDPS  (DI)(R15*1), Z7, Z7
-	VADDPS  64(DI)(R15*1), Z8, Z8
-	VADDPS  128(DI)(R15*1), Z9, Z9
-	VADDPS  192(DI)(R15*1), Z10, Z10
-	VADDPS  256(DI)(R15*1), Z11, Z11
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x10_lookup
-
-tile2x10_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x10_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x10_clamp
-
-tile2x10_dense:
-	VBROADCASTSS (R10), Z12
-	VBROADCASTSS (R11), Z13
-	VMOVUPS      320(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
-	VMOVUPS      384(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
-	VMOVUPS      448(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
-	VMOVUPS      512(R9), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z5, Z5
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
-	VMOVUPS      576(R9), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z6, Z6
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+320, R9
-	DECQ         R12
-	JNE          tile2x10_dense
-	JMP          tile2x10_clamp
-
-tile2x10_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y12, Y12, Y12
-
-tile2x10_mark:
-	VMOVUPS   (R10)(R15*4), Y13
-	VORPS     (R11)(R15*4), Y13, Y13
-	VCMPPS    $0x04, Y13, Y12, Y13
-	VMOVMSKPS Y13, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x10_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x10_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x10_visit
-	MOVQ      R13, R14
-
-tile2x10_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+320, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z12
-	VBROADCASTSS (R11)(R13*4), Z13
-	VMOVUPS      320(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
-	VMOVUPS      384(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
-	VMOVUPS      448(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
-	VMOVUPS      512(R15), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z5, Z5
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
-	VMOVUPS      576(R15), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z6, Z6
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	BLSRQ        R14, R14
-	JNE          tile2x10_visit
-
-tile2x10_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+20480, R9
-	SUBQ $+64, R12
-	JGT  tile2x10_sparse
-
-tile2x10_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 256(R9)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, (R10)
-	VMAXPS  Z8, Z0, Z8
-	VMINPS  Z8, Z1, Z8
-	VMOVUPS Z8, 64(R10)
-	VMAXPS  Z9, Z0, Z9
-	VMINPS  Z9, Z1, Z9
-	VMOVUPS Z9, 128(R10)
-	VMAXPS  Z10, Z0, Z10
-	VMINPS  Z10, Z1, Z10
-	VMOVUPS Z10, 192(R10)
-	VMAXPS  Z11, Z0, Z11
-	VMINPS  Z11, Z1, Z11
-	VMOVUPS Z11, 256(R10)
-	SUBQ    $+80, R8
-	JLE     tile2x10_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+320, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+320, SI
-	JMP     tile2x10_start
-
-tile2x10_done:
-	BLSRQ (SP), AX
-	JNE   tile10_pair
-	JMP   tile10_done
-
-tile10_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x10_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Z6
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x10_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x10_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+320, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	VADDPS  192(DI)(R14*1), Z5, Z5
-	VADDPS  256(DI)(R14*1), Z6, Z6
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x10_lookup
-
-tile1x10_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x10_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x10_clamp
-
-tile1x10_dense:
-	VBROADCASTSS (R10), Z7
-	VMULPS       320(R9), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       384(R9), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       448(R9), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       512(R9), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       576(R9), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	ADDQ         $+4, R10
-	ADDQ         $+320, R9
-	DECQ         R11
-	JNE          tile1x10_dense
-	JMP          tile1x10_clamp
-
-tile1x10_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y7, Y7, Y7
-
-tile1x10_mark:
-	VMOVUPS   (R10)(R14*4), Y8
-	VCMPPS    $0x04, Y8, Y7, Y8
-	VMOVMSKPS Y8, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x10_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x10_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x10_visit
-	MOVQ      R12, R13
-
-tile1x10_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+320, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z7
-	VMULPS       320(R14), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       384(R14), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       448(R14), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       512(R14), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       576(R14), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	BLSRQ        R13, R13
-	JNE          tile1x10_visit
-
-tile1x10_visited:
-	ADDQ $+256, R10
-	ADDQ $+20480, R9
-	SUBQ $+64, R11
-	JGT  tile1x10_sparse
-
-tile1x10_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 256(R9)
-	SUBQ    $+80, R8
-	JLE     tile1x10_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+320, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+320, SI
-	JMP     tile1x10_start
-
-tile1x10_done:
-	BLSRQ (SP), AX
-	JNE   tile10_row
-
-tile10_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_11:
-	CMPL BX, $0x0c
-	JAE  tile_from_12
-	CMPL Layer_Out+0(DX), $+88
-	JGT  tile11_row
-
-tile11_pair:
-	BLSRQ   AX, SI
-	JEQ     tile11_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x11_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Z6
-	VMOVUPS 320(DI), Y7
-	VMOVUPS (DI), Z8
-	VMOVUPS 64(DI), Z9
-	VMOVUPS 128(DI), Z10
-	VMOVUPS 192(DI), Z11
-	VMOVUPS 256(DI), Z12
-	VMOVUPS 320(DI), Y13
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x11_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x11_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+352, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	VADDPS  192(DI)(R15*1), Z5, Z5
-	VADDPS  256(DI)(R15*1), Z6, Z6
-	VADDPS  320(DI)(R15*1), Y7, Y7
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+352, R15, R15
-	VADDPS  (DI)(R15*1), Z8, Z8
-	VADDPS  64(DI)(R15*1), Z9, Z9
-	VADDPS  128(DI)(R15*1), Z10, Z10
-	VADDPS  192(DI)(R15*1), Z11, Z11
-	VADDPS  256(DI)(R15*1), Z12, Z12
-	VADDPS  320(DI)(R15*1), Y13, Y13
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x11_lookup
-
-tile2x11_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x11_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x11_clamp
-
-tile2x11_dense:
-	VBROADCASTSS (R10), Z14
-	VBROADCASTSS (R11), Z15
-	VMOVUPS      352(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      416(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
-	VMOVUPS      480(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      544(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
-	VMOVUPS      608(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z6, Z6
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      672(R9), Y16
-	VMULPS       Y16, Y14, Y14
-	VADDPS       Y14, Y7, Y7
-	VMULPS       Y16, Y15, Y14
-	VADDPS       Y14, Y13, Y13
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+352, R9
-	DECQ         R12
-	JNE          tile2x11_dense
-	JMP          tile2x11_clamp
-
-tile2x11_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y14, Y14, Y14
-
-tile2x11_mark:
-	VMOVUPS   (R10)(R15*4), Y15
-	VORPS     (R11)(R15*4), Y15, Y15
-	VCMPPS    $0x04, Y15, Y14, Y15
-	VMOVMSKPS Y15, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x11_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x11_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x11_visit
-	MOVQ      R13, R14
-
-tile2x11_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+352, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z14
-	VBROADCASTSS (R11)(R13*4), Z15
-	VMOVUPS      352(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      416(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
-	VMOVUPS      480(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      544(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
-	VMOVUPS      608(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z6, Z6
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      672(R15), Y16
-	VMULPS       Y16, Y14, Y14
-	VADDPS       Y14, Y7, Y7
-	VMULPS       Y16, Y15, Y14
-	VADDPS       Y14, Y13, Y13
-	BLSRQ        R14, R14
-	JNE          tile2x11_visit
-
-tile2x11_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+22528, R9
-	SUBQ $+64, R12
-	JGT  tile2x11_sparse
-
-tile2x11_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 256(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 320(R9)
-	VMAXPS  Z8, Z0, Z8
-	VMINPS  Z8, Z1, Z8
-	VMOVUPS Z8, (R10)
-	VMAXPS  Z9, Z0, Z9
-	VMINPS  Z9, Z1, Z9
-	VMOVUPS Z9, 64(R10)
-	VMAXPS  Z10, Z0, Z10
-	VMINPS  Z10, Z1, Z10
-	VMOVUPS Z10, 128(R10)
-	VMAXPS  Z11, Z0, Z11
-	VMINPS  Z11, Z1, Z11
-	VMOVUPS Z11, 192(R10)
-	VMAXPS  Z12, Z0, Z12
-	VMINPS  Z12, Z1, Z12
-	VMOVUPS Z12, 256(R10)
-	VMAXPS  Y13, Y0, Y13
-	VMINPS  Y13, Y1, Y13
-	VMOVUPS Y13, 320(R10)
-	SUBQ    $+88, R8
-	JLE     tile2x11_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+352, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+352, SI
-	JMP     tile2x11_start
-
-tile2x11_done:
-	BLSRQ (SP), AX
-	JNE   tile11_pair
-	JMP   tile11_done
-
-tile11_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x11_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Z6
-	VMOVUPS 320(DI), Y7
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x11_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x11_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+352, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	VADDPS  192(DI)(R14*1), Z5, Z5
-	VADDPS  256(DI)(R14*1), Z6, Z6
-	VADDPS  320(DI)(R14*1), Y7, Y7
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x11_lookup
-
-tile1x11_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x11_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x11_clamp
-
-tile1x11_dense:
-	VBROADCASTSS (R10), Z8
-	VMULPS       352(R9), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       416(R9), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       480(R9), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       544(R9), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       608(R9), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       672(R9), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	ADDQ         $+352, R9
-	DECQ         R11
-	JNE          tile1x11_dense
-	JMP          tile1x11_clamp
-
-tile1x11_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y8, Y8, Y8
-
-tile1x11_mark:
-	VMOVUPS   (R10)(R14*4), Y9
-	VCMPPS    $0x04, Y9, Y8, Y9
-	VMOVMSKPS Y9, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x11_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x11_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x11_visit
-	MOVQ      R12, R13
-
-tile1x11_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+352, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z8
-	VMULPS       352(R14), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       416(R14), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       480(R14), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       544(R14), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       608(R14), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       672(R14), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	BLSRQ        R13, R13
-	JNE          tile1x11_visit
-
-tile1x11_visited:
-	ADDQ $+256, R10
-	ADDQ $+22528, R9
-	SUBQ $+64, R11
-	JGT  tile1x11_sparse
-
-tile1x11_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 256(R9)
-	VMAXPS  Y7, Y0, Y7
-	VMINPS  Y7, Y1, Y7
-	VMOVUPS Y7, 320(R9)
-	SUBQ    $+88, R8
-	JLE     tile1x11_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+352, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+352, SI
-	JMP     tile1x11_start
-
-tile1x11_done:
-	BLSRQ (SP), AX
-	JNE   tile11_row
-
-tile11_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-tile_from_12:
-	CMPL Layer_Out+0(DX), $+96
-	JGT  tile12_row
-
-tile12_pair:
-	BLSRQ   AX, SI
-	JEQ     tile12_row
-	MOVQ    SI, (SP)
-	TZCNTQ  SI, SI
-	TZCNTQ  AX, BX
-	SUBQ    BX, SI
-	MOVQ    SI, 8(SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile2x12_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Z6
-	VMOVUPS 320(DI), Z7
-	VMOVUPS (DI), Z8
-	VMOVUPS 64(DI), Z9
-	VMOVUPS 128(DI), Z10
-	VMOVUPS 192(DI), Z11
-	VMOVUPS 256(DI), Z12
-	VMOVUPS 320(DI), Z13
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile2x12_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-	MOVQ    8(SP), R13
-	LEAQ    (R11)(R13*8), R13
-
-tile2x12_lookup:
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R11)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+384, R15, R15
-	VADDPS  (DI)(R15*1), Z2, Z2
-	VADDPS  64(DI)(R15*1), Z3, Z3
-	VADDPS  128(DI)(R15*1), Z4, Z4
-	VADDPS  192(DI)(R15*1), Z5, Z5
-	VADDPS  256(DI)(R15*1), Z6, Z6
-	VADDPS  320(DI)(R15*1), Z7, Z7
-	MOVQ    Lookup_Lo+0(R9), R15
-	MOVLQSX R15, R14
-	SARQ    $0x20, R15
-	MOVQ    (R13)(R15*1), R15
-	CMPQ    R15, R14
-	CMOVQLT R14, R15
-	MOVQ    Lookup_Hi+0(R9), BP
-	MOVLQSX BP, R14
-	SARQ    $0x20, BP
-	CMPQ    R15, R14
-	CMOVQGT R14, R15
-	ADDL    BP, R15
-	MOVWLZX (R12)(R15*2), R15
-	IMUL3Q  $+384, R15, R15
-	VADDPS  (DI)(R15*1), Z8, Z8
-	VADDPS  64(DI)(R15*1), Z9, Z9
-	VADDPS  128(DI)(R15*1), Z10, Z10
-	VADDPS  192(DI)(R15*1), Z11, Z11
-	VADDPS  256(DI)(R15*1), Z12, Z12
-	VADDPS  320(DI)(R15*1), Z13, Z13
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile2x12_lookup
-
-tile2x12_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_SrcStride+0(DX), R11
-	IMULQ   8(SP), R11
-	ADDQ    BX, R11
-	MOVLQSX Layer_In+0(DX), R12
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile2x12_sparse
-	TESTQ   R12, R12
-	JEQ     tile2x12_clamp
-
-tile2x12_dense:
-	VBROADCASTSS (R10), Z14
-	VBROADCASTSS (R11), Z15
-	VMOVUPS      384(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      448(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
-	VMOVUPS      512(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      576(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
-	VMOVUPS      640(R9), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z6, Z6
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      704(R9), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z7, Z7
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	ADDQ         $+4, R10
-	ADDQ         $+4, R11
-	ADDQ         $+384, R9
-	DECQ         R12
-	JNE          tile2x12_dense
-	JMP          tile2x12_clamp
-
-tile2x12_sparse:
-	MOVQ    $+64, R13
-	CMPQ    R12, R13
-	CMOVQLT R12, R13
-	LEAQ    -1(R13), R15
-	ANDQ    $-8, R15
-	XORL    R14, R14
-	VXORPS  Y14, Y14, Y14
-
-tile2x12_mark:
-	VMOVUPS   (R10)(R15*4), Y15
-	VORPS     (R11)(R15*4), Y15, Y15
-	VCMPPS    $0x04, Y15, Y14, Y15
-	VMOVMSKPS Y15, BP
-	SHLXQ     R15, BP, BP
-	ORQ       BP, R14
-	SUBQ      $+8, R15
-	JGE       tile2x12_mark
-	BZHIQ     R13, R14, R14
-	JEQ       tile2x12_visited
-	MOVQ      Layer_Usual+0(DX), R13
-	ANDNQ     R14, R13, BP
-	JNE       tile2x12_visit
-	MOVQ      R13, R14
-
-tile2x12_visit:
-	TZCNTQ       R14, R13
-	IMUL3Q       $+384, R13, R15
-	ADDQ         R9, R15
-	VBROADCASTSS (R10)(R13*4), Z14
-	VBROADCASTSS (R11)(R13*4), Z15
-	VMOVUPS      384(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
-	VMOVUPS      448(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
-	VMOVUPS      512(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
-	VMOVUPS      576(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
-	VMOVUPS      640(R15), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z6, Z6
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
-	VMOVUPS      704(R15), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z7, Z7
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	BLSRQ        R14, R14
-	JNE          tile2x12_visit
-
-tile2x12_visited:
-	ADDQ $+256, R10
-	ADDQ $+256, R11
-	ADDQ $+24576, R9
-	SUBQ $+64, R12
-	JGT  tile2x12_sparse
-
-tile2x12_clamp:
-	MOVQ    SI, R9
-	MOVLQSX Layer_DstStride+0(DX), R10
-	IMULQ   8(SP), R10
-	ADDQ    SI, R10
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 256(R9)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, 320(R9)
-	VMAXPS  Z8, Z0, Z8
-	VMINPS  Z8, Z1, Z8
-	VMOVUPS Z8, (R10)
-	VMAXPS  Z9, Z0, Z9
-	VMINPS  Z9, Z1, Z9
-	VMOVUPS Z9, 64(R10)
-	VMAXPS  Z10, Z0, Z10
-	VMINPS  Z10, Z1, Z10
-	VMOVUPS Z10, 128(R10)
-	VMAXPS  Z11, Z0, Z11
-	VMINPS  Z11, Z1, Z11
-	VMOVUPS Z11, 192(R10)
-	VMAXPS  Z12, Z0, Z12
-	VMINPS  Z12, Z1, Z12
-	VMOVUPS Z12, 256(R10)
-	VMAXPS  Z13, Z0, Z13
-	VMINPS  Z13, Z1, Z13
-	VMOVUPS Z13, 320(R10)
-	SUBQ    $+96, R8
-	JLE     tile2x12_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+384, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+384, SI
-	JMP     tile2x12_start
-
-tile2x12_done:
-	BLSRQ (SP), AX
-	JNE   tile12_pair
-	JMP   tile12_done
-
-tile12_row:
-	MOVQ    AX, (SP)
-	TZCNTQ  AX, AX
-	ADDQ    first+16(FP), AX
-	MOVLQSX Layer_SrcStride+0(DX), BX
-	IMULL   AX, BX
-	ADDL    Layer_Src+0(DX), BX
-	ADDQ    CX, BX
-	MOVLQSX Layer_DstStride+0(DX), SI
-	IMULL   AX, SI
-	ADDL    Layer_Dst+0(DX), SI
-	ADDQ    CX, SI
-	MOVQ    Layer_Weights+0(DX), DI
-	MOVLQSX Layer_Out+0(DX), R8
-
-tile1x12_start:
-	VMOVUPS (DI), Z2
-	VMOVUPS 64(DI), Z3
-	VMOVUPS 128(DI), Z4
-	VMOVUPS 192(DI), Z5
-	VMOVUPS 256(DI), Z6
-	VMOVUPS 320(DI), Z7
-	CMPQ    Layer_Lookups+8(DX), $0x00
-	JEQ     tile1x12_inputs
-	MOVQ    Layer_Lookups+0(DX), R9
-	IMUL3Q  $+24, Layer_Lookups+8(DX), R10
-	ADDQ    R9, R10
-	MOVQ    Layer_Index+0(DX), R12
-	LEAQ    (CX)(AX*8), R11
-
-tile1x12_lookup:
-	MOVQ    Lookup_Lo+0(R9), R14
-	MOVLQSX R14, R13
-	SARQ    $0x20, R14
-	MOVQ    (R11)(R14*1), R14
-	CMPQ    R14, R13
-	CMOVQLT R13, R14
-	MOVQ    Lookup_Hi+0(R9), R15
-	MOVLQSX R15, R13
-	SARQ    $0x20, R15
-	CMPQ    R14, R13
-	CMOVQGT R13, R14
-	ADDL    R15, R14
-	MOVWLZX (R12)(R14*2), R14
-	IMUL3Q  $+384, R14, R14
-	VADDPS  (DI)(R14*1), Z2, Z2
-	VADDPS  64(DI)(R14*1), Z3, Z3
-	VADDPS  128(DI)(R14*1), Z4, Z4
-	VADDPS  192(DI)(R14*1), Z5, Z5
-	VADDPS  256(DI)(R14*1), Z6, Z6
-	VADDPS  320(DI)(R14*1), Z7, Z7
-	ADDQ    $+24, R9
-	CMPQ    R9, R10
-	JNE     tile1x12_lookup
-
-tile1x12_inputs:
-	MOVQ    DI, R9
-	MOVQ    BX, R10
-	MOVLQSX Layer_In+0(DX), R11
-	CMPB    Layer_SkipZeros+0(DX), $0x00
-	JNE     tile1x12_sparse
-	TESTQ   R11, R11
-	JEQ     tile1x12_clamp
-
-tile1x12_dense:
-	VBROADCASTSS (R10), Z8
-	VMULPS       384(R9), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       448(R9), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       512(R9), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       576(R9), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       640(R9), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       704(R9), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         $+4, R10
-	ADDQ         $+384, R9
-	DECQ         R11
-	JNE          tile1x12_dense
-	JMP          tile1x12_clamp
-
-tile1x12_sparse:
-	MOVQ    $+64, R12
-	CMPQ    R11, R12
-	CMOVQLT R11, R12
-	LEAQ    -1(R12), R14
-	ANDQ    $-8, R14
-	XORL    R13, R13
-	VXORPS  Y8, Y8, Y8
-
-tile1x12_mark:
-	VMOVUPS   (R10)(R14*4), Y9
-	VCMPPS    $0x04, Y9, Y8, Y9
-	VMOVMSKPS Y9, R15
-	SHLXQ     R14, R15, R15
-	ORQ       R15, R13
-	SUBQ      $+8, R14
-	JGE       tile1x12_mark
-	BZHIQ     R12, R13, R13
-	JEQ       tile1x12_visited
-	MOVQ      Layer_Usual+0(DX), R12
-	ANDNQ     R13, R12, R15
-	JNE       tile1x12_visit
-	MOVQ      R12, R13
-
-tile1x12_visit:
-	TZCNTQ       R13, R12
-	IMUL3Q       $+384, R12, R14
-	ADDQ         R9, R14
-	VBROADCASTSS (R10)(R12*4), Z8
-	VMULPS       384(R14), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       448(R14), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       512(R14), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       576(R14), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       640(R14), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       704(R14), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	BLSRQ        R13, R13
-	JNE          tile1x12_visit
-
-tile1x12_visited:
-	ADDQ $+256, R10
-	ADDQ $+24576, R9
-	SUBQ $+64, R11
-	JGT  tile1x12_sparse
-
-tile1x12_clamp:
-	MOVQ    SI, R9
-	VMAXPS  Z2, Z0, Z2
-	VMINPS  Z2, Z1, Z2
-	VMOVUPS Z2, (R9)
-	VMAXPS  Z3, Z0, Z3
-	VMINPS  Z3, Z1, Z3
-	VMOVUPS Z3, 64(R9)
-	VMAXPS  Z4, Z0, Z4
-	VMINPS  Z4, Z1, Z4
-	VMOVUPS Z4, 128(R9)
-	VMAXPS  Z5, Z0, Z5
-	VMINPS  Z5, Z1, Z5
-	VMOVUPS Z5, 192(R9)
-	VMAXPS  Z6, Z0, Z6
-	VMINPS  Z6, Z1, Z6
-	VMOVUPS Z6, 256(R9)
-	VMAXPS  Z7, Z0, Z7
-	VMINPS  Z7, Z1, Z7
-	VMOVUPS Z7, 320(R9)
-	SUBQ    $+96, R8
-	JLE     tile1x12_done
-	MOVLQSX Layer_Rows+0(DX), R9
-	IMUL3Q  $+384, R9, R9
-	ADDQ    R9, DI
-	ADDQ    $+384, SI
-	JMP     tile1x12_start
-
-tile1x12_done:
-	BLSRQ (SP), AX
-	JNE   tile12_row
-
-tile12_done:
-	ADDQ $+144, DX
-	CMPQ DX, 24(SP)
-	JNE  layer
 	VZEROUPPER
 	RET

@@ -2,34 +2,34 @@ package kernels
 
 import "math"
 
-// Fanout is the number of keys in a node of a search tree: two vectors, and one cache line.
-const Fanout = 2 * Lanes
+// Fanout is the number of keys in a node of a search tree. Two levels hold MLGO's 1,000 quantiles.
+const Fanout = 4 * Lanes
 
-// Buckets is a search tree over sorted boundaries. The children of node i start at Fanout*i + 1,
-// and the leaves hold the boundaries. Any other key is the last boundary under a child.
-// NaN stands for a key that no value passes.
+// Buckets is a search tree over sorted boundaries, which lies level by level.
+// The children of a level's node i start at the next level's node Fanout*i, and the leaves hold the boundaries.
+// Any other key is the last boundary under a child. NaN stands for a key that no value passes.
 type Buckets struct {
 	Keys  []float32
-	First int32 // the children of the leaves are the buckets, and start here
+	Depth int32
 }
 
 // NewBuckets returns the tree over boundaries, of which there is at least one.
 func NewBuckets(boundaries []float32) Buckets {
-	leaves, span := 0, Fanout // the first leaf, and the number of boundaries under the root
+	// Span is how many boundaries fit under the root.
+	depth, firstLeaf, span := 1, 0, Fanout
 	for span < len(boundaries) {
-		leaves, span = leaves*Fanout+1, span*Fanout
+		depth, firstLeaf, span = depth+1, firstLeaf*Fanout+1, span*Fanout
 	}
-	keys := NewFloats(leaves*Fanout + roundUp(len(boundaries), Fanout))
-	for i := range keys {
-		keys[i] = float32(math.NaN())
-	}
-	copy(keys[leaves*Fanout:], boundaries)
-	for level, span := 0, span/Fanout; span > 1; level, span = level*Fanout+1, span/Fanout {
+	keys := NewFloats(firstLeaf*Fanout + roundUp(len(boundaries), Fanout))
+	fill(keys, float32(math.NaN()))
+	copy(keys[firstLeaf*Fanout:], boundaries)
+	for first := 0; first < firstLeaf; first = first*Fanout + 1 {
+		span /= Fanout
 		for end := span; end < len(boundaries); end += span {
-			keys[level*Fanout+end/span-1] = boundaries[end-1]
+			keys[first*Fanout+end/span-1] = boundaries[end-1]
 		}
 	}
-	return Buckets{keys, int32(leaves*Fanout + 1)}
+	return Buckets{keys, int32(depth)}
 }
 
 // find returns the number of boundaries that are not above x: all of them, for NaN.
@@ -37,15 +37,15 @@ func (b *Buckets) find(x float32) int {
 	if x != x {
 		x = float32(math.Inf(1))
 	}
-	node := 0
-	for node < int(b.First) {
-		keys, passed := (*[Fanout]float32)(b.Keys[node*Fanout:]), 0
-		for _, step := range [...]int{8, 4, 2, 1, 1} {
-			passed += choose(keys[(passed+step-1)%Fanout] <= x, step, 0)
+	first, node := 0, 0 // the level's first node, and the search's node within the level
+	for range b.Depth {
+		keys, passed := (*[Fanout]float32)(b.Keys[(first+node)*Fanout:]), 0
+		for _, step := range [...]int{16, 8, 4, 2, 1, 1} {
+			passed += step * bit(keys[(passed+step-1)%Fanout] <= x)
 		}
-		node = node*Fanout + 1 + passed
+		first, node = first*Fanout+1, node*Fanout+passed
 	}
-	return node - int(b.First)
+	return node
 }
 
 // Bucketize finds the int32 bucket of each float32.

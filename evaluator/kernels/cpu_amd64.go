@@ -17,10 +17,16 @@ func xcr0() uint32
 func mapAVX2(s *Map, memory *byte)
 
 //go:noescape
-func networkAVX2(s *Network, memory *byte, first int, live uint64)
+func rowAVX2(s *Network, memory *byte, first int)
 
 //go:noescape
-func networkAVX512(s *Network, memory *byte, first int, live uint64)
+func rowAVX512(s *Network, memory *byte, first int)
+
+//go:noescape
+func pairAVX2(s *Network, memory *byte, first, second int)
+
+//go:noescape
+func pairAVX512(s *Network, memory *byte, first, second int)
 
 //go:noescape
 func argMaxAVX2(row []float32) int

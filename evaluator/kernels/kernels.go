@@ -17,9 +17,9 @@ import (
 
 //go:generate go -C gen run -tags purego . ..
 
-// Version1 is named by generated code, which stops compiling when the steps change meaning.
+// Version2 is named by generated code, which stops compiling when the steps change meaning.
 // Running go generate again brings it up to date.
-const Version1 = true
+const Version2 = true
 
 // Lanes is the number of float32s in a vector. Steps read and write whole vectors,
 // so each buffer that one writes is padded to a multiple of Lanes, and so is the end of memory.

@@ -5,40 +5,73 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mlpolicy/mlpolicy/spec"
 	"github.com/mlpolicy/mlpolicy/tensor"
 )
-
-// MaxTile is the most vectors of outputs that fit in registers beside an input and a product.
-const MaxTile = 12
 
 // A Layer computes a weighted sum of the rows of a matrix, and clamps it to [Lo, Hi].
 // Row 0 is the bias. Rows 1 to In are scaled by the inputs. Lookups choose among the rest.
 // It adds the bias, then the Lookups, then the inputs, each in order.
+//
+// It may write past its outputs, up to a multiple of [LineLanes].
 type Layer struct {
-	Dst, Src             Buffer
-	DstStride, SrcStride int32 // between the Network's rows, in bytes
-	In, Out, Rows        int32
-	Lo, Hi               float32
+	Dst, Src      Place
+	In, Out, Rows int32
+	Lo, Hi        float32
+	Form          Form
 
-	// Tile is how many vectors of outputs one pass over the rows computes. Weights holds each
-	// tile's rows together. Every Tile gives the same bits, except 0, which suits a layer with
-	// very few outputs: each is a dot product, of a vector with the bias and then its weights.
-	Tile int32
-	// SkipZeros passes over inputs that are zero. If the weights are finite it changes no bits.
-	SkipZeros bool
-	// Usual has a bit for each input that tends not to be zero, in a layer that has at most 64 and skips zeros.
-	// When no other is, assembly visits exactly these. The CPU predicts that, and need not wait for the inputs.
-	Usual uint64
+	Work Buffer // for SkipEach: an int32 for each input, and a vector more
 
+	// Each lookup after the first Always, at most 64 of them, chooses a row of zeros for its feature's
+	// Usual value, and so the kernel may pass over it.
+	Always  int32
 	Lookups []Lookup
 	Index   []uint16
 	Weights []float32
 }
 
+// A Place is where a layer's inputs or outputs lie for each of its Network's rows.
+// What passes between layers needs room only for the one or two rows in hand, and has no Stride.
+type Place struct {
+	Buffer
+	Stride int32 // in bytes, from one row to the next
+	Second int32 // in bytes, added for the second row of a pair
+}
+
+// A Form is the way in which a [Layer] goes through its inputs.
+// Passing over zeros changes no bit, provided that [MaySkipZeros].
+type Form uint8
+
+const (
+	// Dense takes every input.
+	Dense Form = iota
+	// SkipGroups passes over each group of SkipGroup inputs that are all zero. It suits inputs that
+	// are sorted by how often they are zero, for then the CPU predicts which groups it needs.
+	SkipGroups
+	// SkipEach passes over each input that is zero. It suits more weights than a core's first cache holds,
+	// and takes no Lookups. The next cache delivers them fastest in order, so each Strip of columns lies together.
+	SkipEach
+	// Dot suits very few outputs. Each is a dot product, of a vector with the bias and then its weights.
+	Dot
+)
+
+func (f Form) String() string { return [...]string{"Dense", "SkipGroups", "SkipEach", "Dot"}[f] }
+
+// SkipGroup is the number of inputs that [SkipGroups] tests at once.
+const SkipGroup = 4
+
+// Strip is how many outputs the portable kernel, and [SkipEach], compute in one pass over the weights.
+// Of 32, 64, 96, 112 and 256, it was the fastest for layers of 256 on a Zen 5.
+const Strip = 8 * Lanes
+
+// LineLanes is the number of float32s in a cache line. Each row of a layer's weights starts on one.
+const LineLanes = tensor.Alignment / 4
+
 // A Lookup adds row Index[Base+x] of a layer, where x is an int64 feature clamped to [Lo, Hi].
 type Lookup struct {
-	Hi, Base, Lo int32  // loads bound the kernel, so it takes these and Src's offset in pairs
+	Hi, Base, Lo int32  // the kernel is limited by its loads, so it takes these and Src's offset in pairs
 	Src          Buffer // one element for each of the Network's rows
+	Usual        int32
 }
 
 // NewFloats returns n zeros that start on a cache line.
@@ -48,55 +81,62 @@ func NewFloats(n int) []float32 {
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
-// Pack sets l's Tile, and its Weights from a row-major matrix of Rows by Out.
-func (l *Layer) Pack(tile int, matrix []float32) {
-	l.Tile = int32(tile)
-	if tile == 0 {
-		l.Weights = NewFloats(int(l.Out) * (Lanes + roundUp(int(l.In), Lanes)))
+// Pack sets l's Weights, as its Form needs them, from a row-major matrix of Rows by Out.
+func (l *Layer) Pack(matrix []float32) {
+	if l.Form == Dot {
+		l.Weights = NewFloats(int(l.Out) * l.dotSize())
 	} else {
-		l.Weights = NewFloats(int(l.Rows) * roundUp(int(l.Out), tile*Lanes))
+		l.Weights = NewFloats(int(l.Rows) * l.rowSize())
 	}
-	l.eachRun(func(packed, plain, n int) { copy(l.Weights[packed:], matrix[plain:plain+n]) })
-}
-
-// Unpack returns the matrix that l was packed from.
-func (l *Layer) Unpack() []float32 {
-	matrix := make([]float32, l.Rows*l.Out)
-	l.eachRun(func(packed, plain, n int) { copy(matrix[plain:], l.Weights[packed:packed+n]) })
-	return matrix
-}
-
-// eachRun calls f for each run of n weights that are adjacent both when packed and in the matrix.
-func (l *Layer) eachRun(f func(packed, plain, n int)) {
-	rows, out, width := int(l.Rows), int(l.Out), int(l.Tile)*Lanes
-	for row := range rows {
-		for col := 0; col < out; col += max(width, 1) {
-			if width > 0 {
-				f(col*rows+row*width, row*out+col, min(width, out-col))
-			} else {
-				f(col*(Lanes+roundUp(rows-1, Lanes))+choose(row == 0, 0, Lanes+row-1), row*out+col, 1)
-			}
+	for row := range int(l.Rows) {
+		for col := range int(l.Out) {
+			*l.Weight(row, col) = matrix[row*int(l.Out)+col]
 		}
 	}
 }
 
-// MaySkipZeros reports whether l gives the same bits with and without SkipZeros.
-func (l *Layer) MaySkipZeros() bool {
-	return l.Tile > 0 && l.In > 0 && !slices.ContainsFunc(l.Weights, func(w float32) bool {
-		return w-w != 0 || math.Float32bits(w) == 1<<31 // 0·Inf is NaN, and -0 + 0 is 0
-	})
+// Weight returns the place of an element of l's matrix.
+func (l *Layer) Weight(row, col int) *float32 {
+	switch {
+	case l.Form != Dot:
+		weights, stride := l.strip(col - col%Strip)
+		return &weights[row*stride+col%Strip]
+	case row == 0:
+		return &l.Weights[col*l.dotSize()]
+	}
+	return &l.Weights[col*l.dotSize()+Lanes+row-1]
 }
 
-// A term is a row of one tile, and what to scale it by.
+// strip returns the weights of the Strip that starts at a column, and the distance between their rows.
+func (l *Layer) strip(first int) (weights []float32, stride int) {
+	if l.Form == SkipEach {
+		return l.Weights[first*int(l.Rows):], min(Strip, l.rowSize()-first)
+	}
+	return l.Weights[first:], l.rowSize()
+}
+
+func (l *Layer) rowSize() int { return roundUp(int(l.Out), LineLanes) }
+func (l *Layer) dotSize() int { return Lanes + roundUp(int(l.In), Lanes) }
+
+// MaySkipZeros reports whether a layer gives the same bits with and without the inputs that are zero.
+// It does unless a weight is not finite, since 0·Inf is NaN, or a bias is -0, since -0 + 0 is 0.
+func MaySkipZeros(bias, weights []float32) bool {
+	notFinite := func(w float32) bool { return w-w != 0 }
+	negativeZero := func(w float32) bool { return w == 0 && math.Signbit(float64(w)) }
+	return !slices.ContainsFunc(weights, notFinite) && !slices.ContainsFunc(bias, negativeZero)
+}
+
+// A term is a row of weights, and what to scale it by.
 type term struct {
 	offset int32 // in elements
 	scale  float32
 }
 
+// apply is the portable kernel.
 func (l *Layer) apply(m Memory, row int32) {
-	x := at[float32](m, l.Src.Offset+row*l.SrcStride, l.In)
-	y := at[float32](m, l.Dst.Offset+row*l.DstStride, l.Out)
-	if l.Tile == 0 {
+	x := at[float32](m, l.Src.Offset+row*l.Src.Stride, l.In)
+	y := at[float32](m, l.Dst.Offset+row*l.Dst.Stride, l.Out)
+	if l.Form == Dot {
 		l.dot(y, x)
 	} else {
 		l.sum(y, x, m, row)
@@ -108,28 +148,30 @@ func (l *Layer) apply(m Memory, row int32) {
 }
 
 func (l *Layer) sum(y, x []float32, m Memory, row int32) {
-	var registers [MaxTile * Lanes]float32
+	var registers [Strip]float32
 	var queue [64]term
-	width := l.Tile * Lanes
-	acc := registers[:width]
-	for weights := l.Weights; len(y) > 0; weights = weights[l.Rows*width:] {
+	skips := l.Form != Dense
+	for first := 0; first < len(y); first += Strip {
+		acc := registers[:min(Strip, roundUp(len(y)-first, Lanes))]
+		weights, stride := l.strip(first)
+		size := int32(stride)
 		copy(acc, weights)
 		for lookups := range slices.Chunk(l.Lookups, len(queue)) {
 			for i, k := range lookups {
 				v := max(int64(k.Lo), min(elements[int64](m, k.Src)[row], int64(k.Hi)))
-				queue[i] = term{int32(l.Index[int64(k.Base)+v]) * width, 1}
+				queue[i] = term{int32(l.Index[int64(k.Base)+v]) * size, 1}
 			}
 			addTerms(acc, weights, queue[:len(lookups)])
 		}
-		for first := 0; first < len(x); first += len(queue) {
+		for start := 0; start < len(x); start += len(queue) {
 			n := 0
-			for i, v := range x[first:min(first+len(queue), len(x))] {
-				queue[n] = term{int32(1+first+i) * width, v}
-				n += choose(v == 0 && l.SkipZeros, 0, 1)
+			for i, v := range x[start:min(start+len(queue), len(x))] {
+				queue[n] = term{int32(1+start+i) * size, v}
+				n += choose(v == 0 && skips, 0, 1)
 			}
 			addTerms(acc, weights, queue[:n])
 		}
-		y = y[copy(y, acc):]
+		copy(y[first:], acc)
 	}
 }
 
@@ -148,11 +190,16 @@ func portableAddTerms(acc, weights []float32, terms []term) {
 
 func (l *Layer) dot(y, x []float32) {
 	for i := range y {
-		w := l.Weights[i*(Lanes+roundUp(len(x), Lanes)):]
-		a := [Lanes]float32(w)
+		w := l.Weights[i*l.dotSize():]
+		lanes := [Lanes]float32(w)
 		for j, v := range x {
-			a[j%Lanes] += float32(v * w[Lanes+j])
+			lanes[j%Lanes] += float32(v * w[Lanes+j])
 		}
-		y[i] = ((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]))
+		y[i] = sumOfLanes(&lanes)
 	}
+}
+
+// sumOfLanes adds in the order in which a vector is halved.
+func sumOfLanes[T spec.Element](a *[Lanes]T) T {
+	return ((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]))
 }

@@ -50,7 +50,8 @@ func TestMapMatchesItsPortableTwin(t *testing.T) {
 		}
 		s := &Map{Type: spec.Float32, Len: int32(n), Code: []Instr{operand(Test), operand(Load)}}
 		for range 1 + r.IntN(3) {
-			if op := Op(r.IntN(int(ShiftRight))); op != Store {
+			op := Op(r.IntN(int(ShiftRight)))
+			if op != Store && (n <= MapBlock || op != Total && op != Largest) {
 				s.Code = append(s.Code, operand(op))
 			}
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // Network is a stack of dense layers together with the preparation of their features.
-// One call to assembly takes up to 64 rows through all of it.
+// One call of assembly takes a row through all of it, or a pair of rows, which share each load of a weight.
 type Network struct {
 	Rows    int32
 	Mask    Buffer // if not empty, an int64 for each row; rows with 0 are skipped and hold anything
@@ -18,33 +18,63 @@ type Network struct {
 // A Column fills part of the first layer's input from one row of a feature.
 // It may write up to ColumnSlack elements too many, so Columns are in ascending order.
 type Column struct {
-	Dst                  Buffer    // the columns of the first row
-	Src                  Buffer    // float32s, or one int64 a row to convert
-	DstStride, SrcStride int32     // between rows, in bytes
-	Buckets              Buckets   // if there is a Table, the feature's bucket chooses its row
-	Table                []float32 // followed by ColumnSlack more elements
+	Dst    Buffer
+	Src    Buffer // float32s, or one int64 a row to convert
+	Stride int32  // between the rows of Src, in bytes
+
+	// Without a Table, a feature that is one number x becomes (x - Shift) * Scale.
+	Shift, Scale float32
+
+	Buckets Buckets   // if there is a Table, the feature's bucket chooses its row
+	Table   []float32 // followed by ColumnSlack more elements
 }
 
 // ColumnSlack is how far past its end a [Column] may read or write.
 const ColumnSlack = 3
 
+// MaxPairedOutputs is the most outputs that AVX2 has the registers to compute for two rows in one pass.
+const MaxPairedOutputs = 5 * Lanes
+
 func (s *Network) Run(m Memory) error {
+	if s.Rows == 1 {
+		s.runRow(m, 0)
+		return nil
+	}
+	// What a row's last pass writes past its end must not land on what an earlier pass wrote for the next.
+	last := &s.Layers[len(s.Layers)-1]
+	inPairs := useAVX2 && (last.Out <= MaxPairedOutputs || last.Out%LineLanes == 0)
 	for first := 0; first < int(s.Rows); first += 64 {
 		n := min(int(s.Rows)-first, 64)
-		live := ^uint64(0) >> ((64 - n) & 63)
+		live := ^uint64(0) >> (64 - n)
 		if s.Mask.Len > 0 {
 			live = nonzero(elements[int64](m, s.Mask)[first:][:n])
 		}
-		switch {
-		case !useAVX2 || live == 0:
-			s.portable(m, first, live)
-		case useAVX512:
-			networkAVX512(s, &m[0], first, live)
-		default:
-			networkAVX2(s, &m[0], first, live)
+		for ; live != 0; live &= live - 1 {
+			row, rest := first+bits.TrailingZeros64(live), live&(live-1)
+			switch {
+			case rest == 0 || !inPairs:
+				s.runRow(m, row)
+				continue
+			case useAVX512:
+				pairAVX512(s, &m[0], row, first+bits.TrailingZeros64(rest))
+			default:
+				pairAVX2(s, &m[0], row, first+bits.TrailingZeros64(rest))
+			}
+			live = rest
 		}
 	}
 	return nil
+}
+
+func (s *Network) runRow(m Memory, row int) {
+	switch {
+	case useAVX512:
+		rowAVX512(s, &m[0], row)
+	case useAVX2:
+		rowAVX2(s, &m[0], row)
+	default:
+		s.portable(m, int32(row))
+	}
 }
 
 // nonzero returns a bit for each element of mask. Branching on each would be mispredicted.
@@ -56,29 +86,30 @@ func nonzero(mask []int64) (set uint64) {
 	return set
 }
 
-func (s *Network) portable(m Memory, first int, live uint64) {
-	for ; live != 0; live &= live - 1 {
-		row := int32(first + bits.TrailingZeros64(live))
-		for i := range s.Columns {
-			s.Columns[i].fill(m, row)
-		}
-		for i := range s.Layers {
-			s.Layers[i].apply(m, row)
-		}
+func (s *Network) portable(m Memory, row int32) {
+	for i := range s.Columns {
+		s.Columns[i].fill(m, row)
+	}
+	for i := range s.Layers {
+		s.Layers[i].apply(m, row)
 	}
 }
 
 func (c *Column) fill(m Memory, row int32) {
-	dst, from := at[float32](m, c.Dst.Offset+row*c.DstStride, c.Dst.Len), c.Src.Offset+row*c.SrcStride
+	dst, from := elements[float32](m, c.Dst), c.Src.Offset+row*c.Stride
+	var x float32
 	switch {
 	case c.Src.Type == spec.Int64:
-		dst[0] = float32(at[int64](m, from, 1)[0])
-	case len(c.Table) > 0:
-		dst[0] = at[float32](m, from, 1)[0]
+		x = float32(at[int64](m, from, 1)[0])
+	case len(c.Table) > 0 || len(dst) == 1:
+		x = at[float32](m, from, 1)[0]
 	default:
 		copy(dst, at[float32](m, from, c.Dst.Len))
+		return
 	}
 	if len(c.Table) > 0 {
-		copy(dst, c.Table[c.Buckets.find(dst[0])*len(dst):])
+		copy(dst, c.Table[c.Buckets.find(x)*len(dst):])
+	} else {
+		dst[0] = (x - c.Shift) * c.Scale
 	}
 }

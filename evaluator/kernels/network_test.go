@@ -23,70 +23,93 @@ func eachKernel(yield func(string) bool) {
 	}
 }
 
-func TestEveryVariantOfALayerGivesTheSameBits(t *testing.T) {
+func TestEveryFormOfALayerGivesTheSameBits(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
-	for range 60 {
+	for range 150 {
 		const rows, tableRows = 3, 5
-		in, out := 1+r.IntN(150), 1+r.IntN(120)
-		m := Memory(tensor.Alloc(4 * 2048))
+		in, out := 1+r.IntN(150), 1+r.IntN(1+r.IntN(300))
+		m := Memory(tensor.Alloc(4 * 4096))
 		l := Layer{
-			Src: floats(8, rows*in), SrcStride: int32(4 * in), Dst: floats(1024, rows*out), DstStride: int32(4 * out),
+			Src: Place{Buffer: floats(8, rows*in), Stride: int32(4 * in)}, Dst: Place{Buffer: floats(1024, rows*out), Stride: int32(4 * out)},
 			In: int32(in), Out: int32(out), Rows: int32(1 + in + tableRows), Lo: -3, Hi: inf,
-			Lookups: []Lookup{{Src: Buffer{0, rows, spec.Int64}, Lo: -1, Hi: 1, Base: 1}},
-			Index:   []uint16{uint16(in + 5), uint16(in + 1), uint16(in + 2)},
+			Work:  Buffer{4 * 2048, int32(in + Lanes), spec.Int32},
+			Index: []uint16{uint16(in + 5), uint16(in + 1), uint16(in + 2)},
 		}
 		copy(at[int64](m, 0, rows), []int64{-1 << 63, 0, 1 << 40})
-		x := elements[float32](m, l.Src)
+		x, zeros := elements[float32](m, l.Src.Buffer), r.Float64()
 		for i := range x {
-			x[i] = max(0, float32(r.NormFloat64()))
+			x[i] = choose(r.Float64() < zeros, 0, float32(r.NormFloat64()))
 		}
 		x[0] = randomFloat(r)
 		matrix := make([]float32, int(l.Rows)*out)
 		for i := range matrix {
 			matrix[i] = float32(r.NormFloat64())
 		}
+		clear(matrix[(in+1)*out:][:out]) // the row for the usual value
 
-		var want []uint32
-		for row := range rows {
-			for col := range out {
-				sum := matrix[col] + matrix[int(l.Index[row])*out+col]
-				for k, v := range x[row*in:][:in] {
-					sum += float32(v * matrix[(1+k)*out+col])
-				}
-				elements[float32](m, l.Dst)[row*out+col] = max(sum, l.Lo)
+		for _, l.Form = range []Form{Dense, SkipGroups, SkipEach} {
+			l.Lookups, l.Always = nil, 0
+			if l.Form != SkipEach {
+				l.Lookups, l.Always = []Lookup{{Src: Buffer{0, rows, spec.Int64}, Lo: -1, Hi: 1, Base: 1}}, r.Int32N(2)
 			}
-		}
-		want = bitsOf(m, l.Dst)
-
-		for tile := 1; tile <= MaxTile; tile++ {
-			for _, l.SkipZeros = range []bool{false, true} {
-				l.Pack(tile, matrix)
-				if l.Usual = 0; in <= 64 { // all of the inputs, or too few
-					l.Usual = choose(tile%2 == 0, ^uint64(0), r.Uint64()) >> (64 - in)
-				}
-				require.Equal(t, matrix, l.Unpack())
-				s := &Network{Rows: rows, Layers: []Layer{l}}
-				for kernel := range eachKernel {
-					clear(m.Bytes(l.Dst))
-					require.NoError(t, s.Run(m))
-					require.Equal(t, want, bitsOf(m, l.Dst), "%s, %d×%d, tile %d", kernel, in, out, tile)
+			for row := range rows {
+				for col := range out {
+					sum := matrix[col]
+					if l.Lookups != nil {
+						sum += matrix[int(l.Index[row])*out+col]
+					}
+					for k, v := range x[row*in:][:in] {
+						sum += float32(v * matrix[(1+k)*out+col])
+					}
+					elements[float32](m, l.Dst.Buffer)[row*out+col] = max(sum, l.Lo)
 				}
 			}
+			want := bitsOf(m, l.Dst.Buffer)
+			l.Pack(matrix)
+			s := &Network{Rows: rows, Layers: []Layer{l}}
+			for kernel := range eachKernel {
+				clear(m.Bytes(l.Dst.Buffer))
+				require.NoError(t, s.Run(m))
+				require.Equal(t, want, bitsOf(m, l.Dst.Buffer), "%s, %d×%d, %v", kernel, in, out, l.Form)
+			}
 		}
 
-		l.Lookups, l.Rows = nil, l.Rows-tableRows
-		l.Pack(0, matrix)
+		l.Form, l.Rows = Dot, l.Rows-tableRows
+		l.Pack(matrix)
 		s := &Network{Rows: rows, Layers: []Layer{l}}
 		require.NoError(t, s.Run(m))
-		want = bitsOf(m, l.Dst)
-		s.portable(m, 0, 1<<rows-1)
-		require.Equal(t, want, bitsOf(m, l.Dst), "dot products, %d×%d", in, out)
+		want := bitsOf(m, l.Dst.Buffer)
+		for row := range int32(rows) {
+			s.portable(m, row)
+		}
+		require.Equal(t, want, bitsOf(m, l.Dst.Buffer), "dot products, %d×%d", in, out)
+	}
+}
+
+func TestReductionsOfARow(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 5))
+	for range 1000 {
+		n := 1 + r.IntN(MapBlock)
+		m := Memory(tensor.Alloc(1024))
+		for i := range MapBlock { // what lies past the row must not count
+			at[float32](m, 0, MapBlock)[i] = choose(r.IntN(n) == 0, randomFloat(r), float32(r.IntN(9)-8)/3)
+		}
+		row, result, index := floats(0, n), floats(64, n), Buffer{512, 1, spec.Int64}
+		for _, op := range []Op{Total, Largest} {
+			s := &Map{Type: spec.Float32, Len: row.Len, Code: []Instr{{Op: Load, Arg: row}, {Op: op}, {Op: Store, Arg: result}}}
+			byType[s.Type].apply(s, m)
+			want := bitsOf(m, result)
+			require.NoError(t, s.Run(m))
+			require.Equal(t, want, bitsOf(m, result), "%v of %v", op, elements[float32](m, row))
+		}
+		require.NoError(t, (&Reduce{Op: ArgMax, Dst: index, Src: row, Width: row.Len}).Run(m))
+		require.EqualValues(t, argMax(elements[float32](m, row)), elements[int64](m, index)[0], "%v", elements[float32](m, row))
 	}
 }
 
 func TestBucketsAreUpperBounds(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
-	for _, n := range []int{1, 15, 16, 17, 255, 256, 257, 999, 4096, 4097} {
+	for _, n := range []int{1, 31, 32, 33, 64, 999, 1024, 1025, 4097} {
 		boundaries, table := make([]float32, n), make([]float32, n+1+ColumnSlack)
 		for i := range boundaries {
 			x := randomFloat(r)
@@ -97,7 +120,7 @@ func TestBucketsAreUpperBounds(t *testing.T) {
 		s := &Network{
 			Rows:    1,
 			Columns: []Column{{Dst: floats(8, 1), Src: floats(0, 1), Buckets: NewBuckets(boundaries), Table: table}},
-			Layers:  []Layer{{Dst: floats(16, 1), Out: 1, Tile: 1, Weights: NewFloats(Lanes)}},
+			Layers:  []Layer{{Dst: Place{Buffer: floats(16, 1)}, Out: 1, Weights: NewFloats(LineLanes)}},
 		}
 		for _, x := range slices.Concat(edges, boundaries) {
 			want := sort.Search(n, func(i int) bool { return x < boundaries[i] })

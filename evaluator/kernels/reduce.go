@@ -10,29 +10,36 @@ type Reduce struct {
 }
 
 func (s *Reduce) Run(m Memory) error {
-	if s.Op == ArgMax && s.Src.Type == spec.Float32 && s.Width == 2 && s.Dst.Len == 1 {
-		// Every yes-or-no policy ends in this.
+	// Nearly every policy ends in a choice among float32s.
+	isChoice := s.Op == ArgMax && s.Src.Type == spec.Float32 && s.Dst.Len == 1
+	switch {
+	case isChoice && s.Width == 2:
 		logits := at[float32](m, s.Src.Offset, 2)
-		at[int64](m, s.Dst.Offset, 1)[0] = choose[int64](logits[1] > logits[0], 1, 0)
-	} else {
+		at[int64](m, s.Dst.Offset, 1)[0] = int64(bit(logits[1] > logits[0]))
+	case isChoice && useAVX2:
+		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxAVX2(elements[float32](m, s.Src)))
+	default:
 		byType[s.Src.Type].reduce(s, m)
 	}
 	return nil
 }
 
 func (of[T]) reduce(s *Reduce, m Memory) {
-	width := int(s.Width)
-	for i := range int(s.Dst.Len) {
-		row := elements[T](m, s.Src)[i*width:][:width]
-		if s.Op == Add {
+	src, width := elements[T](m, s.Src), int(s.Width)
+	if s.Op == Add {
+		sums := elements[T](m, s.Dst)
+		for i := range sums {
 			var sum T
-			for _, x := range row {
+			for _, x := range src[i*width:][:width] {
 				sum += x
 			}
-			elements[T](m, s.Dst)[i] = sum
-			continue
+			sums[i] = sum
 		}
-		best := 0
+		return
+	}
+	for i := range int(s.Dst.Len) {
+		row := src[i*width:][:width]
+		var best int
 		if useAVX2 && s.Src.Type == spec.Float32 {
 			best = argMaxAVX2(elements[float32](m, s.Src)[i*width:][:width])
 		} else {

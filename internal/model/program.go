@@ -3,8 +3,6 @@ package model
 import (
 	"fmt"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
@@ -13,8 +11,15 @@ import (
 // Program returns the optimized model, from the cache if it is there. Every call returns the same one.
 func (m *Model) Program() (*interp.Program, error) { return m.program() }
 
+// scratchFile marks a folder whose model is used once, as each of the thousands in a run of training is.
+// Its program would only fill the cache.
+const scratchFile = ".scratch"
+
 // cachedProgram only saves time with the cache: if that is damaged or read-only, the model still loads.
 func (m *Model) cachedProgram() (*interp.Program, error) {
+	if _, err := m.ReadFile(scratchFile); err == nil {
+		return m.compile()
+	}
 	key, err := m.programKey()
 	if err != nil {
 		return m.compile()
@@ -39,18 +44,9 @@ func (m *Model) cachedProgram() (*interp.Program, error) {
 	return m.compile()
 }
 
-// Remember makes p, which was tuned on this CPU, the program that later runs load.
-// As ever, they do without if the cache cannot be written.
-func (m *Model) Remember(p *interp.Program) {
-	if key, err := m.programKey(); err == nil {
-		cache.Remove(key)
-		cache.Bytes(key, func() ([]byte, error) { return p.Encode(), nil })
-	}
-}
-
 func (m *Model) programKey() (cache.Key, error) {
 	build, err := cache.ThisBuild()
-	return cache.NewKey("program", build, m.Hash, fmt.Sprint(cpuid.CPU.BrandName, cpuid.CPU.Family, cpuid.CPU.Model)), err
+	return cache.NewKey("program", build, m.Hash), err
 }
 
 func (m *Model) compile() (*interp.Program, error) {

@@ -28,8 +28,9 @@ const roundEven, roundDown = operand.U8(8), operand.U8(9)
 // asm adds to avo the idioms that the kernels share.
 type asm struct {
 	*build.Context
-	words map[uint32]operand.Mem
-	wide  bool // AVX-512 may be used
+	words              map[uint32]operand.Mem
+	tailMasks, setBits operand.Mem // tables
+	wide               bool        // AVX-512 may be used
 }
 
 type label = operand.LabelRef
@@ -91,14 +92,6 @@ func (a asm) widest() reg.VecVirtual {
 		return a.ZMM()
 	}
 	return a.YMM()
-}
-
-// like returns the part of v that has the size of other.
-func like(v reg.VecVirtual, other reg.Register) reg.Register {
-	if other.Size() == v.Size() {
-		return v
-	}
-	return v.AsY()
 }
 
 // splat returns a new vector with bits in each lane.

@@ -12,16 +12,36 @@ import (
 
 // A layer holds the registers that describe the Layer being applied.
 type layer struct {
-	asm
-	l, x, y, weights, outputs reg.GPVirtual
-	lo, hi                    reg.VecVirtual
-	// A pair of rows shares each load of the weights. The second lies gap rows after the first.
-	pair bool
-	gap  operand.Mem
+	network
+	l    reg.GPVirtual
+	done reg.GPVirtual // how many outputs earlier tiles have computed
 }
 
-// tailMasks returns a table in which the vector at element i keeps all but the last i lanes.
-func (a asm) tailMasks() operand.Mem {
+// rowSize returns the bytes in a row of the layer's weights.
+func (k layer) rowSize() reg.GPVirtual {
+	size := k.int32(field(k.l, "Layer_Out"))
+	k.ADDQ(imm(kernels.LineLanes-1), size)
+	k.ANDQ(imm(-kernels.LineLanes), size)
+	k.SHLQ(operand.U8(2), size)
+	return size
+}
+
+// clamp limits vectors to the layer's range. NaN survives.
+func (k layer) clamp(vectors ...reg.VecVirtual) {
+	lo, hi := k.YMM(), k.YMM()
+	if vectors[0].Size() > lo.Size() {
+		lo, hi = k.ZMM(), k.ZMM()
+	}
+	k.VBROADCASTSS(field(k.l, "Layer_Lo"), lo)
+	k.VBROADCASTSS(field(k.l, "Layer_Hi"), hi)
+	for _, v := range vectors {
+		k.VMAXPS(v, lo, v)
+		k.VMINPS(v, hi, v)
+	}
+}
+
+// tailMaskTable returns a table in which the vector at element i keeps all but the last i lanes.
+func (a asm) tailMaskTable() operand.Mem {
 	table := a.StaticGlobal("tailMasks")
 	a.DataAttributes(attr.RODATA | attr.NOPTR)
 	for i := range kernels.Lanes {
@@ -30,47 +50,61 @@ func (a asm) tailMasks() operand.Mem {
 	return table
 }
 
-func (k layer) dot(tailMasks operand.Mem) {
-	a := k.asm
-	lastAt, spare := a.int32(field(k.l, "Layer_In")), a.GP64()
-	a.MOVQ(lastAt, spare)
+// tailMask returns a vector that keeps the lanes of the last of the vectors that hold count floats.
+func (a asm) tailMask(count reg.Register) reg.VecVirtual {
+	spare, masks, mask := a.copyOf(count), a.GP64(), a.YMM()
 	a.NEGQ(spare)
 	a.ANDQ(imm(kernels.Lanes-1), spare)
-	a.LEAQ(indexed(lastAt, spare, 1).Offset(-kernels.Lanes), lastAt)
-	masks, last := a.GP64(), a.YMM()
-	a.LEAQ(tailMasks, masks)
-	a.VMOVUPS(indexed(masks, spare, 4), last)
-	a.VANDPS(indexed(k.x, lastAt, 4), last, last) // the lanes past the inputs may hold NaN
+	a.LEAQ(a.tailMasks, masks)
+	a.VMOVUPS(indexed(masks, spare, 4), mask)
+	return mask
+}
 
-	a.place("dot")
+// across combines the lanes of v by halves, and leaves the result in every lane.
+func (a asm) across(v reg.VecVirtual, combine func(...operand.Op)) {
+	const swapHalves, swapPairs, swapNeighbours = operand.U8(0x01), operand.U8(0x4e), operand.U8(0xb1)
+	other := a.YMM()
+	a.VPERM2F128(swapHalves, v, v, other)
+	combine(other, v, v)
+	a.VPERMILPS(swapPairs, v, other)
+	combine(other, v, v)
+	a.VPERMILPS(swapNeighbours, v, other)
+	combine(other, v, v)
+}
+
+// dot applies a layer of the form Dot to one row.
+func (k layer) dot(name string, row int) {
+	a := k.asm
+	x, y := k.locate(k.l, "Layer_Src", row), k.locate(k.l, "Layer_Dst", row)
+	weights, outputs := a.copyOf(field(k.l, "Layer_Weights")), a.int32(field(k.l, "Layer_Out"))
+	lastAt := a.int32(field(k.l, "Layer_In"))
+	last := a.tailMask(lastAt)
+	a.DECQ(lastAt)
+	a.ANDQ(imm(-kernels.Lanes), lastAt)
+	a.VANDPS(indexed(x, lastAt, 4), last, last) // the lanes past the inputs may hold NaN
+
+	a.place(label(name + "_output"))
 	sum, product, i := a.YMM(), a.YMM(), a.GP64()
-	a.VMOVUPS(mem(k.weights, 0), sum)
+	a.VMOVUPS(mem(weights, 0), sum)
 	a.XORL(i.As32(), i.As32())
 	a.TESTQ(lastAt, lastAt)
-	a.JEQ(label("dot_last"))
-	a.place("dot_vector")
-	a.VMOVUPS(indexed(k.x, i, 4), product)
-	a.VMULPS(indexed(k.weights, i, 4).Offset(vectorSize), product, product)
+	a.JEQ(label(name + "_last"))
+	a.place(label(name + "_vector"))
+	a.VMOVUPS(indexed(x, i, 4), product)
+	a.VMULPS(indexed(weights, i, 4).Offset(vectorSize), product, product)
 	a.VADDPS(product, sum, sum)
 	a.ADDQ(imm(kernels.Lanes), i)
 	a.CMPQ(i, lastAt)
-	a.JNE(label("dot_vector"))
-	a.place("dot_last")
-	a.VMULPS(indexed(k.weights, i, 4).Offset(vectorSize), last, product)
+	a.JNE(label(name + "_vector"))
+	a.place(label(name + "_last"))
+	a.VMULPS(indexed(weights, i, 4).Offset(vectorSize), last, product)
 	a.VADDPS(product, sum, sum)
 
-	total, other := sum.AsX(), product.AsX()
-	a.VEXTRACTF128(operand.U8(1), sum, other)
-	a.VADDPS(other, total, total)
-	a.VMOVHLPS(total, total, other)
-	a.VADDPS(other, total, total)
-	a.VMOVSHDUP(total, other)
-	a.VADDSS(other, total, total)
-	a.VMAXSS(total, k.lo.AsX(), total)
-	a.VMINSS(total, k.hi.AsX(), total)
-	a.VMOVSS(total, mem(k.y, 0))
-	a.ADDQ(imm(4), k.y)
-	a.LEAQ(indexed(k.weights, i, 4).Offset(2*vectorSize), k.weights)
-	a.DECQ(k.outputs)
-	a.JNE(label("dot"))
+	a.across(sum, a.VADDPS)
+	k.clamp(sum)
+	a.VMOVSS(sum.AsX(), mem(y, 0))
+	a.ADDQ(imm(4), y)
+	a.LEAQ(indexed(weights, i, 4).Offset(2*vectorSize), weights)
+	a.DECQ(outputs)
+	a.JNE(label(name + "_output"))
 }

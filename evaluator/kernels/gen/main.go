@@ -28,15 +28,16 @@ func avx() []byte {
 	a := asm{Context: build.NewContext(), words: make(map[uint32]operand.Mem)}
 	a.ConstraintExpr("!purego")
 	a.cpuFeatures()
+	a.tailMasks, a.setBits = a.tailMaskTable(), a.setBitsTable()
 	a.mapKernel()
 	a.argMaxKernel()
-	tail := a.tailMasks()
-	a.networkKernel("networkAVX2", tail)
 	a.rankKernel()
-	a.descendKernel("descendAVX2")
-	a.wide = true
-	a.descendKernel("descendAVX512")
-	a.networkKernel("networkAVX512", tail)
+	for _, vectors := range []string{"AVX2", "AVX512"} {
+		a.wide = vectors == "AVX512"
+		a.networkKernel("row"+vectors, 1)
+		a.networkKernel("pair"+vectors, 2)
+		a.descendKernel("descend" + vectors)
+	}
 
 	file, err := a.Result()
 	check(err)

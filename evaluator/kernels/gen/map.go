@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/mmcloughlin/avo/operand"
@@ -11,34 +12,48 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
 )
 
-// mapKernel runs a Map's code over four vectors at a time, and then over two and one.
+// mapKernel runs a Map's code over whole blocks, and then over as many vectors as are left.
 func (a asm) mapKernel() {
 	a.begin("mapAVX2", "func(s, memory *byte)")
 	s, memory := a.param("s"), a.param("memory")
 	block, left := a.copyOf(memory), a.int32(field(s, "Map_Len"))
 	code, end := a.bounds(field(s, "Map_Code"), unsafe.Sizeof(kernels.Instr{}))
-	for _, width := range []int{4, 2, 1} {
-		name := fmt.Sprintf("wide%d", width)
-		a.place(label(name))
-		a.CMPQ(left, imm((width-1)*kernels.Lanes))
-		a.JLE(label(name + "_done"))
-		a.mapBlock(name, width, memory, block, a.copyOf(code), end)
-		a.ADDQ(imm(width*vectorSize), block)
-		a.SUBQ(imm(width*kernels.Lanes), left)
-		a.JMP(label(name))
-		a.place(label(name + "_done"))
-	}
-	a.VZEROUPPER()
-	a.RET()
+	const widest = kernels.MapBlock / kernels.Lanes
+	tested := a.AllocLocal(widest * vectorSize)
+
+	a.place("block")
+	vectors := a.GP64()
+	a.LEAQ(mem(left, kernels.Lanes-1), vectors)
+	a.SHRQ(operand.U8(bits.TrailingZeros(kernels.Lanes)), vectors)
+	a.branch("width", vectors, 1, widest, func(width int) {
+		m := mapper{asm: a, acc: a.vectors(width), arg: a.vectors(width), in: a.copyOf(code), left: left, tested: tested}
+		m.run(memory, block, end)
+		if width == widest {
+			a.ADDQ(imm(width*vectorSize), block)
+			a.SUBQ(imm(width*kernels.Lanes), left)
+			a.JGT(label("block"))
+		}
+		a.VZEROUPPER()
+		a.RET()
+	})
 }
 
-// mapBlock runs the code from in to end on the vectors that lie block-memory into each buffer.
-func (a asm) mapBlock(name string, width int, memory, block, in, end reg.Register) {
+// A mapper holds the registers of one block.
+type mapper struct {
+	asm
+	acc, arg []reg.VecVirtual
+	in       reg.Register // the instruction
+	left     reg.Register // the elements from this block on
+	tested   operand.Mem  // where the last Test saw zero
+}
+
+// run runs the code up to end, on the vectors that lie block-memory into each buffer.
+func (m mapper) run(memory, block, end reg.Register) {
+	a, acc, arg, in := m.asm, m.acc, m.arg, m.in
+	name := fmt.Sprint("wide", len(acc))
 	to := func(suffix string) label { return label(name + "_" + suffix) }
-	acc, arg, tested := a.vectors(width), a.vectors(width), a.vectors(width)
-	for i := range acc {
-		a.VXORPS(acc[i], acc[i], acc[i])
-		a.VXORPS(tested[i], tested[i], tested[i])
+	for _, v := range acc {
+		a.VXORPS(v, v, v)
 	}
 
 	a.place(to("fetch"))
@@ -61,9 +76,13 @@ func (a asm) mapBlock(name string, width int, memory, block, in, end reg.Registe
 	a.place(to("execute"))
 	a.branch(name, op, int(kernels.Load), int(kernels.Erf), func(op int) {
 		a.Comment(kernels.Op(op).String())
-		emit := a.mapOp(kernels.Op(op), in)
-		for i := range acc {
-			emit(acc[i], arg[i], tested[i], element(i))
+		if op := kernels.Op(op); op == kernels.Total || op == kernels.Largest {
+			m.reduce(op)
+		} else {
+			emit := a.mapOp(op, in)
+			for i := range acc {
+				emit(acc[i], arg[i], m.tested.Offset(i*vectorSize), element(i))
+			}
 		}
 		a.ADDQ(imm(int(unsafe.Sizeof(kernels.Instr{}))), in)
 		a.CMPQ(in, end)
@@ -88,8 +107,32 @@ func (a asm) mapBlock(name string, width int, memory, block, in, end reg.Registe
 	a.place(to("end"))
 }
 
+// reduce gives every lane the Total or the Largest of the block's elements.
+func (m mapper) reduce(op kernels.Op) {
+	a, last := m.asm, m.acc[len(m.acc)-1]
+	result := a.zero()
+	if op == kernels.Largest {
+		a.VBROADCASTSS(m.acc[0].AsX(), result)
+	}
+	a.VBLENDVPS(a.tailMask(m.left), last, result, last)
+	combine := a.VADDPS
+	if op == kernels.Largest {
+		combine = a.VMAXPS // of a NaN and a number it keeps the result so far
+	}
+	for _, v := range m.acc {
+		combine(result, v, result)
+	}
+	a.across(result, combine)
+	if op == kernels.Largest {
+		a.VADDPS(a.zero(), result, result)
+	}
+	for _, v := range m.acc {
+		a.VMOVAPS(result, v)
+	}
+}
+
 // mapOp emits what op needs once, and returns what emits it for one vector.
-func (a asm) mapOp(op kernels.Op, in reg.Register) func(acc, arg, tested reg.VecVirtual, element operand.Mem) {
+func (a asm) mapOp(op kernels.Op, in reg.Register) func(acc, arg reg.VecVirtual, tested, element operand.Mem) {
 	var k reg.VecVirtual
 	switch op {
 	case kernels.Horner:
@@ -102,7 +145,7 @@ func (a asm) mapOp(op kernels.Op, in reg.Register) func(acc, arg, tested reg.Vec
 	case kernels.Abs:
 		k = a.splat(math.MaxInt32)
 	}
-	return func(acc, arg, tested reg.VecVirtual, element operand.Mem) {
+	return func(acc, arg reg.VecVirtual, tested, element operand.Mem) {
 		switch op {
 		case kernels.Load:
 			a.VMOVAPS(arg, acc)
@@ -128,9 +171,12 @@ func (a asm) mapOp(op kernels.Op, in reg.Register) func(acc, arg, tested reg.Vec
 			a.VCMPPS(equal, arg, acc, acc)
 			a.VANDPS(k, acc, acc)
 		case kernels.Test:
-			a.VCMPPS(equal, k, arg, tested)
+			a.VCMPPS(equal, k, arg, arg)
+			a.VMOVUPS(arg, tested)
 		case kernels.Else:
-			a.VBLENDVPS(tested, arg, acc, acc)
+			isZero := a.YMM()
+			a.VMOVUPS(tested, isZero)
+			a.VBLENDVPS(isZero, arg, acc, acc)
 		case kernels.Store:
 			a.VMOVUPS(acc, element)
 		case kernels.Abs:

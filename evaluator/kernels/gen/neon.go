@@ -25,12 +25,12 @@ func neon() []byte {
 		emit("\tMOVD %s(FP), R%d", param, i)
 	}
 	emit("\tCBZ R4, done\n\tMOVD R0, R5")
-	for tile := 1; tile <= kernels.MaxTile; tile++ {
+	for tile := 1; tile <= kernels.Strip/kernels.Lanes; tile++ {
 		emit("\tCMP $%d, R1\n\tBEQ tile%d", tile*kernels.Lanes, tile)
 	}
 	emit("\ndone:\n\tRET")
 
-	for tile := 1; tile <= kernels.MaxTile; tile++ {
+	for tile := 1; tile <= kernels.Strip/kernels.Lanes; tile++ {
 		emit("\ntile%d:", tile)
 		for v := 0; v < 2*tile; v += 2 {
 			emit("\tVLD1.P 32(R5), [V%d.S4, V%d.S4]", v, v+1)

@@ -1,23 +1,41 @@
 package main
 
-import "github.com/mmcloughlin/avo/operand"
+import (
+	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
+)
 
 // argMaxKernel finds a row's largest element with no branch on the data, which Go cannot express.
+// It finds the largest value, and then goes back through the row for its first place.
 func (a asm) argMaxKernel() {
 	a.begin("argMaxAVX2", "func(row []float32) int")
-	row, n := a.Load(a.Param("row").Base(), a.GP64()), a.Load(a.Param("row").Len(), a.GP64())
-	best, i, largest, x := a.GP64(), a.GP64(), a.XMM(), a.XMM()
+	row, count := a.Load(a.Param("row").Base(), a.GP64()), a.Load(a.Param("row").Len(), a.GP64())
+	first, largest, x, last := a.YMM(), a.YMM(), a.YMM(), a.GP64()
+	a.LEAQ(mem(count, -1), last)
+	a.ANDQ(imm(-kernels.Lanes), last)
+	a.VBROADCASTSS(mem(row, 0), first)
+	a.VBLENDVPS(a.tailMask(count), indexed(row, last, 4), first, x)
+	a.VMAXPS(first, x, largest) // a NaN loses, unless it is the first element
+	i := a.copyOf(last)
+	a.JMP(label("next"))
+	a.place("vector")
+	a.VMOVUPS(indexed(row, i, 4), x)
+	a.VMAXPS(largest, x, largest)
+	a.place("next")
+	a.SUBQ(imm(kernels.Lanes), i)
+	a.JGE(label("vector"))
+	a.across(largest, a.VMAXPS)
+
+	best, lanes, lane := a.GP64(), a.GP64(), a.GP64()
 	a.XORL(best.As32(), best.As32())
-	a.XORL(i.As32(), i.As32())
-	a.VMOVSS(mem(row, 0), largest)
-	a.place("element")
-	a.VMOVSS(indexed(row, i, 4), x)
-	a.VUCOMISS(largest, x)
-	a.CMOVQHI(i, best)
-	a.VMAXSS(largest, x, largest)
-	a.ADDQ(operand.U8(1), i)
-	a.CMPQ(i, n)
-	a.JLT(label("element"))
+	a.place("find")
+	a.VCMPPS(equal, indexed(row, last, 4), largest, x)
+	a.VMOVMSKPS(x, lanes.As32())
+	a.TZCNTL(lanes.As32(), lane.As32())
+	a.LEAQ(indexed(last, lane, 1), lane)
+	a.CMOVQCC(lane, best) // TZCNT carries if no lane was equal
+	a.SUBQ(imm(kernels.Lanes), last)
+	a.JGE(label("find"))
 	a.Store(best, a.ReturnIndex(0))
+	a.VZEROUPPER()
 	a.RET()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -11,104 +12,114 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
 )
 
-// A tile holds the running sums of some vectors of outputs, for one row or a pair.
+// A tile is as many of a layer's outputs as one pass over its weights computes, with their sums in registers.
+// Each width of tile has code of its own.
 type tile struct {
 	layer
-	width int
-	sums  [][]sum // of each row
+	sums    [][]reg.VecVirtual // of each row
+	weights reg.GPVirtual      // the tile's part of the first row
+	stride  reg.GPVirtual      // between the rows of weights, in bytes
 }
 
-// A sum is one vector or, with AVX-512, two. It starts so many bytes into a row.
-type sum struct {
-	v      reg.VecVirtual
-	offset int
-}
-
-func (k layer) newTile(width int) tile {
-	t := tile{layer: k, width: width, sums: make([][]sum, 1)}
-	if k.pair {
-		t.sums = make([][]sum, 2)
+// maxTile returns the most vectors that a tile has for each row.
+func (k layer) maxTile() int {
+	switch {
+	case k.wide:
+		return 8
+	case len(k.rows) == 1:
+		return 10
 	}
+	return kernels.MaxPairedOutputs / kernels.Lanes
+}
+
+// tiles computes a layer's outputs in the widest tiles that they fill, and jumps to the next layer.
+func (k layer) tiles() {
+	a := k.asm
+	lanes := int(a.widest().Size()) / 4
+	a.XORL(k.done.As32(), k.done.As32())
+	a.place("tile")
+	t := tile{layer: k, weights: a.copyOf(field(k.l, "Layer_Weights")), stride: k.rowSize()}
+	a.LEAQ(indexed(t.weights, k.done, 4), t.weights)
+	vectors := a.int32(field(k.l, "Layer_Out"))
+	a.ADDQ(imm(lanes-1), vectors)
+	a.SUBQ(k.done, vectors)
+	a.SHRQ(operand.U8(bits.TrailingZeros(uint(lanes))), vectors)
+
+	a.branch("tile", vectors, 1, k.maxTile(), func(width int) {
+		t.start(len(k.rows), width, t.weights)
+		t.compute()
+		if width == k.maxTile() {
+			a.ADDQ(imm(width*lanes), k.done)
+			a.CMPL(k.done.As32(), field(k.l, "Layer_Out"))
+			a.JLT(label("tile"))
+		}
+		a.JMP(label("next_layer"))
+	})
+}
+
+func (t tile) to(suffix string) label { return label(fmt.Sprintf("tile%d_%s", len(t.sums[0]), suffix)) }
+
+// nth addresses vector i of those that start at first.
+func (t tile) nth(first operand.Mem, i int) operand.Mem {
+	return first.Offset(i * int(t.sums[0][0].Size()))
+}
+
+// start gives each of some rows sums that are width vectors of the bias.
+func (t *tile) start(rows, width int, bias reg.Register) {
+	t.sums = make([][]reg.VecVirtual, rows)
 	for row := range t.sums {
-		for offset := 0; offset < t.rowSize(); {
-			v := k.widest()
-			if offset+int(v.Size()) > t.rowSize() {
-				v = k.YMM()
-			}
-			t.sums[row], offset = append(t.sums[row], sum{v, offset}), offset+int(v.Size())
+		for i := range width {
+			t.sums[row] = append(t.sums[row], t.widest())
+			t.VMOVUPS(t.nth(mem(bias, 0), i), t.sums[row][i])
 		}
 	}
-	return t
 }
 
-func (t tile) to(suffix string) label {
-	return label(fmt.Sprintf("tile%dx%d_%s", len(t.sums), t.width, suffix))
-}
-
-func (t tile) rowSize() int { return t.width * vectorSize }
-
-// eachRow returns a new pointer for each row, given the first and the stride between rows.
-func (t tile) eachRow(first reg.Register, stride operand.Mem) []reg.GPVirtual {
-	pointers := []reg.GPVirtual{t.copyOf(first)}
-	if t.pair {
-		second := t.int32(stride)
-		t.IMULQ(t.gap, second)
-		t.ADDQ(first, second)
-		pointers = append(pointers, second)
+// store clamps the sums, and writes each row's to its place.
+func (t tile) store(to ...operand.Mem) {
+	t.clamp(slices.Concat(t.sums...)...)
+	for row, sums := range t.sums {
+		for i, sum := range sums {
+			t.VMOVUPS(sum, t.nth(to[row], i))
+		}
 	}
-	return pointers
 }
 
-func (k layer) tiles(width int, memory, row reg.Register) {
-	a, t := k.asm, k.newTile(width)
-	a.place(t.to("start"))
-	for _, s := range slices.Concat(t.sums...) {
-		a.VMOVUPS(mem(t.weights, s.offset), s.v)
-	}
+func (t tile) compute() {
+	a := t.asm
 	a.CMPQ(field(t.l, "Layer_Lookups").Offset(8), operand.U8(0))
 	a.JEQ(t.to("inputs"))
-	t.addLookups(memory, row)
+	for row := range t.sums {
+		t.addLookups(row)
+	}
 
 	a.place(t.to("inputs"))
-	rows, x, left := a.copyOf(t.weights), t.eachRow(t.x, field(t.l, "Layer_SrcStride")), a.int32(field(t.l, "Layer_In"))
-	a.CMPB(field(t.l, "Layer_SkipZeros"), operand.U8(0))
-	a.JNE(t.to("sparse"))
-	t.addAll(rows, x, left)
-	a.JMP(t.to("clamp"))
-	a.place(t.to("sparse"))
-	t.addNonzero(rows, x, left)
+	a.ADDQ(t.stride, t.weights)
+	var x []reg.GPVirtual
+	for row := range t.sums {
+		x = append(x, t.locate(t.l, "Layer_Src", row))
+	}
+	left := a.int32(field(t.l, "Layer_In"))
+	t.addGroups(x, left)
 
 	a.place(t.to("clamp"))
-	for row, y := range t.eachRow(t.y, field(t.l, "Layer_DstStride")) {
-		for _, s := range t.sums[row] {
-			a.VMAXPS(s.v, like(t.lo, s.v), s.v) // NaN survives
-			a.VMINPS(s.v, like(t.hi, s.v), s.v)
-			a.VMOVUPS(s.v, mem(y, s.offset))
-		}
+	var y []operand.Mem
+	for row := range t.sums {
+		y = append(y, indexed(t.locate(t.l, "Layer_Dst", row), t.done, 4))
 	}
-	a.SUBQ(imm(width*kernels.Lanes), t.outputs)
-	a.JLE(t.to("done"))
-	size := a.int32(field(t.l, "Layer_Rows"))
-	a.IMUL3Q(imm(t.rowSize()), size, size)
-	a.ADDQ(size, t.weights)
-	a.ADDQ(imm(t.rowSize()), t.y)
-	a.JMP(t.to("start"))
-	a.place(t.to("done"))
+	t.store(y...)
 }
 
-func (t tile) addLookups(memory, row reg.Register) {
-	a := t.asm
-	k, end := a.bounds(field(t.l, "Layer_Lookups"), unsafe.Sizeof(kernels.Lookup{}))
-	features, index := []reg.GPVirtual{a.GP64()}, a.copyOf(field(t.l, "Layer_Index"))
-	a.LEAQ(indexed(memory, row, 8), features[0])
-	if t.pair {
-		features = append(features, a.copyOf(t.gap))
-		a.LEAQ(indexed(features[0], features[1], 8), features[1])
-	}
-	a.place(t.to("lookup"))
-	for row, sums := range t.sums {
+func (t tile) addLookups(row int) {
+	const size = int(unsafe.Sizeof(kernels.Lookup{}))
+	a, again := t.asm, t.to(fmt.Sprint("lookup", row))
+	k := a.copyOf(field(t.l, "Layer_Lookups"))
+	features, index := a.copyOf(t.rows[row]), a.copyOf(field(t.l, "Layer_Index"))
+	a.SHLQ(operand.U8(3), features)
+	a.ADDQ(t.memory, features)
+	add := func(k reg.Register) {
 		lo, v := a.int32Pair(field(k, "Lookup_Lo"))
-		a.MOVQ(indexed(features[row], v, 1), v)
+		a.MOVQ(indexed(features, v, 1), v)
 		a.CMPQ(v, lo)
 		a.CMOVQLT(lo, v)
 		hi, base := a.int32Pair(field(k, "Lookup_Hi"))
@@ -116,95 +127,144 @@ func (t tile) addLookups(memory, row reg.Register) {
 		a.CMOVQGT(hi, v)
 		a.ADDL(base.As32(), v.As32())
 		a.MOVWLZX(indexed(index, v, 2), v.As32())
-		a.IMUL3Q(imm(t.rowSize()), v, v)
-		for _, s := range sums {
-			a.VADDPS(indexed(t.weights, v, 1).Offset(s.offset), s.v, s.v)
+		a.IMULQ(t.stride, v)
+		for i, sum := range t.sums[row] {
+			a.VADDPS(t.nth(indexed(t.weights, v, 1), i), sum, sum)
 		}
 	}
-	a.ADDQ(imm(int(unsafe.Sizeof(kernels.Lookup{}))), k)
+
+	// A pair takes every lookup, since for a usual value that only adds zeros.
+	end := a.int32(field(t.l, "Layer_Always"))
+	if len(t.rows) > 1 {
+		a.MOVQ(field(t.l, "Layer_Lookups").Offset(8), end)
+	}
+	a.IMUL3Q(imm(size), end, end)
+	a.ADDQ(k, end)
+	var unusual reg.GPVirtual
+	if len(t.rows) == 1 {
+		unusual = t.findUnusual(features, end)
+	}
 	a.CMPQ(k, end)
-	a.JNE(t.to("lookup"))
+	a.JEQ(again + "_done")
+	a.place(again)
+	add(k)
+	a.ADDQ(imm(size), k)
+	a.CMPQ(k, end)
+	a.JNE(again)
+	a.place(again + "_done")
+	if len(t.rows) > 1 {
+		return
+	}
+
+	a.TESTQ(unusual, unusual)
+	a.JEQ(t.to("inputs"))
+	a.place(t.to("unusual"))
+	a.TZCNTQ(unusual, k)
+	a.IMUL3Q(imm(size), k, k)
+	a.ADDQ(end, k)
+	add(k)
+	a.BLSRQ(unusual, unusual)
+	a.JNE(t.to("unusual"))
 }
 
-// addScaled adds the weights after those at previous, times one input of each row.
-func (t tile) addScaled(x []reg.GPVirtual, input func(x reg.Register) operand.Mem, previous reg.Register) {
+// findUnusual returns a bit for each Lookup from first on whose feature does not have its usual value.
+func (t tile) findUnusual(features, first reg.Register) reg.GPVirtual {
+	const size = int(unsafe.Sizeof(kernels.Lookup{}))
+	a, unusual := t.asm, t.GP64()
+	_, k := a.bounds(field(t.l, "Layer_Lookups"), uintptr(size))
+	a.XORL(unusual.As32(), unusual.As32())
+	a.CMPQ(k, first)
+	a.JEQ(t.to("compared"))
+	a.place(t.to("compare"))
+	a.SUBQ(imm(size), k)
+	offset, difference := a.int32(field(k, "Lookup_Src+Buffer_Offset")), a.int32(field(k, "Lookup_Usual"))
+	a.SUBQ(indexed(features, offset, 1), difference)
+	a.NEGQ(difference) // which carries unless it is zero
+	a.ADCQ(unusual, unusual)
+	a.CMPQ(k, first)
+	a.JNE(t.to("compare"))
+	a.place(t.to("compared"))
+	return unusual
+}
+
+// addScaled adds a row of weights, times one input of each row in hand.
+func (t tile) addScaled(weights operand.Mem, inputs ...operand.Mem) {
 	var scales []reg.VecVirtual
-	for row := range x {
-		scales = append(scales, t.widest())
-		t.VBROADCASTSS(input(x[row]), scales[row])
+	for _, input := range inputs {
+		scale := t.widest()
+		t.VBROADCASTSS(input, scale)
+		scales = append(scales, scale)
 	}
-	for i, first := range t.sums[0] {
-		var weights operand.Op = mem(previous, t.rowSize()+first.offset)
-		if t.pair {
-			loaded := like(t.widest(), first.v)
-			t.VMOVUPS(weights, loaded)
-			weights = loaded
+	for i := range t.sums[0] {
+		var weight operand.Op = t.nth(weights, i)
+		if len(scales) > 1 {
+			loaded := t.widest()
+			t.VMOVUPS(weight, loaded)
+			weight = loaded
 		}
 		for row, scale := range scales {
-			s, product := t.sums[row][i], like(t.widest(), first.v)
-			t.VMULPS(weights, like(scale, s.v), product)
-			t.VADDPS(product, s.v, s.v)
+			product := t.widest()
+			t.VMULPS(weight, scale, product)
+			t.VADDPS(product, t.sums[row][i], t.sums[row][i])
 		}
 	}
 }
 
-func (t tile) advance(rows reg.Register, x []reg.GPVirtual, inputs int) {
-	for _, x := range x {
-		t.ADDQ(imm(4*inputs), x)
-	}
-	t.ADDQ(imm(inputs*t.rowSize()), rows)
-}
-
-func (t tile) addAll(rows reg.Register, x []reg.GPVirtual, left reg.Register) {
-	t.TESTQ(left, left)
-	t.JEQ(t.to("clamp"))
-	t.place(t.to("dense"))
-	t.addScaled(x, func(x reg.Register) operand.Mem { return mem(x, 0) }, rows)
-	t.advance(rows, x, 1)
-	t.DECQ(left)
-	t.JNE(t.to("dense"))
-}
-
-// addNonzero takes 64 inputs at a time: it marks those that are not zero in some row, then visits the marks.
-func (t tile) addNonzero(rows reg.Register, x []reg.GPVirtual, left reg.Register) {
-	const chunk = 64
+// addGroups adds the inputs a group at a time, and then the few that are left.
+// Whether a group is all zeros is a branch, so the products need not wait for the answer.
+func (t tile) addGroups(x []reg.GPVirtual, left reg.Register) {
 	a := t.asm
-	count, marks, i := a.GP64(), a.GP64(), a.GP64()
-	a.MOVQ(imm(chunk), count)
-	a.CMPQ(left, count)
-	a.CMOVQLT(left, count)
-	a.LEAQ(mem(count, -1), i)
-	a.ANDQ(imm(-kernels.Lanes), i)
-	a.XORL(marks.As32(), marks.As32())
-	zero, inputs, bits := a.zero(), a.YMM(), a.GP64()
-	a.place(t.to("mark"))
-	a.VMOVUPS(indexed(x[0], i, 4), inputs)
-	if t.pair {
-		a.VORPS(indexed(x[1], i, 4), inputs, inputs)
+	add := func(count int) {
+		for i := range count {
+			var inputs []operand.Mem
+			for _, x := range x {
+				inputs = append(inputs, mem(x, 4*i))
+			}
+			t.addScaled(mem(t.weights, 0), inputs...)
+			a.ADDQ(t.stride, t.weights)
+		}
 	}
-	a.VCMPPS(notEqualOrNaN, inputs, zero, inputs)
-	a.VMOVMSKPS(inputs, bits.As32())
-	a.SHLXQ(i, bits, bits)
-	a.ORQ(bits, marks)
-	a.SUBQ(imm(kernels.Lanes), i)
-	a.JGE(t.to("mark"))
-	a.BZHIQ(count, marks, marks)
-	a.JEQ(t.to("visited"))
-	usual := a.copyOf(field(t.l, "Layer_Usual"))
-	a.ANDNQ(marks, usual, bits)
-	a.JNE(t.to("visit"))
-	a.MOVQ(usual, marks) // a conditional move would wait for the inputs
+	advance := func(count int) {
+		for _, x := range x {
+			a.ADDQ(imm(4*count), x)
+		}
+	}
+	form := a.GP64()
+	a.MOVBLZX(field(t.l, "Layer_Form"), form.As32())
+	a.SUBQ(imm(kernels.SkipGroup), left)
+	a.JGE(t.to("group"))
+	a.JMP(t.to("rest"))
 
-	a.place(t.to("visit"))
-	at, previous := a.GP64(), a.GP64()
-	a.TZCNTQ(marks, at)
-	a.IMUL3Q(imm(t.rowSize()), at, previous)
-	a.ADDQ(rows, previous)
-	t.addScaled(x, func(x reg.Register) operand.Mem { return indexed(x, at, 4) }, previous)
-	a.BLSRQ(marks, marks)
-	a.JNE(t.to("visit"))
-	a.place(t.to("visited"))
-	t.advance(rows, x, chunk)
-	a.SUBQ(imm(chunk), left)
-	a.JGT(t.to("sparse"))
+	a.place(t.to("skip"))
+	a.LEAQ(indexed(t.weights, t.stride, kernels.SkipGroup), t.weights)
+	advance(kernels.SkipGroup)
+	a.SUBQ(imm(kernels.SkipGroup), left)
+	a.JLT(t.to("rest"))
+
+	a.place(t.to("group"))
+	a.TESTL(form.As32(), form.As32())
+	a.JEQ(t.to("add"))
+	var words []operand.Mem
+	for _, x := range x {
+		words = slices.Concat(words, []operand.Mem{mem(x, 0), mem(x, 8)})
+	}
+	any := a.copyOf(words[0])
+	for _, word := range words[1:] {
+		a.ORQ(word, any)
+	}
+	a.JEQ(t.to("skip"))
+	a.place(t.to("add"))
+	add(kernels.SkipGroup)
+	advance(kernels.SkipGroup)
+	a.SUBQ(imm(kernels.SkipGroup), left)
+	a.JGE(t.to("group"))
+
+	a.place(t.to("rest"))
+	a.ADDQ(imm(kernels.SkipGroup), left)
+	a.JEQ(t.to("clamp"))
+	a.place(t.to("single"))
+	add(1)
+	advance(1)
+	a.DECQ(left)
+	a.JNE(t.to("single"))
 }

@@ -1,4 +1,4 @@
-// Package bench times an evaluator on the rows of a log, and tunes a program to them.
+// Package bench times an evaluator on the rows of a log.
 // It needs only the standard library, so that it can be built together with a generated model.
 package bench
 

@@ -14,9 +14,12 @@ import (
 const (
 	maxLine    = 120
 	rowOfArray = 8 // longer lists of numbers get a variable of their own
-	// Aligning costs time when a program starts, which pays only for a matrix that outgrows the first cache.
-	minAligned = 1 << 13
+	// Aligning costs time when a program starts, which a short array does not repay.
+	minAligned = 64
 )
+
+// loadedInVectors names the fields of steps that should start on a cache line.
+var loadedInVectors = map[string]bool{"Weights": true, "Keys": true, "Slots": true}
 
 // A printer writes steps as composite literals, which the linker lays out: loading costs nothing.
 // It gives names to buffers and long arrays, and collects their declarations.
@@ -44,6 +47,8 @@ func (p *printer) literal(path string, v reflect.Value) string {
 	case kernels.Buffer:
 		return p.buffer(x)
 	case kernels.Op:
+		return "kernels." + x.String()
+	case kernels.Form:
 		return "kernels." + x.String()
 	case spec.Type:
 		return "spec." + identifier(x.Kind().String())
@@ -73,8 +78,8 @@ func (p *printer) buffer(b kernels.Buffer) string {
 func (p *printer) fields(path string, v reflect.Value) string {
 	var list []string
 	for field, value := range v.Fields() {
-		if layer, ok := v.Interface().(kernels.Layer); ok && field.Name == "Weights" && layer.In*layer.Out >= minAligned {
-			list = append(list, "Weights: aot.Aligned("+p.array(path+field.Name, value, fmt.Sprint(value.Len(), " + aot.Spare"))+")")
+		if loadedInVectors[field.Name] && value.Len() >= minAligned {
+			list = append(list, field.Name+": aot.Aligned("+p.array(path+field.Name, value, fmt.Sprint(value.Len(), " + aot.Spare"))+")")
 		} else if !value.IsZero() || value.Type() == reflect.TypeFor[kernels.Op]() || value.CanFloat() && math.Signbit(value.Float()) {
 			list = append(list, field.Name+": "+p.literal(path+field.Name, value))
 		}

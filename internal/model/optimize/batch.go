@@ -9,17 +9,26 @@ import (
 
 // batchColumns finds the features of a dense layer that are prepared by the same formula,
 // such as a z-score, and computes them as one vector and not one by one.
-func batchColumns(n *graph.Node) *graph.Node {
+func batchColumns() rule {
+	f := formulas{make(map[*graph.Node]formula), make(map[string]int)}
+	return f.batch
+}
+
+// maxFormulaDepth is more than the preparation of a feature has. In a residual network
+// every layer's input is a formula of all those before it, which must not be gone through again.
+const maxFormulaDepth = 64
+
+func (f formulas) batch(n *graph.Node) *graph.Node {
 	if !isDense(n) || n.Len() != n.Dim(-1) {
 		return n
 	}
 	columns, _ := columnsOf(n)
-	formulas := formulas{make(map[*graph.Node]int), make(map[string]int)}
 	groups := groupBy(columns, func(c column) int {
-		if !isFormula(c.x) || integer(c.x) != nil { // a Network converts integers itself
+		isSimple := asFeature(bare(c.x), 1).source.Op == graph.OpInput // a Network converts and scales those itself
+		if !isFormula(c.x) || isSimple || f.of(c.x).depth > maxFormulaDepth {
 			return 0
 		}
-		return formulas.id(c.x)
+		return f.of(c.x).id
 	})
 	if len(groups) == len(columns) {
 		return n
@@ -43,27 +52,31 @@ func isFormula(n *graph.Node) bool {
 	})
 }
 
-// formulas gives the same number to expressions that differ only in their constants and inputs.
+// A formula has one id for all expressions that differ only in their constants and inputs.
+type formula struct{ id, depth int }
+
 type formulas struct {
-	ofNode map[*graph.Node]int
-	ofText map[string]int
+	ofNode map[*graph.Node]formula
+	ids    map[string]int
 }
 
-func (f formulas) id(n *graph.Node) int {
-	if n = bare(n); f.ofNode[n] != 0 {
-		return f.ofNode[n]
+func (f formulas) of(n *graph.Node) formula {
+	n = bare(n)
+	if known, ok := f.ofNode[n]; ok {
+		return known
 	}
-	text := fmt.Sprint(n.Type, isConst(n))
+	text, depth := fmt.Sprint(n.Type, isConst(n)), 0
 	if isFormula(n) {
 		text += n.Op.String()
 		for _, arg := range n.Args {
-			text += fmt.Sprint(" ", f.id(arg))
+			text += fmt.Sprint(" ", f.of(arg).id)
+			depth = max(depth, 1+f.of(arg).depth)
 		}
 	}
-	if f.ofText[text] == 0 {
-		f.ofText[text] = len(f.ofText) + 1
+	if f.ids[text] == 0 {
+		f.ids[text] = len(f.ids) + 1
 	}
-	f.ofNode[n] = f.ofText[text]
+	f.ofNode[n] = formula{f.ids[text], depth}
 	return f.ofNode[n]
 }
 

@@ -27,7 +27,7 @@ var passes = []pass{
 	{"prune", prune}, // tables have tighter ranges than the arithmetic that filled them
 	{"simplify", stateless(simplify)},
 	{"fold columns", stateless(foldColumns)},
-	{"batch columns", stateless(batchColumns)}, // only the columns that folding left
+	{"batch columns", batchColumns}, // only the columns that folding left
 	{"legalize", stateless(legalize)},
 	{"fold", stateless(fold)}, // the broadcasts of constants that legalize spelled out
 	{"share", share},
@@ -36,12 +36,17 @@ var passes = []pass{
 // Compile optimizes g. The program is the same on every machine.
 func Compile(g *graph.Graph) (_ *interp.Program, err error) {
 	defer graph.Recover(&err)
+	original := g
 	for _, p := range passes {
 		checkCost(g)
 		g = g.Rewrite(p.rule())
 	}
-	checkCost(g)
-	return lower(g), nil
+	work := checkCost(g)
+	program := lower(g)
+	if work <= maxSampledWork {
+		favourUsualRows(program, original)
+	}
+	return program, nil
 }
 
 // Limits on one evaluation. They bound the optimizer's own work too, since it folds constants.
@@ -52,7 +57,8 @@ const (
 	maxMultiplications = 1 << 31
 )
 
-func checkCost(g *graph.Graph) {
+// checkCost returns the elements and multiplications of one evaluation, unless they are past the limits.
+func checkCost(g *graph.Graph) int64 {
 	var elements, weights, multiplications int64
 	for _, in := range g.Inputs {
 		elements += int64(in.Node.Len())
@@ -75,4 +81,5 @@ func checkCost(g *graph.Graph) {
 	if multiplications > maxMultiplications {
 		graph.Failf("the model multiplies %d times for each decision, and the limit is %d", multiplications, int64(maxMultiplications))
 	}
+	return elements + multiplications
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph/graphtest"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -184,8 +185,12 @@ func TestFusion(t *testing.T) {
 
 		"1: float[1 1] = network: 1 feature, dense 2×40 relu, dense 40×1\n": network(normalize(a, 0, 1e6)),
 
-		"1: float[1 2] = convert int64_t\n2: float[1 2] = map sub\n" +
-			"3: float[1 1] = network: dense 2×40 relu, dense 40×1\n": network(zscore(a, 1), zscore(b, 2)),
+		"1: float[1 1] = network: 2 features, dense 2×40 relu, dense 40×1\n": network(zscore(a, 1), zscore(b, 2)),
+
+		"1: float[1 2] = convert int64_t\n2: float[1 2] = map sub, tanh\n3: float[1 1] = network: dense 2×40 relu, dense 40×1\n": network(
+			graph.Unary(graph.OpTanh, zscore(a, 1)), graph.Unary(graph.OpTanh, zscore(b, 2))),
+
+		"1: float[1 33] = map largest, sub, exp, sum, div\n": nn.Softmax(graph.Reshape(rows, 1, 33)),
 
 		"1: float[33 1] = network on 33 rows, but not masked ones: 1 feature, dense 2×40 relu, dense 40×1\n" +
 			"2: float[33 1] = convert int64_t\n3: float[33 1] = map select\n": graph.Select(mask, network(normalize(rows, 0.5)), ones()),

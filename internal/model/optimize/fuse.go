@@ -1,7 +1,9 @@
 package optimize
 
 import (
+	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A fusion says which nodes of a graph share a kernel call. It speaks of bare nodes only.
@@ -49,7 +51,7 @@ func fuse(g *graph.Graph) *fusion {
 			f.networks[n] = net
 			f.materialize(n)
 			f.materialize(net.operands()...)
-		} else if isMapped(n) {
+		} else if isMapped(n) || f.reducesItsMap(n) {
 			f.joinArguments(n)
 		} else {
 			f.materialize(n)
@@ -62,6 +64,18 @@ func fuse(g *graph.Graph) *fusion {
 // isMapped reports whether the Map kernel can compute n.
 func isMapped(n *graph.Node) bool { return n.Op.Elementwise() && n.Op != graph.OpCast }
 
+// reducesItsMap reports whether n is the sum or the largest of a row that is as long as the short Map that uses it.
+// So a softmax, or the normalization of a layer, is one call.
+func (f *fusion) reducesItsMap(n *graph.Node) bool {
+	root := f.roots[n]
+	return (n.Op == graph.OpSum || n.Op == graph.OpLargest) && n.Len() == 1 && isShort(root) && n.Args[0].Len() == root.Len()
+}
+
+// isShort reports whether a Map holds all of n in one block of vectors.
+func isShort(n *graph.Node) bool {
+	return n.Type == spec.Float32 && n.Len() > 1 && n.Len() <= kernels.MapBlock
+}
+
 // materialize gives each node a call of its own.
 func (f *fusion) materialize(nodes ...*graph.Node) {
 	for _, n := range nodes {
@@ -71,12 +85,14 @@ func (f *fusion) materialize(nodes ...*graph.Node) {
 
 func (f *fusion) joinArguments(n *graph.Node) {
 	for i, arg := range mapNodes(n.Args, stretched) {
-		if root := f.roots[arg]; arg.Len() != n.Len() || root != nil && root != f.roots[n] {
+		root := f.roots[n]
+		fits := arg.Len() == root.Len() || isShort(root) // where one number fills every lane
+		if !fits || f.roots[arg] != nil && f.roots[arg] != root {
 			f.materialize(arg)
 			continue
 		}
-		f.roots[arg] = f.roots[n]
-		if f.uses[arg] > 1 {
+		f.roots[arg] = root
+		if f.uses[arg] > 1 || arg.Len() != n.Len() {
 			continue
 		}
 		if cond := bare(n.Args[0]); n.Op == graph.OpSelect && i > 0 && cond.Len() == n.Len() {

@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ var kernelOps = map[graph.Op]kernels.Op{
 	graph.OpShiftRight: kernels.ShiftRight,
 	graph.OpSum:        kernels.Add, graph.OpLargest: kernels.Max, graph.OpArgMax: kernels.ArgMax,
 }
+
+// acrossOps are the reductions within a Map.
+var acrossOps = map[graph.Op]kernels.Op{graph.OpSum: kernels.Total, graph.OpLargest: kernels.Largest}
 
 // A mapper writes the code of the Map that computes root.
 type mapper struct {
@@ -45,7 +49,7 @@ func (m *mapper) pending(n *graph.Node) bool {
 func (m *mapper) store(n *graph.Node) {
 	if m.pending(n) {
 		m.compute(n)
-		m.stored[n] = m.memory.temporary(n.Type, n.Len())
+		m.stored[n] = m.memory.temporary(n.Type, m.root.Len())
 		m.code = append(m.code, kernels.Instr{Op: kernels.Store, Arg: m.stored[n]})
 	}
 }
@@ -53,7 +57,7 @@ func (m *mapper) store(n *graph.Node) {
 // load leaves n in the accumulator.
 func (m *mapper) load(n *graph.Node) {
 	switch {
-	case m.pending(n) && m.uses[n] > 1:
+	case m.pending(n) && (m.uses[n] > 1 || n.Len() != m.root.Len()):
 		m.store(n)
 	case m.pending(n):
 		m.compute(n)
@@ -68,7 +72,7 @@ func (m *mapper) compute(n *graph.Node) {
 	switch len(args) {
 	case 1:
 		m.load(args[0])
-		m.code = append(m.code, kernels.Instr{Op: kernelOps[n.Op]})
+		m.code = append(m.code, kernels.Instr{Op: cmp.Or(acrossOps[n.Op], kernelOps[n.Op])})
 	case 2:
 		// Whichever is still to be computed goes through the accumulator, and needs no store.
 		a, b := args[0], args[1]

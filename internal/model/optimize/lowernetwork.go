@@ -9,32 +9,32 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// layerSlack is how far past its outputs a layer may write, whichever tile it is later tuned to.
-const layerSlack = (kernels.MaxTile - 1) * kernels.Lanes
-
 func (l *lowering) network(n *graph.Node, net *network) kernels.Buffer {
 	step := &kernels.Network{Rows: int32(net.rows)}
 	if net.mask.cond != nil {
 		step.Mask = l.mask(net.mask)
 	}
-	src, stride := l.features(step, net)
+	src := l.features(step, net)
 	for i, layer := range net.layers {
-		k := l.layer(layer)
-		k.Src, k.SrcStride = src, stride
-		k.SkipZeros = i > 0 && net.layers[i-1].lo == 0 && k.In*k.Tile >= minSkipped && k.MaySkipZeros()
-		width := layer.width
+		afterReLU := i > 0 && net.layers[i-1].lo == 0
+		k := l.layer(layer, afterReLU)
+		k.Src = src
 		if i < len(net.layers)-1 {
-			width = roundUp(width, kernels.Lanes)
+			k.Dst = l.hidden(net, layer.width)
+		} else {
+			k.Dst.Buffer = l.memory.padded(spec.Float32, net.rows*layer.width, kernels.LineLanes)
+			k.Dst.Stride = int32(4 * layer.width)
 		}
-		k.Dst, k.DstStride = l.memory.padded(spec.Float32, net.rows*width, layerSlack), int32(4*width)
-		step.Layers, src, stride = append(step.Layers, k), k.Dst, k.DstStride
+		step.Layers, src = append(step.Layers, k), k.Dst
 	}
-	return l.call(step, src, n.Shape, describe(step))
+	return l.call(step, src.Buffer, n.Shape, describe(step))
 }
 
-// minSkipped is the fewest vectors of weights for which skipping the zeros
-// after a ReLU usually repays a mispredicted branch. Tuning measures it instead.
-const minSkipped = 64
+// hidden returns room for what a layer passes on, for the one or two rows that the kernel has in hand.
+func (l *lowering) hidden(net *network, width int) kernels.Place {
+	width = roundUp(width, kernels.LineLanes)
+	return kernels.Place{Buffer: l.memory.temporary(spec.Float32, min(net.rows, 2)*width), Second: int32(4 * width)}
+}
 
 func (l *lowering) mask(m mask) kernels.Buffer {
 	cond := m.cond
@@ -51,38 +51,36 @@ func (l *lowering) mask(m mask) kernels.Buffer {
 }
 
 // features adds net's columns to step, and returns the first layer's input.
-func (l *lowering) features(step *kernels.Network, net *network) (x kernels.Buffer, stride int32) {
+func (l *lowering) features(step *kernels.Network, net *network) kernels.Place {
 	width := 0
 	for _, f := range net.features {
 		width += f.width
 	}
 	for _, f := range net.features {
-		var c kernels.Column
+		c := kernels.Column{Shift: f.shift, Scale: f.scale}
 		if f.source.Type.IsFloat() {
 			c.Src = l.buffer(f.source)
 		} else {
 			c.Src = l.int64s(f.source)
 		}
-		c.SrcStride = c.Src.Len / int32(net.rows) * int32(c.Src.Type.Size())
+		c.Stride = c.Src.Len / int32(net.rows) * int32(c.Src.Type.Size())
 		if f.table != nil {
 			c.Buckets = kernels.NewBuckets(float32s(f.boundaries))
 			c.Table = append(float32s(f.table), make([]float32, kernels.ColumnSlack)...)
-		} else if f.width == width && c.Src.Type == spec.Float32 {
-			return c.Src, c.SrcStride
+		} else if f.width == width && c.Src.Type == spec.Float32 && !f.isScaled() {
+			return kernels.Place{Buffer: c.Src, Stride: c.Stride}
 		}
 		step.Columns = append(step.Columns, c)
 	}
-	padded := roundUp(width+kernels.ColumnSlack, kernels.Lanes)
-	x, stride = l.memory.temporary(spec.Float32, net.rows*padded), int32(4*padded)
-	start := 0
+	x, start := l.hidden(net, width+kernels.ColumnSlack), 0
 	for i, f := range net.features {
-		step.Columns[i].Dst, step.Columns[i].DstStride = part(x, start, f.width), stride
+		step.Columns[i].Dst = part(x.Buffer, start, f.width)
 		start += f.width
 	}
-	return x, stride
+	return x
 }
 
-func (l *lowering) layer(from *layer) kernels.Layer {
+func (l *lowering) layer(from *layer, afterReLU bool) kernels.Layer {
 	k := kernels.Layer{Out: int32(from.width), Lo: float32(from.lo), Hi: float32(from.hi)}
 	matrix := make([]float32, from.width)
 	for _, c := range from.constants {
@@ -102,24 +100,42 @@ func (l *lowering) layer(from *layer) kernels.Layer {
 		}
 		matrix = append(matrix, float32s(lookup.table)...)
 	}
-	k.Rows = int32(len(matrix) / from.width)
-	k.Pack(bestTile(&k), matrix)
+	k.Rows, k.Always = int32(len(matrix)/from.width), int32(len(k.Lookups))
+	k.Form = chooseForm(&k, matrix, afterReLU)
+	if k.Form == kernels.SkipEach {
+		k.Work = l.memory.padded(spec.Int32, int(k.In), kernels.Lanes)
+	}
+	k.Pack(matrix)
 	return k
 }
 
-// bestTile estimates each tile's time in half cycles. A core loads two vectors a cycle,
-// and can add to one sum only every third cycle.
-func bestTile(k *kernels.Layer) int {
-	vectors := func(n int32) int { return int(n+kernels.Lanes-1) / kernels.Lanes }
-	best, least := 0, int(k.Out)*(4*vectors(k.In)+12)
-	for tile := 1; tile <= kernels.MaxTile; tile++ {
-		passes := (vectors(k.Out) + tile - 1) / tile
-		cost := passes * (int(k.In) + len(k.Lookups)) * max(tile+1, 6)
-		if cost < least || best == 0 && len(k.Lookups) > 0 {
-			best, least = tile, cost
-		}
+func chooseForm(k *kernels.Layer, matrix []float32, afterReLU bool) kernels.Form {
+	hasLookups := len(k.Lookups) > 0
+	switch {
+	case !hasLookups && prefersDot(int(k.In), int(k.Out)):
+		return kernels.Dot
+	case !kernels.MaySkipZeros(matrix[:k.Out], matrix):
+		return kernels.Dense
+	case !hasLookups && (k.In*k.Out >= minSkippedWeights || afterReLU && k.In >= minSkippedInputs):
+		return kernels.SkipEach
+	case afterReLU:
+		return kernels.SkipGroups
 	}
-	return best
+	return kernels.Dense
+}
+
+// Listing a layer's zeros, and a mispredicted branch at the end of the list, pay from these sizes on.
+const (
+	minSkippedWeights = 1 << 13 // which outgrow a core's first cache
+	minSkippedInputs  = 128     // of which half are zero
+)
+
+// prefersDot compares two estimates of a layer's time, in cycles.
+// A dot product ends by adding its lanes together, and otherwise each input waits for the sum of the last.
+func prefersDot(in, out int) bool {
+	const perVector, addingLanes, perInput = 2, 6, 2
+	vectors := func(n int) int { return roundUp(n, kernels.Lanes) / kernels.Lanes }
+	return out*(perVector*vectors(in)+addingLanes) < in*max(perInput, vectors(out))
 }
 
 func describe(step *kernels.Network) string {

@@ -91,7 +91,7 @@ func (m *memory) pack(p *interp.Program) {
 	p.Size = kernels.StateSize
 	grow := func(s *slot) {
 		alignment := s.Type.Size()
-		if s.size >= vectorSize {
+		if !s.port && s.size >= vectorSize { // ports lie close, so that a row that has them in order is one copy
 			alignment = vectorSize
 		}
 		if !s.port && s.size >= tensor.Alignment { // AVX-512 takes a cache line at a time

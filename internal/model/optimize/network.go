@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -17,10 +18,11 @@ type network struct {
 
 // A feature is part of a row of the first layer's input.
 type feature struct {
-	source     *graph.Node // float32s, or integers to convert; one element serves all rows
-	width      int
-	boundaries *graph.Node // if not nil, source's bucket chooses a row of table
-	table      *graph.Node
+	source       *graph.Node // float32s, or integers to convert; one element serves all rows
+	width        int
+	shift, scale float32     // for a source of one number a row: (x - shift) * scale
+	boundaries   *graph.Node // if not nil, source's bucket chooses a row of table
+	table        *graph.Node
 }
 
 // A layer is a clamped sum of constants, lookups, and at most one product with a constant matrix.
@@ -61,28 +63,50 @@ func (f *fusion) matchNetwork(n *graph.Node) *network {
 	}
 	for l.dense != nil {
 		x := bare(l.dense.Args[0])
-		if l = f.matchLayer(x); l == nil || f.uses[x] > 1 || x.Len() != net.rows*l.width {
+		l = f.matchLayer(x)
+		if l == nil || f.uses[x] > 1 || x.Len() != net.rows*l.width {
 			for _, part := range sideBySide(x, net.rows) {
 				net.features = append(net.features, asFeature(part, net.rows))
 			}
 			break
 		}
-		net.layers = append([]*layer{l}, net.layers...)
+		net.layers = append(net.layers, l)
 	}
+	slices.Reverse(net.layers)
 	return net
 }
 
 func asFeature(x *graph.Node, rows int) feature {
-	f := feature{source: x, width: x.Len() / rows}
+	f := feature{source: x, width: x.Len() / rows, scale: 1}
 	if l, ok := asLookup(x); ok && l.index.Len() == rows && l.index.Op == graph.OpBucketize && l.rows() > l.index.Args[1].Len() {
 		f.source, f.boundaries, f.table = l.index.Args[0], l.index.Args[1], l.table
 	}
-	if f.source.Len() == rows {
-		if f.source = stretched(f.source); integer(f.source) != nil {
-			f.source = integer(f.source)
-		}
+	if f.source.Len() != rows {
+		return f
+	}
+	if x, scale, ok := withScalar(f.source, graph.OpMul); ok && f.table == nil {
+		f.source, f.scale = x, scale
+	}
+	if x, shift, ok := withScalar(f.source, graph.OpSub); ok && f.table == nil {
+		f.source, f.shift = x, shift
+	}
+	f.source = stretched(f.source)
+	if x := integer(f.source); x != nil {
+		f.source = x
 	}
 	return f
+}
+
+func (f feature) isScaled() bool { return f.scale != 1 || math.Float32bits(f.shift) != 0 }
+
+// withScalar returns the arguments of n if it applies op to a tensor of its size and one number.
+func withScalar(n *graph.Node, op graph.Op) (x *graph.Node, y float32, ok bool) {
+	args := match(n, op)
+	if args == nil || args[0].Len() != n.Len() {
+		return nil, 0, false
+	}
+	number, ok := scalar(args[1])
+	return bare(args[0]), float32(number), ok
 }
 
 // matchLayer returns the layer that n computes, or nil.
@@ -98,7 +122,8 @@ func (f *fusion) matchLayer(n *graph.Node) *layer {
 		if !ok || bound != bound || f.uses[x] > 1 || x.Len() != n.Len() {
 			return nil
 		}
-		if bound = max(l.lo, min(bound, l.hi)); n.Op == graph.OpMin {
+		bound = max(l.lo, min(bound, l.hi))
+		if n.Op == graph.OpMin {
 			l.hi = bound
 		} else {
 			l.lo = bound

@@ -15,37 +15,46 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/klauspost/cpuid/v2"
 	"github.com/mlpolicy/mlpolicy/internal/logs/bench"
+	"github.com/mlpolicy/mlpolicy/internal/logs/inspect"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// rounds is how often each side is timed, in turn. The fastest counts.
-const rounds = 3
+// Each side is timed briefly and often, in turn, so that each meets the machine's quiet moments. The fastest counts.
+const (
+	rounds       = 8
+	milliseconds = 25
+)
+
+// A column of the table is one kind of vectors. XLA compiles for that kind, and GODEBUG holds mlpolicy to it.
+// The other runtimes choose for themselves, and use the widest in both columns.
+type column struct{ vectors, godebug string }
 
 func main() {
 	log.SetFlags(0)
-	fmt.Println("| Model | Best peer | Its ns | `aot` ns | Ratio | `interp` ns | Ratio |\n| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+	columns := []column{{"AVX2", "cpu.avx512f=off"}}
+	if cpuid.CPU.Supports(cpuid.AVX512VBMI2) {
+		columns = append(columns, column{"AVX-512", ""})
+	}
+	fmt.Println("| Model | Vectors | Fastest other runtime | Its ns | `aot` ns | Ratio | `interp` ns | Ratio |")
+	fmt.Println("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: |")
 	for _, dir := range os.Args[2:] {
-		t := newTrial(os.Args[1], dir)
-		best, ours := struct {
-			name string
-			time float64
-		}{"none", math.Inf(1)}, map[string]float64{"aot": math.Inf(1), "interp": math.Inf(1)}
-		for range rounds {
-			for name, harness := range map[string]string{"TFLite": "tflite", "XNNPACK": "xnnpack", "ONNX Runtime": "onnx", "XLA AOT": filepath.Base(dir) + "/xla"} {
-				if time := t.peer(harness); time < best.time {
-					best.name, best.time = name, time
+		times := newTrial(os.Args[1], dir).run(columns)
+		for _, c := range columns {
+			best, least := "none", math.Inf(1)
+			for _, name := range []string{"TFLite", "XNNPACK", "ONNX Runtime", "XLA"} {
+				if time := times[entry{name, c}]; time < least {
+					best, least = name, time
 				}
 			}
-			for backend, time := range t.ours() {
-				ours[backend] = min(ours[backend], time)
-			}
+			aot, interp := times[entry{"aot", c}], times[entry{"interp", c}]
+			fmt.Printf("| `%s` | %s | %s | %.0f | %.0f | %.1f | %.0f | %.1f |\n",
+				filepath.Base(dir), c.vectors, best, least, aot, least/aot, interp, least/interp)
 		}
-		fmt.Printf("| `%s` | %s | %.0f | %.0f | %.1f | %.0f | %.1f |\n", filepath.Base(dir), best.name, best.time,
-			ours["aot"], best.time/ours["aot"], ours["interp"], best.time/ours["interp"])
 	}
 }
 
@@ -63,35 +72,76 @@ type trial struct {
 	offsets  []int
 	inputs   int
 	decision spec.Named
+	sampled  bool // the decision is drawn at random, so there is no right one
 }
 
 func newTrial(harnesses, dir string) *trial {
 	g := must(must(model.Load(dir)).Graph())
-	t := &trial{harnesses: harnesses, dir: dir, Sample: must(bench.Read(filepath.Join(dir, "golden.log"))), inputs: len(g.Inputs), decision: g.Outputs[0].Named}
+	t := &trial{
+		harnesses: harnesses,
+		dir:       dir,
+		Sample:    must(bench.Read(filepath.Join(dir, "golden.log"))),
+		inputs:    len(g.Inputs),
+		decision:  g.Outputs[0].Named,
+		sampled:   slices.Contains(inspect.Sampled(g), 0),
+	}
 	t.offsets = logger.Header{Features: t.Features}.Offsets()
 	must(0, os.WriteFile(filepath.Join(harnesses, "rows"), bytes.Join(t.Rows, nil), 0o666))
 	return t
 }
 
-// peer returns infinity if a harness does not run the model, or decides wrongly on finite inputs.
-func (t *trial) peer(harness string) float64 {
-	s, answers := t.decision.Spec, filepath.Join(t.harnesses, "answers")
-	name := fmt.Sprintf("%s:%d", s.Name, s.Port)
-	if filepath.Base(harness) == "xla" {
-		name = t.decision.Name
+// An entry is a runtime, or one of our backends, in one column.
+type entry struct {
+	runtime string
+	column
+}
+
+// run returns the nanoseconds of each entry.
+func (t *trial) run(columns []column) map[entry]float64 {
+	times := make(map[entry]float64)
+	record := func(e entry, time float64) {
+		if least, ok := times[e]; !ok || time < least {
+			times[e] = time
+		}
 	}
-	args := []string{t.dir, filepath.Join(t.harnesses, "rows"), strconv.Itoa(len(t.Rows[0])), answers, name, strconv.Itoa(s.Size())}
+	for range rounds {
+		for name, harness := range map[string]string{"TFLite": "tflite", "XNNPACK": "xnnpack", "ONNX Runtime": "onnx"} {
+			if math.IsInf(times[entry{name, columns[0]}], 1) {
+				continue
+			}
+			time := t.peer(harness, fmt.Sprintf("%s:%d", t.decision.Spec.Name, t.decision.Spec.Port))
+			for _, c := range columns {
+				record(entry{name, c}, time)
+			}
+		}
+		for _, c := range columns {
+			record(entry{"XLA", c}, t.peer("xla-"+c.vectors+"-"+filepath.Base(t.dir), t.decision.Name))
+			for backend, time := range t.ours(c) {
+				record(entry{backend, c}, time)
+			}
+		}
+	}
+	return times
+}
+
+// peer returns infinity if a harness does not run the model, or decides wrongly on finite inputs.
+// Output is the harness's name for the decision.
+func (t *trial) peer(harness, output string) float64 {
+	s, answers := t.decision.Spec, filepath.Join(t.harnesses, "answers")
+	args := []string{t.dir, filepath.Join(t.harnesses, "rows"), strconv.Itoa(len(t.Rows[0])), answers, output, strconv.Itoa(s.Size())}
 	for i, f := range t.Features[:t.inputs] {
 		args = append(args, f.Name, strconv.Itoa(f.Port), strconv.Itoa(t.offsets[i]), strconv.Itoa(f.Size()))
 	}
-	out, err := exec.Command(filepath.Join(t.harnesses, harness), args...).Output()
+	cmd := exec.Command(filepath.Join(t.harnesses, harness), args...)
+	cmd.Env = append(cmd.Environ(), fmt.Sprint("MILLISECONDS=", milliseconds))
+	out, err := cmd.Output()
 	if err != nil {
 		return math.Inf(1)
 	}
 	column := t.inputs + slices.IndexFunc(t.Features[t.inputs:], func(f spec.Spec) bool { return f.Name == s.Name && f.Port == s.Port })
 	got := must(os.ReadFile(answers))
 	for i, row := range t.Rows {
-		if t.finite(row) && !logfile.Match(s.Type, row[t.offsets[column]:][:s.Size()], got[i*s.Size():][:s.Size()]) {
+		if !t.sampled && t.finite(row) && !logfile.Match(s.Type, row[t.offsets[column]:][:s.Size()], got[i*s.Size():][:s.Size()]) {
 			return math.Inf(1)
 		}
 	}
@@ -109,9 +159,12 @@ func (t *trial) finite(row []byte) bool {
 	return true
 }
 
-func (t *trial) ours() map[string]float64 {
+// ours returns the nanoseconds of each backend.
+func (t *trial) ours(c column) map[string]float64 {
+	cmd := exec.Command(filepath.Join(t.harnesses, "mlpolicy"), "bench", "--json", "--time", fmt.Sprint(milliseconds, "ms"),
+		"--model", t.dir, filepath.Join(t.dir, "golden.log"))
+	cmd.Env = append(cmd.Environ(), "GODEBUG="+c.godebug)
 	times := make(map[string]float64)
-	cmd := exec.Command(filepath.Join(t.harnesses, "mlpolicy"), "bench", "--json", "--model", t.dir, filepath.Join(t.dir, "golden.log"))
 	for line := range bytes.Lines(must(cmd.Output())) {
 		var result struct {
 			Backend string

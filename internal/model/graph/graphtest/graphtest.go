@@ -152,7 +152,12 @@ func (s *Source) try() (_ *graph.Node, err error) {
 		table, indices := oneOf(s, x, s.constant(s.elementType(), 0.1, 1+s.IntN(30), 1+s.IntN(3))), s.recent()
 		return oneOf(s, graph.Gather(table, indices), graph.Take(table, graph.Clamp(indices, 0, float64(s.IntN(9))), 0, "a table")), nil
 	case 11:
-		return oneOf(s, graph.Reduce(graph.OpSum, s.tame(x)), graph.Reduce(graph.OpLargest, x), graph.Reduce(graph.OpArgMax, x)), nil
+		tame := s.tame(x)
+		sum, largest := graph.Reduce(graph.OpSum, tame), graph.Reduce(graph.OpLargest, x)
+		if x.Len() == x.Dim(-1) && s.IntN(2) == 0 { // as in a softmax
+			return oneOf(s, graph.Mul(tame, graph.Unary(graph.OpAbs, sum)), graph.Less(x, largest)), nil
+		}
+		return oneOf(s, sum, largest, graph.Reduce(graph.OpArgMax, x)), nil
 	case 12:
 		x = s.tame(x)
 		return graph.MatMul(x, oneOf(s, s.constant(x.Type, 0, x.Dim(-1), 1+s.IntN(20)), graph.MoveAxis(x, -1, max(-2, -x.Rank())))), nil
@@ -177,7 +182,7 @@ func (s *Source) move(x *graph.Node) *graph.Node {
 }
 
 func (s *Source) bucketize(x *graph.Node) *graph.Node {
-	boundaries := make([]float32, oneOf(s, 0, 1, 16, 17, 256, 257, s.IntN(40), s.IntN(1000)))
+	boundaries := make([]float32, oneOf(s, 0, 1, 32, 33, 1024, 1025, s.IntN(40), s.IntN(1000)))
 	step := oneOf[float32](s, 1, 0.25, 1.0/64, 700)
 	for i := range boundaries {
 		boundaries[i] = step * float32(oneOf(s, i, i, s.IntN(20))-len(boundaries)/3)

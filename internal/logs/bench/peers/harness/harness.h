@@ -1,12 +1,13 @@
 // The loop that times a peer. Each .cc beside this file supplies one runtime.
 //
-// usage: HARNESS MODEL ROWS ROW_SIZE ANSWERS DECISION DECISION_SIZE [INPUT PORT OFFSET SIZE]...
+// usage: MILLISECONDS=N HARNESS MODEL ROWS ROW_SIZE ANSWERS DECISION DECISION_SIZE [INPUT PORT OFFSET SIZE]...
 //
 // ROWS holds packed observations. The harness writes each row's decision to ANSWERS, and prints
 // the nanoseconds for one decision, as "mlpolicy bench" measures them: with the copying of the inputs.
 #pragma once
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <iostream>
@@ -58,7 +59,7 @@ template <class Runtime> int harness(int argc, char **argv) try {
   using namespace std::chrono;
   duration<double, std::nano> best = hours(1);
   size_t repeats = 1;
-  for (const auto end = steady_clock::now() + milliseconds(500); steady_clock::now() < end || best == hours(1);) {
+  for (const auto end = steady_clock::now() + milliseconds(std::stoi(std::getenv("MILLISECONDS"))); steady_clock::now() < end || best == hours(1);) {
     const auto start = steady_clock::now();
     for (size_t i = 0; i < repeats; i++)
       for (size_t at = 0; at < rows.size(); at += row_size) decide(&rows[at]);

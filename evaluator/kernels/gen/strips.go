@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
+)
+
+// setBitsTable returns a table that has, for each byte, the places of its set bits in the bytes of a word.
+func (a asm) setBitsTable() operand.Mem {
+	table := a.StaticGlobal("setBits")
+	a.DataAttributes(attr.RODATA | attr.NOPTR)
+	for set := range uint(256) {
+		var places uint64
+		for i := 0; set != 0; i++ {
+			places |= uint64(bits.TrailingZeros(set)) << (8 * i)
+			set &= set - 1
+		}
+		a.AppendDatum(operand.U64(places))
+	}
+	return table
+}
+
+// strips applies a layer of the form SkipEach to one row. It lists the inputs that are not zero,
+// and then goes through that list once for each strip of the weights, with the strip's sums in registers.
+func (k layer) strips(name string, row int) {
+	const lineSize, widest = 4 * kernels.LineLanes, kernels.Strip / kernels.LineLanes
+	a := k.asm
+	x, y := k.locate(k.l, "Layer_Src", row), k.locate(k.l, "Layer_Dst", row)
+	list, end := k.listNonzero(name, x)
+	lines, weights := k.rowSize(), a.copyOf(field(k.l, "Layer_Weights"))
+	a.SHRQ(operand.U8(bits.TrailingZeros(lineSize)), lines)
+
+	a.place(label(name))
+	a.branch(name, lines, 1, widest, func(width int) {
+		to := func(suffix string) label { return label(fmt.Sprintf("%s_%d_%s", name, width, suffix)) }
+		size := width * lineSize
+		t := tile{layer: k}
+		t.start(1, size/int(a.widest().Size()), weights)
+		next := a.copyOf(list)
+		a.CMPQ(next, end)
+		a.JEQ(to("clamp"))
+		a.place(to("input"))
+		input, at := a.int32(mem(next, 0)), a.GP64()
+		a.IMUL3Q(imm(size), input, at)
+		a.ADDQ(weights, at)
+		t.addScaled(mem(at, size), indexed(x, input, 4))
+		a.ADDQ(imm(4), next)
+		a.CMPQ(next, end)
+		a.JNE(to("input"))
+
+		a.place(to("clamp"))
+		t.store(mem(y, 0))
+		if width == widest {
+			rows := a.int32(field(k.l, "Layer_Rows"))
+			a.IMUL3Q(imm(size), rows, rows)
+			a.ADDQ(rows, weights)
+			a.ADDQ(imm(size), y)
+			a.SUBQ(imm(width), lines)
+			a.JGT(label(name))
+		}
+		a.JMP(label(name + "_done"))
+	})
+	a.place(label(name + "_done"))
+}
+
+// listNonzero fills the layer's Work with the int32 numbers of the inputs that are not zero, and returns its bounds.
+func (k layer) listNonzero(name string, x reg.Register) (list, end reg.GPVirtual) {
+	a := k.asm
+	list = a.int32(field(k.l, "Layer_Work+Buffer_Offset"))
+	a.ADDQ(k.memory, list)
+	end = a.copyOf(list)
+	left, at, table := a.int32(field(k.l, "Layer_In")), a.copyOf(x), a.GP64()
+	a.LEAQ(k.setBits, table)
+	zero, first, step := a.zero(), a.zero(), a.splat(kernels.Lanes)
+
+	a.place(label(name + "_list"))
+	v, set, lanes := a.YMM(), a.GP64(), a.GP64()
+	a.VCMPPS(notEqualOrNaN, mem(at, 0), zero, v)
+	a.VMOVMSKPS(v, set.As32())
+	a.MOVQ(imm(kernels.Lanes), lanes)
+	a.CMPQ(left, lanes)
+	a.CMOVQLT(left, lanes)
+	a.BZHIQ(lanes, set, set)
+	a.VPMOVZXBD(indexed(table, set, 8), v)
+	a.VPADDD(first, v, v)
+	a.VMOVUPS(v, mem(end, 0))
+	a.POPCNTQ(set, set)
+	a.LEAQ(indexed(end, set, 4), end)
+	a.VPADDD(step, first, first)
+	a.ADDQ(imm(vectorSize), at)
+	a.SUBQ(imm(kernels.Lanes), left)
+	a.JGT(label(name + "_list"))
+	return list, end
+}
