@@ -31,7 +31,8 @@ func WithCritic(ctx context.Context, critic Critic, o CriticOptions) (*Record, e
 	if err != nil {
 		return nil, err
 	}
-	m := &criticMethod{loop: &loop{Options: &o.Options, env: critic, writeModel: WriteModel}, critic: critic, rounds: o.Rounds, rollouts: o.Rollouts}
+	l := &loop{Options: &o.Options, env: critic, writeModel: WriteModel}
+	m := &criticMethod{loop: l, critic: critic, rounds: o.Rounds, rollouts: o.Rollouts}
 	if g != nil {
 		m.initial, err = trainableYesNo(g, task)
 		if err != nil {

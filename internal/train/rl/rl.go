@@ -11,7 +11,6 @@ package rl
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -57,14 +56,12 @@ func (a *Agent) Decision() string { return a.actions.String() }
 func (a *Agent) Ranges() []learn.Range { return a.layout.ranges }
 
 // Imitate fits the policy to the heuristic's decisions, but leaves it in some doubt, so that it explores.
+// If none of them is among its own options, it stays indifferent.
 func (a *Agent) Imitate(ctx context.Context, heuristic *episode.Set, random *rand.Rand) error {
 	const doubt = 0.2 // the share of probability that is spread over all the options
 	samples, err := a.policy.encode(heuristic, a.actions)
-	if err != nil {
+	if err != nil || len(samples) == 0 {
 		return err
-	}
-	if len(samples) == 0 {
-		return fmt.Errorf("there is nothing to imitate: the heuristic's decision is never %v, or never has a rival", a.actions)
 	}
 	return a.policy.fit(ctx, samples, random, func(s *sample, scores, slopes []float64) {
 		a.actions.imitate(scores, s.action, doubt, slopes)
