@@ -47,7 +47,7 @@ func (q *query) findReversals(calls []Call) error {
 			if len(failed) == len(untried) {
 				break
 			}
-			untried = slices.DeleteFunc(failed, func(c *Call) bool { return c.Obstacle != goinline.Growth && c.Obstacle != "recursion" })
+			untried = slices.DeleteFunc(failed, func(c *Call) bool { return c.Obstacle != goinline.Growth && c.Obstacle != goinline.Recursion })
 		}
 	}
 	return nil

@@ -25,6 +25,8 @@ func TestScripts(t *testing.T) {
 	run(t, exec.Command("go", "build", "-o", bin, "../../../cmd/mlpolicy"))
 	models, err := filepath.Abs("../../../testdata/models")
 	require.NoError(t, err)
+	failing, err := filepath.Abs("testdata/failing.onnx")
+	require.NoError(t, err)
 	vars, err := Env(exec.Command("go"), "GOCACHE", "GOROOT")
 	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
@@ -36,6 +38,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("MLPOLICY_CACHE", os.Getenv("MLPOLICY_CACHE"))
 			env.Setenv("ALWAYS", filepath.Join(models, "go-always"))
 			env.Setenv("NEVER", filepath.Join(models, "go-never"))
+			env.Setenv("FAILING", failing)
 			return nil
 		},
 	})

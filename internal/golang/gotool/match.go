@@ -85,6 +85,9 @@ func (o *Options) CheckMatches(packages []Package) error {
 		o.warnf("the compiler's PGO cannot use %s, which has no calls with Go's line numbers", strings.Join(o.Profile.Files, " and "))
 	}
 	warning, err := o.Profile.Check(matched)
+	if err != nil && len(o.Plan.Entries.Setting(plan.Profile)) > 0 {
+		warning = err.Error() // a project also builds helpers, which its profile is not of
+	}
 	if warning != "" {
 		err = o.stale("%s", warning)
 	}

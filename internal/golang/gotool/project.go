@@ -183,9 +183,7 @@ func (p *Project) listCommands(ctx context.Context, line *commandLine) (commands
 	if line.versioned() {
 		return line.unversioned(), nil
 	}
-	list := []string{"list", "-e", "-find", "-toolexec=", "-json=ImportPath,Name"}
-	packages, _ := List[Package](Command(ctx, slices.Concat(line.chdir, list, line.buildFlags, []string{"--"}, line.packages)...))
-	for _, pkg := range packages {
+	for _, pkg := range line.find(ctx, line.packages) {
 		if pkg.Name == "main" {
 			commands = append(commands, pkg.ImportPath)
 		} else {
@@ -195,9 +193,36 @@ func (p *Project) listCommands(ctx context.Context, line *commandLine) (commands
 	return commands, others
 }
 
+// find returns the names of some packages, as the command line would see them.
+func (c *commandLine) find(ctx context.Context, patterns []string) []Package {
+	list := []string{"list", "-e", "-find", "-toolexec=", "-json=ImportPath,Name,Dir"}
+	packages, _ := List[Package](Command(ctx, slices.Concat(c.chdir, list, c.buildFlags, []string{"--"}, patterns)...))
+	return packages
+}
+
+// checkCommands reports the lines of a command that was renamed or mistyped, which no build would ever check.
+func (p *Project) checkCommands(ctx context.Context, line *commandLine) error {
+	own := p.File.Entries.Commands()
+	if len(own) == 0 || line.versioned() {
+		return nil
+	}
+	opts := Options{Strict: p.Strict, Warnings: p.Warnings}
+	var err error
+	for _, pkg := range line.find(ctx, own) {
+		// A command for another platform has no name here, but it has a folder.
+		if pkg.Dir == "" || pkg.Name != "" && pkg.Name != "main" {
+			err = errors.Join(err, opts.stale("%s has lines for %s, which is not a command", p.File.Path, pkg.ImportPath))
+		}
+	}
+	return err
+}
+
 // Go runs the go command under the project's policy, and writes any logs. It may replace this process.
 func (p *Project) Go(args []string, logs Logs) error {
 	ctx, line := context.Background(), parseCommandLine(args)
+	if err := p.checkCommands(ctx, line); err != nil {
+		return err
+	}
 	commands, others := p.listCommands(ctx, line)
 	own := p.File.Entries.Commands()
 	hasLines := func(command string) bool { return slices.Contains(own, command) }

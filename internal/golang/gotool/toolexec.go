@@ -143,6 +143,9 @@ func checkLink(flags Flags, link toolCall) error {
 	if strings.HasSuffix(program, ".test") {
 		return nil // it holds only a part of the code
 	}
+	if err := project.checkCommands(context.Background(), new(commandLine)); err != nil {
+		return err
+	}
 	if slices.Contains(project.File.Entries.Commands(), program) && !slices.Contains(opts.Plan.Entries.Commands(), program) && opts.Model != Stock {
 		err := opts.stale("%s has lines for %s, which were not used: build that command on its own, with --command %[2]s", project.File.Path, program)
 		if err != nil {

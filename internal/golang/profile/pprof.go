@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"encoding/binary"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/protobuf"
 )
@@ -40,7 +42,9 @@ type pprofFile struct {
 	sampleTypes []string
 	periodType  string
 	functions   []*function
-	locations   map[int64]*location
+	// The locations, by ID. Most profiles number them from 1.
+	dense  []*location
+	sparse map[uint64]*location
 }
 
 // A location is a return address. All but the last of its frames are inlined in that one.
@@ -55,31 +59,43 @@ type frame struct {
 const maxDepth = 1024
 
 func decodePprof(message protobuf.Message) *pprofFile {
-	var table []string
-	for text := range message.Messages(profileString) {
-		table = append(table, string(text))
+	// A table may follow what refers to it.
+	tables := make(map[protobuf.Field][]protobuf.Message)
+	for field, value := range message.Fields() {
+		if field != profileSample {
+			tables[field] = append(tables[field], value)
+		}
 	}
+	table := tables[profileString]
 	text := func(m protobuf.Message, field protobuf.Field) string {
 		index := m.Int(field)
 		if index < 0 || index >= int64(len(table)) {
 			graph.Failf(protobuf.Corrupt)
 		}
-		return table[index]
+		return string(table[index])
 	}
 
-	p := &pprofFile{message: message, locations: make(map[int64]*location)}
-	for m := range message.Messages(profileSampleType) {
+	p := &pprofFile{message: message, sparse: make(map[uint64]*location)}
+	for _, m := range tables[profileSampleType] {
 		p.sampleTypes = append(p.sampleTypes, text(m, valueTypeType))
 	}
-	p.periodType = text(message.Message(profilePeriodType), valueTypeType)
+	for _, m := range tables[profilePeriodType] {
+		p.periodType = text(m, valueTypeType)
+	}
 	functions := map[int64]*function{0: unnamed}
-	for m := range message.Messages(profileFunction) {
+	for _, m := range tables[profileFunction] {
 		f := newFunction(text(m, functionName), text(m, functionFile), m.Int(functionStartLine))
 		functions[m.Int(functionID)] = f
 		p.functions = append(p.functions, f)
 	}
-	for m := range message.Messages(profileLocation) {
-		p.locations[m.Int(locationID)] = decodeLocation(m, functions)
+	p.dense = make([]*location, 1+len(tables[profileLocation]))
+	for _, m := range tables[profileLocation] {
+		id, l := uint64(m.Int(locationID)), decodeLocation(m, functions)
+		if id < uint64(len(p.dense)) {
+			p.dense[id] = l
+		} else {
+			p.sparse[id] = l
+		}
 	}
 	return p
 }
@@ -101,29 +117,57 @@ func decodeLocation(m protobuf.Message, functions map[int64]*function) *location
 	return l
 }
 
+func (p *pprofFile) location(id uint64) *location {
+	if id < uint64(len(p.dense)) && p.dense[id] != nil {
+		return p.dense[id]
+	}
+	if p.sparse[id] == nil {
+		graph.Failf("it has no location %d", id)
+	}
+	return p.sparse[id]
+}
+
 // samples visits each stack, innermost first, that has a positive value in a column.
 func (p *pprofFile) samples(column int, visit func(stack []*location, value float64)) {
+	var ids, values []uint64
 	var stack []*location
 	for sample := range p.message.Messages(profileSample) {
-		values := sample.Ints(sampleValue)
+		ids, values, stack = ids[:0], values[:0], stack[:0]
+		for field, data := range sample.Fields() {
+			switch field {
+			case sampleLocation:
+				ids = appendVarints(ids, data)
+			case sampleValue:
+				values = appendVarints(values, data)
+			}
+		}
 		if len(values) != len(p.sampleTypes) {
 			graph.Failf("a sample has %d values, not %d", len(values), len(p.sampleTypes))
 		}
-		stack = stack[:0]
 		depth := 0
-		for _, id := range sample.Ints(sampleLocation) {
-			l, ok := p.locations[id]
-			if !ok {
-				graph.Failf("it has no location %d", id)
-			}
+		for _, id := range ids {
+			l := p.location(id)
 			depth += len(l.frames)
 			if depth > maxDepth {
 				break
 			}
 			stack = append(stack, l)
 		}
-		if values[column] > 0 {
-			visit(stack, float64(values[column]))
+		value := int64(values[column])
+		if value > 0 {
+			visit(stack, float64(value))
 		}
 	}
+}
+
+// appendVarints is [protobuf.Message.Ints] without an allocation for each sample.
+func appendVarints(list []uint64, data []byte) []uint64 {
+	for len(data) > 0 {
+		value, n := binary.Uvarint(data)
+		if n <= 0 {
+			graph.Failf(protobuf.Corrupt)
+		}
+		list, data = append(list, value), data[n:]
+	}
+	return list
 }

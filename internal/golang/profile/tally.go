@@ -32,7 +32,8 @@ type function struct {
 	runtime, own bool
 
 	// These are its entries in a tally.
-	asFrame, asFamily, asInlined *weight
+	asFrame, asFamily, asInlined              *weight
+	ownTime, familyTime, asPackage, asWitness *weight
 }
 
 // unnamed stands for code that a profile has no symbol for.
@@ -71,7 +72,14 @@ type tally struct {
 	// These count it for one frame, near the top.
 	packages, witnesses weights
 
-	buckets []float64
+	buckets []bucket
+}
+
+type bucket struct {
+	time float64
+	// The edge that came here last, since working out its ID takes a pass over the callee's name.
+	caller, callee *function
+	edge           *weight
 }
 
 type weights map[symbol.ID]*weight
@@ -88,20 +96,22 @@ func (w weights) at(id symbol.ID) *weight {
 	return w[id]
 }
 
-const bucketBits = 18
+const bucketBits = 16
 
 func newTally(functions []*function) *tally {
 	t := &tally{
 		funcs: weights{}, inlined: weights{}, edges: weights{}, own: weights{}, packages: weights{}, witnesses: weights{},
-		buckets: make([]float64, 1<<bucketBits),
+		buckets: make([]bucket, 1<<bucketBits),
 	}
 	for _, f := range functions {
 		f.asFrame, f.asFamily, f.asInlined = t.funcs.at(f.id), t.funcs.at(f.family), t.inlined.at(f.id)
+		f.ownTime, f.familyTime = t.own.at(f.id), t.own.at(f.family)
+		f.asPackage, f.asWitness = t.packages.at(f.pkg), t.witnesses.at(f.family)
 	}
 	return t
 }
 
-func (t *tally) bucket(caller, callee *function) *float64 {
+func (t *tally) bucket(caller, callee *function) *bucket {
 	const odd = 0x9e3779b97f4a7c15 // any large odd number mixes the bits upwards
 	return &t.buckets[(caller.id*odd+callee.id)*odd>>(64-bucketBits)]
 }
@@ -132,7 +142,7 @@ func (t *tally) addFunctions(stack []*location, time float64) {
 				t.count(f.asFamily, time)
 			}
 			if callee != nil {
-				*t.bucket(f, callee) += time
+				t.bucket(f, callee).time += time
 			}
 			callee = f
 			if user == nil && !f.runtime {
@@ -147,12 +157,12 @@ func (t *tally) addFunctions(stack []*location, time float64) {
 	if user == nil {
 		return
 	}
-	t.count(t.packages.at(user.pkg), time)
+	t.count(user.asPackage, time)
 	if own == nil {
 		own = user
 	}
 	if own.family != 0 {
-		t.count(t.witnesses.at(own.family), time)
+		t.count(own.asWitness, time)
 	}
 }
 
@@ -161,16 +171,13 @@ func (t *tally) addFunctions(stack []*location, time float64) {
 func (t *tally) addOwnTime(stack []*location, time float64) {
 	shares := [...]float64{1, callerShare}
 	for i, l := range stack[:min(len(stack), len(shares))] {
-		if len(l.frames) == 0 {
-			continue
-		}
 		f := l.frames[len(l.frames)-1].function
 		if f.family == 0 {
 			continue
 		}
-		t.own.at(f.id).time += shares[i] * time
+		f.ownTime.time += shares[i] * time
 		if f.family != f.id {
-			t.own.at(f.family).time += shares[i] * time
+			f.familyTime.time += shares[i] * time
 		}
 	}
 }
@@ -184,12 +191,24 @@ func (t *tally) addEdges(stack []*location, time float64) {
 			if caller.function == unnamed {
 				continue
 			}
-			if callee != nil && *t.bucket(caller.function, callee) >= leastShare*t.total {
-				t.count(t.edges.at(caller.id.Step(callee.name)), time) // as wire.EdgeID does
+			if callee != nil {
+				t.addEdge(caller.function, callee, time)
 			}
 			callee = caller.function
 		}
 	}
+}
+
+func (t *tally) addEdge(caller, callee *function, time float64) {
+	b := t.bucket(caller, callee)
+	if b.time < leastShare*t.total {
+		return
+	}
+	if b.caller != caller || b.callee != callee {
+		b.caller, b.callee = caller, callee
+		b.edge = t.edges.at(wire.EdgeID(caller.name, callee.name))
+	}
+	t.count(b.edge, time)
 }
 
 func (t *tally) profile() *Profile {
@@ -208,7 +227,7 @@ func (t *tally) profile() *Profile {
 	mark(t.edges, hotEdgeShare, wire.Hot)
 	mark(t.packages, hotPackageShare, wire.Hot)
 	for id, w := range t.witnesses {
-		if p.Heat[id] != 0 {
+		if w.time > 0 && p.Heat[id] != 0 {
 			p.Witnesses[id] = w.time / t.total
 		}
 	}

@@ -186,7 +186,7 @@ func (c *call) observe(build int, s *rollout.Site, requested, pinned bool) {
 		c.fixed = true
 	case s.Rule == "" || s.Rule == goinline.PlannedCall:
 		c.fixed = c.fixed && c.seenIn > 0 // what was only foreseen may have been wrong
-	case s.Rule == goinline.Growth || s.Rule == "recursion" && !s.Default:
+	case s.Rule == goinline.Growth || s.Rule == goinline.Recursion && !s.Default:
 		// These depend on what else is inlined in the caller, and a plan has a higher limit than a model.
 		c.fixed = c.fixed && c.seenIn > 0 || requested
 	default:
