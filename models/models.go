@@ -8,5 +8,5 @@ import "embed"
 
 // FS holds each bundled policy's folder, under its name.
 //
-//go:embed */model.tflite */*.json */std.pgo
+//go:embed */model.tflite */*.json */std.pgo */shape/model.tflite */shape/*.json
 var FS embed.FS
