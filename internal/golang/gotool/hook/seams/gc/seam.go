@@ -27,7 +27,12 @@ func afterFrontEnd(symABIs *ssagen.SymABIs, profile *pgoir.Profile) {
 		ir.CurFunc = nil
 		enqueueOnce(fn, symABIs)
 		compiledEarly[fn] = true
+
+		// The debug information has room for as many functions as have been counted when it is written.
+		uncounted := len(typecheck.Target.Funcs)
+		base.Ctxt.DwTextCount += uncounted
 		compileFunctions(profile)
+		base.Ctxt.DwTextCount -= uncounted
 	})
 }
 
