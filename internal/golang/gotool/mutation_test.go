@@ -60,8 +60,8 @@ var mutants = []struct {
 	{"spare-bodies", "go-default", []edit{inHook("seams/noder/seam.go", "seen || ", "true || seen || ")}, []string{"hidden-body-stock"}},
 	{"late-instances", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeEscapes = ", "_ = ")}, []string{"late-instance"}},
 	{"escape-batches", "go-default", []edit{inHook("inlining/point.go", "escape.VisitBatches = ", "_, _ = escape.VisitBatches, ")}, []string{"mixed-cycle"}},
-	{"assembly", "erratic-1", []edit{inHook("shaping/frame.go", "if callsAssembly(p)", "if base.Flag.Std && callsAssembly(p)"),
-		inHook("shaping/frame.go", "import (", `import ("cmd/compile/internal/base";`)}, []string{"shape-assembly"}},
+	{"assembly", "erratic-1", []edit{inHook("shaping/frame.go", "if callsAssembly(p)", "if base.Flag.Std && callsAssembly(p)")}, []string{"shape-assembly"}},
+	{"scheduler", "size", []edit{inHook("shaping/frame.go", "(s.NoSplit() || s.CFunc())", "false")}, []string{"shape-thread-exit"}},
 	{"faulting-lines", "erratic-1", []edit{inHook("shaping/lines.go", "!global && !local", "!global && !local && false")}, []string{"shape-faults"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("shaping/stackcheck.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
 }
@@ -81,8 +81,11 @@ func TestEachCaseFailsWithoutItsRule(t *testing.T) {
 		covered = append(covered, m.cases...)
 		t.Run(m.name, func(t *testing.T) {
 			mutant, policy := buildMutant(t, m.edits), options(t, m.policy).Model
-			policy, err := filepath.Abs(policy)
-			require.NoError(t, err)
+			if m.policy != "size" {
+				var err error
+				policy, err = filepath.Abs(policy)
+				require.NoError(t, err)
+			}
 			output := func(p program) string {
 				cmd := exec.Command(mutant, slices.Concat([]string{"go", "--policy", policy, "run", "-trimpath"}, p.flags, []string{"."})...)
 				cmd.Dir, cmd.Env = p.dir, os.Environ()

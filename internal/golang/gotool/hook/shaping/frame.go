@@ -3,6 +3,7 @@
 package shaping
 
 import (
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 	"cmd/internal/obj"
@@ -32,6 +33,10 @@ func slotPriorities(accesses map[*ir.Name]int) map[*ir.Name]float64 {
 // moves the stack or resumes after a panic. Its own profiler and tracer rely on that.
 func addressFromFramePointer(s *obj.LSym) {
 	if s.NoFrame() || s.ABI() != obj.ABIInternal {
+		return
+	}
+	// The scheduler's own code may be resumed without BP, as mstart0 is when its thread ends.
+	if base.Flag.CompilingRuntime && (s.NoSplit() || s.CFunc()) {
 		return
 	}
 	frame := int64(s.Func().Locals) // with the saved BP
