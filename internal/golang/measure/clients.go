@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ func mailWorkload(messages int, message func(i int) string) workload {
 		}
 	}
 	client := func(at addresses, out io.Writer) error {
-		conn, err := dial("tcp", at.smtp)
+		conn, err := dial(context.Background(), "tcp", at.smtp)
 		if err != nil {
 			return err
 		}

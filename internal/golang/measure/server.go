@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -48,11 +49,11 @@ func freeAddresses() addresses {
 }
 
 // dial connects to a server that may still be starting.
-func dial(network, address string) (net.Conn, error) {
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	const patience, pause = 20 * time.Second, 5 * time.Millisecond
 	deadline := time.Now().Add(patience)
 	for {
-		conn, err := net.Dial(network, address)
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err == nil || time.Now().After(deadline) {
 			return conn, err
 		}
@@ -69,7 +70,7 @@ type session struct {
 }
 
 func newSession(address string) *session {
-	return &session{address: address, transport: &http.Transport{Dial: dial}}
+	return &session{address: address, transport: &http.Transport{DialContext: dial}}
 }
 
 // send returns the body of the reply.
