@@ -16,7 +16,8 @@ func ThisBuild() (string, error) { return thisBuild() }
 var thisBuild = sync.OnceValues(func() (build string, err error) {
 	path := "/proc/self/exe" // still this program after an upgrade has replaced its file
 	if runtime.GOOS != "linux" {
-		if path, err = os.Executable(); err != nil {
+		path, err = os.Executable()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -29,7 +30,8 @@ var thisBuild = sync.OnceValues(func() (build string, err error) {
 	if err != nil {
 		return "", err
 	}
-	head := make([]byte, 8<<10)
+	const headBytes = 8 << 10
+	head := make([]byte, headBytes)
 	if _, err := io.ReadFull(f, head); err != nil {
 		return "", err
 	}

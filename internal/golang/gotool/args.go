@@ -53,22 +53,25 @@ func parseCommandLine(args []string) *commandLine {
 	}
 	// Only go test takes flags after the packages. It hands those that it does not know to the test.
 	test := c.verb == "test"
-	listed, mayBeValue := false, false
+	listed := false     // the list of packages has ended
+	mayBeValue := false // the last argument was a test's own flag, which may take the next
 	for len(args) > 0 && args[0] != "--" {
 		name, _, hasValue := parseFlag(args[0])
-		if !test && name == "" || name == "args" || name == "" && listed && !mayBeValue {
+		isFlag := name != ""
+		if name == "args" || !isFlag && (!test || listed && !mayBeValue) {
 			break
 		}
 		n := 1
-		if !hasValue && len(args) > 1 && (slices.Contains(compileOptions, name) || slices.Contains(otherOptions, name)) {
+		takesValue := slices.Contains(compileOptions, name) || slices.Contains(otherOptions, name)
+		if takesValue && !hasValue && len(args) > 1 {
 			n = 2
 		}
 		known := c.takeFlag(args[:n])
-		if name == "" && !listed {
+		if !isFlag && !listed {
 			c.packages = append(c.packages, args[0])
 		}
-		listed = listed || name != "" && (!known || c.packages != nil)
-		mayBeValue = name != "" && !known && !hasValue
+		listed = listed || isFlag && (!known || c.packages != nil)
+		mayBeValue = isFlag && !known && !hasValue
 		args = args[n:]
 	}
 	c.args = append(c.args, args...)

@@ -90,6 +90,11 @@ func (b *Build) run(logs Logs, finish func(*exec.Cmd) error) error {
 		return finish(b.Cmd)
 	}
 
+	return b.runAndInspect(logs, check)
+}
+
+// runAndInspect runs the build, and then reads its packages for the logs and, if check is set, for what went amiss.
+func (b *Build) runAndInspect(logs Logs, check bool) error {
 	list := b.Packages
 	if b.line.verb == "test" {
 		graph, err := b.recordActions(logs.Any())
@@ -116,7 +121,7 @@ func (b *Build) run(logs Logs, finish func(*exec.Cmd) error) error {
 		return err
 	}
 	if check {
-		return cmp.Or(opts.Check(packages, b.linksProgram(packages)), runErr)
+		return cmp.Or(b.policy.opts.Check(packages, b.linksProgram(packages)), runErr)
 	}
 	return runErr
 }

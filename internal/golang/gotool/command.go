@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -41,7 +42,7 @@ func Output(cmd *exec.Cmd) ([]byte, error) {
 
 // Env runs cmd, a go command with no verb yet, to learn the values of some of its variables.
 func Env(cmd *exec.Cmd, names ...string) (map[string]string, error) {
-	cmd.Args = append(append(cmd.Args, "env", "-json"), names...)
+	cmd.Args = slices.Concat(cmd.Args, []string{"env", "-json"}, names)
 	out, err := Output(cmd)
 	if err != nil {
 		return nil, err
@@ -55,8 +56,9 @@ func List[Package any](cmd *exec.Cmd) ([]Package, error) {
 	out, err := Output(cmd)
 	var packages []Package
 	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
-		packages = append(packages, *new(Package))
-		err = decoder.Decode(&packages[len(packages)-1])
+		var pkg Package
+		err = decoder.Decode(&pkg)
+		packages = append(packages, pkg)
 	}
 	return packages, err
 }

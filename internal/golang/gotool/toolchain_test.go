@@ -41,7 +41,9 @@ func TestSplice(t *testing.T) {
 
 func TestUnsupportedToolchain(t *testing.T) {
 	tc := currentToolchain(t)
-	tc.sources[0] = strings.ReplaceAll(tc.sources[0], "inlineCostOK", "isCheap")
+	for i, source := range tc.sources {
+		tc.sources[i] = strings.ReplaceAll(source, "inlineCostOK", "isCheap")
+	}
 	_, err := tc.compiler(prepare(t, Stock).setup, Quiet)
 	assert.ErrorContains(t, err, `inline/inl.go: canInlineCallExpr has 0 calls like "inlineCostOK("`)
 	assert.ErrorContains(t, err, "supports go1.26 and go1.27")
