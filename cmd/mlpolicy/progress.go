@@ -11,9 +11,6 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/progress"
 )
 
-// showStep replaces the line of progress on a terminal.
-func showStep(text string) { progress.Show("%s", text) }
-
 // announce tells a person at a terminal that something slow has started.
 func announce(message string) {
 	if term.IsTerminal(int(os.Stderr.Fd())) {
