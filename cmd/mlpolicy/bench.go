@@ -49,7 +49,8 @@ func (f *benchFlags) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.Sample, err = bench.Read(args[0]); err != nil {
+	f.Sample, err = bench.Read(args[0])
+	if err != nil {
 		return err
 	}
 	backends := []mlpolicy.Backend{mlpolicy.Interp, mlpolicy.AOT}
@@ -58,7 +59,8 @@ func (f *benchFlags) run(_ *cobra.Command, args []string) error {
 	}
 	for _, backend := range backends {
 		line := benchLine{Backend: backend}
-		if line.Result, err = standalone.Run(m, backend, f.Job, nil, announce); err != nil {
+		line.Result, err = standalone.Run(m, backend, f.Job, nil, announce)
+		if err != nil {
 			return err
 		}
 		if err := printResult(line, f.json, printBench); err != nil {

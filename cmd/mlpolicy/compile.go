@@ -71,7 +71,8 @@ func (f *compileFlags) optimize(m *model.Model) (*interp.Program, error) {
 		return nil, err
 	}
 	if f.keep != nil {
-		if g, err = g.Keep(f.keep...); err != nil {
+		g, err = g.Keep(f.keep...)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +81,8 @@ func (f *compileFlags) optimize(m *model.Model) (*interp.Program, error) {
 		if !ok {
 			return nil, usagef("--fix takes NAME=VALUE, not %q", setting)
 		}
-		if g, err = g.Fix(input, values); err != nil {
+		g, err = g.Fix(input, values)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -9945,15 +9945,16 @@ next_layer:
 	VZEROUPPER
 	RET
 
-// func descendAVX2(t *byte, slots *uint8, ranks *uint8, states *uint8)
+// func descendAVX2(t *byte, used *int32, slots *uint8, ranks *uint8, states *uint8)
 // Requires: AVX, AVX2
-TEXT ·descendAVX2(SB), NOSPLIT, $0-32
+TEXT ·descendAVX2(SB), NOSPLIT, $0-40
 	MOVQ         t+0(FP), AX
-	MOVQ         slots+8(FP), CX
-	MOVQ         ranks+16(FP), DX
-	MOVQ         TreeTops_Widths+0(AX), BX
-	IMUL3Q       $+4, TreeTops_Widths+8(AX), SI
-	ADDQ         BX, SI
+	MOVQ         used+8(FP), CX
+	MOVQ         slots+16(FP), DX
+	MOVQ         ranks+24(FP), BX
+	MOVQ         TreeTops_Widths+0(AX), SI
+	IMUL3Q       $+4, TreeTops_Widths+8(AX), DI
+	ADDQ         SI, DI
 	MOVQ         TreeTops_Heights+8(AX), AX
 	IMUL3Q       $+16, AX, AX
 	VBROADCASTSS bits00000000<>+0(SB), Y0
@@ -9968,45 +9969,54 @@ level:
 	VBROADCASTSS bits00000000<>+0(SB), Y8
 	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y9
 	VMOVAPS      Y3, Y7
-	MOVLQSX      (BX), DI
+	MOVQ         DX, R8
+	MOVLQSX      (CX), R9
+	VMOVAPS      Y0, Y10
 
 slot:
-	VPCMPEQB     (CX), Y2, Y10
-	VPBLENDVB    Y10, 128(CX), Y5, Y5
-	VPBLENDVB    Y10, 256(CX), Y6, Y6
-	VPBLENDVB    Y10, Y0, Y4, Y4
-	VPCMPEQB     32(CX), Y3, Y10
-	VPBLENDVB    Y10, 160(CX), Y8, Y8
-	VPBLENDVB    Y10, 288(CX), Y9, Y9
-	VPBLENDVB    Y10, Y0, Y7, Y7
-	VPADDB       Y1, Y0, Y0
-	ADDQ         $+384, CX
-	DECQ         DI
+	VPCMPEQB     (R8), Y2, Y11
+	VPBLENDVB    Y11, 128(R8), Y5, Y5
+	VPBLENDVB    Y11, 256(R8), Y6, Y6
+	VPBLENDVB    Y11, Y10, Y4, Y4
+	VPCMPEQB     32(R8), Y3, Y11
+	VPBLENDVB    Y11, 160(R8), Y8, Y8
+	VPBLENDVB    Y11, 288(R8), Y9, Y9
+	VPBLENDVB    Y11, Y10, Y7, Y7
+	VPADDB       Y1, Y10, Y10
+	ADDQ         $+384, R8
+	DECQ         R9
 	JNE          slot
 	VBROADCASTSS bits10101010<>+0(SB), Y10
-	XORL         DI, DI
+	XORL         R8, R8
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 
 group:
-	VBROADCASTI128 (DX)(DI*1), Y11
+	VBROADCASTI128 (BX)(R8*1), Y11
 	VPSHUFB        Y5, Y11, Y12
 	VXORPS         Y12, Y2, Y2
 	VPSUBB         Y10, Y5, Y5
 	VPSHUFB        Y8, Y11, Y12
 	VXORPS         Y12, Y3, Y3
 	VPSUBB         Y10, Y8, Y8
-	ADDQ           $+16, DI
-	CMPQ           DI, AX
+	ADDQ           $+16, R8
+	CMPQ           R8, AX
 	JNE            group
 	VPCMPGTB       Y6, Y2, Y2
 	VPSUBB         Y2, Y4, Y2
 	VPCMPGTB       Y9, Y3, Y3
 	VPSUBB         Y3, Y7, Y3
-	ADDQ           $+4, BX
-	CMPQ           BX, SI
+	MOVLQSX        (SI), R8
+	IMUL3Q         $+384, R8, R8
+	ADDQ           R8, DX
+	VPBROADCASTB   (SI), Y10
+	VPADDB         Y10, Y10, Y10
+	VPADDB         Y10, Y0, Y0
+	ADDQ           $+4, CX
+	ADDQ           $+4, SI
+	CMPQ           SI, DI
 	JNE            level
-	MOVQ           states+24(FP), AX
+	MOVQ           states+32(FP), AX
 	VMOVUPS        Y2, (AX)
 	VMOVUPS        Y3, 32(AX)
 	VZEROUPPER
@@ -15188,15 +15198,16 @@ next_layer:
 	VZEROUPPER
 	RET
 
-// func descendAVX512(t *byte, slots *uint8, ranks *uint8, states *uint8)
+// func descendAVX512(t *byte, used *int32, slots *uint8, ranks *uint8, states *uint8)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·descendAVX512(SB), NOSPLIT, $0-32
+TEXT ·descendAVX512(SB), NOSPLIT, $0-40
 	MOVQ         t+0(FP), AX
-	MOVQ         slots+8(FP), CX
-	MOVQ         ranks+16(FP), DX
-	MOVQ         TreeTops_Widths+0(AX), BX
-	IMUL3Q       $+4, TreeTops_Widths+8(AX), SI
-	ADDQ         BX, SI
+	MOVQ         used+8(FP), CX
+	MOVQ         slots+16(FP), DX
+	MOVQ         ranks+24(FP), BX
+	MOVQ         TreeTops_Widths+0(AX), SI
+	IMUL3Q       $+4, TreeTops_Widths+8(AX), DI
+	ADDQ         SI, DI
 	MOVQ         TreeTops_Heights+8(AX), AX
 	IMUL3Q       $+16, AX, AX
 	VBROADCASTSS bits00000000<>+0(SB), Z0
@@ -15211,36 +15222,38 @@ level:
 	VBROADCASTSS bits00000000<>+0(SB), Z8
 	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z9
 	VMOVAPS      Z3, Z7
-	MOVLQSX      (BX), DI
+	MOVQ         DX, R8
+	MOVLQSX      (CX), R9
+	VMOVAPS      Z0, Z10
 
 slot:
-	VPCMPEQB     (CX), Z2, K1
-	VPBLENDMB    128(CX), Z5, K1, Z5
-	VPBLENDMB    256(CX), Z6, K1, Z6
-	VPBLENDMB    Z0, Z4, K1, Z4
-	VPCMPEQB     64(CX), Z3, K1
-	VPBLENDMB    192(CX), Z8, K1, Z8
-	VPBLENDMB    320(CX), Z9, K1, Z9
-	VPBLENDMB    Z0, Z7, K1, Z7
-	VPADDB       Z1, Z0, Z0
-	ADDQ         $+384, CX
-	DECQ         DI
+	VPCMPEQB     (R8), Z2, K1
+	VPBLENDMB    128(R8), Z5, K1, Z5
+	VPBLENDMB    256(R8), Z6, K1, Z6
+	VPBLENDMB    Z10, Z4, K1, Z4
+	VPCMPEQB     64(R8), Z3, K1
+	VPBLENDMB    192(R8), Z8, K1, Z8
+	VPBLENDMB    320(R8), Z9, K1, Z9
+	VPBLENDMB    Z10, Z7, K1, Z7
+	VPADDB       Z1, Z10, Z10
+	ADDQ         $+384, R8
+	DECQ         R9
 	JNE          slot
 	VBROADCASTSS bits10101010<>+0(SB), Z10
-	XORL         DI, DI
+	XORL         R8, R8
 	VXORPS       Z2, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 
 group:
-	VBROADCASTI32X4 (DX)(DI*1), Z11
+	VBROADCASTI32X4 (BX)(R8*1), Z11
 	VPSHUFB         Z5, Z11, Z12
 	VXORPS          Z12, Z2, Z2
 	VPSUBB          Z10, Z5, Z5
 	VPSHUFB         Z8, Z11, Z12
 	VXORPS          Z12, Z3, Z3
 	VPSUBB          Z10, Z8, Z8
-	ADDQ            $+16, DI
-	CMPQ            DI, AX
+	ADDQ            $+16, R8
+	CMPQ            R8, AX
 	JNE             group
 	VPCMPGTB        Z6, Z2, K1
 	VPMOVM2B        K1, Z2
@@ -15248,10 +15261,17 @@ group:
 	VPCMPGTB        Z9, Z3, K1
 	VPMOVM2B        K1, Z3
 	VPSUBB          Z3, Z7, Z3
-	ADDQ            $+4, BX
-	CMPQ            BX, SI
+	MOVLQSX         (SI), R8
+	IMUL3Q          $+384, R8, R8
+	ADDQ            R8, DX
+	VPBROADCASTB    (SI), Z10
+	VPADDB          Z10, Z10, Z10
+	VPADDB          Z10, Z0, Z0
+	ADDQ            $+4, CX
+	ADDQ            $+4, SI
+	CMPQ            SI, DI
 	JNE             level
-	MOVQ            states+24(FP), AX
+	MOVQ            states+32(FP), AX
 	VMOVUPS         Z2, (AX)
 	VMOVUPS         Z3, 64(AX)
 	VZEROUPPER

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -10,7 +11,17 @@ import (
 type Convert struct{ Dst, Src Buffer }
 
 func (s *Convert) Run(m Memory) error {
-	byType[s.Src.Type].convert(s, m)
+	// Features and labels are of these types, and often so few that choosing the loop is most of the work.
+	switch from, to := s.Src.Type, s.Dst.Type; {
+	case from == spec.Int64 && to == spec.Float32:
+		convertDefined(elements[float32](m, s.Dst), elements[int64](m, s.Src))
+	case from == spec.Int32 && to == spec.Float32:
+		convertDefined(elements[float32](m, s.Dst), elements[int32](m, s.Src))
+	case from == spec.Float32 && to == spec.Int64 && s.Src.Len == 1:
+		at[int64](m, s.Dst.Offset, 1)[0] = truncate(to, float64(at[float32](m, s.Src.Offset, 1)[0]))
+	default:
+		byType[from].convert(s, m)
+	}
 	return nil
 }
 
@@ -35,16 +46,23 @@ func (of[S]) convert(s *Convert, m Memory) {
 func convert[D, S spec.Element](m Memory, to Buffer, src []S) {
 	dst := elements[D](m, to)[:len(src)]
 	if isFloat[D]() || !isFloat[S]() {
-		for ; len(src) >= 4 && len(dst) >= 4; src, dst = src[4:], dst[4:] {
-			dst[0], dst[1], dst[2], dst[3] = D(src[0]), D(src[1]), D(src[2]), D(src[3])
-		}
-		for i, x := range src {
-			dst[i] = D(x)
-		}
+		convertDefined(dst, src)
 		return
 	}
 	for i, x := range src {
 		dst[i] = D(truncate(to.Type, float64(x)))
+	}
+}
+
+// convertDefined does the conversions whose result Go defines for every value.
+func convertDefined[D, S spec.Element](dst []D, src []S) {
+	i := 0
+	for ; i+4 <= len(src); i += 4 {
+		to, from := (*[4]D)(unsafe.Pointer(element(dst, i))), (*[4]S)(unsafe.Pointer(element(src, i)))
+		to[0], to[1], to[2], to[3] = D(from[0]), D(from[1]), D(from[2]), D(from[3])
+	}
+	for ; i < len(src); i++ {
+		dst[i] = D(src[i])
 	}
 }
 

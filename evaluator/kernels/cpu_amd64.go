@@ -35,10 +35,10 @@ func argMaxAVX2(row []float32) int
 func rankAVX2(t *TreeTops, row *float32, ranks *uint8) bool
 
 //go:noescape
-func descendAVX2(t *TreeTops, slots, ranks, states *uint8)
+func descendAVX2(t *TreeTops, used *int32, slots, ranks, states *uint8)
 
 //go:noescape
-func descendAVX512(t *TreeTops, slots, ranks, states *uint8)
+func descendAVX512(t *TreeTops, used *int32, slots, ranks, states *uint8)
 
 // The compiler links this package, and can import neither x/sys/cpu nor internal/cpu.
 var (

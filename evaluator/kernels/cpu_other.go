@@ -4,12 +4,12 @@ package kernels
 
 var useAVX2, useAVX512 = false, false
 
-func mapAVX2(*Map, *byte)                       { panic("unreachable") }
-func rowAVX2(*Network, *byte, int)              { panic("unreachable") }
-func rowAVX512(*Network, *byte, int)            { panic("unreachable") }
-func pairAVX2(*Network, *byte, int, int)        { panic("unreachable") }
-func pairAVX512(*Network, *byte, int, int)      { panic("unreachable") }
-func argMaxAVX2([]float32) int                  { panic("unreachable") }
-func rankAVX2(*TreeTops, *float32, *uint8) bool { panic("unreachable") }
-func descendAVX2(_ *TreeTops, _, _, _ *uint8)   { panic("unreachable") }
-func descendAVX512(_ *TreeTops, _, _, _ *uint8) { panic("unreachable") }
+func mapAVX2(*Map, *byte)                                 { panic("unreachable") }
+func rowAVX2(*Network, *byte, int)                        { panic("unreachable") }
+func rowAVX512(*Network, *byte, int)                      { panic("unreachable") }
+func pairAVX2(*Network, *byte, int, int)                  { panic("unreachable") }
+func pairAVX512(*Network, *byte, int, int)                { panic("unreachable") }
+func argMaxAVX2([]float32) int                            { panic("unreachable") }
+func rankAVX2(*TreeTops, *float32, *uint8) bool           { panic("unreachable") }
+func descendAVX2(_ *TreeTops, _ *int32, _, _, _ *uint8)   { panic("unreachable") }
+func descendAVX512(_ *TreeTops, _ *int32, _, _, _ *uint8) { panic("unreachable") }

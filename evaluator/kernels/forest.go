@@ -47,6 +47,7 @@ type TreeTops struct {
 	Cuts     []float32 // a row has one for each column of a group
 
 	Widths []int32 // how many slots each level has
+	Used   []int32 // for each half block and each level, how many slots its trees, and the rest of the block's, use
 	// Slots has, for each block of TreeBlock trees and each slot, the trees' keys, then their columns, then their ranks.
 	Slots []uint8
 	// Exits has a link for each tree and each state. It is empty if the states are the leaves' own numbers.
@@ -141,11 +142,12 @@ func descend[T float32 | float64](t *TreeTops, w *forestWork, row []T) (ok bool)
 	blockSize := len(t.Slots) / (len(w.states) / TreeBlock)
 	for first := 0; first < len(w.links); {
 		slots := &t.Slots[first/TreeBlock*blockSize+first%TreeBlock]
+		used := &t.Used[first/(TreeBlock/2)*len(t.Widths)]
 		if useAVX512 {
-			descendAVX512(t, slots, &w.ranks[0], &w.states[first])
+			descendAVX512(t, used, slots, &w.ranks[0], &w.states[first])
 			first += TreeBlock
 		} else {
-			descendAVX2(t, slots, &w.ranks[0], &w.states[first])
+			descendAVX2(t, used, slots, &w.ranks[0], &w.states[first])
 			first += TreeBlock / 2
 		}
 	}

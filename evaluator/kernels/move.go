@@ -26,7 +26,8 @@ func (of[T]) fill(s *Fill, m Memory) {
 		dst[i] = T(x)
 	}
 	for i, bits := range s.Bits {
-		if dst[i] = T(bits); isFloat[T]() {
+		dst[i] = T(bits)
+		if isFloat[T]() {
 			dst[i] = T(math.Float64frombits(uint64(bits)))
 		}
 	}
@@ -55,6 +56,15 @@ func (of[T]) window(s *Window, m Memory) {
 func copyAxes[T spec.Element](dst, src []T, from int, axes []Axis) []T {
 	count, stride := int(axes[0].Count), int(axes[0].Stride)
 	switch {
+	case len(axes) == 2 && axes[1].Stride != 1: // a transposition or a broadcast, of rows too short to repay a call
+		width, step := int(axes[1].Count), int(axes[1].Stride)
+		for i := range count {
+			row, first := dst[i*width:][:width], from+i*stride
+			for j := range row {
+				row[j] = *element(src, first+j*step)
+			}
+		}
+		return dst[count*width:]
 	case len(axes) > 1:
 		for i := range count {
 			dst = copyAxes(dst, src, from+i*stride, axes[1:])

@@ -66,9 +66,12 @@ func (s *Network) Run(m Memory) error {
 	return nil
 }
 
+// maxNarrowLayer is the most outputs for which one row waits on its own sums, and wide vectors only take longer to store.
+const maxNarrowLayer = 48
+
 func (s *Network) runRow(m Memory, row int) {
 	switch {
-	case useAVX512:
+	case useAVX512 && s.Layers[0].Out > maxNarrowLayer:
 		rowAVX512(s, &m[0], row)
 	case useAVX2:
 		rowAVX2(s, &m[0], row)

@@ -222,7 +222,7 @@ func TestProgramSurvivesTheCache(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, want, program.Encode())
 
-	entries, _ := fs.Glob(os.DirFS(dir), "*/*")
+	entries, _ := fs.Glob(os.DirFS(dir), "*/data")
 	require.Len(t, entries, 1)
 	require.NoError(t, os.Truncate(filepath.Join(dir, entries[0]), 100))
 	assert.Equal(t, want, encoded(), "from a damaged cache")

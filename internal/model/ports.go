@@ -39,7 +39,8 @@ func findOutput(outputs []spec.Spec, want spec.Spec) (int, error) {
 		}
 		return i, nil
 	}
-	if i = slices.IndexFunc(outputs, fits); i < 0 || slices.ContainsFunc(outputs[i+1:], fits) {
+	i = slices.IndexFunc(outputs, fits)
+	if i < 0 || slices.ContainsFunc(outputs[i+1:], fits) {
 		return 0, fmt.Errorf("the model has no output %v; it has %v", want, outputs)
 	}
 	return i, nil

@@ -27,7 +27,8 @@ func (m *Model) cachedProgram() (*interp.Program, error) {
 	var compiled *interp.Program
 	var failure error
 	data, err := cache.Bytes(key, func() ([]byte, error) {
-		if compiled, failure = m.compile(); failure != nil {
+		compiled, failure = m.compile()
+		if failure != nil {
 			return nil, failure
 		}
 		return compiled.Encode(), nil

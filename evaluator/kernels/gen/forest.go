@@ -83,17 +83,17 @@ type treeVector struct {
 
 // descendKernel takes two vectors of trees through every level of a TreeTops.
 func (a asm) descendKernel(name string) {
-	a.begin(name, "func(t *byte, slots, ranks, states *uint8)")
-	t, slot, ranks := a.param("t"), a.param("slots"), a.param("ranks")
+	a.begin(name, "func(t *byte, used *int32, slots, ranks, states *uint8)")
+	t, used, level, ranks := a.param("t"), a.param("used"), a.param("slots"), a.param("ranks")
 	width, end := a.bounds(field(t, "TreeTops_Widths"), 4)
 	groups := a.copyOf(field(t, "TreeTops_Heights").Offset(8))
 	a.IMUL3Q(imm(kernels.RankGroup), groups, groups)
-	number, two := a.splatByte(0), a.splatByte(2)
+	first, two := a.splatByte(0), a.splatByte(2) // first is twice the number of the level's first slot
 	trees := make([]treeVector, 2)
 	for i := range trees {
 		trees[i].state = a.splatByte(kernels.RootKey)
 	}
-	size := int(number.Size())
+	size := int(first.Size())
 
 	a.place("level")
 	for i := range trees {
@@ -101,7 +101,8 @@ func (a asm) descendKernel(name string) {
 		v.next, v.column, v.rank = a.widest(), a.splatByte(0), a.splatByte(kernels.MaxRank)
 		a.VMOVAPS(v.state, v.next) // a tree that has no split here stays as it is
 	}
-	left := a.int32(mem(width, 0))
+	slot, left, number := a.copyOf(level), a.int32(mem(used, 0)), a.widest()
+	a.VMOVAPS(first, number)
 	a.place("slot")
 	for i, v := range trees {
 		key := mem(slot, i*size)
@@ -126,6 +127,13 @@ func (a asm) descendKernel(name string) {
 		}
 		a.VPSUBB(v.state, v.next, v.state)
 	}
+	slots := a.int32(mem(width, 0))
+	a.IMUL3Q(imm(3*kernels.TreeBlock), slots, slots)
+	a.ADDQ(slots, level)
+	a.VPBROADCASTB(mem(width, 0), number)
+	a.VPADDB(number, number, number)
+	a.VPADDB(number, first, first)
+	a.ADDQ(imm(4), used)
 	a.ADDQ(imm(4), width)
 	a.CMPQ(width, end)
 	a.JNE(label("level"))

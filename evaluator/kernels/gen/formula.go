@@ -125,7 +125,8 @@ func (a asm) function(name string, x reg.VecVirtual) {
 			}
 		}
 		dst := a.YMM()
-		if v.emit(a, dst, args); v.args != nil {
+		v.emit(a, dst, args)
+		if v.args != nil {
 			registers[v] = dst
 		}
 		return dst

@@ -38,7 +38,8 @@ func Read(path string) (Sample, error) {
 		if err != nil {
 			return s, log.Blame(err)
 		}
-		if s.Rows = append(s.Rows, bytes.Clone(o.Row)); len(s.Rows) == maxRows || len(s.Rows)*len(o.Row) >= maxBytes {
+		s.Rows = append(s.Rows, bytes.Clone(o.Row))
+		if len(s.Rows) == maxRows || len(s.Rows)*len(o.Row) >= maxBytes {
 			break
 		}
 	}

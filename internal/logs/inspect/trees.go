@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -77,8 +78,8 @@ func (t *Trees) add(f *graph.Forest, names []string, features map[string]*Import
 			features[name].Splits++
 			if !hasGains {
 				features[name].Share += reach[i]
-			} else if isFinite := n.Gain-n.Gain == 0; isFinite {
-				features[name].Share += max(n.Gain, 0)
+			} else if n.Gain > 0 && !math.IsInf(n.Gain, 0) {
+				features[name].Share += n.Gain
 			}
 		}
 	}

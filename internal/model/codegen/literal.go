@@ -103,9 +103,11 @@ func (p *printer) slice(path string, v reflect.Value) string {
 func (p *printer) array(name string, v reflect.Value, size string) string {
 	p.arrays = fmt.Appendf(p.arrays, "\nvar %s = [%s]%v{", name, size, v.Type().Elem())
 	for i := range v.Len() {
-		if p.arrays = append(p.arrays, ' '); i%rowOfArray == 0 {
-			p.arrays = append(p.arrays[:len(p.arrays)-1], "\n\t"...)
+		separator := " "
+		if i%rowOfArray == 0 {
+			separator = "\n\t"
 		}
+		p.arrays = append(p.arrays, separator...)
 		p.arrays = append(appendScalar(p.arrays, v.Index(i)), ',')
 	}
 	p.arrays = append(p.arrays, "\n}\n"...)

@@ -24,7 +24,8 @@ func Const(t spec.Type, v Value, shape ...int) *Node {
 	if v.Len() != n.Len() {
 		Failf("a constant of shape %v has %d elements", shape, v.Len())
 	}
-	if n.Value = v; v.Len() == 0 {
+	n.Value = v
+	if v.Len() == 0 {
 		n.Value = NewValue(t, 0)
 	}
 	return n
@@ -94,7 +95,8 @@ func Reshape(x *Node, shape ...int) *Node {
 	if slices.Equal(x.Shape, shape) {
 		return x
 	}
-	if CheckShape(shape); Product(shape) != x.Len() {
+	CheckShape(shape)
+	if Product(shape) != x.Len() {
 		Failf("cannot reshape %v to %v", x.Shape, shape)
 	}
 	if x.Op == OpReshape {

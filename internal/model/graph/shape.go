@@ -90,7 +90,8 @@ func Walk(shape []int, offset int, strides []int) iter.Seq2[int, int] {
 			}
 			for axis := len(shape) - 1; axis >= 0; axis-- {
 				at += strides[axis]
-				if coord[axis]++; coord[axis] < shape[axis] {
+				coord[axis]++
+				if coord[axis] < shape[axis] {
 					break
 				}
 				at -= strides[axis] * shape[axis]

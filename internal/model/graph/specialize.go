@@ -65,7 +65,8 @@ func parse(t spec.Type, list string) (Value, error) {
 	v := NewValue(t, len(words))
 	for i, word := range words {
 		var err error
-		switch word, bits := strings.TrimSpace(word), 8*t.Size(); {
+		word, bits := strings.TrimSpace(word), 8*t.Size()
+		switch {
 		case t.IsFloat():
 			v.Floats[i], err = strconv.ParseFloat(word, bits)
 		case t.IsUnsigned():

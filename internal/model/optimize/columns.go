@@ -109,7 +109,8 @@ func foldColumns(n *graph.Node) *graph.Node {
 		}
 		if sourceOf(group[0]).index != nil {
 			l := joinLookups(group)
-			if size := l.rows() * n.Dim(-1); size <= min(budget, maxFoldedFeature) && asIntegerLookup(l) != nil {
+			size := l.rows() * n.Dim(-1)
+			if size <= min(budget, maxFoldedFeature) && asIntegerLookup(l) != nil {
 				budget -= size
 				l.table = fold(graph.MatMul(l.table, c.weights))
 				terms = append(terms, l.node(rows, n.Dim(-1)))

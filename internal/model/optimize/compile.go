@@ -1,4 +1,8 @@
 // Package optimize turns a graph into a program of kernel calls.
+//
+// First the passes below rewrite the graph, chiefly to move work from run time into tables. Then fuse.go
+// decides which nodes share a call, lower.go writes the calls, and memory.go gives each value its place.
+// Last, activity.go arranges each dense layer so that the kernel can pass over its usual zeros.
 package optimize
 
 import (
@@ -7,7 +11,7 @@ import (
 )
 
 // A pass rewrites a graph one node at a time, arguments first.
-// It keeps every integer result, and floats but for the order of a dense layer's sums.
+// It keeps every integer result, and floats but for the order of a sum.
 type pass struct {
 	name string
 	rule func() rule // a rule may remember what it has seen of one graph

@@ -23,6 +23,7 @@ const maxForest = 1 << 26
 type cutForest struct {
 	roots  []int32
 	splits []cutSplit
+	places []int               // of the trees, in the order of the sum
 	firsts []int               // the first split of each tree, and then their count
 	leaves [][]*graph.TreeNode // of each tree, by number; nil for a number that none has
 	size   int
@@ -54,7 +55,8 @@ func (l *lowering) forest(n *graph.Node) kernels.Buffer {
 	}
 
 	text := "forest: " + counted(len(f.roots), "tree")
-	if levels := len(step.Tops.Widths); levels > 0 {
+	levels := len(step.Tops.Widths)
+	if levels > 0 {
 		text += fmt.Sprintf(", with %s in vectors", counted(levels, "level"))
 	}
 	return l.call(step, step.Dst, n.Shape, text)
@@ -62,10 +64,20 @@ func (l *lowering) forest(n *graph.Node) kernels.Buffer {
 
 func newCutForest(from *graph.Forest) *cutForest {
 	f := &cutForest{firsts: []int{0}}
-	for _, root := range from.Roots {
+	// Vectors take as long as their largest tree, so trees of like size go together.
+	nodes, order := make([][]int, len(from.Roots)), make([]int, len(from.Roots))
+	for i, root := range from.Roots {
+		nodes[i], order[i] = from.Reachable(root), i
+		f.grow(len(nodes[i]))
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(len(nodes[j]), len(nodes[i])) })
+	f.places = make([]int, len(order))
+
+	for place, tree := range order {
+		f.places[tree] = place
 		var leaves []*graph.TreeNode
 		links := make(map[int]int32)
-		for _, i := range from.Reachable(root) { // children first
+		for _, i := range nodes[tree] { // children first
 			n := &from.Nodes[i]
 			if n.Leaf {
 				links[i] = kernels.Leaf + int32(len(leaves))
@@ -73,9 +85,9 @@ func newCutForest(from *graph.Forest) *cutForest {
 			} else {
 				links[i] = f.addSplit(n, links[n.Yes], links[n.No])
 			}
-			f.grow(1 + len(n.Set) + len(n.Votes))
+			f.grow(len(n.Set) + len(n.Votes))
 		}
-		f.roots, f.leaves = append(f.roots, links[root]), append(f.leaves, leaves)
+		f.roots, f.leaves = append(f.roots, links[from.Roots[tree]]), append(f.leaves, leaves)
 		f.firsts = append(f.firsts, len(f.splits))
 	}
 	return f
@@ -138,7 +150,8 @@ func boundsOf(set graph.Set) []float64 {
 func (f *cutForest) addTerms(step *kernels.Forest, start []float64) []float64 {
 	weights := slices.Clone(start)
 	terms := make([][]int32, len(start))
-	for tree, leaves := range f.leaves {
+	for _, tree := range f.places {
+		leaves := f.leaves[tree]
 		firsts := make(map[int]int) // the first of this tree's weights for each target
 		for number, leaf := range leaves {
 			if leaf == nil {

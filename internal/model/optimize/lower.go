@@ -33,7 +33,8 @@ func lower(g *graph.Graph) *interp.Program {
 		l.program.Inputs = append(l.program.Inputs, in.Named)
 	}
 	for _, out := range g.Outputs {
-		if b := l.buffer(out.Node); !l.memory.output(b) {
+		b := l.buffer(out.Node)
+		if !l.memory.output(b) {
 			l.memory.output(l.convert(b, b.Type, out.Node.Shape))
 		}
 		l.program.Outputs = append(l.program.Outputs, out.Named)

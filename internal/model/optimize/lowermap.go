@@ -102,10 +102,13 @@ func (m *mapper) emit(op kernels.Op, operand *graph.Node, reverse bool) {
 	in := kernels.Instr{Op: op, Reverse: reverse}
 	if x, ok := scalar(operand); ok && operand.Type == spec.Float32 {
 		in.Value = float32(x)
-	} else if in.Arg, ok = m.stored[operand]; !ok {
+	} else if stored, ok := m.stored[operand]; ok {
+		in.Arg = stored
+	} else {
 		in.Arg = m.buffer(operand)
 	}
-	if last := len(m.code) - 1; op == kernels.Add && in.Arg.Len == 0 && m.code[last].Op == kernels.Mul && m.code[last].Arg.Len > 0 {
+	last := len(m.code) - 1
+	if op == kernels.Add && in.Arg.Len == 0 && m.code[last].Op == kernels.Mul && m.code[last].Arg.Len > 0 {
 		m.code[last].Op, m.code[last].Value = kernels.Horner, in.Value
 		return
 	}

@@ -154,7 +154,8 @@ func describe(step *kernels.Network) string {
 	}
 	for _, k := range step.Layers {
 		fmt.Fprintf(&b, "%sdense %d×%d", separator, k.In, k.Out)
-		if separator = ", "; len(k.Lookups) > 0 {
+		separator = ", "
+		if len(k.Lookups) > 0 {
 			fmt.Fprintf(&b, " + %s", counted(len(k.Lookups), "lookup"))
 		}
 		if k.Lo == 0 {

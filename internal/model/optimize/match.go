@@ -18,7 +18,8 @@ func bare(n *graph.Node) *graph.Node {
 
 // match returns the arguments of n if it is the result of op, and otherwise nil.
 func match(n *graph.Node, op graph.Op) []*graph.Node {
-	if n = bare(n); n.Op != op {
+	n = bare(n)
+	if n.Op != op {
 		return nil
 	}
 	return n.Args

@@ -38,7 +38,8 @@ type slot struct {
 func (m *memory) add(t spec.Type, n, size int) *slot {
 	s := &slot{Buffer: kernels.Buffer{Offset: int32(m.end), Len: int32(n), Type: t}, size: size}
 	m.slots = append(m.slots, s)
-	if m.end += max(size, 1); m.end > maxMemory {
+	m.end += max(size, 1)
+	if m.end > maxMemory {
 		graph.Failf("the model needs more than the limit of %d bytes of working memory", maxMemory)
 	}
 	return s
@@ -131,7 +132,8 @@ func (m *memory) pack(p *interp.Program) {
 		for _, b := range buffers[i] {
 			s := m.slotOf(*b)
 			c := class{s.Type, s.size}
-			if places := free[c]; s.place == 0 && s.temporary && len(places) > 0 {
+			places := free[c]
+			if s.place == 0 && s.temporary && len(places) > 0 {
 				s.place, free[c] = places[len(places)-1], places[:len(places)-1]
 			} else if s.place == 0 {
 				grow(s)

@@ -21,7 +21,8 @@ func prune() rule {
 					return graph.Broadcast(n.Args[0], n.Shape...)
 				}
 			}
-			if r := ranges.of(n); !n.Type.IsFloat() && r.lo == r.hi {
+			r := ranges.of(n)
+			if !n.Type.IsFloat() && r.lo == r.hi {
 				return fold(graph.Broadcast(n.Scalar(r.lo), n.Shape...))
 			}
 		case graph.OpCheck:
@@ -29,11 +30,13 @@ func prune() rule {
 				return n.Args[0]
 			}
 		case graph.OpCast:
-			if inner := match(n.Args[0], graph.OpCast); inner != nil && ranges.preserves(bare(n.Args[0])) {
+			inner := match(n.Args[0], graph.OpCast)
+			if inner != nil && ranges.preserves(bare(n.Args[0])) {
 				return graph.Reshape(graph.Cast(inner[0], n.Type), n.Shape...)
 			}
 		case graph.OpGather:
-			if inner := match(n.Args[1], graph.OpCast); inner != nil && ranges.preserves(bare(n.Args[1])) {
+			inner := match(n.Args[1], graph.OpCast)
+			if inner != nil && ranges.preserves(bare(n.Args[1])) {
 				return graph.Gather(n.Args[0], graph.Reshape(inner[0], n.Args[1].Shape...))
 			}
 		}
@@ -80,13 +83,15 @@ func (ranges rangesOf) of(n *graph.Node) interval {
 		return r
 	}
 	// Rounding is monotonic, so the rounded ends bound the rounded results.
-	if r = ranges.derive(n); n.Type == spec.Float32 {
+	r = ranges.derive(n)
+	if n.Type == spec.Float32 {
 		r = interval{float64(float32(r.lo)), float64(float32(r.hi))}
 	}
 	// Beyond its type, an integer may have wrapped. A clamp cannot, and may bound only one side.
 	clamp := n.Op == graph.OpMin || n.Op == graph.OpMax
-	if all := exact(n.Type); !(r.lo <= r.hi) || !r.within(all) && !clamp {
-		if r = all; n.Type.Size() == 8 {
+	if !(r.lo <= r.hi) || !r.within(exact(n.Type)) && !clamp {
+		r = exact(n.Type)
+		if n.Type.Size() == 8 {
 			r = everything
 		}
 	}

@@ -69,7 +69,8 @@ func simplifySelect(n *graph.Node) *graph.Node {
 
 // isBoolean reports whether n is plainly 0 or 1.
 func isBoolean(n *graph.Node) bool {
-	switch n = bare(n); n.Op {
+	n = bare(n)
+	switch n.Op {
 	case graph.OpCast:
 		return isBoolean(n.Args[0])
 	case graph.OpSub:

@@ -17,7 +17,8 @@ func tabulate(n *graph.Node) *graph.Node {
 		return tabulateBuckets(n)
 	case n.Op == graph.OpGather && isConst(n.Args[0]):
 		l, ok := asLookup(n.Args[1])
-		if width := n.Args[0].Len() / n.Args[0].Dim(0); ok && width > 0 && l.table.Len() <= maxTable/width {
+		width := n.Args[0].Len() / n.Args[0].Dim(0)
+		if ok && width > 0 && l.table.Len() <= maxTable/width {
 			l.table = fold(graph.Gather(n.Args[0], l.table))
 			return l.node(n.Shape...)
 		}

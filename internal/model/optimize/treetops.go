@@ -175,7 +175,7 @@ func layOutColumns(columns []rankColumn) (tops kernels.TreeTops) {
 	return tops
 }
 
-// layOutSlots fills the Widths and Slots of tops, and returns the number of states.
+// layOutSlots fills the Widths, Used and Slots of tops, and returns the number of states.
 func (f *cutForest) layOutSlots(tops *kernels.TreeTops, levels []level, columns []rankColumn) int {
 	type test struct {
 		feature int32
@@ -195,6 +195,12 @@ func (f *cutForest) layOutSlots(tops *kernels.TreeTops, levels []level, columns 
 	}
 
 	const block, slotSize = kernels.TreeBlock, 3 * kernels.TreeBlock
+	for first := 0; first < len(f.roots); first += block / 2 {
+		end := min(roundUp(first+1, block), len(f.roots))
+		for _, l := range levels {
+			tops.Used = append(tops.Used, int32(max(l[first:end].width(), 1)))
+		}
+	}
 	tops.Slots = tensor.Alloc(roundUp(len(f.roots), block) / block * slots * slotSize)
 	for i := range tops.Slots {
 		if i%slotSize < block {

@@ -26,8 +26,8 @@ import (
 
 // Each side is timed briefly and often, in turn, so that each meets the machine's quiet moments. The fastest counts.
 const (
-	rounds       = 8
-	milliseconds = 25
+	rounds       = 6
+	milliseconds = 15
 )
 
 // A column of the table is one kind of vectors. XLA compiles for that kind, and GODEBUG holds mlpolicy to it.
