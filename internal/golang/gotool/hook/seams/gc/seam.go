@@ -3,9 +3,11 @@
 package gc
 
 import (
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/pgoir"
 	"cmd/compile/internal/ssagen"
+	"cmd/compile/internal/typecheck"
 )
 
 var (
