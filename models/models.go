@@ -5,6 +5,7 @@ package models
 import "embed"
 
 //go:generate go run ../cmd/mlpolicy compile --model ./size --out size
+//go:generate go run ../cmd/mlpolicy compile --model ./speed --out speed
 
 // FS holds each bundled policy's folder, under its name.
 //

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the two bundled Go policies again, to the same bytes on an amd64 machine, and generates their Go packages.
+# Trains the two bundled Go policies again, and generates their Go packages.
 # It reads corpus/counts and std.pgo, which corpus/count.sh and corpus/profile.sh make.
 set -euo pipefail
 cd "$(dirname "$0")"
