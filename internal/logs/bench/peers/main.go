@@ -28,10 +28,11 @@ import (
 const (
 	rounds       = 6
 	milliseconds = 15
+	minPasses    = 25 // over the rows, for a slow runtime, most of whose passes are interrupted
 )
 
-// A column of the table is one kind of vectors. XLA compiles for that kind, and GODEBUG holds mlpolicy to it.
-// The other runtimes choose for themselves, and use the widest in both columns.
+// A column of the table is the widest vectors that may be used. XLA compiles for each kind up to those, and
+// GODEBUG holds mlpolicy to them. The other runtimes choose for themselves, and may use AVX-512 in both columns.
 type column struct{ vectors, godebug string }
 
 func main() {
@@ -109,13 +110,17 @@ func (t *trial) run(columns []column) map[entry]float64 {
 			if math.IsInf(times[entry{name, columns[0]}], 1) {
 				continue
 			}
-			time := t.peer(harness, fmt.Sprintf("%s:%d", t.decision.Spec.Name, t.decision.Spec.Port))
+			output := fmt.Sprintf("%s:%d", t.decision.Spec.Name, t.decision.Spec.Port)
+			time := t.peer(harness, output, times[entry{name, columns[0]}])
 			for _, c := range columns {
 				record(entry{name, c}, time)
 			}
 		}
-		for _, c := range columns {
-			record(entry{"XLA", c}, t.peer("xla-"+c.vectors+"-"+filepath.Base(t.dir), t.decision.Name))
+		for i, c := range columns {
+			time := t.peer("xla-"+c.vectors+"-"+filepath.Base(t.dir), t.decision.Name, times[entry{"XLA", c}])
+			for _, wider := range columns[i:] {
+				record(entry{"XLA", wider}, time)
+			}
 			for backend, time := range t.ours(c) {
 				record(entry{backend, c}, time)
 			}
@@ -125,15 +130,19 @@ func (t *trial) run(columns []column) map[entry]float64 {
 }
 
 // peer returns infinity if a harness does not run the model, or decides wrongly on finite inputs.
-// Output is the harness's name for the decision.
-func (t *trial) peer(harness, output string) float64 {
+// Output is the harness's name for the decision, and earlier its time so far, if any.
+func (t *trial) peer(harness, output string, earlier float64) float64 {
 	s, answers := t.decision.Spec, filepath.Join(t.harnesses, "answers")
 	args := []string{t.dir, filepath.Join(t.harnesses, "rows"), strconv.Itoa(len(t.Rows[0])), answers, output, strconv.Itoa(s.Size())}
 	for i, f := range t.Features[:t.inputs] {
 		args = append(args, f.Name, strconv.Itoa(f.Port), strconv.Itoa(t.offsets[i]), strconv.Itoa(f.Size()))
 	}
 	cmd := exec.Command(filepath.Join(t.harnesses, harness), args...)
-	cmd.Env = append(cmd.Environ(), fmt.Sprint("MILLISECONDS=", milliseconds))
+	duration := milliseconds
+	if !math.IsInf(earlier, 1) {
+		duration = max(duration, int(minPasses*earlier*float64(len(t.Rows))/1e6))
+	}
+	cmd.Env = append(cmd.Environ(), fmt.Sprint("MILLISECONDS=", duration))
 	out, err := cmd.Output()
 	if err != nil {
 		return math.Inf(1)
