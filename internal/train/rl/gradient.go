@@ -33,6 +33,7 @@ const (
 	minibatch     = 256
 	stepsPerRound = 64 // unless that takes less than one epoch, or more than mostEpochs
 	mostEpochs    = 8
+	leastBatches  = 4 // in an epoch, or a slow command's small rounds would hardly move the policy
 
 	// A round with fewer of either gives too noisy a gradient for a full step.
 	enoughDecisions = 8192
@@ -125,10 +126,11 @@ func (a *Agent) ascend(ctx context.Context, samples []*sample, progress float64,
 	rate := learningRate * max(remaining, leastRateShare)
 	rewards := float64(len(samples)) / sharers
 	rate *= math.Sqrt(min(1, rewards/enoughRewards))
-	epochs := max(1, min(stepsPerRound*minibatch/len(samples), mostEpochs))
+	batchSize := min(minibatch, 1+len(samples)/leastBatches)
+	epochs := max(1, min(stepsPerRound*batchSize/len(samples), mostEpochs))
 	for range epochs {
 		shuffle(samples, random)
-		for batch := range slices.Chunk(samples, minibatch) {
+		for batch := range slices.Chunk(samples, batchSize) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
