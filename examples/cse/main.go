@@ -24,7 +24,7 @@ import (
 )
 
 //go:generate go build -o cse .
-//go:generate go tool mlpolicy train --out policy --hidden 16,8 --rounds 30 --rollouts 4 --run "./cse go/parser go/printer go/scanner go/doc encoding/json encoding/xml encoding/gob text/template image/png image/jpeg image/draw net/url"
+//go:generate go tool mlpolicy train --out policy --hidden 16,8 --rounds 12 --rollouts 8 --run "./cse go/parser go/printer go/scanner go/doc encoding/json encoding/xml encoding/gob text/template image/png image/jpeg image/draw net/url"
 //go:generate go tool mlpolicy compile --model policy --out policy
 
 // The defaults are the variables through which `mlpolicy train --run` drives a pass.
@@ -88,7 +88,7 @@ func run() error {
 
 func search(a *advisor, funcs []*ssa.Function) error {
 	// Finding one redundant instruction makes up for looking at this many.
-	const breakEven = 12
+	const breakEven = 16
 	var searched, found, looked int
 	for _, fn := range funcs {
 		worth, err := a.worthSearching(fn)

@@ -30,7 +30,7 @@ func TestTrainingBeatsTheHeuristic(t *testing.T) {
 	pass, model := filepath.Join(t.TempDir(), "cse"), t.TempDir()
 	goCommand(t, "build", "-o", pass, ".")
 	command := pass + " go/parser go/printer encoding/json encoding/xml text/template image/png image/jpeg image/draw"
-	goCommand(t, "tool", "mlpolicy", "train", "--out", model, "--rounds", "12", "--rollouts", "4", "--run", command)
+	goCommand(t, "tool", "mlpolicy", "train", "--out", model, "--rounds", "10", "--rollouts", "4", "--run", command)
 	assert.Greater(t, reward(t, "-advice", model), max(0, reward(t)))
 }
 
