@@ -14,9 +14,12 @@ func init() {
 		Long: `Cc runs clang with models for its inlining, register eviction and register priority
 decisions. It needs no special build of LLVM: Debian's clang-19 and clang-22 work.
 
+The bundled model clang-size makes C++ programs smaller than -Oz does.
+
 From the first word that is not one of these flags, the command is clang's, untouched.
-So cc can stand in CC and CXX, or be CMake's compiler launcher.`,
-		Example: `  mlpolicy cc --inline policy clang-22 -Oz -c main.c
+So cc can stand in CC and CXX, or be CMake's compiler launcher. With -flto, run the
+link through cc too.`,
+		Example: `  mlpolicy cc --inline clang-size clang++-22 -Oz -c main.cc
   make CC="mlpolicy cc --inline default --log $PWD/logs clang-22" CFLAGS=-Oz`,
 		DisableFlagsInUseLine: true,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -32,8 +35,8 @@ So cc can stand in CC and CXX, or be CMake's compiler launcher.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&options.Inline, "inline", "", "the `MODEL` that decides what to inline, or \""+clang.Default+"\" for clang's own heuristic")
-	flags.StringVar(&options.Evict, "evict", "", "the `MODEL` that decides which register to evict")
-	flags.StringVar(&options.Priority, "priority", "", "the `MODEL` that orders live ranges for allocation")
+	flags.StringVar(&options.Evict, "evict", "", "the `MODEL` that decides which value gives up its register when none is free")
+	flags.StringVar(&options.Priority, "priority", "", "the `MODEL` that decides the order in which values get registers")
 	flags.StringVar(&options.LogDir, "log", "", "write a log for each compilation and decision point into `DIR`")
 	root.AddCommand(cmd)
 }

@@ -23,7 +23,8 @@ func (e *Experience) Advantages() []float64 {
 		// Between counting bytes, which only large programs would decide, and percentages, where a tiny one has too much say.
 		weight := 1 / math.Sqrt(b.bytes)
 		for i, saved := range b.savings() {
-			advantages[b.calls[i].row] += weight * saved
+			row := int(b.calls[i].row)
+			advantages[row] += weight * (saved + e.caution(row))
 		}
 	})
 	// Scaling a row leaves its best decision as it is. Unscaled, most of the learning
@@ -33,6 +34,24 @@ func (e *Experience) Advantages() []float64 {
 		advantages[row] /= 1 + e.roughCode(row)*float64(features[calleeCalls])/plainGrowth
 	}
 	return advantages
+}
+
+// caution returns the bytes by which a call in C leans to what clang does at -Oz. C has no templates, so
+// there is little to gain, and one wrong guess about a large function would lose more than that.
+func (e *Experience) caution(row int) float64 {
+	const (
+		leastMargin, marginShare = 15, 0.4 // in bytes, and of the callee's code
+		clangThreshold           = 5
+	)
+	features := e.rows[row]
+	if features[isCxx] != 0 {
+		return 0
+	}
+	margin := leastMargin + marginShare*e.roughCode(row)
+	if features[costSum] < clangThreshold || features[lastCallToStatic] != 0 {
+		return margin
+	}
+	return -margin
 }
 
 // savings returns the bytes that inlining each call saves the program.

@@ -149,9 +149,11 @@ const (
 )
 
 var (
-	costSum      = rollout.Feature("cost_sum")
-	callSiteCost = rollout.Feature("callsite_cost")
-	calleeCalls  = rollout.Feature("callee_calls")
+	costSum          = rollout.Feature("cost_sum")
+	callSiteCost     = rollout.Feature("callsite_cost")
+	isCxx            = rollout.Feature("is_cxx")
+	lastCallToStatic = rollout.Feature("last_call_to_static_bonus")
+	calleeCalls      = rollout.Feature("callee_calls")
 )
 
 // roughCode returns the size of a callee's code by LLVM's cost, which has the call's own taken off.

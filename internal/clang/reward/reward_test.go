@@ -83,7 +83,7 @@ func TestLearnsWhatPays(t *testing.T) {
 			code, isConstant, inlined := 20*(1+i%5), i%2, random.IntN(2) == 0
 			growth := code / (1 + isConstant)
 			features := make([]int32, len(llvm.InlineCallee.Features))
-			features[costSum], features[constantArgs] = code, isConstant
+			features[isCxx], features[costSum], features[constantArgs] = 1, code, isConstant
 			callee, caller := 2*i, 2*i+1
 			program.Functions = append(program.Functions, rollout.Function{Kept: !inlined}, rollout.Function{Pinned: true, Kept: true})
 			call := rollout.Call{Caller: caller, Callee: callee, Inlined: inlined, Features: features}

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Fetches the programs that clang-size learns from into the current folder,
+# and writes a compilation database for each as train/PACKAGE.json or tune/PACKAGE.json.
+set -euo pipefail
+source "$(dirname "$0")/debian.sh"
+version=22
+
+# from_cmake SET PACKAGE [ARGUMENT...] takes the database of the package's own build.
+from_cmake() {
+	configure "$2" "build/$2" -DBUILD_TESTING=OFF "${@:3}"
+	cp "build/$2/compile_commands.json" "$1/$2.json"
+}
+
+# from_sources SET PACKAGE COMMAND PATTERN... writes one for a build that leaves none.
+from_sources() {
+	local separator='[' source
+	for source in $(cd "src/$2" && eval echo "${@:4}"); do
+		[[ $source == *_test.* ]] && continue
+		printf '%s\n{"directory": "%s", "file": "%s", "command": "%s -Oz -c %s"}' "$separator" "$PWD/src/$2" "$source" "$3" "$source"
+		separator=,
+	done >"$1/$2.json"
+	echo ']' >>"$1/$2.json"
+}
+
+fetch astyle benchmark bzip2 cjson gflags hunspell jsonnet leveldb libebml libjsoncpp libyaml lzip muparser \
+	par2cmdline patchelf yaml-cpp
+mkdir -p train tune
+cc=clang-$version cxx=clang++-$version
+
+from_cmake train gflags -DBUILD_gflags_nothreads_LIB=OFF
+from_cmake train leveldb -DLEVELDB_BUILD_TESTS=OFF -DLEVELDB_BUILD_BENCHMARKS=OFF
+from_cmake train libebml
+from_cmake train libyaml
+from_cmake train muparser -DENABLE_OPENMP=OFF -DENABLE_SAMPLES=OFF
+from_cmake train yaml-cpp -DYAML_CPP_BUILD_TESTS=OFF -DYAML_CPP_BUILD_TOOLS=OFF
+from_sources train benchmark "$cxx -std=c++20 -Iinclude -DHAVE_POSIX_REGEX -DNDEBUG" 'src/*.cc'
+from_sources train cjson "$cc -fPIC" 'cJSON*.c'
+from_sources train hunspell "$cxx -fPIC -DBUILDING_LIBHUNSPELL" 'src/hunspell/*.cxx'
+from_sources train jsonnet "$cxx -Iinclude" 'core/{formatter,lexer,parser,pass,static_analysis,string_utils}.cpp'
+from_sources train lzip "$cxx -DPROGVERSION=__VERSION__" '*.cc'
+(cd src/par2cmdline && ./configure --quiet --disable-openmp CXX="$cxx")
+from_sources train par2cmdline "$cxx -std=c++14 -DHAVE_CONFIG_H -I. -DNDEBUG" 'src/*.cpp'
+
+from_sources tune astyle "$cxx -std=c++11 -DNDEBUG" 'src/*.cpp'
+from_sources tune bzip2 "$cc" '{blocksort,bzip2,bzlib,compress,crctable,decompress,huffman,randtable}.c'
+from_sources tune libjsoncpp "$cxx -Iinclude -DNDEBUG" 'src/lib_json/*.cpp'
+from_sources tune patchelf "$cxx -std=c++17" src/patchelf.cc
