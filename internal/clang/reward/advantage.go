@@ -18,12 +18,21 @@ import (
 // Advantages returns for each row what a policy gains by inlining the calls that have those features.
 // It follows [Experience.Assess].
 func (e *Experience) Advantages() []float64 {
+	// The estimates from a small corpus are poor, so there a call leans to what the policy did before.
+	const mostInertia, fewRows = 60, 1000 // bytes, and the number of rows that halves them
+	inertia := mostInertia * fewRows / float64(fewRows+len(e.rows))
+
 	advantages := make([]float64, len(e.rows))
 	e.eachBuild(func(b *build) {
 		// Between counting bytes, which only large programs would decide, and percentages, where a tiny one has too much say.
 		weight := 1 / math.Sqrt(b.bytes)
 		for i, saved := range b.savings() {
 			row := int(b.calls[i].row)
+			if b.calls[i].inlined {
+				saved += inertia
+			} else {
+				saved -= inertia
+			}
 			advantages[row] += weight * (saved + e.caution(row))
 		}
 	})

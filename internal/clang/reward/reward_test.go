@@ -95,10 +95,11 @@ func TestLearnsWhatPays(t *testing.T) {
 			}
 			// The first call has half of the callee to gain. The second has all of it if the first was inlined, and else nothing.
 			freed := float64(code+overhead) / 2
+			inertia := -60 / 1.01 // with ten rows
 			if inlined {
-				freed *= 3
+				freed, inertia = 3*freed, -inertia
 			}
-			want[i%10] += freed - float64(2*growth)
+			want[i%10] += freed + 2*(inertia-float64(growth))
 		}
 		require.NoError(t, e.Add([]rollout.Program{program}))
 	}
