@@ -70,3 +70,16 @@ func TestReadResult(t *testing.T) {
 	assert.ErrorContains(t, read(`{}`), "no programs")
 	assert.ErrorContains(t, read("Stripped binaries"), "is not what compare --json prints")
 }
+
+func TestBenchmarksKeepWhatTheyAllocate(t *testing.T) {
+	r := new(Result)
+	for range MinCount {
+		for build, figures := range []string{"100 ns/op 16 B/op 1 allocs/op", "300 ns/op 64 B/op 4 allocs/op", "110 ns/op 24 B/op 2 allocs/op"} {
+			r.Benchmarks = record(r.Benchmarks, goPackage{}, build, []byte("BenchmarkParse-2 1000 "+figures+"\nPASS\n"))
+		}
+	}
+	r.summarizeTimes(MinCount)
+	assert.Equal(t, &[Builds]float64{1, 4, 2}, r.Benchmarks[0].Allocs)
+	assert.Equal(t, &[Builds]float64{16, 64, 24}, r.Benchmarks[0].Bytes)
+	assert.InDelta(t, 1.1, r.Time[Policy].Median, 1e-9)
+}
