@@ -37,6 +37,9 @@ func TestManualUsesRealFlags(t *testing.T) {
 	command := regexp.MustCompile(`mlpolicy (\w+)((?: --[\w-]+(?: '[^']*'| [^-\s]\S*)?)*)`)
 	eachPage(t, func(path, text string) {
 		for _, use := range command.FindAllStringSubmatch(fenced(text, "(?:ba)?sh"), -1) {
+			if use[1] == "plan" {
+				continue // a plan's first line
+			}
 			cmd, _, err := root.Find(use[1:2])
 			require.NoError(t, err, path)
 			for word := range strings.FieldsSeq(use[2]) {
@@ -50,7 +53,7 @@ func TestManualUsesRealFlags(t *testing.T) {
 
 func TestManualsLinksLeadSomewhere(t *testing.T) {
 	link, heading := regexp.MustCompile(`\]\(([^:)# ]*)(#[^)]*)?\)`), regexp.MustCompile(`(?m)^#+ .*`)
-	anchor := strings.NewReplacer("# ", "", "#", "", " ", "-", "`", "", "'", "")
+	anchor := strings.NewReplacer("# ", "", "#", "", " ", "-", "`", "", "'", "", ",", "")
 	eachPage(t, func(path, text string) {
 		for _, to := range link.FindAllStringSubmatch(text, -1) {
 			target := path
