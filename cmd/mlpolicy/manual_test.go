@@ -35,6 +35,7 @@ func eachPage(t *testing.T, test func(path, text string)) {
 
 func TestManualUsesRealFlags(t *testing.T) {
 	command := regexp.MustCompile(`mlpolicy (\w+)((?: --[\w-]+(?: '[^']*'| [^-\s]\S*)?)*)`)
+	quoted := regexp.MustCompile(`'[^']*'`) // another program's command line
 	eachPage(t, func(path, text string) {
 		for _, use := range command.FindAllStringSubmatch(fenced(text, "(?:ba)?sh"), -1) {
 			if use[1] == "plan" {
@@ -42,7 +43,7 @@ func TestManualUsesRealFlags(t *testing.T) {
 			}
 			cmd, _, err := root.Find(use[1:2])
 			require.NoError(t, err, path)
-			for word := range strings.FieldsSeq(use[2]) {
+			for word := range strings.FieldsSeq(quoted.ReplaceAllString(use[2], "")) {
 				if name, ok := strings.CutPrefix(word, "--"); ok {
 					assert.NotNil(t, cmd.Flag(name), "%s: %s", path, use[0])
 				}
