@@ -15,6 +15,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/models/size"
+	"github.com/mlpolicy/mlpolicy/models/speed"
 )
 
 // A Backend is a way to run a model. One that is asked for by name never falls back to another.
@@ -49,7 +50,8 @@ func (b Backend) unknown() error {
 
 // generated holds the code of each bundled model.
 var generated = map[string]func() evaluator.Evaluator{
-	"size": func() evaluator.Evaluator { return size.New() },
+	"size":  func() evaluator.Evaluator { return size.New() },
+	"speed": func() evaluator.Evaluator { return speed.New() },
 }
 
 // Open loads a model and returns one evaluator for it.
