@@ -37,7 +37,7 @@ type quad struct {
 // A short tensor is moved in blocks, of which the last may overlap the one before.
 const (
 	blockSize = 48 // bytes
-	maxBlocks = 2
+	maxBlocks = 8
 )
 
 // plan sorts spans into the loops of Feed.
