@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures clang-size on programs that had no part in its training or tuning. It works in the current folder.
+# Measures clang-size on programs that it was not trained on. It works in the current folder.
 #
 #	measure.sh sizes VERSION [TARGET]   linked bytes and compile time, with plain -Oz and with the policy
 #	measure.sh runs VERSION             after sizes: the programs' own tests under the policy, and run time
