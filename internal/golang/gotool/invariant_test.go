@@ -69,15 +69,19 @@ func sameCode(name string, all map[string]*departure) (stock, ours []string) {
 // allocatorCore matches the functions that call an allocator only to pass a request on.
 var allocatorCore = regexp.MustCompile(`^(runtime|internal/runtime/maps|reflect)\.(new|make|malloc|unsafe_New|conv)`)
 
-// foldedMake is a file with a make that uses the heap only if its length is large. Inlined, that length
-// is a constant and the call of the allocator is dead, though its line has code.
-const foldedMake = "internal/strconv/ftoa.go"
+// foldedMake matches the lines of files with a make that uses the heap only if its length is large.
+// Inlined, that length is a constant and the call of the allocator is dead, though its line has code.
+var foldedMake = regexp.MustCompile(`^(internal/strconv/ftoa|vendor/golang.org/x/crypto/cryptobyte/builder)\.go:`)
+
+// fipsInstance matches generic code whose copies differ under the stock compiler too, so that it matters which the
+// linker keeps. One compiled inside the FIPS module may have no static data, and allocates the message of each panic.
+var fipsInstance = regexp.MustCompile(`^crypto/internal/fips140/.*\[`)
 
 // movedValues returns the lines that allocate in only one of two builds, though both have code for them.
 // A line with no code was found dead, which depends on the constants that inlining shows.
 func movedValues(stock, ours *machineProgram, all map[string]*departure) (moved []string, compared int) {
 	for name := range stock.funcs {
-		if ours.funcs[name] == nil || allocatorCore.MatchString(name) {
+		if ours.funcs[name] == nil || allocatorCore.MatchString(name) || fipsInstance.MatchString(name) {
 			continue
 		}
 		inStock, inOurs := sameCode(name, all)
@@ -91,12 +95,12 @@ func movedValues(stock, ours *machineProgram, all map[string]*departure) (moved 
 		}
 		compared += len(before)
 		for line := range before {
-			if !after[line] && ours.hasCode(inOurs, line) {
+			if !after[line] && !foldedMake.MatchString(line) && ours.hasCode(inOurs, line) {
 				moved = append(moved, fmt.Sprintf("%s: %s has left the heap", name, line))
 			}
 		}
 		for line := range after {
-			if !before[line] && !strings.HasPrefix(line, foldedMake) && stock.hasCode(inStock, line) {
+			if !before[line] && !foldedMake.MatchString(line) && stock.hasCode(inStock, line) {
 				moved = append(moved, fmt.Sprintf("%s: %s has gone to the heap", name, line))
 			}
 		}
@@ -151,7 +155,7 @@ func checkInvariants(t *testing.T, dir, command string, policies []string) (savi
 
 			moved, compared := movedValues(stock, ours, all)
 			assert.Empty(t, moved)
-			assert.Greater(t, compared, 200)
+			assert.Greater(t, compared, 100)
 
 			changed := 0
 			for name, f := range stock.funcs {

@@ -1,0 +1,2 @@
+// Package clangsize is the bundled policy for clang's inliner under -Oz, compiled to Go.
+package clangsize
