@@ -81,9 +81,11 @@ func Load(name string) (*Model, error) {
 // all of a model's evaluators share its weights. The empty Backend is Auto.
 func (m *Model) New(backend Backend) (evaluator.Evaluator, error) {
 	files := m.files
+	// The models inside a bundled policy, such as size/shape, have no generated code.
+	hasCode := files.Bundled && generated[files.Name] != nil
 	switch backend {
 	case "", Auto, Interp:
-		if files.Bundled && backend != Interp {
+		if hasCode && backend != Interp {
 			return m.New(AOT)
 		}
 		program, err := files.Program()
@@ -92,7 +94,7 @@ func (m *Model) New(backend Backend) (evaluator.Evaluator, error) {
 		}
 		return interp.New(program), nil
 	case AOT:
-		if !files.Bundled {
+		if !hasCode {
 			return nil, fmt.Errorf("the aot backend needs generated code: add the line "+
 				"`//go:generate mlpolicy compile --model %s --out policy`, run `go generate`, and call policy.New()", files.Name)
 		}

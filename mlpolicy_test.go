@@ -29,6 +29,7 @@ func TestBackends(t *testing.T) {
 	}
 	assert.IsType(t, &size.Model{}, open("size", Auto))
 	assert.IsType(t, &interp.Evaluator{}, open("size", Interp))
+	assert.IsType(t, &interp.Evaluator{}, open("size/shape", Auto))
 	assert.IsType(t, &interp.Evaluator{}, open(clangPolicy, Auto))
 	assert.ElementsMatch(t, model.Bundled(), slices.Collect(maps.Keys(generated)))
 

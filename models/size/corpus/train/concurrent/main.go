@@ -47,7 +47,7 @@ func request(ctx context.Context, jobs chan<- job) {
 	select {
 	case n := <-reply:
 		mu.Lock()
-		total += n
+		total = max(total, n)
 		mu.Unlock()
 	case <-ctx.Done():
 	}
