@@ -75,4 +75,6 @@ for backend; do
 	cflags+=" '-I$dir/include'"
 	ldflags+=" '-L$dir/lib' '-Wl,-rpath,$dir/lib'"
 done
+# This makes the paths serve the libraries too, so that TFLite cannot load an older libstdc++ than TensorFlow needs.
+ldflags+=' -Wl,--disable-new-dtags'
 printf 'export CGO_ENABLED=1 CGO_CFLAGS=%q CGO_LDFLAGS=%q\n' "$cflags" "$ldflags"

@@ -32,7 +32,7 @@ var withoutRecursion = edit{"policies/goinline/rules.go", "Name: Recursion,", "N
 
 // These make the front end follow a policy of its own, in place of the stock heuristic.
 var (
-	frontEndInlinesAll  = inHook("inlining/notes.go", "c.Default, c.Hot = stock, hot", "stock = stock || !base.Flag.Std; c.Default = stock")
+	frontEndInlinesMore = inHook("inlining/notes.go", "c.Default, c.Hot = stock, hot", "stock = stock || !base.Flag.Std && c.Callee.Uses == 1; c.Default = stock")
 	frontEndInlinesNone = inHook("inlining/notes.go", "c.Default, c.Hot = stock, hot", "stock = stock && base.Flag.Std; c.Default = stock")
 )
 
@@ -43,14 +43,14 @@ var mutants = []struct {
 	cases        []string
 }{
 	{"placement", "go-never", []edit{withoutRule("placement")}, []string{"placement", "generic-escape", "hidden-body", "wrapped-method"}},
-	{"stock-front-end", "go-default", []edit{frontEndInlinesAll}, []string{"append-alias", "ioctl-wrapper", "recursion-const-make", "literal-names"}},
+	{"stock-front-end", "go-default", []edit{frontEndInlinesMore}, []string{"append-alias", "ioctl-wrapper", "recursion-const-make", "literal-names"}},
 	{"stock-front-end-declining", "go-default", []edit{frontEndInlinesNone}, []string{"iterator-allocs", "static-variable"}},
 	{"recursion", "go-always", []edit{withoutRecursion}, []string{"recursion-small-buffer", "large-frame"}},
 	{"recursion-declining", "go-never", []edit{withoutRecursion}, []string{"recursion-wrappers"}},
-	{"stack-check", "go-always", []edit{inHook("inlining/frames.go", "needsStack && ", "needsStack && false && ")}, []string{"nosplit-leaf"}},
+	{"stack-check", "go-always", []edit{inHook("inlining/frames.go", "needsStack && ", "needsStack && false && "), withoutRecursion}, []string{"nosplit-leaf"}},
 	{"fused-multiply", "go-always", []edit{withoutRule("fused-multiply")}, []string{"fma-integer-callee"}},
 	{"fused-multiply-declining", "go-never", []edit{withoutRule("fused-multiply")}, []string{"fused-multiply"}},
-	{"pinned-stack", "go-never", []edit{withoutRule("pinned-stack")}, []string{"inlined-nosplit"}},
+	{"pinned-stack", "go-never", []edit{withoutRule("pinned-stack"), withoutRule("hidden-pointer"), withoutRecursion}, []string{"inlined-nosplit"}},
 	{"nosplit-callee", "go-never", []edit{withoutRule("nosplit-callee")}, []string{"nosplit-frame"}},
 	{"hidden-pointer", "go-never", []edit{withoutRule("hidden-pointer")}, []string{"hidden-pointer"}},
 	{"type-descriptor", "go-always", []edit{withoutRule("type-descriptor"), withoutRecursion}, []string{"type-descriptor"}},
