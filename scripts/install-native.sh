@@ -74,7 +74,7 @@ for backend; do
 	fi
 	cflags+=" '-I$dir/include'"
 	ldflags+=" '-L$dir/lib' '-Wl,-rpath,$dir/lib'"
+	# The program itself asks for TensorFlow's libstdc++, or TFLite might first load the system's older one.
+	[ "$backend" != savedmodel ] || ldflags+=' -Wl,--no-as-needed -lstdc++'
 done
-# This makes the paths serve the libraries too, so that TFLite cannot load an older libstdc++ than TensorFlow needs.
-ldflags+=' -Wl,--disable-new-dtags'
 printf 'export CGO_ENABLED=1 CGO_CFLAGS=%q CGO_LDFLAGS=%q\n' "$cflags" "$ldflags"
