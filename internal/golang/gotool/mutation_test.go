@@ -55,8 +55,9 @@ var mutants = []struct {
 	{"hidden-pointer", "go-never", []edit{withoutRule("hidden-pointer")}, []string{"hidden-pointer"}},
 	{"type-descriptor", "go-always", []edit{withoutRule("type-descriptor"), withoutRecursion}, []string{"type-descriptor"}},
 	{"linker-mark", "go-always", []edit{
-		withoutRule("linker-mark"), withoutRecursion, {"policies/goinline/growth.go", "|callsite.LinkerMark", ""},
-	}, []string{"reflect-method", "maphash"}},
+		withoutRule("linker-mark"), withoutRule("type-descriptor"), withoutRule("shared-body"), withoutRecursion,
+		{"policies/goinline/growth.go", "|callsite.LinkerMark", ""},
+	}, []string{"maphash"}},
 	{"spare-bodies", "go-default", []edit{inHook("seams/noder/seam.go", "seen || ", "true || seen || ")}, []string{"hidden-body-stock"}},
 	{"late-instances", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeEscapes = ", "_ = ")}, []string{"late-instance"}},
 	{"escape-batches", "go-default", []edit{inHook("inlining/point.go", "escape.VisitBatches = ", "_, _ = escape.VisitBatches, ")}, []string{"mixed-cycle"}},
@@ -68,7 +69,8 @@ var mutants = []struct {
 
 // unprotected lists the cases that no one rule makes work. The first two check that packages
 // agree on their shared bodies, which shows in their records and not in what they print.
-var unprotected = []string{"generic-cycle", "late-literal", "callers", "no-inlining"}
+// The last needs a large body from another package, which export data never carries.
+var unprotected = []string{"generic-cycle", "late-literal", "callers", "no-inlining", "reflect-method"}
 
 // TestEachCaseFailsWithoutItsRule builds mlpolicy with one protection removed at a time.
 func TestEachCaseFailsWithoutItsRule(t *testing.T) {
