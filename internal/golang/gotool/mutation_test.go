@@ -63,6 +63,7 @@ var mutants = []struct {
 	{"escape-batches", "go-default", []edit{inHook("inlining/point.go", "escape.VisitBatches = ", "_, _ = escape.VisitBatches, ")}, []string{"mixed-cycle"}},
 	{"assembly", "erratic-1", []edit{inHook("shaping/frame.go", "if callsAssembly(p)", "if base.Flag.Std && callsAssembly(p)")}, []string{"shape-assembly"}},
 	{"scheduler", "size", []edit{inHook("shaping/frame.go", "(s.NoSplit() || s.CFunc())", "false")}, []string{"shape-thread-exit"}},
+	{"goexit", "size", []edit{inHook("shaping/frame.go", `s.Name == "runtime.Goexit"`, "false")}, []string{"shape-goexit"}},
 	{"faulting-lines", "erratic-1", []edit{inHook("shaping/lines.go", "!global && !local", "!global && !local && false")}, []string{"shape-faults"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("shaping/stackcheck.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
 }

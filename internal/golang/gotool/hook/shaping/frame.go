@@ -39,6 +39,10 @@ func addressFromFramePointer(s *obj.LSym) {
 	if base.Flag.CompilingRuntime && (s.NoSplit() || s.CFunc()) {
 		return
 	}
+	// When a recovered panic goes back to Goexit, the runtime sets BP for the frame that recovered.
+	if s.Name == "runtime.Goexit" {
+		return
+	}
 	frame := int64(s.Func().Locals) // with the saved BP
 	var body []*obj.Prog
 	var depth int64
