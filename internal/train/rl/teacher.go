@@ -232,7 +232,7 @@ func (t *Teacher) estimateGain(horizon *Horizon, halves [2][]*sample) {
 
 // Improves reports whether the teacher's gain is beyond chance.
 func (t *Teacher) Improves() bool {
-	const deviations = 2.5
+	const deviations = 3 // pure noise passes about once in 700 times, and its model is far worse than the heuristic
 	return t.Gain > deviations*t.StandardError
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -36,6 +37,7 @@ var passes = map[string]func(*compiler){
 // A compiler is what the passes share.
 type compiler struct {
 	*evaluator.Logged
+	seed           uint64
 	work, luck     *rand.Rand // the first depends on the seed alone
 	total, pending float64
 }
@@ -58,7 +60,7 @@ func main() {
 		log.Fatalf("there is no pass %q", flag.Arg(0))
 	}
 	seed, _ := strconv.ParseUint(os.Getenv("MLPOLICY_SEED"), 10, 64)
-	c := &compiler{work: rand.New(rand.NewPCG(seed, 0)), luck: rand.New(rand.NewPCG(seed, 1))}
+	c := &compiler{seed: seed, work: rand.New(rand.NewPCG(seed, 0)), luck: rand.New(rand.NewPCG(seed, 1))}
 	pass(c)
 	check(c.Close())
 	fmt.Println(c.total)
@@ -112,8 +114,9 @@ func (c *compiler) earn(reward float64) {
 }
 
 func (c *compiler) log(reward float64) {
-	// Like that of a timing, the noise is new in each run.
-	check(c.Reward(float32(*scale * (reward + *noise*rand.NormFloat64()))))
+	// Like that of a timing, the noise is new for each way to do the work. Yet a run can be repeated.
+	jitter := rand.New(rand.NewPCG(c.seed, math.Float64bits(c.total)))
+	check(c.Reward(float32(*scale * (reward + *noise*jitter.NormFloat64()))))
 }
 
 func bit(b bool) int64 {
