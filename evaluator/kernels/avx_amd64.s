@@ -5084,6 +5084,216 @@ find:
 	VZEROUPPER
 	RET
 
+// func argMaxInt32sAVX2(row []int32) int
+// Requires: AVX, AVX2, BMI, CMOV
+TEXT ·argMaxInt32sAVX2(SB), NOSPLIT, $0-32
+	MOVQ         row_base+0(FP), AX
+	MOVQ         row_len+8(FP), CX
+	LEAQ         -1(CX), DX
+	ANDQ         $-8, DX
+	VBROADCASTSS (AX), Y0
+	NEGQ         CX
+	ANDQ         $+7, CX
+	LEAQ         tailMasks<>+0(SB), BX
+	VMOVUPS      (BX)(CX*4), Y1
+	VBLENDVPS    Y1, (AX)(DX*4), Y0, Y1
+	VPMAXSD      Y0, Y1, Y0
+	MOVQ         DX, CX
+	JMP          next
+
+vector:
+	VMOVUPS (AX)(CX*4), Y1
+	VPMAXSD Y0, Y1, Y0
+
+next:
+	SUBQ       $+8, CX
+	JGE        vector
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	XORL       CX, CX
+
+find:
+	VPCMPEQD  (AX)(DX*4), Y0, Y1
+	VMOVMSKPS Y1, BX
+	TZCNTL    BX, BX
+	LEAQ      (DX)(BX*1), BX
+	CMOVQCC   BX, CX
+	SUBQ      $+8, DX
+	JGE       find
+	MOVQ      CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func int32sToFloatsAVX2(dst *float32, src []int32)
+// Requires: AVX
+TEXT ·int32sToFloatsAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src_base+8(FP), CX
+	MOVQ src_len+16(FP), DX
+	SUBQ $+8, DX
+	XORL BX, BX
+
+vector:
+	VCVTDQ2PS (CX)(BX*4), Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       vector
+	VCVTDQ2PS (CX)(DX*4), Y0
+	VMOVUPS   Y0, (AX)(DX*4)
+	VZEROUPPER
+	RET
+
+// func int64sToInt32sAVX2(dst *int32, src []int64)
+// Requires: AVX, AVX2
+TEXT ·int64sToInt32sAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src_base+8(FP), CX
+	MOVQ src_len+16(FP), DX
+	SUBQ $+8, DX
+	XORL BX, BX
+
+vector:
+	VMOVDQU (CX)(BX*8), Y0
+	VMOVDQU 32(CX)(BX*8), Y1
+	VSHUFPS $0x88, Y1, Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $+8, BX
+	CMPQ    BX, DX
+	JLT     vector
+	VMOVDQU (CX)(DX*8), Y0
+	VMOVDQU 32(CX)(DX*8), Y1
+	VSHUFPS $0x88, Y1, Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, (AX)(DX*4)
+	VZEROUPPER
+	RET
+
+// func smallToFloatsAVX2(dst *float32, src []int64) bool
+// Requires: AVX, AVX2
+TEXT ·smallToFloatsAVX2(SB), NOSPLIT, $0-33
+	MOVQ         dst+0(FP), AX
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y0
+	VPMOVZXDQ    X0, Y0
+	MOVQ         src_base+8(FP), CX
+	MOVQ         src_len+16(FP), DX
+	SUBQ         $+8, DX
+	XORL         BX, BX
+
+vector:
+	VMOVDQU   (CX)(BX*8), Y2
+	VMOVDQU   32(CX)(BX*8), Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMPD   $0xd8, Y4, Y4
+	VCVTDQ2PS Y4, Y4
+	VMOVUPS   Y4, (AX)(BX*4)
+	VPADDQ    Y0, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VPADDQ    Y0, Y3, Y3
+	VPOR      Y3, Y1, Y1
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       vector
+	VMOVDQU   (CX)(DX*8), Y2
+	VMOVDQU   32(CX)(DX*8), Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMPD   $0xd8, Y4, Y4
+	VCVTDQ2PS Y4, Y4
+	VMOVUPS   Y4, (AX)(DX*4)
+	VPADDQ    Y0, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VPADDQ    Y0, Y3, Y3
+	VPOR      Y3, Y1, Y1
+	VPSRLQ    $0x20, Y1, Y1
+	VPTEST    Y1, Y1
+	SETEQ     AL
+	MOVB      AL, ret+32(FP)
+	VZEROUPPER
+	RET
+
+DATA bits80000000<>+0(SB)/4, $0x80000000
+GLOBL bits80000000<>(SB), RODATA|NOPTR, $4
+
+// func withinAVX2(src []int64, last int64) bool
+// Requires: AVX, AVX2
+TEXT ·withinAVX2(SB), NOSPLIT, $0-33
+	VXORPS       Y1, Y1, Y1
+	MOVQ         last+24(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         src_base+0(FP), AX
+	MOVQ         src_len+8(FP), CX
+	SUBQ         $+8, CX
+	XORL         DX, DX
+
+vector:
+	VMOVDQU (AX)(DX*8), Y2
+	VMOVDQU 32(AX)(DX*8), Y3
+	VPOR    Y2, Y1, Y1
+	VPSUBQ  Y2, Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPOR    Y3, Y1, Y1
+	VPSUBQ  Y3, Y0, Y3
+	VPOR    Y3, Y1, Y1
+	ADDQ    $+8, DX
+	CMPQ    DX, CX
+	JLT     vector
+	VMOVDQU (AX)(CX*8), Y2
+	VMOVDQU 32(AX)(CX*8), Y3
+	VPOR    Y2, Y1, Y1
+	VPSUBQ  Y2, Y0, Y2
+	VPOR    Y2, Y1, Y1
+	VPOR    Y3, Y1, Y1
+	VPSUBQ  Y3, Y0, Y3
+	VPOR    Y3, Y1, Y1
+	VTESTPD Y1, Y1
+	SETEQ   AL
+	MOVB    AL, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func zerosAVX2(src []int64) uint64
+// Requires: AVX, AVX2, BMI2
+TEXT ·zerosAVX2(SB), NOSPLIT, $0-32
+	VXORPS Y0, Y0, Y0
+	XORL   AX, AX
+	MOVQ   src_base+0(FP), CX
+	MOVQ   src_len+8(FP), DX
+	SUBQ   $+8, DX
+	XORL   BX, BX
+
+vector:
+	VMOVDQU   (CX)(BX*8), Y1
+	VMOVDQU   32(CX)(BX*8), Y2
+	VPCMPEQQ  Y0, Y1, Y1
+	VPCMPEQQ  Y0, Y2, Y2
+	VSHUFPS   $0x88, Y2, Y1, Y1
+	VPERMPD   $0xd8, Y1, Y1
+	VMOVMSKPS Y1, SI
+	SHLXQ     BX, SI, SI
+	ORQ       SI, AX
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       vector
+	VMOVDQU   (CX)(DX*8), Y1
+	VMOVDQU   32(CX)(DX*8), Y2
+	VPCMPEQQ  Y0, Y1, Y1
+	VPCMPEQQ  Y0, Y2, Y2
+	VSHUFPS   $0x88, Y2, Y1, Y0
+	VPERMPD   $0xd8, Y0, Y0
+	VMOVMSKPS Y0, CX
+	SHLXQ     DX, CX, CX
+	ORQ       CX, AX
+	MOVQ      AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func rankAVX2(t *byte, row *float32, ranks *uint8) bool
 // Requires: AVX, AVX2
 TEXT ·rankAVX2(SB), NOSPLIT, $0-25
@@ -5174,140 +5384,1247 @@ rows:
 	VZEROUPPER
 	RET
 
+// func columnsAVX2(s *byte, memory *byte, first int, live uint64)
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·columnsAVX2(SB), NOSPLIT, $520-32
+	MOVQ s+0(FP), AX
+	MOVQ memory+8(FP), CX
+	LEAQ (SP), DX
+	MOVQ DX, BX
+	MOVQ live+24(FP), SI
+	MOVQ Network_Layers+0(AX), R8
+
+list:
+	TZCNTQ       SI, DI
+	ADDQ         first+16(FP), DI
+	MOVL         DI, (BX)
+	IMULL        Layer_Src+Place_Stride+0(R8), DI
+	MOVL         DI, 4(BX)
+	ADDQ         $+8, BX
+	BLSRQ        SI, SI
+	JNE          list
+	MOVQ         Network_Columns+0(AX), SI
+	IMUL3Q       $+96, Network_Columns+8(AX), AX
+	ADDQ         SI, AX
+	CMPQ         SI, AX
+	JEQ          done
+	MOVQ         AX, 512(SP)
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS bits7f800000<>+0(SB), Y1
+
+column:
+	MOVLQSX Column_Buckets+Buckets_Depth+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Len+0(SI), DI
+	CMPB    Column_Src+Buffer_Type+0(SI), $0x09
+	JNE     float
+	CMPL    AX, $0x02
+	JAE     integer_from_2
+	CMPL    AX, $0x01
+	JAE     integer_from_1
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), DI
+	ADDQ    CX, AX
+	ADDQ    CX, DI
+	MOVQ    DX, R8
+
+integer0_row:
+	MOVLQSX    (R8), R9
+	IMULL      Column_Stride+0(SI), R9
+	MOVLQSX    4(R8), R10
+	VCVTSI2SSQ (AX)(R9*1), X0, X2
+	VSUBSS     Column_Shift+0(SI), X2, X2
+	VMULSS     Column_Scale+0(SI), X2, X2
+	VMOVSS     X2, (DI)(R10*1)
+	ADDQ       $+8, R8
+	CMPQ       R8, BX
+	JNE        integer0_row
+	ADDQ       $+96, SI
+	CMPQ       SI, 512(SP)
+	JNE        column
+	JMP        done
+
+integer_from_1:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer1_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer1_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer1_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer1_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer1_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer1_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer1_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer1_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer_from_2:
+	CMPL    AX, $0x03
+	JAE     integer_from_3
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer2_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer2_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer2_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer2_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer2_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer2_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer2_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer2_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer_from_3:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer3_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer3_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 4224(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer3_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer3_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer3_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 4224(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer3_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer3_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer3_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float:
+	CMPL    AX, $0x02
+	JAE     float_from_2
+	CMPL    AX, $0x01
+	JAE     float_from_1
+	CMPQ    DI, $+1
+	JEQ     float0_number
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R8
+	ADDQ    CX, AX
+	ADDQ    CX, R8
+	MOVQ    DX, R9
+
+float0_vector_row:
+	MOVLQSX (R9), R10
+	IMULL   Column_Stride+0(SI), R10
+	MOVLQSX 4(R9), R11
+	MOVQ    DI, R12
+
+float0_copy:
+	VMOVUPS (AX)(R10*1), X2
+	VMOVUPS X2, (R8)(R11*1)
+	ADDQ    $+16, R10
+	ADDQ    $+16, R11
+	SUBQ    $+4, R12
+	JGT     float0_copy
+	ADDQ    $+8, R9
+	CMPQ    R9, BX
+	JNE     float0_vector_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float0_number:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), DI
+	ADDQ    CX, AX
+	ADDQ    CX, DI
+	MOVQ    DX, R8
+
+float0_row:
+	MOVLQSX (R8), R9
+	IMULL   Column_Stride+0(SI), R9
+	MOVLQSX 4(R8), R10
+	VMOVSS  (AX)(R9*1), X2
+	VSUBSS  Column_Shift+0(SI), X2, X2
+	VMULSS  Column_Scale+0(SI), X2, X2
+	VMOVSS  X2, (DI)(R10*1)
+	ADDQ    $+8, R8
+	CMPQ    R8, BX
+	JNE     float0_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float_from_1:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float1_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float1_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float1_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float1_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float1_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float1_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float1_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float1_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float_from_2:
+	CMPL    AX, $0x03
+	JAE     float_from_3
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float2_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float2_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float2_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float2_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float2_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float2_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float2_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float2_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float_from_3:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float3_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float3_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 4224(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float3_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float3_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float3_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 4224(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float3_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float3_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float3_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+
+done:
+	VZEROUPPER
+	RET
+
 // func rowAVX2(s *byte, memory *byte, first int)
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
 TEXT ·rowAVX2(SB), NOSPLIT, $16-24
 	MOVQ         s+0(FP), AX
 	MOVQ         Network_Layers+0(AX), CX
-	IMUL3Q       $+152, Network_Layers+8(AX), DX
+	IMUL3Q       $+200, Network_Layers+8(AX), DX
 	ADDQ         CX, DX
 	MOVQ         DX, (SP)
-	MOVQ         Network_Columns+0(AX), DX
+	CMPL         Network_Rows+0(AX), $0x01
+	JNE          layer
+	MOVQ         memory+8(FP), DX
+	MOVQ         Network_Columns+0(AX), BX
 	IMUL3Q       $+96, Network_Columns+8(AX), AX
-	ADDQ         DX, AX
-	CMPQ         DX, AX
+	ADDQ         BX, AX
+	CMPQ         BX, AX
 	JEQ          layer
-	MOVQ         memory+8(FP), BX
-	VXORPS       Y0, Y0, Y0
 	MOVQ         AX, 8(SP)
+	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
 
 column:
-	MOVLQSX    Column_Src+Buffer_Offset+0(DX), AX
-	ADDQ       BX, AX
-	MOVLQSX    Column_Stride+0(DX), SI
-	IMULQ      first+16(FP), SI
-	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), DI
-	TESTQ      DI, DI
-	JNE        bucketed
-	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
-	JNE        floats
-	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), DI
-	ADDQ       BX, DI
-	VCVTSI2SSQ (AX)(SI*1), X0, X2
-	VSUBSS     Column_Shift+0(DX), X2, X2
-	VMULSS     Column_Scale+0(DX), X2, X2
-	VMOVSS     X2, (DI)
-	ADDQ       $+96, DX
-	CMPQ       DX, 8(SP)
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(BX), AX
+	MOVLQSX    Column_Dst+Buffer_Len+0(BX), SI
+	CMPB       Column_Src+Buffer_Type+0(BX), $0x09
+	JNE        float
+	CMPL       AX, $0x02
+	JAE        integer_from_2
+	CMPL       AX, $0x01
+	JAE        integer_from_1
+	MOVLQSX    Column_Src+Buffer_Offset+0(BX), AX
+	MOVLQSX    Column_Dst+Buffer_Offset+0(BX), SI
+	VCVTSI2SSQ (DX)(AX*1), X0, X2
+	VSUBSS     Column_Shift+0(BX), X2, X2
+	VMULSS     Column_Scale+0(BX), X2, X2
+	VMOVSS     X2, (DX)(SI*1)
+	ADDQ       $+96, BX
+	CMPQ       BX, 8(SP)
 	JNE        column
 	JMP        layer
 
-floats:
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
-	CMPQ    DI, $+1
-	JNE     vector
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), DI
-	ADDQ    BX, DI
-	VMOVSS  (AX)(SI*1), X2
-	VSUBSS  Column_Shift+0(DX), X2, X2
-	VMULSS  Column_Scale+0(DX), X2, X2
-	VMOVSS  X2, (DI)
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector:
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
-	ADDQ    BX, R8
-
-vector_copy:
-	VMOVUPS (AX)(SI*1), X2
-	VMOVUPS X2, (R8)
-	SUBQ    $+4, DI
-	JGT     vector_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector_more:
-	ADDQ $+16, AX
-	ADDQ $+16, R8
-	JMP  vector_copy
-
-bucketed:
-	VBROADCASTSS (AX)(SI*1), Y2
-	VMINPS       Y1, Y2, Y2
-	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
-	JNE          search
-	VCVTSI2SSQ   (AX)(SI*1), X0, X2
+integer_from_1:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          integer1_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VCVTSI2SSQ   (DX)(SI*1), X0, X2
 	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	MOVQ         (DI)(AX*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
 
-search:
-	MOVQ      Column_Buckets+Buckets_Keys+0(DX), AX
-	VCMPPS    $0x0d, (AX), Y2, Y3
-	VCMPPS    $0x0d, 32(AX), Y2, Y4
-	VCMPPS    $0x0d, 64(AX), Y2, Y5
-	VCMPPS    $0x0d, 96(AX), Y2, Y6
-	VPACKSSDW Y4, Y3, Y3
-	VPACKSSDW Y6, Y5, Y5
-	VPACKSSWB Y5, Y3, Y3
-	VPMOVMSKB Y3, SI
-	POPCNTL   SI, SI
-	DECQ      DI
-	JEQ       found
-	MOVQ      $+128, R8
+integer1_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	IMULQ        SI, AX
 
-descend:
-	ADDQ      R8, AX
-	SHLQ      $0x05, R8
-	SHLQ      $0x05, SI
-	VCMPPS    $0x0d, (AX)(SI*4), Y2, Y3
-	VCMPPS    $0x0d, 32(AX)(SI*4), Y2, Y4
-	VCMPPS    $0x0d, 64(AX)(SI*4), Y2, Y5
-	VCMPPS    $0x0d, 96(AX)(SI*4), Y2, Y6
-	VPACKSSDW Y4, Y3, Y3
-	VPACKSSDW Y6, Y5, Y5
-	VPACKSSWB Y5, Y3, Y3
-	VPMOVMSKB Y3, R9
-	POPCNTL   R9, R9
-	ADDQ      R9, SI
-	DECQ      DI
-	JNE       descend
-
-found:
-	MOVQ    Column_Table+0(DX), AX
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
-	IMULQ   DI, SI
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
-	ADDQ    BX, R8
-
-table_copy:
-	VMOVUPS (AX)(SI*4), X2
-	VMOVUPS X2, (R8)
-	SUBQ    $+4, DI
-	JGT     table_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
+integer1_copy:
+	VMOVUPS (DI)(AX*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, AX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     integer1_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
 	JNE     column
 	JMP     layer
 
-table_more:
-	ADDQ $+16, AX
-	ADDQ $+16, R8
-	JMP  table_copy
+integer_from_2:
+	CMPL         AX, $0x03
+	JAE          integer_from_3
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          integer2_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+integer2_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+integer2_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     integer2_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+integer_from_3:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          integer3_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R9
+	POPCNTL      R9, R9
+	ADDQ         R9, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 4224(AX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+integer3_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R10
+	POPCNTL      R10, R10
+	ADDQ         R10, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 4224(AX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+integer3_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     integer3_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float:
+	CMPL    AX, $0x02
+	JAE     float_from_2
+	CMPL    AX, $0x01
+	JAE     float_from_1
+	CMPQ    SI, $+1
+	JEQ     float0_number
+	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(BX), DI
+
+float0_copy:
+	VMOVUPS (DX)(AX*1), X2
+	VMOVUPS X2, (DX)(DI*1)
+	ADDQ    $+16, AX
+	ADDQ    $+16, DI
+	SUBQ    $+4, SI
+	JGT     float0_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float0_number:
+	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(BX), SI
+	VMOVSS  (DX)(AX*1), X2
+	VSUBSS  Column_Shift+0(BX), X2, X2
+	VMULSS  Column_Scale+0(BX), X2, X2
+	VMOVSS  X2, (DX)(SI*1)
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float_from_1:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          float1_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VBROADCASTSS (DX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	MOVQ         (DI)(AX*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+float1_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VBROADCASTSS (DX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	IMULQ        SI, AX
+
+float1_copy:
+	VMOVUPS (DI)(AX*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, AX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     float1_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float_from_2:
+	CMPL         AX, $0x03
+	JAE          float_from_3
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          float2_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VBROADCASTSS (DX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+float2_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VBROADCASTSS (DX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+float2_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     float2_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float_from_3:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          float3_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VBROADCASTSS (DX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R9
+	POPCNTL      R9, R9
+	ADDQ         R9, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 4224(AX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+float3_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VBROADCASTSS (DX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VCMPPS       $0x0d, 64(AX), Y2, Y5
+	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y6
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y6, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R10
+	POPCNTL      R10, R10
+	ADDQ         R10, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 4224(AX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(AX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(AX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(AX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+float3_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     float3_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
 
 layer:
 	CMPB Layer_Form+0(CX), $0x03
@@ -5337,78 +6654,81 @@ tile:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile1_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y1, Y1, Y1
 
 tile1_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile1_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y2
+	VPCMPEQQ     (R9), Y2, Y2
+	VPANDN       64(R9), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      32(R12)(R13*1), Y2
+	VPCMPEQQ     32(R9), Y2, Y2
+	VPANDN       96(R9), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile1_compare
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X2, X1, X1
+	VPUNPCKHQDQ  X1, X1, X2
+	VPOR         X2, X1, X2
+	VMOVQ        X2, R9
 
 tile1_compared:
-	CMPQ SI, R9
-	JEQ  tile1_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile1_looked_up
 
-tile1_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile1_lookup0
+tile1_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile1_lookup
 
-tile1_lookup0_done:
-	TESTQ R10, R10
+tile1_looked_up:
+	TESTQ R9, R9
 	JEQ   tile1_inputs
 
 tile1_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	BLSRQ   R9, R9
 	JNE     tile1_unusual
 
 tile1_inputs:
@@ -5488,80 +6808,83 @@ tile_from_2:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile2_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y2, Y2, Y2
 
 tile2_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile2_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y3
+	VPCMPEQQ     (R9), Y3, Y3
+	VPANDN       64(R9), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      32(R12)(R13*1), Y3
+	VPCMPEQQ     32(R9), Y3, Y3
+	VPANDN       96(R9), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile2_compare
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X2
+	VPUNPCKHQDQ  X2, X2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, R9
 
 tile2_compared:
-	CMPQ SI, R9
-	JEQ  tile2_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile2_looked_up
 
-tile2_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile2_lookup0
+tile2_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile2_lookup
 
-tile2_lookup0_done:
-	TESTQ R10, R10
+tile2_looked_up:
+	TESTQ R9, R9
 	JEQ   tile2_inputs
 
 tile2_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	BLSRQ   R9, R9
 	JNE     tile2_unusual
 
 tile2_inputs:
@@ -5657,82 +6980,85 @@ tile_from_3:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile3_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y3, Y3, Y3
 
 tile3_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile3_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y4
+	VPCMPEQQ     (R9), Y4, Y4
+	VPANDN       64(R9), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R12)(R13*1), Y4
+	VPCMPEQQ     32(R9), Y4, Y4
+	VPANDN       96(R9), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile3_compare
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X4, X3, X3
+	VPUNPCKHQDQ  X3, X3, X4
+	VPOR         X4, X3, X4
+	VMOVQ        X4, R9
 
 tile3_compared:
-	CMPQ SI, R9
-	JEQ  tile3_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile3_looked_up
 
-tile3_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile3_lookup0
+tile3_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile3_lookup
 
-tile3_lookup0_done:
-	TESTQ R10, R10
+tile3_looked_up:
+	TESTQ R9, R9
 	JEQ   tile3_inputs
 
 tile3_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	BLSRQ   R9, R9
 	JNE     tile3_unusual
 
 tile3_inputs:
@@ -5842,84 +7168,87 @@ tile_from_4:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile4_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y4, Y4, Y4
 
 tile4_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile4_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y5
+	VPCMPEQQ     (R9), Y5, Y5
+	VPANDN       64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      32(R12)(R13*1), Y5
+	VPCMPEQQ     32(R9), Y5, Y5
+	VPANDN       96(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile4_compare
+	VEXTRACTI128 $0x01, Y4, X5
+	VPOR         X5, X4, X4
+	VPUNPCKHQDQ  X4, X4, X5
+	VPOR         X5, X4, X5
+	VMOVQ        X5, R9
 
 tile4_compared:
-	CMPQ SI, R9
-	JEQ  tile4_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile4_looked_up
 
-tile4_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile4_lookup0
+tile4_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile4_lookup
 
-tile4_lookup0_done:
-	TESTQ R10, R10
+tile4_looked_up:
+	TESTQ R9, R9
 	JEQ   tile4_inputs
 
 tile4_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	BLSRQ   R9, R9
 	JNE     tile4_unusual
 
 tile4_inputs:
@@ -6041,86 +7370,89 @@ tile_from_5:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile5_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y5, Y5, Y5
 
 tile5_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile5_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y6
+	VPCMPEQQ     (R9), Y6, Y6
+	VPANDN       64(R9), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      32(R12)(R13*1), Y6
+	VPCMPEQQ     32(R9), Y6, Y6
+	VPANDN       96(R9), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile5_compare
+	VEXTRACTI128 $0x01, Y5, X6
+	VPOR         X6, X5, X5
+	VPUNPCKHQDQ  X5, X5, X6
+	VPOR         X6, X5, X6
+	VMOVQ        X6, R9
 
 tile5_compared:
-	CMPQ SI, R9
-	JEQ  tile5_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile5_looked_up
 
-tile5_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile5_lookup0
+tile5_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile5_lookup
 
-tile5_lookup0_done:
-	TESTQ R10, R10
+tile5_looked_up:
+	TESTQ R9, R9
 	JEQ   tile5_inputs
 
 tile5_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	BLSRQ   R9, R9
 	JNE     tile5_unusual
 
 tile5_inputs:
@@ -6260,88 +7592,91 @@ tile_from_6:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile6_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile6_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y6, Y6, Y6
 
 tile6_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile6_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y7
+	VPCMPEQQ     (R9), Y7, Y7
+	VPANDN       64(R9), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      32(R12)(R13*1), Y7
+	VPCMPEQQ     32(R9), Y7, Y7
+	VPANDN       96(R9), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile6_compare
+	VEXTRACTI128 $0x01, Y6, X7
+	VPOR         X7, X6, X6
+	VPUNPCKHQDQ  X6, X6, X7
+	VPOR         X7, X6, X7
+	VMOVQ        X7, R9
 
 tile6_compared:
-	CMPQ SI, R9
-	JEQ  tile6_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile6_looked_up
 
-tile6_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile6_lookup0
+tile6_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile6_lookup
 
-tile6_lookup0_done:
-	TESTQ R10, R10
+tile6_looked_up:
+	TESTQ R9, R9
 	JEQ   tile6_inputs
 
 tile6_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	BLSRQ   R9, R9
 	JNE     tile6_unusual
 
 tile6_inputs:
@@ -6491,90 +7826,93 @@ tile_from_7:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile7_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile7_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y7, Y7, Y7
 
 tile7_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile7_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y8
+	VPCMPEQQ     (R9), Y8, Y8
+	VPANDN       64(R9), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      32(R12)(R13*1), Y8
+	VPCMPEQQ     32(R9), Y8, Y8
+	VPANDN       96(R9), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile7_compare
+	VEXTRACTI128 $0x01, Y7, X8
+	VPOR         X8, X7, X7
+	VPUNPCKHQDQ  X7, X7, X8
+	VPOR         X8, X7, X8
+	VMOVQ        X8, R9
 
 tile7_compared:
-	CMPQ SI, R9
-	JEQ  tile7_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile7_looked_up
 
-tile7_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile7_lookup0
+tile7_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile7_lookup
 
-tile7_lookup0_done:
-	TESTQ R10, R10
+tile7_looked_up:
+	TESTQ R9, R9
 	JEQ   tile7_inputs
 
 tile7_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	BLSRQ   R9, R9
 	JNE     tile7_unusual
 
 tile7_inputs:
@@ -6740,92 +8078,95 @@ tile_from_8:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile8_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile8_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y8, Y8, Y8
 
 tile8_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile8_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y9
+	VPCMPEQQ     (R9), Y9, Y9
+	VPANDN       64(R9), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(R12)(R13*1), Y9
+	VPCMPEQQ     32(R9), Y9, Y9
+	VPANDN       96(R9), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile8_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, R9
 
 tile8_compared:
-	CMPQ SI, R9
-	JEQ  tile8_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile8_looked_up
 
-tile8_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	VADDPS  224(DX)(R12*1), Y7, Y7
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile8_lookup0
+tile8_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	VADDPS  224(DX)(R11*1), Y7, Y7
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile8_lookup
 
-tile8_lookup0_done:
-	TESTQ R10, R10
+tile8_looked_up:
+	TESTQ R9, R9
 	JEQ   tile8_inputs
 
 tile8_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	VADDPS  224(DX)(R12*1), Y7, Y7
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	VADDPS  224(DX)(R11*1), Y7, Y7
+	BLSRQ   R9, R9
 	JNE     tile8_unusual
 
 tile8_inputs:
@@ -7005,94 +8346,97 @@ tile_from_9:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile9_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile9_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y9, Y9, Y9
 
 tile9_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile9_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y10
+	VPCMPEQQ     (R9), Y10, Y10
+	VPANDN       64(R9), Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VMOVDQU      32(R12)(R13*1), Y10
+	VPCMPEQQ     32(R9), Y10, Y10
+	VPANDN       96(R9), Y10, Y10
+	VPOR         Y10, Y9, Y9
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile9_compare
+	VEXTRACTI128 $0x01, Y9, X10
+	VPOR         X10, X9, X9
+	VPUNPCKHQDQ  X9, X9, X10
+	VPOR         X10, X9, X10
+	VMOVQ        X10, R9
 
 tile9_compared:
-	CMPQ SI, R9
-	JEQ  tile9_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile9_looked_up
 
-tile9_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	VADDPS  224(DX)(R12*1), Y7, Y7
-	VADDPS  256(DX)(R12*1), Y8, Y8
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile9_lookup0
+tile9_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	VADDPS  224(DX)(R11*1), Y7, Y7
+	VADDPS  256(DX)(R11*1), Y8, Y8
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile9_lookup
 
-tile9_lookup0_done:
-	TESTQ R10, R10
+tile9_looked_up:
+	TESTQ R9, R9
 	JEQ   tile9_inputs
 
 tile9_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	VADDPS  224(DX)(R12*1), Y7, Y7
-	VADDPS  256(DX)(R12*1), Y8, Y8
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	VADDPS  224(DX)(R11*1), Y7, Y7
+	VADDPS  256(DX)(R11*1), Y8, Y8
+	BLSRQ   R9, R9
 	JNE     tile9_unusual
 
 tile9_inputs:
@@ -7284,96 +8628,99 @@ tile_from_10:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile10_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile10_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y10, Y10, Y10
 
 tile10_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile10_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y11
+	VPCMPEQQ     (R9), Y11, Y11
+	VPANDN       64(R9), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VMOVDQU      32(R12)(R13*1), Y11
+	VPCMPEQQ     32(R9), Y11, Y11
+	VPANDN       96(R9), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile10_compare
+	VEXTRACTI128 $0x01, Y10, X11
+	VPOR         X11, X10, X10
+	VPUNPCKHQDQ  X10, X10, X11
+	VPOR         X11, X10, X11
+	VMOVQ        X11, R9
 
 tile10_compared:
-	CMPQ SI, R9
-	JEQ  tile10_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile10_looked_up
 
-tile10_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	VADDPS  224(DX)(R12*1), Y7, Y7
-	VADDPS  256(DX)(R12*1), Y8, Y8
-	VADDPS  288(DX)(R12*1), Y9, Y9
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile10_lookup0
+tile10_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	VADDPS  224(DX)(R11*1), Y7, Y7
+	VADDPS  256(DX)(R11*1), Y8, Y8
+	VADDPS  288(DX)(R11*1), Y9, Y9
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile10_lookup
 
-tile10_lookup0_done:
-	TESTQ R10, R10
+tile10_looked_up:
+	TESTQ R9, R9
 	JEQ   tile10_inputs
 
 tile10_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Y0, Y0
-	VADDPS  32(DX)(R12*1), Y1, Y1
-	VADDPS  64(DX)(R12*1), Y2, Y2
-	VADDPS  96(DX)(R12*1), Y3, Y3
-	VADDPS  128(DX)(R12*1), Y4, Y4
-	VADDPS  160(DX)(R12*1), Y5, Y5
-	VADDPS  192(DX)(R12*1), Y6, Y6
-	VADDPS  224(DX)(R12*1), Y7, Y7
-	VADDPS  256(DX)(R12*1), Y8, Y8
-	VADDPS  288(DX)(R12*1), Y9, Y9
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Y0, Y0
+	VADDPS  32(DX)(R11*1), Y1, Y1
+	VADDPS  64(DX)(R11*1), Y2, Y2
+	VADDPS  96(DX)(R11*1), Y3, Y3
+	VADDPS  128(DX)(R11*1), Y4, Y4
+	VADDPS  160(DX)(R11*1), Y5, Y5
+	VADDPS  192(DX)(R11*1), Y6, Y6
+	VADDPS  224(DX)(R11*1), Y7, Y7
+	VADDPS  256(DX)(R11*1), Y8, Y8
+	VADDPS  288(DX)(R11*1), Y9, Y9
+	BLSRQ   R9, R9
 	JNE     tile10_unusual
 
 tile10_inputs:
@@ -7602,31 +8949,36 @@ strip0_list:
 	ADDQ      $+32, R8
 	SUBQ      $+8, DI
 	JGT       strip0_list
-	MOVLQSX   Layer_Out+0(CX), DI
-	ADDQ      $+15, DI
-	ANDQ      $-16, DI
-	SHLQ      $0x02, DI
-	MOVQ      Layer_Weights+0(CX), R8
-	SHRQ      $0x06, DI
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
 
 strip0:
-	CMPL    DI, $0x03
+	CMPL    R8, $0x03
 	JAE     strip0_from_3
-	CMPL    DI, $0x02
+	CMPL    R8, $0x02
 	JAE     strip0_from_2
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	CMPQ    SI, DI
+	JHI     strip0_1_all
 	CMPQ    BX, SI
 	JEQ     strip0_1_clamp
 
 strip0_1_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y2
-	VMULPS       64(R9), Y2, Y3
+	VMULPS       64(R8), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	VMULPS       96(R9), Y2, Y2
+	VMULPS       96(R8), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -7643,26 +8995,44 @@ strip0_1_clamp:
 	VMOVUPS      Y1, 32(DX)
 	JMP          strip0_done
 
+strip0_1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_1_all_input
+	JMP          strip0_1_clamp
+
 strip0_from_2:
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	CMPQ    SI, DI
+	JHI     strip0_2_all
 	CMPQ    BX, SI
 	JEQ     strip0_2_clamp
 
 strip0_2_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y4
-	VMULPS       128(R9), Y4, Y5
+	VMULPS       128(R8), Y4, Y5
 	VADDPS       Y5, Y0, Y0
-	VMULPS       160(R9), Y4, Y5
+	VMULPS       160(R8), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	VMULPS       192(R9), Y4, Y5
+	VMULPS       192(R8), Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	VMULPS       224(R9), Y4, Y4
+	VMULPS       224(R8), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -7685,34 +9055,56 @@ strip0_2_clamp:
 	VMOVUPS      Y3, 96(DX)
 	JMP          strip0_done
 
+strip0_2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_2_all_input
+	JMP          strip0_2_clamp
+
 strip0_from_3:
-	CMPL    DI, $0x04
+	CMPL    R8, $0x04
 	JAE     strip0_from_4
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	CMPQ    SI, DI
+	JHI     strip0_3_all
 	CMPQ    BX, SI
 	JEQ     strip0_3_clamp
 
 strip0_3_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y6
-	VMULPS       192(R9), Y6, Y7
+	VMULPS       192(R8), Y6, Y7
 	VADDPS       Y7, Y0, Y0
-	VMULPS       224(R9), Y6, Y7
+	VMULPS       224(R8), Y6, Y7
 	VADDPS       Y7, Y1, Y1
-	VMULPS       256(R9), Y6, Y7
+	VMULPS       256(R8), Y6, Y7
 	VADDPS       Y7, Y2, Y2
-	VMULPS       288(R9), Y6, Y7
+	VMULPS       288(R8), Y6, Y7
 	VADDPS       Y7, Y3, Y3
-	VMULPS       320(R9), Y6, Y7
+	VMULPS       320(R8), Y6, Y7
 	VADDPS       Y7, Y4, Y4
-	VMULPS       352(R9), Y6, Y6
+	VMULPS       352(R8), Y6, Y6
 	VADDPS       Y6, Y5, Y5
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -7741,42 +9133,68 @@ strip0_3_clamp:
 	VMOVUPS      Y5, 160(DX)
 	JMP          strip0_done
 
+strip0_3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_3_all_input
+	JMP          strip0_3_clamp
+
 strip0_from_4:
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
-	VMOVUPS 192(R8), Y6
-	VMOVUPS 224(R8), Y7
-	MOVQ    BX, R9
-	CMPQ    R9, SI
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	VMOVUPS 192(R9), Y6
+	VMOVUPS 224(R9), Y7
+	CMPQ    SI, DI
+	JHI     strip0_4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
 	JEQ     strip0_4_clamp
 
 strip0_4_input:
-	MOVLQSX      (R9), R10
-	IMUL3Q       $+256, R10, R11
-	ADDQ         R8, R11
-	VBROADCASTSS (AX)(R10*4), Y8
-	VMULPS       256(R11), Y8, Y9
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Y8
+	VMULPS       256(R12), Y8, Y9
 	VADDPS       Y9, Y0, Y0
-	VMULPS       288(R11), Y8, Y9
+	VMULPS       288(R12), Y8, Y9
 	VADDPS       Y9, Y1, Y1
-	VMULPS       320(R11), Y8, Y9
+	VMULPS       320(R12), Y8, Y9
 	VADDPS       Y9, Y2, Y2
-	VMULPS       352(R11), Y8, Y9
+	VMULPS       352(R12), Y8, Y9
 	VADDPS       Y9, Y3, Y3
-	VMULPS       384(R11), Y8, Y9
+	VMULPS       384(R12), Y8, Y9
 	VADDPS       Y9, Y4, Y4
-	VMULPS       416(R11), Y8, Y9
+	VMULPS       416(R12), Y8, Y9
 	VADDPS       Y9, Y5, Y5
-	VMULPS       448(R11), Y8, Y9
+	VMULPS       448(R12), Y8, Y9
 	VADDPS       Y9, Y6, Y6
-	VMULPS       480(R11), Y8, Y8
+	VMULPS       480(R12), Y8, Y8
 	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R9
-	CMPQ         R9, SI
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
 	JNE          strip0_4_input
 
 strip0_4_clamp:
@@ -7806,12 +9224,42 @@ strip0_4_clamp:
 	VMOVUPS      Y5, 160(DX)
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
-	MOVLQSX      Layer_Rows+0(CX), R9
-	IMUL3Q       $+256, R9, R9
-	ADDQ         R9, R8
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
 	ADDQ         $+256, DX
-	SUBQ         $+4, DI
+	SUBQ         $+4, R8
 	JGT          strip0
+	JMP          strip0_done
+
+strip0_4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+strip0_4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Y8
+	VMULPS       (R11), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(R11), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(R11), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(R11), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(R11), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(R11), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(R11), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(R11), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          strip0_4_all_input
+	JMP          strip0_4_clamp
 
 strip0_done:
 	JMP next_layer
@@ -7871,7 +9319,7 @@ dot0_last:
 	JNE          dot0_output
 
 next_layer:
-	ADDQ $+152, CX
+	ADDQ $+200, CX
 	CMPQ CX, (SP)
 	JNE  layer
 	VZEROUPPER
@@ -7882,178 +9330,12 @@ GLOBL bits00000008<>(SB), RODATA|NOPTR, $4
 
 // func pairAVX2(s *byte, memory *byte, first int, second int)
 // Requires: AVX, AVX2, BMI2, CMOV, POPCNT
-TEXT ·pairAVX2(SB), NOSPLIT, $16-32
-	MOVQ         s+0(FP), AX
-	MOVQ         Network_Layers+0(AX), CX
-	IMUL3Q       $+152, Network_Layers+8(AX), DX
-	ADDQ         CX, DX
-	MOVQ         DX, (SP)
-	MOVQ         Network_Columns+0(AX), DX
-	IMUL3Q       $+96, Network_Columns+8(AX), AX
-	ADDQ         DX, AX
-	CMPQ         DX, AX
-	JEQ          layer
-	MOVQ         memory+8(FP), BX
-	VXORPS       Y0, Y0, Y0
-	MOVQ         AX, 8(SP)
-	VBROADCASTSS bits7f800000<>+0(SB), Y1
-	MOVLQSX      Layer_Src+Place_Second+0(CX), AX
-
-column:
-	MOVLQSX    Column_Src+Buffer_Offset+0(DX), SI
-	ADDQ       BX, SI
-	MOVLQSX    Column_Stride+0(DX), DI
-	IMULQ      first+16(FP), DI
-	MOVLQSX    Column_Stride+0(DX), R8
-	IMULQ      second+24(FP), R8
-	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), R9
-	TESTQ      R9, R9
-	JNE        bucketed
-	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
-	JNE        floats
-	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), R9
-	ADDQ       BX, R9
-	VCVTSI2SSQ (SI)(DI*1), X0, X2
-	VSUBSS     Column_Shift+0(DX), X2, X2
-	VMULSS     Column_Scale+0(DX), X2, X2
-	VMOVSS     X2, (R9)
-	VCVTSI2SSQ (SI)(R8*1), X0, X2
-	VSUBSS     Column_Shift+0(DX), X2, X2
-	VMULSS     Column_Scale+0(DX), X2, X2
-	VMOVSS     X2, (R9)(AX*1)
-	ADDQ       $+96, DX
-	CMPQ       DX, 8(SP)
-	JNE        column
-	JMP        layer
-
-floats:
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
-	CMPQ    R9, $+1
-	JNE     vector
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R9
-	ADDQ    BX, R9
-	VMOVSS  (SI)(DI*1), X2
-	VSUBSS  Column_Shift+0(DX), X2, X2
-	VMULSS  Column_Scale+0(DX), X2, X2
-	VMOVSS  X2, (R9)
-	VMOVSS  (SI)(R8*1), X2
-	VSUBSS  Column_Shift+0(DX), X2, X2
-	VMULSS  Column_Scale+0(DX), X2, X2
-	VMOVSS  X2, (R9)(AX*1)
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector:
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
-	ADDQ    BX, R10
-
-vector_copy:
-	VMOVUPS (SI)(DI*1), X2
-	VMOVUPS X2, (R10)
-	VMOVUPS (SI)(R8*1), X2
-	VMOVUPS X2, (R10)(AX*1)
-	SUBQ    $+4, R9
-	JGT     vector_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector_more:
-	ADDQ $+16, SI
-	ADDQ $+16, R10
-	JMP  vector_copy
-
-bucketed:
-	VBROADCASTSS (SI)(DI*1), Y2
-	VMINPS       Y1, Y2, Y2
-	VBROADCASTSS (SI)(R8*1), Y3
-	VMINPS       Y1, Y3, Y3
-	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
-	JNE          search
-	VCVTSI2SSQ   (SI)(DI*1), X0, X2
-	VBROADCASTSS X2, Y2
-	VCVTSI2SSQ   (SI)(R8*1), X0, X3
-	VBROADCASTSS X3, Y3
-
-search:
-	MOVQ      Column_Buckets+Buckets_Keys+0(DX), SI
-	VCMPPS    $0x0d, (SI), Y2, Y4
-	VCMPPS    $0x0d, 32(SI), Y2, Y5
-	VCMPPS    $0x0d, 64(SI), Y2, Y6
-	VCMPPS    $0x0d, 96(SI), Y2, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y6
-	VPACKSSWB Y6, Y4, Y4
-	VPMOVMSKB Y4, DI
-	POPCNTL   DI, DI
-	VCMPPS    $0x0d, (SI), Y3, Y4
-	VCMPPS    $0x0d, 32(SI), Y3, Y5
-	VCMPPS    $0x0d, 64(SI), Y3, Y6
-	VCMPPS    $0x0d, 96(SI), Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y6
-	VPACKSSWB Y6, Y4, Y4
-	VPMOVMSKB Y4, R8
-	POPCNTL   R8, R8
-	DECQ      R9
-	JEQ       found
-	MOVQ      $+128, R10
-
-descend:
-	ADDQ      R10, SI
-	SHLQ      $0x05, R10
-	SHLQ      $0x05, DI
-	VCMPPS    $0x0d, (SI)(DI*4), Y2, Y4
-	VCMPPS    $0x0d, 32(SI)(DI*4), Y2, Y5
-	VCMPPS    $0x0d, 64(SI)(DI*4), Y2, Y6
-	VCMPPS    $0x0d, 96(SI)(DI*4), Y2, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y6
-	VPACKSSWB Y6, Y4, Y4
-	VPMOVMSKB Y4, R11
-	POPCNTL   R11, R11
-	ADDQ      R11, DI
-	SHLQ      $0x05, R8
-	VCMPPS    $0x0d, (SI)(R8*4), Y3, Y4
-	VCMPPS    $0x0d, 32(SI)(R8*4), Y3, Y5
-	VCMPPS    $0x0d, 64(SI)(R8*4), Y3, Y6
-	VCMPPS    $0x0d, 96(SI)(R8*4), Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y6
-	VPACKSSWB Y6, Y4, Y4
-	VPMOVMSKB Y4, R11
-	POPCNTL   R11, R11
-	ADDQ      R11, R8
-	DECQ      R9
-	JNE       descend
-
-found:
-	MOVQ    Column_Table+0(DX), SI
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
-	IMULQ   R9, DI
-	IMULQ   R9, R8
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
-	ADDQ    BX, R10
-
-table_copy:
-	VMOVUPS (SI)(DI*4), X2
-	VMOVUPS X2, (R10)
-	VMOVUPS (SI)(R8*4), X2
-	VMOVUPS X2, (R10)(AX*1)
-	SUBQ    $+4, R9
-	JGT     table_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-table_more:
-	ADDQ $+16, SI
-	ADDQ $+16, R10
-	JMP  table_copy
+TEXT ·pairAVX2(SB), NOSPLIT, $8-32
+	MOVQ   s+0(FP), AX
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+200, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, (SP)
 
 layer:
 	CMPB Layer_Form+0(CX), $0x03
@@ -8082,71 +9364,45 @@ tile:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile1_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile1_looked_up
 
-tile1_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile1_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y0, Y0
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile1_lookup0
-
-tile1_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile1_lookup1_done
-
-tile1_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y1, Y1
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile1_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile1_lookup
 
-tile1_lookup1_done:
+tile1_looked_up:
 tile1_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -8264,73 +9520,47 @@ tile_from_2:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile2_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile2_looked_up
 
-tile2_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile2_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y0, Y0
 	VADDPS  32(DX)(R11*1), Y1, Y1
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile2_lookup0
-
-tile2_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile2_lookup1_done
-
-tile2_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y2, Y2
 	VADDPS  32(DX)(R11*1), Y3, Y3
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile2_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile2_lookup
 
-tile2_lookup1_done:
+tile2_looked_up:
 tile2_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -8483,75 +9713,49 @@ tile_from_3:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile3_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile3_looked_up
 
-tile3_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile3_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y0, Y0
 	VADDPS  32(DX)(R11*1), Y1, Y1
 	VADDPS  64(DX)(R11*1), Y2, Y2
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile3_lookup0
-
-tile3_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile3_lookup1_done
-
-tile3_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y3, Y3
 	VADDPS  32(DX)(R11*1), Y4, Y4
 	VADDPS  64(DX)(R11*1), Y5, Y5
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile3_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile3_lookup
 
-tile3_lookup1_done:
+tile3_looked_up:
 tile3_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -8737,77 +9941,51 @@ tile_from_4:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile4_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile4_looked_up
 
-tile4_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile4_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y0, Y0
 	VADDPS  32(DX)(R11*1), Y1, Y1
 	VADDPS  64(DX)(R11*1), Y2, Y2
 	VADDPS  96(DX)(R11*1), Y3, Y3
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile4_lookup0
-
-tile4_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile4_lookup1_done
-
-tile4_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y4, Y4
 	VADDPS  32(DX)(R11*1), Y5, Y5
 	VADDPS  64(DX)(R11*1), Y6, Y6
 	VADDPS  96(DX)(R11*1), Y7, Y7
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile4_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile4_lookup
 
-tile4_lookup1_done:
+tile4_looked_up:
 tile4_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -9024,79 +10202,53 @@ tile_from_5:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile5_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile5_looked_up
 
-tile5_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile5_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y0, Y0
 	VADDPS  32(DX)(R11*1), Y1, Y1
 	VADDPS  64(DX)(R11*1), Y2, Y2
 	VADDPS  96(DX)(R11*1), Y3, Y3
 	VADDPS  128(DX)(R11*1), Y4, Y4
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile5_lookup0
-
-tile5_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile5_lookup1_done
-
-tile5_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y5, Y5
 	VADDPS  32(DX)(R11*1), Y6, Y6
 	VADDPS  64(DX)(R11*1), Y7, Y7
 	VADDPS  96(DX)(R11*1), Y8, Y8
 	VADDPS  128(DX)(R11*1), Y9, Y9
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile5_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile5_lookup
 
-tile5_lookup1_done:
+tile5_looked_up:
 tile5_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -9368,31 +10520,36 @@ strip0_list:
 	ADDQ      $+32, R8
 	SUBQ      $+8, DI
 	JGT       strip0_list
-	MOVLQSX   Layer_Out+0(CX), DI
-	ADDQ      $+15, DI
-	ANDQ      $-16, DI
-	SHLQ      $0x02, DI
-	MOVQ      Layer_Weights+0(CX), R8
-	SHRQ      $0x06, DI
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
 
 strip0:
-	CMPL    DI, $0x03
+	CMPL    R8, $0x03
 	JAE     strip0_from_3
-	CMPL    DI, $0x02
+	CMPL    R8, $0x02
 	JAE     strip0_from_2
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	CMPQ    SI, DI
+	JHI     strip0_1_all
 	CMPQ    BX, SI
 	JEQ     strip0_1_clamp
 
 strip0_1_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y2
-	VMULPS       64(R9), Y2, Y3
+	VMULPS       64(R8), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	VMULPS       96(R9), Y2, Y2
+	VMULPS       96(R8), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -9409,26 +10566,44 @@ strip0_1_clamp:
 	VMOVUPS      Y1, 32(DX)
 	JMP          strip0_done
 
+strip0_1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_1_all_input
+	JMP          strip0_1_clamp
+
 strip0_from_2:
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	CMPQ    SI, DI
+	JHI     strip0_2_all
 	CMPQ    BX, SI
 	JEQ     strip0_2_clamp
 
 strip0_2_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y4
-	VMULPS       128(R9), Y4, Y5
+	VMULPS       128(R8), Y4, Y5
 	VADDPS       Y5, Y0, Y0
-	VMULPS       160(R9), Y4, Y5
+	VMULPS       160(R8), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	VMULPS       192(R9), Y4, Y5
+	VMULPS       192(R8), Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	VMULPS       224(R9), Y4, Y4
+	VMULPS       224(R8), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -9451,34 +10626,56 @@ strip0_2_clamp:
 	VMOVUPS      Y3, 96(DX)
 	JMP          strip0_done
 
+strip0_2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_2_all_input
+	JMP          strip0_2_clamp
+
 strip0_from_3:
-	CMPL    DI, $0x04
+	CMPL    R8, $0x04
 	JAE     strip0_from_4
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	CMPQ    SI, DI
+	JHI     strip0_3_all
 	CMPQ    BX, SI
 	JEQ     strip0_3_clamp
 
 strip0_3_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y6
-	VMULPS       192(R9), Y6, Y7
+	VMULPS       192(R8), Y6, Y7
 	VADDPS       Y7, Y0, Y0
-	VMULPS       224(R9), Y6, Y7
+	VMULPS       224(R8), Y6, Y7
 	VADDPS       Y7, Y1, Y1
-	VMULPS       256(R9), Y6, Y7
+	VMULPS       256(R8), Y6, Y7
 	VADDPS       Y7, Y2, Y2
-	VMULPS       288(R9), Y6, Y7
+	VMULPS       288(R8), Y6, Y7
 	VADDPS       Y7, Y3, Y3
-	VMULPS       320(R9), Y6, Y7
+	VMULPS       320(R8), Y6, Y7
 	VADDPS       Y7, Y4, Y4
-	VMULPS       352(R9), Y6, Y6
+	VMULPS       352(R8), Y6, Y6
 	VADDPS       Y6, Y5, Y5
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -9507,42 +10704,68 @@ strip0_3_clamp:
 	VMOVUPS      Y5, 160(DX)
 	JMP          strip0_done
 
+strip0_3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_3_all_input
+	JMP          strip0_3_clamp
+
 strip0_from_4:
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
-	VMOVUPS 192(R8), Y6
-	VMOVUPS 224(R8), Y7
-	MOVQ    BX, R9
-	CMPQ    R9, SI
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	VMOVUPS 192(R9), Y6
+	VMOVUPS 224(R9), Y7
+	CMPQ    SI, DI
+	JHI     strip0_4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
 	JEQ     strip0_4_clamp
 
 strip0_4_input:
-	MOVLQSX      (R9), R10
-	IMUL3Q       $+256, R10, R11
-	ADDQ         R8, R11
-	VBROADCASTSS (AX)(R10*4), Y8
-	VMULPS       256(R11), Y8, Y9
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Y8
+	VMULPS       256(R12), Y8, Y9
 	VADDPS       Y9, Y0, Y0
-	VMULPS       288(R11), Y8, Y9
+	VMULPS       288(R12), Y8, Y9
 	VADDPS       Y9, Y1, Y1
-	VMULPS       320(R11), Y8, Y9
+	VMULPS       320(R12), Y8, Y9
 	VADDPS       Y9, Y2, Y2
-	VMULPS       352(R11), Y8, Y9
+	VMULPS       352(R12), Y8, Y9
 	VADDPS       Y9, Y3, Y3
-	VMULPS       384(R11), Y8, Y9
+	VMULPS       384(R12), Y8, Y9
 	VADDPS       Y9, Y4, Y4
-	VMULPS       416(R11), Y8, Y9
+	VMULPS       416(R12), Y8, Y9
 	VADDPS       Y9, Y5, Y5
-	VMULPS       448(R11), Y8, Y9
+	VMULPS       448(R12), Y8, Y9
 	VADDPS       Y9, Y6, Y6
-	VMULPS       480(R11), Y8, Y8
+	VMULPS       480(R12), Y8, Y8
 	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R9
-	CMPQ         R9, SI
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
 	JNE          strip0_4_input
 
 strip0_4_clamp:
@@ -9572,12 +10795,42 @@ strip0_4_clamp:
 	VMOVUPS      Y5, 160(DX)
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
-	MOVLQSX      Layer_Rows+0(CX), R9
-	IMUL3Q       $+256, R9, R9
-	ADDQ         R9, R8
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
 	ADDQ         $+256, DX
-	SUBQ         $+4, DI
+	SUBQ         $+4, R8
 	JGT          strip0
+	JMP          strip0_done
+
+strip0_4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+strip0_4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Y8
+	VMULPS       (R11), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(R11), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(R11), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(R11), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(R11), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(R11), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(R11), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(R11), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          strip0_4_all_input
+	JMP          strip0_4_clamp
 
 strip0_done:
 	MOVL         Layer_Src+Place_Stride+0(CX), AX
@@ -9616,31 +10869,36 @@ strip1_list:
 	ADDQ      $+32, R8
 	SUBQ      $+8, DI
 	JGT       strip1_list
-	MOVLQSX   Layer_Out+0(CX), DI
-	ADDQ      $+15, DI
-	ANDQ      $-16, DI
-	SHLQ      $0x02, DI
-	MOVQ      Layer_Weights+0(CX), R8
-	SHRQ      $0x06, DI
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
 
 strip1:
-	CMPL    DI, $0x03
+	CMPL    R8, $0x03
 	JAE     strip1_from_3
-	CMPL    DI, $0x02
+	CMPL    R8, $0x02
 	JAE     strip1_from_2
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	CMPQ    SI, DI
+	JHI     strip1_1_all
 	CMPQ    BX, SI
 	JEQ     strip1_1_clamp
 
 strip1_1_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y2
-	VMULPS       64(R9), Y2, Y3
+	VMULPS       64(R8), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	VMULPS       96(R9), Y2, Y2
+	VMULPS       96(R8), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -9657,26 +10915,44 @@ strip1_1_clamp:
 	VMOVUPS      Y1, 32(DX)
 	JMP          strip1_done
 
+strip1_1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip1_1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip1_1_all_input
+	JMP          strip1_1_clamp
+
 strip1_from_2:
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	CMPQ    SI, DI
+	JHI     strip1_2_all
 	CMPQ    BX, SI
 	JEQ     strip1_2_clamp
 
 strip1_2_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y4
-	VMULPS       128(R9), Y4, Y5
+	VMULPS       128(R8), Y4, Y5
 	VADDPS       Y5, Y0, Y0
-	VMULPS       160(R9), Y4, Y5
+	VMULPS       160(R8), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	VMULPS       192(R9), Y4, Y5
+	VMULPS       192(R8), Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	VMULPS       224(R9), Y4, Y4
+	VMULPS       224(R8), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -9699,34 +10975,56 @@ strip1_2_clamp:
 	VMOVUPS      Y3, 96(DX)
 	JMP          strip1_done
 
+strip1_2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip1_2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip1_2_all_input
+	JMP          strip1_2_clamp
+
 strip1_from_3:
-	CMPL    DI, $0x04
+	CMPL    R8, $0x04
 	JAE     strip1_from_4
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	CMPQ    SI, DI
+	JHI     strip1_3_all
 	CMPQ    BX, SI
 	JEQ     strip1_3_clamp
 
 strip1_3_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Y6
-	VMULPS       192(R9), Y6, Y7
+	VMULPS       192(R8), Y6, Y7
 	VADDPS       Y7, Y0, Y0
-	VMULPS       224(R9), Y6, Y7
+	VMULPS       224(R8), Y6, Y7
 	VADDPS       Y7, Y1, Y1
-	VMULPS       256(R9), Y6, Y7
+	VMULPS       256(R8), Y6, Y7
 	VADDPS       Y7, Y2, Y2
-	VMULPS       288(R9), Y6, Y7
+	VMULPS       288(R8), Y6, Y7
 	VADDPS       Y7, Y3, Y3
-	VMULPS       320(R9), Y6, Y7
+	VMULPS       320(R8), Y6, Y7
 	VADDPS       Y7, Y4, Y4
-	VMULPS       352(R9), Y6, Y6
+	VMULPS       352(R8), Y6, Y6
 	VADDPS       Y6, Y5, Y5
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -9755,42 +11053,68 @@ strip1_3_clamp:
 	VMOVUPS      Y5, 160(DX)
 	JMP          strip1_done
 
+strip1_3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip1_3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip1_3_all_input
+	JMP          strip1_3_clamp
+
 strip1_from_4:
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
-	VMOVUPS 192(R8), Y6
-	VMOVUPS 224(R8), Y7
-	MOVQ    BX, R9
-	CMPQ    R9, SI
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	VMOVUPS 192(R9), Y6
+	VMOVUPS 224(R9), Y7
+	CMPQ    SI, DI
+	JHI     strip1_4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
 	JEQ     strip1_4_clamp
 
 strip1_4_input:
-	MOVLQSX      (R9), R10
-	IMUL3Q       $+256, R10, R11
-	ADDQ         R8, R11
-	VBROADCASTSS (AX)(R10*4), Y8
-	VMULPS       256(R11), Y8, Y9
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Y8
+	VMULPS       256(R12), Y8, Y9
 	VADDPS       Y9, Y0, Y0
-	VMULPS       288(R11), Y8, Y9
+	VMULPS       288(R12), Y8, Y9
 	VADDPS       Y9, Y1, Y1
-	VMULPS       320(R11), Y8, Y9
+	VMULPS       320(R12), Y8, Y9
 	VADDPS       Y9, Y2, Y2
-	VMULPS       352(R11), Y8, Y9
+	VMULPS       352(R12), Y8, Y9
 	VADDPS       Y9, Y3, Y3
-	VMULPS       384(R11), Y8, Y9
+	VMULPS       384(R12), Y8, Y9
 	VADDPS       Y9, Y4, Y4
-	VMULPS       416(R11), Y8, Y9
+	VMULPS       416(R12), Y8, Y9
 	VADDPS       Y9, Y5, Y5
-	VMULPS       448(R11), Y8, Y9
+	VMULPS       448(R12), Y8, Y9
 	VADDPS       Y9, Y6, Y6
-	VMULPS       480(R11), Y8, Y8
+	VMULPS       480(R12), Y8, Y8
 	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R9
-	CMPQ         R9, SI
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
 	JNE          strip1_4_input
 
 strip1_4_clamp:
@@ -9820,12 +11144,42 @@ strip1_4_clamp:
 	VMOVUPS      Y5, 160(DX)
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
-	MOVLQSX      Layer_Rows+0(CX), R9
-	IMUL3Q       $+256, R9, R9
-	ADDQ         R9, R8
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
 	ADDQ         $+256, DX
-	SUBQ         $+4, DI
+	SUBQ         $+4, R8
 	JGT          strip1
+	JMP          strip1_done
+
+strip1_4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+strip1_4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Y8
+	VMULPS       (R11), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(R11), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(R11), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(R11), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(R11), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(R11), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(R11), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(R11), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          strip1_4_all_input
+	JMP          strip1_4_clamp
 
 strip1_done:
 	JMP next_layer
@@ -9939,7 +11293,7 @@ dot1_last:
 	JNE          dot1_output
 
 next_layer:
-	ADDQ $+152, CX
+	ADDQ $+200, CX
 	CMPQ CX, (SP)
 	JNE  layer
 	VZEROUPPER
@@ -10034,132 +11388,1055 @@ GLOBL bits7f7f7f7f<>(SB), RODATA|NOPTR, $4
 DATA bits10101010<>+0(SB)/4, $0x10101010
 GLOBL bits10101010<>(SB), RODATA|NOPTR, $4
 
+// func columnsAVX512(s *byte, memory *byte, first int, live uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
+TEXT ·columnsAVX512(SB), NOSPLIT, $520-32
+	MOVQ s+0(FP), AX
+	MOVQ memory+8(FP), CX
+	LEAQ (SP), DX
+	MOVQ DX, BX
+	MOVQ live+24(FP), SI
+	MOVQ Network_Layers+0(AX), R8
+
+list:
+	TZCNTQ       SI, DI
+	ADDQ         first+16(FP), DI
+	MOVL         DI, (BX)
+	IMULL        Layer_Src+Place_Stride+0(R8), DI
+	MOVL         DI, 4(BX)
+	ADDQ         $+8, BX
+	BLSRQ        SI, SI
+	JNE          list
+	MOVQ         Network_Columns+0(AX), SI
+	IMUL3Q       $+96, Network_Columns+8(AX), AX
+	ADDQ         SI, AX
+	CMPQ         SI, AX
+	JEQ          done
+	MOVQ         AX, 512(SP)
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+
+column:
+	MOVLQSX Column_Buckets+Buckets_Depth+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Len+0(SI), DI
+	CMPB    Column_Src+Buffer_Type+0(SI), $0x09
+	JNE     float
+	CMPL    AX, $0x02
+	JAE     integer_from_2
+	CMPL    AX, $0x01
+	JAE     integer_from_1
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), DI
+	ADDQ    CX, AX
+	ADDQ    CX, DI
+	MOVQ    DX, R8
+
+integer0_row:
+	MOVLQSX    (R8), R9
+	IMULL      Column_Stride+0(SI), R9
+	MOVLQSX    4(R8), R10
+	VCVTSI2SSQ (AX)(R9*1), X0, X2
+	VSUBSS     Column_Shift+0(SI), X2, X2
+	VMULSS     Column_Scale+0(SI), X2, X2
+	VMOVSS     X2, (DI)(R10*1)
+	ADDQ       $+8, R8
+	CMPQ       R8, BX
+	JNE        integer0_row
+	ADDQ       $+96, SI
+	CMPQ       SI, 512(SP)
+	JNE        column
+	JMP        done
+
+integer_from_1:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer1_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer1_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer1_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer1_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer1_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer1_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer1_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer1_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer_from_2:
+	CMPL    AX, $0x03
+	JAE     integer_from_3
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer2_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer2_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer2_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer2_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer2_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer2_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer2_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer2_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer_from_3:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer3_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer3_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 4224(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer3_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer3_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer3_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 4224(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer3_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer3_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer3_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float:
+	CMPL    AX, $0x02
+	JAE     float_from_2
+	CMPL    AX, $0x01
+	JAE     float_from_1
+	CMPQ    DI, $+1
+	JEQ     float0_number
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R8
+	ADDQ    CX, AX
+	ADDQ    CX, R8
+	MOVQ    DX, R9
+
+float0_vector_row:
+	MOVLQSX (R9), R10
+	IMULL   Column_Stride+0(SI), R10
+	MOVLQSX 4(R9), R11
+	MOVQ    DI, R12
+
+float0_copy:
+	VMOVUPS (AX)(R10*1), X2
+	VMOVUPS X2, (R8)(R11*1)
+	ADDQ    $+16, R10
+	ADDQ    $+16, R11
+	SUBQ    $+4, R12
+	JGT     float0_copy
+	ADDQ    $+8, R9
+	CMPQ    R9, BX
+	JNE     float0_vector_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float0_number:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), DI
+	ADDQ    CX, AX
+	ADDQ    CX, DI
+	MOVQ    DX, R8
+
+float0_row:
+	MOVLQSX (R8), R9
+	IMULL   Column_Stride+0(SI), R9
+	MOVLQSX 4(R8), R10
+	VMOVSS  (AX)(R9*1), X2
+	VSUBSS  Column_Shift+0(SI), X2, X2
+	VMULSS  Column_Scale+0(SI), X2, X2
+	VMOVSS  X2, (DI)(R10*1)
+	ADDQ    $+8, R8
+	CMPQ    R8, BX
+	JNE     float0_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float_from_1:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float1_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float1_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float1_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float1_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float1_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float1_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float1_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float1_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float_from_2:
+	CMPL    AX, $0x03
+	JAE     float_from_3
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float2_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float2_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float2_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float2_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float2_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float2_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float2_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float2_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float_from_3:
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float3_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float3_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 4224(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float3_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float3_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float3_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 4224(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float3_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float3_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float3_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+
+done:
+	VZEROUPPER
+	RET
+
 // func rowAVX512(s *byte, memory *byte, first int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, BMI, BMI2, CMOV, POPCNT
 TEXT ·rowAVX512(SB), NOSPLIT, $16-24
 	MOVQ         s+0(FP), AX
 	MOVQ         Network_Layers+0(AX), CX
-	IMUL3Q       $+152, Network_Layers+8(AX), DX
+	IMUL3Q       $+200, Network_Layers+8(AX), DX
 	ADDQ         CX, DX
 	MOVQ         DX, (SP)
-	MOVQ         Network_Columns+0(AX), DX
+	CMPL         Network_Rows+0(AX), $0x01
+	JNE          layer
+	MOVQ         memory+8(FP), DX
+	MOVQ         Network_Columns+0(AX), BX
 	IMUL3Q       $+96, Network_Columns+8(AX), AX
-	ADDQ         DX, AX
-	CMPQ         DX, AX
+	ADDQ         BX, AX
+	CMPQ         BX, AX
 	JEQ          layer
-	MOVQ         memory+8(FP), BX
-	VXORPS       Y0, Y0, Y0
 	MOVQ         AX, 8(SP)
+	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Z1
 
 column:
-	MOVLQSX    Column_Src+Buffer_Offset+0(DX), AX
-	ADDQ       BX, AX
-	MOVLQSX    Column_Stride+0(DX), SI
-	IMULQ      first+16(FP), SI
-	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), DI
-	TESTQ      DI, DI
-	JNE        bucketed
-	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
-	JNE        floats
-	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), DI
-	ADDQ       BX, DI
-	VCVTSI2SSQ (AX)(SI*1), X0, X2
-	VSUBSS     Column_Shift+0(DX), X2, X2
-	VMULSS     Column_Scale+0(DX), X2, X2
-	VMOVSS     X2, (DI)
-	ADDQ       $+96, DX
-	CMPQ       DX, 8(SP)
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(BX), AX
+	MOVLQSX    Column_Dst+Buffer_Len+0(BX), SI
+	CMPB       Column_Src+Buffer_Type+0(BX), $0x09
+	JNE        float
+	CMPL       AX, $0x02
+	JAE        integer_from_2
+	CMPL       AX, $0x01
+	JAE        integer_from_1
+	MOVLQSX    Column_Src+Buffer_Offset+0(BX), AX
+	MOVLQSX    Column_Dst+Buffer_Offset+0(BX), SI
+	VCVTSI2SSQ (DX)(AX*1), X0, X2
+	VSUBSS     Column_Shift+0(BX), X2, X2
+	VMULSS     Column_Scale+0(BX), X2, X2
+	VMOVSS     X2, (DX)(SI*1)
+	ADDQ       $+96, BX
+	CMPQ       BX, 8(SP)
 	JNE        column
 	JMP        layer
 
-floats:
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
-	CMPQ    DI, $+1
-	JNE     vector
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), DI
-	ADDQ    BX, DI
-	VMOVSS  (AX)(SI*1), X2
-	VSUBSS  Column_Shift+0(DX), X2, X2
-	VMULSS  Column_Scale+0(DX), X2, X2
-	VMOVSS  X2, (DI)
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector:
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
-	ADDQ    BX, R8
-
-vector_copy:
-	VMOVUPS (AX)(SI*1), X2
-	VMOVUPS X2, (R8)
-	SUBQ    $+4, DI
-	JGT     vector_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector_more:
-	ADDQ $+16, AX
-	ADDQ $+16, R8
-	JMP  vector_copy
-
-bucketed:
-	VBROADCASTSS (AX)(SI*1), Z2
-	VMINPS       Z1, Z2, Z2
-	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
-	JNE          search
-	VCVTSI2SSQ   (AX)(SI*1), X0, X2
+integer_from_1:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          integer1_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VCVTSI2SSQ   (DX)(SI*1), X0, X2
 	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	MOVQ         (DI)(AX*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
 
-search:
-	MOVQ     Column_Buckets+Buckets_Keys+0(DX), AX
-	VCMPPS   $0x0d, (AX), Z2, K1
-	VCMPPS   $0x0d, 64(AX), Z2, K2
-	KUNPCKWD K1, K2, K1
-	KMOVD    K1, SI
-	POPCNTL  SI, SI
-	DECQ     DI
-	JEQ      found
-	MOVQ     $+128, R8
+integer1_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	IMULQ        SI, AX
 
-descend:
-	ADDQ     R8, AX
-	SHLQ     $0x05, R8
-	SHLQ     $0x05, SI
-	VCMPPS   $0x0d, (AX)(SI*4), Z2, K1
-	VCMPPS   $0x0d, 64(AX)(SI*4), Z2, K2
-	KUNPCKWD K1, K2, K1
-	KMOVD    K1, R9
-	POPCNTL  R9, R9
-	ADDQ     R9, SI
-	DECQ     DI
-	JNE      descend
-
-found:
-	MOVQ    Column_Table+0(DX), AX
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), DI
-	IMULQ   DI, SI
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R8
-	ADDQ    BX, R8
-
-table_copy:
-	VMOVUPS (AX)(SI*4), X2
-	VMOVUPS X2, (R8)
-	SUBQ    $+4, DI
-	JGT     table_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
+integer1_copy:
+	VMOVUPS (DI)(AX*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, AX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     integer1_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
 	JNE     column
 	JMP     layer
 
-table_more:
-	ADDQ $+16, AX
-	ADDQ $+16, R8
-	JMP  table_copy
+integer_from_2:
+	CMPL         AX, $0x03
+	JAE          integer_from_3
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          integer2_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+integer2_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+integer2_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     integer2_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+integer_from_3:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          integer3_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R9
+	POPCNTL      R9, R9
+	ADDQ         R9, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 4224(AX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+integer3_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R10
+	POPCNTL      R10, R10
+	ADDQ         R10, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 4224(AX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+integer3_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     integer3_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float:
+	CMPL    AX, $0x02
+	JAE     float_from_2
+	CMPL    AX, $0x01
+	JAE     float_from_1
+	CMPQ    SI, $+1
+	JEQ     float0_number
+	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(BX), DI
+
+float0_copy:
+	VMOVUPS (DX)(AX*1), X2
+	VMOVUPS X2, (DX)(DI*1)
+	ADDQ    $+16, AX
+	ADDQ    $+16, DI
+	SUBQ    $+4, SI
+	JGT     float0_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float0_number:
+	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
+	MOVLQSX Column_Dst+Buffer_Offset+0(BX), SI
+	VMOVSS  (DX)(AX*1), X2
+	VSUBSS  Column_Shift+0(BX), X2, X2
+	VMULSS  Column_Scale+0(BX), X2, X2
+	VMOVSS  X2, (DX)(SI*1)
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float_from_1:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          float1_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VBROADCASTSS (DX)(SI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	MOVQ         (DI)(AX*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+float1_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VBROADCASTSS (DX)(R8*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	IMULQ        SI, AX
+
+float1_copy:
+	VMOVUPS (DI)(AX*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, AX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     float1_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float_from_2:
+	CMPL         AX, $0x03
+	JAE          float_from_3
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          float2_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VBROADCASTSS (DX)(SI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+float2_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VBROADCASTSS (DX)(R8*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+float2_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     float2_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
+	JMP     layer
+
+float_from_3:
+	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
+	MOVQ         Column_Table+0(BX), DI
+	CMPQ         SI, $+2
+	JNE          float3_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
+	VBROADCASTSS (DX)(SI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R9
+	POPCNTL      R9, R9
+	ADDQ         R9, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 4224(AX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, SI
+	MOVQ         (DI)(SI*8), AX
+	MOVQ         AX, (DX)(R8*1)
+	ADDQ         $+96, BX
+	CMPQ         BX, 8(SP)
+	JNE          column
+	JMP          layer
+
+float3_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
+	VBROADCASTSS (DX)(R8*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	VCMPPS       $0x0d, 64(AX), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R10
+	POPCNTL      R10, R10
+	ADDQ         R10, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 4224(AX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 4288(AX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, AX
+	POPCNTL      AX, AX
+	ADDQ         AX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, AX
+
+float3_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (DX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, AX
+	JGT     float3_copy
+	ADDQ    $+96, BX
+	CMPQ    BX, 8(SP)
+	JNE     column
 
 layer:
 	CMPB Layer_Form+0(CX), $0x03
@@ -10189,78 +12466,81 @@ tile:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile1_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y1, Y1, Y1
 
 tile1_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile1_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y2
+	VPCMPEQQ     (R9), Y2, Y2
+	VPANDN       64(R9), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      32(R12)(R13*1), Y2
+	VPCMPEQQ     32(R9), Y2, Y2
+	VPANDN       96(R9), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile1_compare
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X2, X1, X1
+	VPUNPCKHQDQ  X1, X1, X2
+	VPOR         X2, X1, X2
+	VMOVQ        X2, R9
 
 tile1_compared:
-	CMPQ SI, R9
-	JEQ  tile1_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile1_looked_up
 
-tile1_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile1_lookup0
+tile1_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile1_lookup
 
-tile1_lookup0_done:
-	TESTQ R10, R10
+tile1_looked_up:
+	TESTQ R9, R9
 	JEQ   tile1_inputs
 
 tile1_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	BLSRQ   R9, R9
 	JNE     tile1_unusual
 
 tile1_inputs:
@@ -10340,80 +12620,83 @@ tile_from_2:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile2_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y2, Y2, Y2
 
 tile2_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile2_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y3
+	VPCMPEQQ     (R9), Y3, Y3
+	VPANDN       64(R9), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      32(R12)(R13*1), Y3
+	VPCMPEQQ     32(R9), Y3, Y3
+	VPANDN       96(R9), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile2_compare
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X2
+	VPUNPCKHQDQ  X2, X2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, R9
 
 tile2_compared:
-	CMPQ SI, R9
-	JEQ  tile2_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile2_looked_up
 
-tile2_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile2_lookup0
+tile2_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile2_lookup
 
-tile2_lookup0_done:
-	TESTQ R10, R10
+tile2_looked_up:
+	TESTQ R9, R9
 	JEQ   tile2_inputs
 
 tile2_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	BLSRQ   R9, R9
 	JNE     tile2_unusual
 
 tile2_inputs:
@@ -10509,82 +12792,85 @@ tile_from_3:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile3_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y3, Y3, Y3
 
 tile3_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile3_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y4
+	VPCMPEQQ     (R9), Y4, Y4
+	VPANDN       64(R9), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R12)(R13*1), Y4
+	VPCMPEQQ     32(R9), Y4, Y4
+	VPANDN       96(R9), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile3_compare
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X4, X3, X3
+	VPUNPCKHQDQ  X3, X3, X4
+	VPOR         X4, X3, X4
+	VMOVQ        X4, R9
 
 tile3_compared:
-	CMPQ SI, R9
-	JEQ  tile3_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile3_looked_up
 
-tile3_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile3_lookup0
+tile3_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile3_lookup
 
-tile3_lookup0_done:
-	TESTQ R10, R10
+tile3_looked_up:
+	TESTQ R9, R9
 	JEQ   tile3_inputs
 
 tile3_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	BLSRQ   R9, R9
 	JNE     tile3_unusual
 
 tile3_inputs:
@@ -10692,84 +12978,87 @@ tile_from_4:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile4_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y4, Y4, Y4
 
 tile4_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile4_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y5
+	VPCMPEQQ     (R9), Y5, Y5
+	VPANDN       64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      32(R12)(R13*1), Y5
+	VPCMPEQQ     32(R9), Y5, Y5
+	VPANDN       96(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile4_compare
+	VEXTRACTI128 $0x01, Y4, X5
+	VPOR         X5, X4, X4
+	VPUNPCKHQDQ  X4, X4, X5
+	VPOR         X5, X4, X5
+	VMOVQ        X5, R9
 
 tile4_compared:
-	CMPQ SI, R9
-	JEQ  tile4_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile4_looked_up
 
-tile4_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile4_lookup0
+tile4_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile4_lookup
 
-tile4_lookup0_done:
-	TESTQ R10, R10
+tile4_looked_up:
+	TESTQ R9, R9
 	JEQ   tile4_inputs
 
 tile4_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	BLSRQ   R9, R9
 	JNE     tile4_unusual
 
 tile4_inputs:
@@ -10895,86 +13184,89 @@ tile_from_5:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile5_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y5, Y5, Y5
 
 tile5_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile5_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y6
+	VPCMPEQQ     (R9), Y6, Y6
+	VPANDN       64(R9), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      32(R12)(R13*1), Y6
+	VPCMPEQQ     32(R9), Y6, Y6
+	VPANDN       96(R9), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile5_compare
+	VEXTRACTI128 $0x01, Y5, X6
+	VPOR         X6, X5, X5
+	VPUNPCKHQDQ  X5, X5, X6
+	VPOR         X6, X5, X6
+	VMOVQ        X6, R9
 
 tile5_compared:
-	CMPQ SI, R9
-	JEQ  tile5_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile5_looked_up
 
-tile5_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile5_lookup0
+tile5_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile5_lookup
 
-tile5_lookup0_done:
-	TESTQ R10, R10
+tile5_looked_up:
+	TESTQ R9, R9
 	JEQ   tile5_inputs
 
 tile5_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	BLSRQ   R9, R9
 	JNE     tile5_unusual
 
 tile5_inputs:
@@ -11110,88 +13402,91 @@ tile_from_6:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile6_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile6_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y6, Y6, Y6
 
 tile6_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile6_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y7
+	VPCMPEQQ     (R9), Y7, Y7
+	VPANDN       64(R9), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      32(R12)(R13*1), Y7
+	VPCMPEQQ     32(R9), Y7, Y7
+	VPANDN       96(R9), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile6_compare
+	VEXTRACTI128 $0x01, Y6, X7
+	VPOR         X7, X6, X6
+	VPUNPCKHQDQ  X6, X6, X7
+	VPOR         X7, X6, X7
+	VMOVQ        X7, R9
 
 tile6_compared:
-	CMPQ SI, R9
-	JEQ  tile6_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile6_looked_up
 
-tile6_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	VADDPS  320(DX)(R12*1), Z5, Z5
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile6_lookup0
+tile6_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile6_lookup
 
-tile6_lookup0_done:
-	TESTQ R10, R10
+tile6_looked_up:
+	TESTQ R9, R9
 	JEQ   tile6_inputs
 
 tile6_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	VADDPS  320(DX)(R12*1), Z5, Z5
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	BLSRQ   R9, R9
 	JNE     tile6_unusual
 
 tile6_inputs:
@@ -11343,90 +13638,93 @@ tile_from_7:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile7_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile7_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y7, Y7, Y7
 
 tile7_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile7_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y8
+	VPCMPEQQ     (R9), Y8, Y8
+	VPANDN       64(R9), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      32(R12)(R13*1), Y8
+	VPCMPEQQ     32(R9), Y8, Y8
+	VPANDN       96(R9), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile7_compare
+	VEXTRACTI128 $0x01, Y7, X8
+	VPOR         X8, X7, X7
+	VPUNPCKHQDQ  X7, X7, X8
+	VPOR         X8, X7, X8
+	VMOVQ        X8, R9
 
 tile7_compared:
-	CMPQ SI, R9
-	JEQ  tile7_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile7_looked_up
 
-tile7_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	VADDPS  320(DX)(R12*1), Z5, Z5
-	VADDPS  384(DX)(R12*1), Z6, Z6
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile7_lookup0
+tile7_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	VADDPS  384(DX)(R11*1), Z6, Z6
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile7_lookup
 
-tile7_lookup0_done:
-	TESTQ R10, R10
+tile7_looked_up:
+	TESTQ R9, R9
 	JEQ   tile7_inputs
 
 tile7_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	VADDPS  320(DX)(R12*1), Z5, Z5
-	VADDPS  384(DX)(R12*1), Z6, Z6
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	VADDPS  384(DX)(R11*1), Z6, Z6
+	BLSRQ   R9, R9
 	JNE     tile7_unusual
 
 tile7_inputs:
@@ -11590,92 +13888,95 @@ tile_from_8:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile8_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	MOVQ    Layer_Lookups+0(CX), R10
-	IMUL3Q  $+28, Layer_Lookups+8(CX), R11
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	XORL    R9, R9
+	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
 	ADDQ    R10, R11
-	XORL    R10, R10
-	CMPQ    R11, R9
+	CMPQ    R10, R11
 	JEQ     tile8_compared
+	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
+	MOVQ    memory+8(FP), R12
+	VXORPS  Y8, Y8, Y8
 
 tile8_compare:
-	SUBQ    $+28, R11
-	MOVLQSX Lookup_Src+Buffer_Offset+0(R11), R12
-	MOVLQSX Lookup_Usual+0(R11), R13
-	SUBQ    (DI)(R12*1), R13
-	NEGQ    R13
-	ADCQ    R10, R10
-	CMPQ    R11, R9
-	JNE     tile8_compare
+	MOVLQSX      (R10), R13
+	VMOVDQU      (R12)(R13*1), Y9
+	VPCMPEQQ     (R9), Y9, Y9
+	VPANDN       64(R9), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(R12)(R13*1), Y9
+	VPCMPEQQ     32(R9), Y9, Y9
+	VPANDN       96(R9), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	CMPQ         R10, R11
+	JNE          tile8_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, R9
 
 tile8_compared:
-	CMPQ SI, R9
-	JEQ  tile8_lookup0_done
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile8_looked_up
 
-tile8_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R13
-	MOVLQSX R13, R11
-	SARQ    $0x20, R13
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	ADDL    R13, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	VADDPS  320(DX)(R12*1), Z5, Z5
-	VADDPS  384(DX)(R12*1), Z6, Z6
-	VADDPS  448(DX)(R12*1), Z7, Z7
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile8_lookup0
+tile8_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	VADDPS  384(DX)(R11*1), Z6, Z6
+	VADDPS  448(DX)(R11*1), Z7, Z7
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile8_lookup
 
-tile8_lookup0_done:
-	TESTQ R10, R10
+tile8_looked_up:
+	TESTQ R9, R9
 	JEQ   tile8_inputs
 
 tile8_unusual:
-	TZCNTQ  R10, SI
-	IMUL3Q  $+28, SI, SI
-	ADDQ    R9, SI
-	MOVQ    Lookup_Lo+0(SI), R12
-	MOVLQSX R12, R11
-	SARQ    $0x20, R12
-	MOVQ    (DI)(R12*1), R12
-	CMPQ    R12, R11
-	CMOVQLT R11, R12
-	MOVQ    Lookup_Hi+0(SI), R11
-	MOVLQSX R11, SI
-	SARQ    $0x20, R11
-	CMPQ    R12, SI
-	CMOVQGT SI, R12
-	ADDL    R11, R12
-	MOVWLZX (R8)(R12*2), R12
-	IMULQ   BX, R12
-	VADDPS  (DX)(R12*1), Z0, Z0
-	VADDPS  64(DX)(R12*1), Z1, Z1
-	VADDPS  128(DX)(R12*1), Z2, Z2
-	VADDPS  192(DX)(R12*1), Z3, Z3
-	VADDPS  256(DX)(R12*1), Z4, Z4
-	VADDPS  320(DX)(R12*1), Z5, Z5
-	VADDPS  384(DX)(R12*1), Z6, Z6
-	VADDPS  448(DX)(R12*1), Z7, Z7
-	BLSRQ   R10, R10
+	TZCNTQ  R9, SI
+	IMUL3Q  $+32, SI, SI
+	ADDQ    R10, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
+	IMULQ   BX, R11
+	VADDPS  (DX)(R11*1), Z0, Z0
+	VADDPS  64(DX)(R11*1), Z1, Z1
+	VADDPS  128(DX)(R11*1), Z2, Z2
+	VADDPS  192(DX)(R11*1), Z3, Z3
+	VADDPS  256(DX)(R11*1), Z4, Z4
+	VADDPS  320(DX)(R11*1), Z5, Z5
+	VADDPS  384(DX)(R11*1), Z6, Z6
+	VADDPS  448(DX)(R11*1), Z7, Z7
+	BLSRQ   R9, R9
 	JNE     tile8_unusual
 
 tile8_inputs:
@@ -11878,28 +14179,33 @@ strip0_list:
 	ADDQ      $+32, R8
 	SUBQ      $+8, DI
 	JGT       strip0_list
-	MOVLQSX   Layer_Out+0(CX), DI
-	ADDQ      $+15, DI
-	ANDQ      $-16, DI
-	SHLQ      $0x02, DI
-	MOVQ      Layer_Weights+0(CX), R8
-	SHRQ      $0x06, DI
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
 
 strip0:
-	CMPL    DI, $0x03
+	CMPL    R8, $0x03
 	JAE     strip0_from_3
-	CMPL    DI, $0x02
+	CMPL    R8, $0x02
 	JAE     strip0_from_2
-	VMOVUPS (R8), Z0
+	VMOVUPS (R9), Z0
+	CMPQ    SI, DI
+	JHI     strip0_1_all
 	CMPQ    BX, SI
 	JEQ     strip0_1_clamp
 
 strip0_1_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z1
-	VMULPS       64(R9), Z1, Z1
+	VMULPS       64(R8), Z1, Z1
 	VADDPS       Z1, Z0, Z0
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -11913,20 +14219,36 @@ strip0_1_clamp:
 	VMOVUPS      Z0, (DX)
 	JMP          strip0_done
 
+strip0_1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_1_all_input
+	JMP          strip0_1_clamp
+
 strip0_from_2:
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	CMPQ    SI, DI
+	JHI     strip0_2_all
 	CMPQ    BX, SI
 	JEQ     strip0_2_clamp
 
 strip0_2_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z2
-	VMULPS       128(R9), Z2, Z3
+	VMULPS       128(R8), Z2, Z3
 	VADDPS       Z3, Z0, Z0
-	VMULPS       192(R9), Z2, Z2
+	VMULPS       192(R8), Z2, Z2
 	VADDPS       Z2, Z1, Z1
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -11943,25 +14265,43 @@ strip0_2_clamp:
 	VMOVUPS      Z1, 64(DX)
 	JMP          strip0_done
 
+strip0_2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_2_all_input
+	JMP          strip0_2_clamp
+
 strip0_from_3:
-	CMPL    DI, $0x04
+	CMPL    R8, $0x04
 	JAE     strip0_from_4
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	CMPQ    SI, DI
+	JHI     strip0_3_all
 	CMPQ    BX, SI
 	JEQ     strip0_3_clamp
 
 strip0_3_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z3
-	VMULPS       192(R9), Z3, Z4
+	VMULPS       192(R8), Z3, Z4
 	VADDPS       Z4, Z0, Z0
-	VMULPS       256(R9), Z3, Z4
+	VMULPS       256(R8), Z3, Z4
 	VADDPS       Z4, Z1, Z1
-	VMULPS       320(R9), Z3, Z3
+	VMULPS       320(R8), Z3, Z3
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -11981,30 +14321,50 @@ strip0_3_clamp:
 	VMOVUPS      Z2, 128(DX)
 	JMP          strip0_done
 
+strip0_3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_3_all_input
+	JMP          strip0_3_clamp
+
 strip0_from_4:
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
-	VMOVUPS 192(R8), Z3
-	MOVQ    BX, R9
-	CMPQ    R9, SI
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	CMPQ    SI, DI
+	JHI     strip0_4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
 	JEQ     strip0_4_clamp
 
 strip0_4_input:
-	MOVLQSX      (R9), R10
-	IMUL3Q       $+256, R10, R11
-	ADDQ         R8, R11
-	VBROADCASTSS (AX)(R10*4), Z4
-	VMULPS       256(R11), Z4, Z5
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Z4
+	VMULPS       256(R12), Z4, Z5
 	VADDPS       Z5, Z0, Z0
-	VMULPS       320(R11), Z4, Z5
+	VMULPS       320(R12), Z4, Z5
 	VADDPS       Z5, Z1, Z1
-	VMULPS       384(R11), Z4, Z5
+	VMULPS       384(R12), Z4, Z5
 	VADDPS       Z5, Z2, Z2
-	VMULPS       448(R11), Z4, Z4
+	VMULPS       448(R12), Z4, Z4
 	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R9
-	CMPQ         R9, SI
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
 	JNE          strip0_4_input
 
 strip0_4_clamp:
@@ -12022,12 +14382,34 @@ strip0_4_clamp:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	MOVLQSX      Layer_Rows+0(CX), R9
-	IMUL3Q       $+256, R9, R9
-	ADDQ         R9, R8
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
 	ADDQ         $+256, DX
-	SUBQ         $+4, DI
+	SUBQ         $+4, R8
 	JGT          strip0
+	JMP          strip0_done
+
+strip0_4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+strip0_4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Z4
+	VMULPS       (R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          strip0_4_all_input
+	JMP          strip0_4_clamp
 
 strip0_done:
 	JMP next_layer
@@ -12087,170 +14469,20 @@ dot0_last:
 	JNE          dot0_output
 
 next_layer:
-	ADDQ $+152, CX
+	ADDQ $+200, CX
 	CMPQ CX, (SP)
 	JNE  layer
 	VZEROUPPER
 	RET
 
 // func pairAVX512(s *byte, memory *byte, first int, second int)
-// Requires: AVX, AVX2, AVX512BW, AVX512F, BMI2, CMOV, POPCNT
-TEXT ·pairAVX512(SB), NOSPLIT, $16-32
-	MOVQ         s+0(FP), AX
-	MOVQ         Network_Layers+0(AX), CX
-	IMUL3Q       $+152, Network_Layers+8(AX), DX
-	ADDQ         CX, DX
-	MOVQ         DX, (SP)
-	MOVQ         Network_Columns+0(AX), DX
-	IMUL3Q       $+96, Network_Columns+8(AX), AX
-	ADDQ         DX, AX
-	CMPQ         DX, AX
-	JEQ          layer
-	MOVQ         memory+8(FP), BX
-	VXORPS       Y0, Y0, Y0
-	MOVQ         AX, 8(SP)
-	VBROADCASTSS bits7f800000<>+0(SB), Z1
-	MOVLQSX      Layer_Src+Place_Second+0(CX), AX
-
-column:
-	MOVLQSX    Column_Src+Buffer_Offset+0(DX), SI
-	ADDQ       BX, SI
-	MOVLQSX    Column_Stride+0(DX), DI
-	IMULQ      first+16(FP), DI
-	MOVLQSX    Column_Stride+0(DX), R8
-	IMULQ      second+24(FP), R8
-	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), R9
-	TESTQ      R9, R9
-	JNE        bucketed
-	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
-	JNE        floats
-	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), R9
-	ADDQ       BX, R9
-	VCVTSI2SSQ (SI)(DI*1), X0, X2
-	VSUBSS     Column_Shift+0(DX), X2, X2
-	VMULSS     Column_Scale+0(DX), X2, X2
-	VMOVSS     X2, (R9)
-	VCVTSI2SSQ (SI)(R8*1), X0, X2
-	VSUBSS     Column_Shift+0(DX), X2, X2
-	VMULSS     Column_Scale+0(DX), X2, X2
-	VMOVSS     X2, (R9)(AX*1)
-	ADDQ       $+96, DX
-	CMPQ       DX, 8(SP)
-	JNE        column
-	JMP        layer
-
-floats:
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
-	CMPQ    R9, $+1
-	JNE     vector
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R9
-	ADDQ    BX, R9
-	VMOVSS  (SI)(DI*1), X2
-	VSUBSS  Column_Shift+0(DX), X2, X2
-	VMULSS  Column_Scale+0(DX), X2, X2
-	VMOVSS  X2, (R9)
-	VMOVSS  (SI)(R8*1), X2
-	VSUBSS  Column_Shift+0(DX), X2, X2
-	VMULSS  Column_Scale+0(DX), X2, X2
-	VMOVSS  X2, (R9)(AX*1)
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector:
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
-	ADDQ    BX, R10
-
-vector_copy:
-	VMOVUPS (SI)(DI*1), X2
-	VMOVUPS X2, (R10)
-	VMOVUPS (SI)(R8*1), X2
-	VMOVUPS X2, (R10)(AX*1)
-	SUBQ    $+4, R9
-	JGT     vector_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-vector_more:
-	ADDQ $+16, SI
-	ADDQ $+16, R10
-	JMP  vector_copy
-
-bucketed:
-	VBROADCASTSS (SI)(DI*1), Z2
-	VMINPS       Z1, Z2, Z2
-	VBROADCASTSS (SI)(R8*1), Z3
-	VMINPS       Z1, Z3, Z3
-	CMPB         Column_Src+Buffer_Type+0(DX), $0x09
-	JNE          search
-	VCVTSI2SSQ   (SI)(DI*1), X0, X2
-	VBROADCASTSS X2, Z2
-	VCVTSI2SSQ   (SI)(R8*1), X0, X3
-	VBROADCASTSS X3, Z3
-
-search:
-	MOVQ     Column_Buckets+Buckets_Keys+0(DX), SI
-	VCMPPS   $0x0d, (SI), Z2, K1
-	VCMPPS   $0x0d, 64(SI), Z2, K2
-	KUNPCKWD K1, K2, K1
-	KMOVD    K1, DI
-	POPCNTL  DI, DI
-	VCMPPS   $0x0d, (SI), Z3, K1
-	VCMPPS   $0x0d, 64(SI), Z3, K2
-	KUNPCKWD K1, K2, K1
-	KMOVD    K1, R8
-	POPCNTL  R8, R8
-	DECQ     R9
-	JEQ      found
-	MOVQ     $+128, R10
-
-descend:
-	ADDQ     R10, SI
-	SHLQ     $0x05, R10
-	SHLQ     $0x05, DI
-	VCMPPS   $0x0d, (SI)(DI*4), Z2, K1
-	VCMPPS   $0x0d, 64(SI)(DI*4), Z2, K2
-	KUNPCKWD K1, K2, K1
-	KMOVD    K1, R11
-	POPCNTL  R11, R11
-	ADDQ     R11, DI
-	SHLQ     $0x05, R8
-	VCMPPS   $0x0d, (SI)(R8*4), Z3, K1
-	VCMPPS   $0x0d, 64(SI)(R8*4), Z3, K2
-	KUNPCKWD K1, K2, K1
-	KMOVD    K1, R11
-	POPCNTL  R11, R11
-	ADDQ     R11, R8
-	DECQ     R9
-	JNE      descend
-
-found:
-	MOVQ    Column_Table+0(DX), SI
-	MOVLQSX Column_Dst+Buffer_Len+0(DX), R9
-	IMULQ   R9, DI
-	IMULQ   R9, R8
-	MOVLQSX Column_Dst+Buffer_Offset+0(DX), R10
-	ADDQ    BX, R10
-
-table_copy:
-	VMOVUPS (SI)(DI*4), X2
-	VMOVUPS X2, (R10)
-	VMOVUPS (SI)(R8*4), X2
-	VMOVUPS X2, (R10)(AX*1)
-	SUBQ    $+4, R9
-	JGT     table_more
-	ADDQ    $+96, DX
-	CMPQ    DX, 8(SP)
-	JNE     column
-	JMP     layer
-
-table_more:
-	ADDQ $+16, SI
-	ADDQ $+16, R10
-	JMP  table_copy
+// Requires: AVX, AVX2, AVX512F, BMI2, CMOV, POPCNT
+TEXT ·pairAVX512(SB), NOSPLIT, $8-32
+	MOVQ   s+0(FP), AX
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+200, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, (SP)
 
 layer:
 	CMPB Layer_Form+0(CX), $0x03
@@ -12281,71 +14513,45 @@ tile:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile1_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile1_looked_up
 
-tile1_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile1_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile1_lookup0
-
-tile1_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile1_lookup1_done
-
-tile1_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z1, Z1
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile1_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile1_lookup
 
-tile1_lookup1_done:
+tile1_looked_up:
 tile1_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -12463,73 +14669,47 @@ tile_from_2:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile2_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile2_looked_up
 
-tile2_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile2_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile2_lookup0
-
-tile2_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile2_lookup1_done
-
-tile2_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z2, Z2
 	VADDPS  64(DX)(R11*1), Z3, Z3
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile2_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile2_lookup
 
-tile2_lookup1_done:
+tile2_looked_up:
 tile2_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -12682,75 +14862,49 @@ tile_from_3:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile3_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile3_looked_up
 
-tile3_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile3_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
 	VADDPS  128(DX)(R11*1), Z2, Z2
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile3_lookup0
-
-tile3_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile3_lookup1_done
-
-tile3_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z3, Z3
 	VADDPS  64(DX)(R11*1), Z4, Z4
 	VADDPS  128(DX)(R11*1), Z5, Z5
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile3_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile3_lookup
 
-tile3_lookup1_done:
+tile3_looked_up:
 tile3_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -12934,77 +15088,51 @@ tile_from_4:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile4_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile4_looked_up
 
-tile4_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile4_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
 	VADDPS  128(DX)(R11*1), Z2, Z2
 	VADDPS  192(DX)(R11*1), Z3, Z3
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile4_lookup0
-
-tile4_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile4_lookup1_done
-
-tile4_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z4, Z4
 	VADDPS  64(DX)(R11*1), Z5, Z5
 	VADDPS  128(DX)(R11*1), Z6, Z6
 	VADDPS  192(DX)(R11*1), Z7, Z7
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile4_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile4_lookup
 
-tile4_lookup1_done:
+tile4_looked_up:
 tile4_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -13225,79 +15353,53 @@ tile_from_5:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile5_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile5_looked_up
 
-tile5_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile5_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
 	VADDPS  128(DX)(R11*1), Z2, Z2
 	VADDPS  192(DX)(R11*1), Z3, Z3
 	VADDPS  256(DX)(R11*1), Z4, Z4
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile5_lookup0
-
-tile5_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile5_lookup1_done
-
-tile5_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z5, Z5
 	VADDPS  64(DX)(R11*1), Z6, Z6
 	VADDPS  128(DX)(R11*1), Z7, Z7
 	VADDPS  192(DX)(R11*1), Z8, Z8
 	VADDPS  256(DX)(R11*1), Z9, Z9
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile5_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile5_lookup
 
-tile5_lookup1_done:
+tile5_looked_up:
 tile5_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -13547,31 +15649,28 @@ tile_from_6:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile6_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile6_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile6_looked_up
 
-tile6_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile6_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
@@ -13579,37 +15678,14 @@ tile6_lookup0:
 	VADDPS  192(DX)(R11*1), Z3, Z3
 	VADDPS  256(DX)(R11*1), Z4, Z4
 	VADDPS  320(DX)(R11*1), Z5, Z5
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile6_lookup0
-
-tile6_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile6_lookup1_done
-
-tile6_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z6, Z6
 	VADDPS  64(DX)(R11*1), Z7, Z7
@@ -13617,11 +15693,11 @@ tile6_lookup1:
 	VADDPS  192(DX)(R11*1), Z9, Z9
 	VADDPS  256(DX)(R11*1), Z10, Z10
 	VADDPS  320(DX)(R11*1), Z11, Z11
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile6_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile6_lookup
 
-tile6_lookup1_done:
+tile6_looked_up:
 tile6_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -13906,31 +15982,28 @@ tile_from_7:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile7_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile7_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile7_looked_up
 
-tile7_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile7_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
@@ -13939,37 +16012,14 @@ tile7_lookup0:
 	VADDPS  256(DX)(R11*1), Z4, Z4
 	VADDPS  320(DX)(R11*1), Z5, Z5
 	VADDPS  384(DX)(R11*1), Z6, Z6
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile7_lookup0
-
-tile7_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile7_lookup1_done
-
-tile7_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z7, Z7
 	VADDPS  64(DX)(R11*1), Z8, Z8
@@ -13978,11 +16028,11 @@ tile7_lookup1:
 	VADDPS  256(DX)(R11*1), Z11, Z11
 	VADDPS  320(DX)(R11*1), Z12, Z12
 	VADDPS  384(DX)(R11*1), Z13, Z13
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile7_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile7_lookup
 
-tile7_lookup1_done:
+tile7_looked_up:
 tile7_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -14298,31 +16348,28 @@ tile_from_8:
 	CMPQ    Layer_Lookups+8(CX), $0x00
 	JEQ     tile8_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    first+16(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile8_lookup0_done
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    first+16(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    second+24(FP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_Always+0(CX), R10
+	IMUL3Q  $+32, R10, R10
+	ADDQ    SI, R10
+	CMPQ    SI, R10
+	JEQ     tile8_looked_up
 
-tile8_lookup0:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+tile8_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R8)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	VADDPS  64(DX)(R11*1), Z1, Z1
@@ -14332,37 +16379,14 @@ tile8_lookup0:
 	VADDPS  320(DX)(R11*1), Z5, Z5
 	VADDPS  384(DX)(R11*1), Z6, Z6
 	VADDPS  448(DX)(R11*1), Z7, Z7
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile8_lookup0
-
-tile8_lookup0_done:
-	MOVQ    Layer_Lookups+0(CX), SI
-	MOVQ    second+24(FP), DI
-	MOVQ    Layer_Index+0(CX), R8
-	SHLQ    $0x03, DI
-	ADDQ    memory+8(FP), DI
-	MOVLQSX Layer_Always+0(CX), R9
-	MOVQ    Layer_Lookups+8(CX), R9
-	IMUL3Q  $+28, R9, R9
-	ADDQ    SI, R9
-	CMPQ    SI, R9
-	JEQ     tile8_lookup1_done
-
-tile8_lookup1:
-	MOVQ    Lookup_Lo+0(SI), R11
-	MOVLQSX R11, R10
-	SARQ    $0x20, R11
-	MOVQ    (DI)(R11*1), R11
-	CMPQ    R11, R10
-	CMOVQLT R10, R11
-	MOVQ    Lookup_Hi+0(SI), R12
-	MOVLQSX R12, R10
-	SARQ    $0x20, R12
-	CMPQ    R11, R10
-	CMOVQGT R10, R11
-	ADDL    R12, R11
-	MOVWLZX (R8)(R11*2), R11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
+	MOVQ    (R9)(R11*1), R11
+	CMPQ    R11, Lookup_Lo+0(SI)
+	CMOVQLT Lookup_Lo+0(SI), R11
+	CMPQ    R11, Lookup_Hi+0(SI)
+	CMOVQGT Lookup_Hi+0(SI), R11
+	ADDL    Lookup_Base+0(SI), R11
+	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z8, Z8
 	VADDPS  64(DX)(R11*1), Z9, Z9
@@ -14372,11 +16396,11 @@ tile8_lookup1:
 	VADDPS  320(DX)(R11*1), Z13, Z13
 	VADDPS  384(DX)(R11*1), Z14, Z14
 	VADDPS  448(DX)(R11*1), Z15, Z15
-	ADDQ    $+28, SI
-	CMPQ    SI, R9
-	JNE     tile8_lookup1
+	ADDQ    $+32, SI
+	CMPQ    SI, R10
+	JNE     tile8_lookup
 
-tile8_lookup1_done:
+tile8_looked_up:
 tile8_inputs:
 	ADDQ    BX, DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
@@ -14741,28 +16765,33 @@ strip0_list:
 	ADDQ      $+32, R8
 	SUBQ      $+8, DI
 	JGT       strip0_list
-	MOVLQSX   Layer_Out+0(CX), DI
-	ADDQ      $+15, DI
-	ANDQ      $-16, DI
-	SHLQ      $0x02, DI
-	MOVQ      Layer_Weights+0(CX), R8
-	SHRQ      $0x06, DI
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
 
 strip0:
-	CMPL    DI, $0x03
+	CMPL    R8, $0x03
 	JAE     strip0_from_3
-	CMPL    DI, $0x02
+	CMPL    R8, $0x02
 	JAE     strip0_from_2
-	VMOVUPS (R8), Z0
+	VMOVUPS (R9), Z0
+	CMPQ    SI, DI
+	JHI     strip0_1_all
 	CMPQ    BX, SI
 	JEQ     strip0_1_clamp
 
 strip0_1_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z1
-	VMULPS       64(R9), Z1, Z1
+	VMULPS       64(R8), Z1, Z1
 	VADDPS       Z1, Z0, Z0
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -14776,20 +16805,36 @@ strip0_1_clamp:
 	VMOVUPS      Z0, (DX)
 	JMP          strip0_done
 
+strip0_1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_1_all_input
+	JMP          strip0_1_clamp
+
 strip0_from_2:
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	CMPQ    SI, DI
+	JHI     strip0_2_all
 	CMPQ    BX, SI
 	JEQ     strip0_2_clamp
 
 strip0_2_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z2
-	VMULPS       128(R9), Z2, Z3
+	VMULPS       128(R8), Z2, Z3
 	VADDPS       Z3, Z0, Z0
-	VMULPS       192(R9), Z2, Z2
+	VMULPS       192(R8), Z2, Z2
 	VADDPS       Z2, Z1, Z1
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -14806,25 +16851,43 @@ strip0_2_clamp:
 	VMOVUPS      Z1, 64(DX)
 	JMP          strip0_done
 
+strip0_2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_2_all_input
+	JMP          strip0_2_clamp
+
 strip0_from_3:
-	CMPL    DI, $0x04
+	CMPL    R8, $0x04
 	JAE     strip0_from_4
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	CMPQ    SI, DI
+	JHI     strip0_3_all
 	CMPQ    BX, SI
 	JEQ     strip0_3_clamp
 
 strip0_3_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z3
-	VMULPS       192(R9), Z3, Z4
+	VMULPS       192(R8), Z3, Z4
 	VADDPS       Z4, Z0, Z0
-	VMULPS       256(R9), Z3, Z4
+	VMULPS       256(R8), Z3, Z4
 	VADDPS       Z4, Z1, Z1
-	VMULPS       320(R9), Z3, Z3
+	VMULPS       320(R8), Z3, Z3
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -14844,30 +16907,50 @@ strip0_3_clamp:
 	VMOVUPS      Z2, 128(DX)
 	JMP          strip0_done
 
+strip0_3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip0_3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip0_3_all_input
+	JMP          strip0_3_clamp
+
 strip0_from_4:
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
-	VMOVUPS 192(R8), Z3
-	MOVQ    BX, R9
-	CMPQ    R9, SI
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	CMPQ    SI, DI
+	JHI     strip0_4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
 	JEQ     strip0_4_clamp
 
 strip0_4_input:
-	MOVLQSX      (R9), R10
-	IMUL3Q       $+256, R10, R11
-	ADDQ         R8, R11
-	VBROADCASTSS (AX)(R10*4), Z4
-	VMULPS       256(R11), Z4, Z5
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Z4
+	VMULPS       256(R12), Z4, Z5
 	VADDPS       Z5, Z0, Z0
-	VMULPS       320(R11), Z4, Z5
+	VMULPS       320(R12), Z4, Z5
 	VADDPS       Z5, Z1, Z1
-	VMULPS       384(R11), Z4, Z5
+	VMULPS       384(R12), Z4, Z5
 	VADDPS       Z5, Z2, Z2
-	VMULPS       448(R11), Z4, Z4
+	VMULPS       448(R12), Z4, Z4
 	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R9
-	CMPQ         R9, SI
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
 	JNE          strip0_4_input
 
 strip0_4_clamp:
@@ -14885,12 +16968,34 @@ strip0_4_clamp:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	MOVLQSX      Layer_Rows+0(CX), R9
-	IMUL3Q       $+256, R9, R9
-	ADDQ         R9, R8
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
 	ADDQ         $+256, DX
-	SUBQ         $+4, DI
+	SUBQ         $+4, R8
 	JGT          strip0
+	JMP          strip0_done
+
+strip0_4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+strip0_4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Z4
+	VMULPS       (R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          strip0_4_all_input
+	JMP          strip0_4_clamp
 
 strip0_done:
 	MOVL         Layer_Src+Place_Stride+0(CX), AX
@@ -14929,28 +17034,33 @@ strip1_list:
 	ADDQ      $+32, R8
 	SUBQ      $+8, DI
 	JGT       strip1_list
-	MOVLQSX   Layer_Out+0(CX), DI
-	ADDQ      $+15, DI
-	ANDQ      $-16, DI
-	SHLQ      $0x02, DI
-	MOVQ      Layer_Weights+0(CX), R8
-	SHRQ      $0x06, DI
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
 
 strip1:
-	CMPL    DI, $0x03
+	CMPL    R8, $0x03
 	JAE     strip1_from_3
-	CMPL    DI, $0x02
+	CMPL    R8, $0x02
 	JAE     strip1_from_2
-	VMOVUPS (R8), Z0
+	VMOVUPS (R9), Z0
+	CMPQ    SI, DI
+	JHI     strip1_1_all
 	CMPQ    BX, SI
 	JEQ     strip1_1_clamp
 
 strip1_1_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z1
-	VMULPS       64(R9), Z1, Z1
+	VMULPS       64(R8), Z1, Z1
 	VADDPS       Z1, Z0, Z0
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -14964,20 +17074,36 @@ strip1_1_clamp:
 	VMOVUPS      Z0, (DX)
 	JMP          strip1_done
 
+strip1_1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip1_1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip1_1_all_input
+	JMP          strip1_1_clamp
+
 strip1_from_2:
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	CMPQ    SI, DI
+	JHI     strip1_2_all
 	CMPQ    BX, SI
 	JEQ     strip1_2_clamp
 
 strip1_2_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z2
-	VMULPS       128(R9), Z2, Z3
+	VMULPS       128(R8), Z2, Z3
 	VADDPS       Z3, Z0, Z0
-	VMULPS       192(R9), Z2, Z2
+	VMULPS       192(R8), Z2, Z2
 	VADDPS       Z2, Z1, Z1
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -14994,25 +17120,43 @@ strip1_2_clamp:
 	VMOVUPS      Z1, 64(DX)
 	JMP          strip1_done
 
+strip1_2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip1_2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip1_2_all_input
+	JMP          strip1_2_clamp
+
 strip1_from_3:
-	CMPL    DI, $0x04
+	CMPL    R8, $0x04
 	JAE     strip1_from_4
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	CMPQ    SI, DI
+	JHI     strip1_3_all
 	CMPQ    BX, SI
 	JEQ     strip1_3_clamp
 
 strip1_3_input:
 	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R9
-	ADDQ         R8, R9
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
 	VBROADCASTSS (AX)(DI*4), Z3
-	VMULPS       192(R9), Z3, Z4
+	VMULPS       192(R8), Z3, Z4
 	VADDPS       Z4, Z0, Z0
-	VMULPS       256(R9), Z3, Z4
+	VMULPS       256(R8), Z3, Z4
 	VADDPS       Z4, Z1, Z1
-	VMULPS       320(R9), Z3, Z3
+	VMULPS       320(R8), Z3, Z3
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $+4, BX
 	CMPQ         BX, SI
@@ -15032,30 +17176,50 @@ strip1_3_clamp:
 	VMOVUPS      Z2, 128(DX)
 	JMP          strip1_done
 
+strip1_3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+strip1_3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          strip1_3_all_input
+	JMP          strip1_3_clamp
+
 strip1_from_4:
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
-	VMOVUPS 192(R8), Z3
-	MOVQ    BX, R9
-	CMPQ    R9, SI
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	CMPQ    SI, DI
+	JHI     strip1_4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
 	JEQ     strip1_4_clamp
 
 strip1_4_input:
-	MOVLQSX      (R9), R10
-	IMUL3Q       $+256, R10, R11
-	ADDQ         R8, R11
-	VBROADCASTSS (AX)(R10*4), Z4
-	VMULPS       256(R11), Z4, Z5
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Z4
+	VMULPS       256(R12), Z4, Z5
 	VADDPS       Z5, Z0, Z0
-	VMULPS       320(R11), Z4, Z5
+	VMULPS       320(R12), Z4, Z5
 	VADDPS       Z5, Z1, Z1
-	VMULPS       384(R11), Z4, Z5
+	VMULPS       384(R12), Z4, Z5
 	VADDPS       Z5, Z2, Z2
-	VMULPS       448(R11), Z4, Z4
+	VMULPS       448(R12), Z4, Z4
 	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R9
-	CMPQ         R9, SI
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
 	JNE          strip1_4_input
 
 strip1_4_clamp:
@@ -15073,12 +17237,34 @@ strip1_4_clamp:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	MOVLQSX      Layer_Rows+0(CX), R9
-	IMUL3Q       $+256, R9, R9
-	ADDQ         R9, R8
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
 	ADDQ         $+256, DX
-	SUBQ         $+4, DI
+	SUBQ         $+4, R8
 	JGT          strip1
+	JMP          strip1_done
+
+strip1_4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+strip1_4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Z4
+	VMULPS       (R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          strip1_4_all_input
+	JMP          strip1_4_clamp
 
 strip1_done:
 	JMP next_layer
@@ -15192,7 +17378,7 @@ dot1_last:
 	JNE          dot1_output
 
 next_layer:
-	ADDQ $+152, CX
+	ADDQ $+200, CX
 	CMPQ CX, (SP)
 	JNE  layer
 	VZEROUPPER

@@ -17,6 +17,12 @@ func xcr0() uint32
 func mapAVX2(s *Map, memory *byte)
 
 //go:noescape
+func columnsAVX2(s *Network, memory *byte, first int, live uint64)
+
+//go:noescape
+func columnsAVX512(s *Network, memory *byte, first int, live uint64)
+
+//go:noescape
 func rowAVX2(s *Network, memory *byte, first int)
 
 //go:noescape
@@ -30,6 +36,24 @@ func pairAVX512(s *Network, memory *byte, first, second int)
 
 //go:noescape
 func argMaxAVX2(row []float32) int
+
+//go:noescape
+func argMaxInt32sAVX2(row []int32) int
+
+//go:noescape
+func int32sToFloatsAVX2(dst *float32, src []int32)
+
+//go:noescape
+func int64sToInt32sAVX2(dst *int32, src []int64)
+
+//go:noescape
+func smallToFloatsAVX2(dst *float32, src []int64) bool
+
+//go:noescape
+func withinAVX2(src []int64, last int64) bool
+
+//go:noescape
+func zerosAVX2(src []int64) uint64
 
 //go:noescape
 func rankAVX2(t *TreeTops, row *float32, ranks *uint8) bool

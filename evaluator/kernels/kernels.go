@@ -17,13 +17,16 @@ import (
 
 //go:generate go -C gen run -tags purego . ..
 
-// Version2 is named by generated code, which stops compiling when the steps change meaning.
+// Version3 is named by generated code, which stops compiling when the steps change meaning.
 // Running go generate again brings it up to date.
-const Version2 = true
+const Version3 = true
 
 // Lanes is the number of float32s in a vector. Steps read and write whole vectors,
 // so each buffer that one writes is padded to a multiple of Lanes, and so is the end of memory.
 const Lanes = 8
+
+// inVectors reports whether the assembly can take a run of n integers, which must fill a vector.
+func inVectors(n int) bool { return useAVX2 && n >= Lanes }
 
 // Memory holds one evaluator's inputs, outputs and intermediate results.
 type Memory []byte
@@ -57,7 +60,7 @@ type Step interface {
 // Steps has one of each kind of Step, for those who store them.
 var Steps = []Step{
 	new(Fill), new(Convert), new(Window), new(Join), new(Gather), new(Check),
-	new(Map), new(Reduce), new(MatMul), new(Bucketize), new(Random), new(Network), new(Forest),
+	new(Map), new(Reduce), new(Choose), new(MatMul), new(Bucketize), new(Random), new(Network), new(Forest),
 }
 
 // typed is the part of each kernel that depends on the element type.

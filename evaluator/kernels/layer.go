@@ -22,9 +22,10 @@ type Layer struct {
 
 	Work Buffer // for SkipEach: an int32 for each input, and a vector more
 
-	// Each lookup after the first Always, at most 64 of them, chooses a row of zeros for its feature's
-	// Usual value, and so the kernel may pass over it.
+	// In a Network of one row, each lookup after the first Always, at most 64 of them, chooses a row of
+	// zeros for its feature's usual value. The kernel passes over those that do.
 	Always  int32
+	Usual   Usual
 	Lookups []Lookup
 	Index   []uint16
 	Weights []float32
@@ -69,9 +70,43 @@ const LineLanes = tensor.Alignment / 4
 
 // A Lookup adds row Index[Base+x] of a layer, where x is an int64 feature clamped to [Lo, Hi].
 type Lookup struct {
-	Hi, Base, Lo int32  // the kernel is limited by its loads, so it takes these and Src's offset in pairs
-	Src          Buffer // one element for each of the Network's rows
-	Usual        int32
+	Lo, Hi int64
+	Base   int32
+	Src    Buffer // one element for each of the Network's rows
+}
+
+// Usual holds the usual values of some int64 features, as they would lie in memory,
+// so that one comparison of vectors tells which of several features are unusual.
+type Usual struct {
+	Starts []int32 // the offset of each run of UsualRun int64s that has some of the features
+	Words  []int64 // for each run its usual values, and then for each of those a bit for every lookup that reads it
+}
+
+// UsualRun is the number of int64s in a cache line.
+const UsualRun = tensor.Alignment / 8
+
+// NewUsual returns the Usual in which the feature of lookups[i] has values[i], and bit i.
+func NewUsual(lookups []Lookup, values []int64) Usual {
+	const vectorSize, runSize = 4 * Lanes, 8 * UsualRun
+	var offsets []int32
+	for _, k := range lookups {
+		offsets = append(offsets, k.Src.Offset)
+	}
+	var u Usual
+	for _, offset := range slices.Sorted(slices.Values(offsets)) {
+		if len(u.Starts) == 0 || offset >= u.Starts[len(u.Starts)-1]+runSize {
+			u.Starts = append(u.Starts, offset-offset%vectorSize)
+		}
+	}
+	u.Words = make([]int64, 2*UsualRun*len(u.Starts))
+	for i, offset := range offsets {
+		after, _ := slices.BinarySearch(u.Starts, offset+1)
+		run := after - 1
+		word := 2*UsualRun*run + int(offset-u.Starts[run])/8
+		u.Words[word] = values[i]
+		u.Words[word+UsualRun] |= 1 << i
+	}
+	return u
 }
 
 // NewFloats returns n zeros that start on a cache line.
@@ -158,7 +193,7 @@ func (l *Layer) sum(y, x []float32, m Memory, row int32) {
 		copy(acc, weights)
 		for lookups := range slices.Chunk(l.Lookups, len(queue)) {
 			for i, k := range lookups {
-				v := max(int64(k.Lo), min(elements[int64](m, k.Src)[row], int64(k.Hi)))
+				v := max(k.Lo, min(elements[int64](m, k.Src)[row], k.Hi))
 				queue[i] = term{int32(l.Index[int64(k.Base)+v]) * size, 1}
 			}
 			addTerms(acc, weights, queue[:len(lookups)])

@@ -155,12 +155,8 @@ type Check struct {
 
 func (s *Check) Run(m Memory) error {
 	indices := elements[int64](m, s.Indices)
-	for rows := uint64(s.Rows); len(indices) >= 8; indices = indices[8:] { // with no loop's branch between them
-		x := (*[8]int64)(indices)
-		if uint64(x[0]) >= rows || uint64(x[1]) >= rows || uint64(x[2]) >= rows || uint64(x[3]) >= rows ||
-			uint64(x[4]) >= rows || uint64(x[5]) >= rows || uint64(x[6]) >= rows || uint64(x[7]) >= rows {
-			break
-		}
+	if inVectors(len(indices)) && withinAVX2(indices, int64(s.Rows)-1) {
+		return nil
 	}
 	for _, i := range indices {
 		if uint64(i) >= uint64(s.Rows) {

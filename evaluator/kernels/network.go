@@ -7,7 +7,8 @@ import (
 )
 
 // Network is a stack of dense layers together with the preparation of their features.
-// One call of assembly takes a row through all of it, or a pair of rows, which share each load of a weight.
+// If it has one row, that is one call of assembly. Otherwise one call fills the Columns for a Batch of rows,
+// and each of the next takes a pair of rows through the layers, so that they share each load of a weight.
 type Network struct {
 	Rows    int32
 	Mask    Buffer // if not empty, an int64 for each row; rows with 0 are skipped and hold anything
@@ -18,7 +19,7 @@ type Network struct {
 // A Column fills part of the first layer's input from one row of a feature.
 // It may write up to ColumnSlack elements too many, so Columns are in ascending order.
 type Column struct {
-	Dst    Buffer
+	Dst    Buffer // in the first row; the first layer's Src has the Stride
 	Src    Buffer // float32s, or one int64 a row to convert
 	Stride int32  // between the rows of Src, in bytes
 
@@ -29,41 +30,60 @@ type Column struct {
 	Table   []float32 // followed by ColumnSlack more elements
 }
 
+// MaxColumnDepth is the most levels in the search tree of a [Column], and MaxColumnBoundaries what those hold.
+const (
+	MaxColumnDepth      = 3
+	MaxColumnBoundaries = Fanout * Fanout * Fanout
+)
+
 // ColumnSlack is how far past its end a [Column] may read or write.
 const ColumnSlack = 3
 
 // MaxPairedOutputs is the most outputs that AVX2 has the registers to compute for two rows in one pass.
 const MaxPairedOutputs = 5 * Lanes
 
+// Batch is the most rows whose Columns are filled together. A uint64 has a bit for each.
+const Batch = 64
+
 func (s *Network) Run(m Memory) error {
 	if s.Rows == 1 {
 		s.runRow(m, 0)
 		return nil
 	}
+	for first := 0; first < int(s.Rows); first += Batch {
+		s.runBatch(m, first, min(int(s.Rows)-first, Batch))
+	}
+	return nil
+}
+
+func (s *Network) runBatch(m Memory, first, count int) {
+	live := ^uint64(0) >> (Batch - count)
+	if s.Mask.Len > 0 {
+		live &^= zeros(elements[int64](m, s.Mask)[first:][:count])
+	}
+	switch {
+	case live == 0 || len(s.Columns) == 0:
+	case useAVX512:
+		columnsAVX512(s, &m[0], first, live)
+	case useAVX2:
+		columnsAVX2(s, &m[0], first, live)
+	}
 	// What a row's last pass writes past its end must not land on what an earlier pass wrote for the next.
 	last := &s.Layers[len(s.Layers)-1]
 	inPairs := useAVX2 && (last.Out <= MaxPairedOutputs || last.Out%LineLanes == 0)
-	for first := 0; first < int(s.Rows); first += 64 {
-		n := min(int(s.Rows)-first, 64)
-		live := ^uint64(0) >> (64 - n)
-		if s.Mask.Len > 0 {
-			live = nonzero(elements[int64](m, s.Mask)[first:][:n])
+	for ; live != 0; live &= live - 1 {
+		row, rest := first+bits.TrailingZeros64(live), live&(live-1)
+		switch {
+		case rest == 0 || !inPairs:
+			s.runRow(m, row)
+			continue
+		case useAVX512:
+			pairAVX512(s, &m[0], row, first+bits.TrailingZeros64(rest))
+		default:
+			pairAVX2(s, &m[0], row, first+bits.TrailingZeros64(rest))
 		}
-		for ; live != 0; live &= live - 1 {
-			row, rest := first+bits.TrailingZeros64(live), live&(live-1)
-			switch {
-			case rest == 0 || !inPairs:
-				s.runRow(m, row)
-				continue
-			case useAVX512:
-				pairAVX512(s, &m[0], row, first+bits.TrailingZeros64(rest))
-			default:
-				pairAVX2(s, &m[0], row, first+bits.TrailingZeros64(rest))
-			}
-			live = rest
-		}
+		live = rest
 	}
-	return nil
 }
 
 // maxNarrowLayer is the most outputs for which one row waits on its own sums, and wide vectors only take longer to store.
@@ -80,26 +100,28 @@ func (s *Network) runRow(m Memory, row int) {
 	}
 }
 
-// nonzero returns a bit for each element of mask. Branching on each would be mispredicted.
-func nonzero(mask []int64) (set uint64) {
-	for i := len(mask) - 1; i >= 0; i-- {
-		_, bit := bits.Sub64(0, uint64(mask[i]), 0)
-		set, _ = bits.Add64(set, set, bit)
+// zeros returns a bit for each element of mask that is zero.
+func zeros(mask []int64) (set uint64) {
+	if inVectors(len(mask)) {
+		return zerosAVX2(mask)
+	}
+	for i, x := range mask {
+		set |= uint64(bit(x == 0)) << i
 	}
 	return set
 }
 
 func (s *Network) portable(m Memory, row int32) {
 	for i := range s.Columns {
-		s.Columns[i].fill(m, row)
+		s.Columns[i].fill(m, row, s.Layers[0].Src.Stride)
 	}
 	for i := range s.Layers {
 		s.Layers[i].apply(m, row)
 	}
 }
 
-func (c *Column) fill(m Memory, row int32) {
-	dst, from := elements[float32](m, c.Dst), c.Src.Offset+row*c.Stride
+func (c *Column) fill(m Memory, row, dstStride int32) {
+	dst, from := at[float32](m, c.Dst.Offset+row*dstStride, c.Dst.Len), c.Src.Offset+row*c.Stride
 	var x float32
 	switch {
 	case c.Src.Type == spec.Int64:

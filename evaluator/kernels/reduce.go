@@ -1,6 +1,21 @@
 package kernels
 
-import "github.com/mlpolicy/mlpolicy/spec"
+import (
+	"unsafe"
+
+	"github.com/mlpolicy/mlpolicy/spec"
+)
+
+// Choose is the ArgMax of two float32s, in which every policy for a yes or a no ends.
+// It is short enough for Go to inline in generated code.
+type Choose struct{ Dst, Src Buffer }
+
+func (s *Choose) Run(m Memory) error {
+	base := unsafe.Pointer(unsafe.SliceData(m))
+	logits := (*[2]float32)(unsafe.Add(base, s.Src.Offset))
+	*(*int64)(unsafe.Add(base, s.Dst.Offset)) = int64(bit(logits[1] > logits[0]))
+	return nil
+}
 
 // Reduce applies Add, Max or ArgMax to each row of Src. ArgMax writes int64s.
 type Reduce struct {
@@ -10,13 +25,12 @@ type Reduce struct {
 }
 
 func (s *Reduce) Run(m Memory) error {
-	// Nearly every policy ends in a choice among float32s.
-	isChoice := s.Op == ArgMax && s.Src.Type == spec.Float32 && s.Dst.Len == 1
+	// Nearly every policy ends in one choice.
+	isChoice := useAVX2 && s.Op == ArgMax && s.Dst.Len == 1
 	switch {
-	case isChoice && s.Width == 2:
-		logits := at[float32](m, s.Src.Offset, 2)
-		at[int64](m, s.Dst.Offset, 1)[0] = int64(bit(logits[1] > logits[0]))
-	case isChoice && useAVX2:
+	case isChoice && s.Src.Type == spec.Int32:
+		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxInt32sAVX2(elements[int32](m, s.Src)))
+	case isChoice && s.Src.Type == spec.Float32:
 		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxAVX2(elements[float32](m, s.Src)))
 	default:
 		byType[s.Src.Type].reduce(s, m)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -12,168 +13,181 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
+// This file fills a Network's first layer from its Columns. Each kind of column has a straight run of code,
+// and is filled for all the live rows before the next, so that they share the work of telling the kinds apart.
+// A search is a long chain of loads, and the CPU overlaps as many as its window of instructions holds.
+// So the time goes by the count of instructions.
+
 // A column holds the registers that describe the Column being filled.
-//
-// Each search is a long chain of loads, and the CPU overlaps as many as its window of instructions holds.
-// So the time goes by the count of instructions, and the rows of a pair share all that they can.
 type column struct {
-	network
-	c, base  reg.GPVirtual // the Column, and the start of memory
-	second   reg.GPVirtual // the distance between the rows of a pair in the layer's input
-	end      operand.Mem
+	asm
+	c, base  reg.Register // the Column, and the start of memory
+	end      operand.Mem  // of the Columns
+	done     label
 	zero     reg.VecVirtual
 	infinity reg.VecVirtual
+	rows     *rowList // nil in a Network of one row
 }
 
-// columns fills the input of layer l, the first, for the rows in hand.
-func (n network) columns(s, l reg.Register) {
-	a := n.asm
+// A rowList has two int32s for each live row: its number, and its offset in the first layer's input.
+type rowList struct{ first, end reg.Register }
+
+const rowEntrySize = 8
+
+// columnsKernel fills the first layer's input for the rows, counted from first, that have a bit in live.
+func (a asm) columnsKernel(name string) {
+	a.begin(name, "func(s, memory *byte, first int, live uint64)")
+	s := a.param("s")
+	column{asm: a, base: a.param("memory"), rows: a.listRows(s)}.all(s, "done")
+	a.place("done")
+	a.VZEROUPPER()
+	a.RET()
+}
+
+func (a asm) listRows(s reg.Register) *rowList {
+	first := a.GP64()
+	a.LEAQ(a.AllocLocal(kernels.Batch*rowEntrySize), first)
+	end, live, row := a.copyOf(first), a.param("live"), a.GP64()
+	layer := a.copyOf(field(s, "Network_Layers"))
+	a.place("list")
+	a.TZCNTQ(live, row)
+	a.ADDQ(a.address("first"), row)
+	a.MOVL(row.As32(), mem(end, 0))
+	a.IMULL(field(layer, "Layer_Src+Place_Stride"), row.As32())
+	a.MOVL(row.As32(), mem(end, 4))
+	a.ADDQ(imm(rowEntrySize), end)
+	a.BLSRQ(live, live)
+	a.JNE(label("list"))
+	return &rowList{first, end}
+}
+
+// all fills each Column of the Network s, and jumps to done.
+func (k column) all(s reg.Register, done label) {
+	a := k.asm
 	c, end := a.bounds(field(s, "Network_Columns"), unsafe.Sizeof(kernels.Column{}))
 	a.CMPQ(c, end)
-	a.JEQ(label("layer"))
-	k := column{network: n, c: c, base: a.copyOf(n.memory), end: a.AllocLocal(8), zero: a.zero(), infinity: a.widest()}
+	a.JEQ(done)
+	k.c, k.end, k.done = c, a.AllocLocal(8), done
 	a.MOVQ(end, k.end)
+	k.zero, k.infinity = a.zero(), a.widest()
 	a.VBROADCASTSS(a.word(math.Float32bits(float32(math.Inf(1)))), k.infinity)
-	if len(n.rows) > 1 {
-		k.second = a.int32(field(l, "Layer_Src+Place_Second"))
-	}
 
 	a.place("column")
-	from := k.buffer("Column_Src")
-	var src []operand.Mem
-	for _, row := range n.rows {
-		offset := a.int32(field(c, "Column_Stride"))
-		a.IMULQ(row, offset)
-		src = append(src, indexed(from, offset, 1))
+	depth, width := a.int32(field(c, "Column_Buckets+Buckets_Depth")), a.int32(field(c, "Column_Dst+Buffer_Len"))
+	a.CMPB(field(c, "Column_Src+Buffer_Type"), operand.U8(spec.Int64))
+	a.JNE(label("float"))
+	for _, source := range []string{"integer", "float"} {
+		a.place(label(source))
+		a.branch(source, depth, 0, kernels.MaxColumnDepth, func(depth int) {
+			name := label(fmt.Sprint(source, depth))
+			if depth == 0 {
+				k.unbucketed(name, source == "integer", width)
+			} else {
+				k.bucketed(name, source == "integer", width, depth)
+			}
+		})
 	}
-	depth := a.int32(field(c, "Column_Buckets+Buckets_Depth"))
-	a.TESTQ(depth, depth)
-	a.JNE(label("bucketed"))
-	k.unbucketed(src)
-	a.place("bucketed")
-	k.bucketed(src, depth)
 }
 
-func (k column) buffer(name string) reg.GPVirtual {
-	p := k.int32(field(k.c, name+"+Buffer_Offset"))
-	k.ADDQ(k.base, p)
-	return p
-}
-
-// destinations returns where the column starts for each row.
-func (k column) destinations() []operand.Mem {
-	dst := k.buffer("Column_Dst")
-	if len(k.rows) == 1 {
-		return []operand.Mem{mem(dst, 0)}
-	}
-	return []operand.Mem{mem(dst, 0), indexed(dst, k.second, 1)}
-}
-
-func (k column) jumpIfFloat(to label) {
-	k.CMPB(field(k.c, "Column_Src+Buffer_Type"), operand.U8(spec.Int64))
-	k.JNE(to)
-}
-
-func (k column) next() {
-	k.ADDQ(imm(int(unsafe.Sizeof(kernels.Column{}))), k.c)
-	k.CMPQ(k.c, k.end)
-	k.JNE(label("column"))
-	k.JMP(label("layer"))
-}
-
-func (k column) unbucketed(src []operand.Mem) {
+// eachRow emits fill for each row's source and destination, and goes on to the next column.
+// fill may change the indices of both.
+func (k column) eachRow(name label, fill func(src, dst operand.Mem)) {
 	a := k.asm
-	scale := func(load func(src operand.Mem, x reg.VecVirtual)) {
-		for row, dst := range k.destinations() {
-			x := a.XMM()
-			load(src[row], x)
-			a.VSUBSS(field(k.c, "Column_Shift"), x, x)
-			a.VMULSS(field(k.c, "Column_Scale"), x, x)
-			a.VMOVSS(x, dst)
+	src, dst := a.int32(field(k.c, "Column_Src+Buffer_Offset")), a.int32(field(k.c, "Column_Dst+Buffer_Offset"))
+	if k.rows == nil {
+		fill(indexed(k.base, src, 1), indexed(k.base, dst, 1))
+	} else {
+		a.ADDQ(k.base, src)
+		a.ADDQ(k.base, dst)
+		entry := a.copyOf(k.rows.first)
+		a.place(name + "_row")
+		from := a.int32(mem(entry, 0))
+		a.IMULL(field(k.c, "Column_Stride"), from.As32())
+		fill(indexed(src, from, 1), indexed(dst, a.int32(mem(entry, 4)), 1))
+		a.ADDQ(imm(rowEntrySize), entry)
+		a.CMPQ(entry, k.rows.end)
+		a.JNE(name + "_row")
+	}
+	a.ADDQ(imm(int(unsafe.Sizeof(kernels.Column{}))), k.c)
+	a.CMPQ(k.c, k.end)
+	a.JNE(label("column"))
+	a.JMP(k.done)
+}
+
+// unbucketed scales one number, or copies several floats.
+func (k column) unbucketed(name label, isInteger bool, width reg.Register) {
+	a := k.asm
+	if !isInteger {
+		a.CMPQ(width, imm(1))
+		a.JEQ(name + "_number")
+		k.eachRow(name+"_vector", func(src, dst operand.Mem) { a.copyFloats(name, src, dst, width) })
+		a.place(name + "_number")
+	}
+	k.eachRow(name, func(src, dst operand.Mem) {
+		x := a.XMM()
+		if isInteger {
+			a.VCVTSI2SSQ(src, k.zero.AsX(), x)
+		} else {
+			a.VMOVSS(src, x)
 		}
-		k.next()
-	}
-	k.jumpIfFloat("floats")
-	scale(func(src operand.Mem, x reg.VecVirtual) { a.VCVTSI2SSQ(src, k.zero.AsX(), x) })
-
-	a.place("floats")
-	width := a.int32(field(k.c, "Column_Dst+Buffer_Len"))
-	a.CMPQ(width, imm(1))
-	a.JNE(label("vector"))
-	scale(func(src operand.Mem, x reg.VecVirtual) { a.VMOVSS(src, x) })
-
-	a.place("vector")
-	k.copyFloats("vector", src, width)
+		a.VSUBSS(field(k.c, "Column_Shift"), x, x)
+		a.VMULSS(field(k.c, "Column_Scale"), x, x)
+		a.VMOVSS(x, dst)
+	})
 }
 
-func (k column) bucketed(src []operand.Mem, depth reg.Register) {
+// bucketed copies the row of the table that a number's bucket chooses.
+func (k column) bucketed(name label, isInteger bool, width reg.Register, depth int) {
+	const usualWidth = 2 // MLGO's rank and its square
 	a := k.asm
-	xs := make([]reg.VecVirtual, len(src))
-	for row := range xs {
-		xs[row] = a.widest()
-		a.VBROADCASTSS(src[row], xs[row])
-		a.VMINPS(k.infinity, xs[row], xs[row]) // NaN becomes +Inf
+	keys, table := a.copyOf(field(k.c, "Column_Buckets+Buckets_Keys")), a.copyOf(field(k.c, "Column_Table"))
+	find := func(src operand.Mem) reg.GPVirtual {
+		x := a.widest()
+		if isInteger {
+			a.VCVTSI2SSQ(src, k.zero.AsX(), x.AsX())
+			a.VBROADCASTSS(x.AsX(), x)
+		} else {
+			a.VBROADCASTSS(src, x)
+			a.VMINPS(k.infinity, x, x) // NaN becomes +Inf
+		}
+		return a.search(x, keys, depth)
 	}
-	k.jumpIfFloat("search")
-	for row, x := range xs {
-		a.VCVTSI2SSQ(src[row], k.zero.AsX(), x.AsX())
-		a.VBROADCASTSS(x.AsX(), x)
-	}
-
-	a.place("search")
-	buckets := a.search(xs, a.copyOf(field(k.c, "Column_Buckets+Buckets_Keys")), depth)
-	table, width := a.copyOf(field(k.c, "Column_Table")), a.int32(field(k.c, "Column_Dst+Buffer_Len"))
-	var rows []operand.Mem
-	for _, bucket := range buckets {
+	a.CMPQ(width, imm(usualWidth))
+	a.JNE(name + "_any")
+	k.eachRow(name, func(src, dst operand.Mem) {
+		a.MOVQ(a.copyOf(indexed(table, find(src), 4*usualWidth)), dst)
+	})
+	a.place(name + "_any")
+	k.eachRow(name+"_any", func(src, dst operand.Mem) {
+		bucket := find(src)
 		a.IMULQ(width, bucket)
-		rows = append(rows, indexed(table, bucket, 4))
-	}
-	k.copyFloats("table", rows, width)
+		a.copyFloats(name, indexed(table, bucket, 4), dst, width)
+	})
 }
 
-// copyFloats copies each row's floats to the column, four at a time, and goes on to the next column.
-// The sources have one base register.
-func (k column) copyFloats(name label, src []operand.Mem, count reg.Register) {
+// copyFloats copies count floats, four at a time. It changes the indices of src and dst.
+func (a asm) copyFloats(name label, src, dst operand.Mem, count reg.Register) {
 	const step = kernels.ColumnSlack + 1
-	a, dst := k.asm, k.destinations()
+	v, left := a.XMM(), a.copyOf(count)
 	a.place(name + "_copy")
-	for row := range dst {
-		v := a.XMM()
-		a.VMOVUPS(src[row], v)
-		a.VMOVUPS(v, dst[row])
-	}
-	a.SUBQ(imm(step), count)
-	a.JGT(name + "_more")
-	k.next()
-	a.place(name + "_more")
-	a.ADDQ(imm(4*step), src[0].Base)
-	a.ADDQ(imm(4*step), dst[0].Base)
-	a.JMP(name + "_copy")
+	a.VMOVUPS(src, v)
+	a.VMOVUPS(v, dst)
+	a.ADDQ(imm(4*step/int(src.Scale)), src.Index)
+	a.ADDQ(imm(4*step), dst.Index)
+	a.SUBQ(imm(step), left)
+	a.JGT(name + "_copy")
 }
 
-// search returns the bucket of the value that fills each of xs. It compares that with a whole node at once.
-// It changes level, which starts as the tree's keys, and depth.
-func (a asm) search(xs []reg.VecVirtual, level, depth reg.Register) []reg.GPVirtual {
-	fanoutBits := operand.U8(bits.TrailingZeros(kernels.Fanout))
-	nodes := make([]reg.GPVirtual, len(xs))
-	for i, x := range xs {
-		nodes[i] = a.countReached(x, mem(level, 0))
+// search returns the bucket of the value that fills x. It compares that with a whole node at once.
+func (a asm) search(x reg.VecVirtual, keys reg.Register, depth int) reg.GPVirtual {
+	node := a.countReached(x, mem(keys, 0))
+	before := 0 // the keys of the levels above
+	for range depth - 1 {
+		before = (before + 1) * kernels.Fanout
+		a.SHLQ(operand.U8(bits.TrailingZeros(kernels.Fanout)), node)
+		a.ADDQ(a.countReached(x, indexed(keys, node, 4).Offset(4*before)), node)
 	}
-	a.DECQ(depth)
-	a.JEQ(label("found"))
-	size := a.GP64() // of the level above
-	a.MOVQ(imm(4*kernels.Fanout), size)
-	a.place("descend")
-	a.ADDQ(size, level)
-	a.SHLQ(fanoutBits, size)
-	for i, x := range xs {
-		a.SHLQ(fanoutBits, nodes[i])
-		a.ADDQ(a.countReached(x, indexed(level, nodes[i], 4)), nodes[i])
-	}
-	a.DECQ(depth)
-	a.JNE(label("descend"))
-	a.place("found")
-	return nodes
+	return node
 }
 
 // countReached returns how many of a node's keys are not above x.

@@ -30,10 +30,12 @@ func avx() []byte {
 	a.cpuFeatures()
 	a.tailMasks, a.setBits = a.tailMaskTable(), a.setBitsTable()
 	a.mapKernel()
-	a.argMaxKernel()
+	a.argMaxKernels()
+	a.integerKernels()
 	a.rankKernel()
 	for _, vectors := range []string{"AVX2", "AVX512"} {
 		a.wide = vectors == "AVX512"
+		a.columnsKernel("columns" + vectors)
 		a.networkKernel("row"+vectors, 1)
 		a.networkKernel("pair"+vectors, 2)
 		a.descendKernel("descend" + vectors)

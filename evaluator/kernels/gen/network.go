@@ -33,7 +33,11 @@ func (a asm) networkKernel(name string, rows int) {
 	l, end := a.bounds(field(s, "Network_Layers"), unsafe.Sizeof(kernels.Layer{}))
 	last := a.AllocLocal(8)
 	a.MOVQ(end, last)
-	n.columns(s, l)
+	if rows == 1 {
+		a.CMPL(field(s, "Network_Rows"), operand.U8(1))
+		a.JNE(label("layer"))
+		column{asm: a, base: a.copyOf(n.memory)}.all(s, "layer")
+	}
 
 	a.place("layer")
 	k := layer{network: n, l: l, done: a.GP64()}

@@ -28,11 +28,15 @@ func (a asm) setBitsTable() operand.Mem {
 
 // strips applies a layer of the form SkipEach to one row. It lists the inputs that are not zero,
 // and then goes through that list once for each strip of the weights, with the strip's sums in registers.
+// If few inputs are zero it takes them all, since the cache delivers an unbroken run of weights sooner.
 func (k layer) strips(name string, row int) {
 	const lineSize, widest = 4 * kernels.LineLanes, kernels.Strip / kernels.LineLanes
 	a := k.asm
 	x, y := k.locate(k.l, "Layer_Src", row), k.locate(k.l, "Layer_Dst", row)
 	list, end := k.listNonzero(name, x)
+	crowded := k.int32(field(k.l, "Layer_In"))
+	a.LEAQ(indexed(crowded, crowded, 2), crowded) // the bytes that list three quarters of the inputs
+	a.ADDQ(list, crowded)
 	lines, weights := k.rowSize(), a.copyOf(field(k.l, "Layer_Weights"))
 	a.SHRQ(operand.U8(bits.TrailingZeros(lineSize)), lines)
 
@@ -42,6 +46,8 @@ func (k layer) strips(name string, row int) {
 		size := width * lineSize
 		t := tile{layer: k}
 		t.start(1, size/int(a.widest().Size()), weights)
+		a.CMPQ(end, crowded)
+		a.JHI(to("all"))
 		next := a.copyOf(list)
 		a.CMPQ(next, end)
 		a.JEQ(to("clamp"))
@@ -65,8 +71,24 @@ func (k layer) strips(name string, row int) {
 			a.JGT(label(name))
 		}
 		a.JMP(label(name + "_done"))
+
+		a.place(to("all"))
+		t.addAll(to("all"), x, weights, size)
+		a.JMP(to("clamp"))
 	})
 	a.place(label(name + "_done"))
+}
+
+// addAll adds every input, to the sums of a strip whose rows have this size.
+func (t tile) addAll(name label, x, weights reg.Register, size int) {
+	a := t.asm
+	input, row, left := a.copyOf(x), a.copyOf(weights), a.int32(field(t.l, "Layer_In"))
+	a.place(name + "_input")
+	a.ADDQ(imm(size), row)
+	t.addScaled(mem(row, 0), mem(input, 0))
+	a.ADDQ(imm(4), input)
+	a.DECQ(left)
+	a.JNE(name + "_input")
 }
 
 // listNonzero fills the layer's Work with the int32 numbers of the inputs that are not zero, and returns its bounds.

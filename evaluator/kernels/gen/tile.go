@@ -89,9 +89,7 @@ func (t tile) compute() {
 	a := t.asm
 	a.CMPQ(field(t.l, "Layer_Lookups").Offset(8), operand.U8(0))
 	a.JEQ(t.to("inputs"))
-	for row := range t.sums {
-		t.addLookups(row)
-	}
+	t.addLookups()
 
 	a.place(t.to("inputs"))
 	a.ADDQ(t.stride, t.weights)
@@ -110,48 +108,33 @@ func (t tile) compute() {
 	t.store(y...)
 }
 
-func (t tile) addLookups(row int) {
+// addLookups adds the rows of weights that the layer's Lookups choose, but for those that are usual.
+func (t tile) addLookups() {
 	const size = int(unsafe.Sizeof(kernels.Lookup{}))
-	a, again := t.asm, t.to(fmt.Sprint("lookup", row))
-	k := a.copyOf(field(t.l, "Layer_Lookups"))
-	features, index := a.copyOf(t.rows[row]), a.copyOf(field(t.l, "Layer_Index"))
-	a.SHLQ(operand.U8(3), features)
-	a.ADDQ(t.memory, features)
-	add := func(k reg.Register) {
-		lo, v := a.int32Pair(field(k, "Lookup_Lo"))
-		a.MOVQ(indexed(features, v, 1), v)
-		a.CMPQ(v, lo)
-		a.CMOVQLT(lo, v)
-		hi, base := a.int32Pair(field(k, "Lookup_Hi"))
-		a.CMPQ(v, hi)
-		a.CMOVQGT(hi, v)
-		a.ADDL(base.As32(), v.As32())
-		a.MOVWLZX(indexed(index, v, 2), v.As32())
-		a.IMULQ(t.stride, v)
-		for i, sum := range t.sums[row] {
-			a.VADDPS(t.nth(indexed(t.weights, v, 1), i), sum, sum)
-		}
+	a := t.asm
+	k, index := a.copyOf(field(t.l, "Layer_Lookups")), a.copyOf(field(t.l, "Layer_Index"))
+	var features []reg.GPVirtual
+	for _, row := range t.rows {
+		first := a.copyOf(row)
+		a.SHLQ(operand.U8(3), first)
+		a.ADDQ(t.memory, first)
+		features = append(features, first)
 	}
-
-	// A pair takes every lookup, since for a usual value that only adds zeros.
-	end := a.int32(field(t.l, "Layer_Always"))
-	if len(t.rows) > 1 {
-		a.MOVQ(field(t.l, "Layer_Lookups").Offset(8), end)
-	}
-	a.IMUL3Q(imm(size), end, end)
-	a.ADDQ(k, end)
 	var unusual reg.GPVirtual
 	if len(t.rows) == 1 {
-		unusual = t.findUnusual(features, end)
+		unusual = t.findUnusual()
 	}
+	end := a.int32(field(t.l, "Layer_Always"))
+	a.IMUL3Q(imm(size), end, end)
+	a.ADDQ(k, end)
 	a.CMPQ(k, end)
-	a.JEQ(again + "_done")
-	a.place(again)
-	add(k)
+	a.JEQ(t.to("looked_up"))
+	a.place(t.to("lookup"))
+	t.addLookup(k, index, features)
 	a.ADDQ(imm(size), k)
 	a.CMPQ(k, end)
-	a.JNE(again)
-	a.place(again + "_done")
+	a.JNE(t.to("lookup"))
+	a.place(t.to("looked_up"))
 	if len(t.rows) > 1 {
 		return
 	}
@@ -162,27 +145,59 @@ func (t tile) addLookups(row int) {
 	a.TZCNTQ(unusual, k)
 	a.IMUL3Q(imm(size), k, k)
 	a.ADDQ(end, k)
-	add(k)
+	t.addLookup(k, index, features)
 	a.BLSRQ(unusual, unusual)
 	a.JNE(t.to("unusual"))
 }
 
-// findUnusual returns a bit for each Lookup from first on whose feature does not have its usual value.
-func (t tile) findUnusual(features, first reg.Register) reg.GPVirtual {
-	const size = int(unsafe.Sizeof(kernels.Lookup{}))
+// addLookup adds to each row's sums the weights that the Lookup k chooses for it.
+func (t tile) addLookup(k, index reg.Register, features []reg.GPVirtual) {
+	a := t.asm
+	for row, sums := range t.sums {
+		v := a.int32(field(k, "Lookup_Src+Buffer_Offset"))
+		a.MOVQ(indexed(features[row], v, 1), v)
+		a.CMPQ(v, field(k, "Lookup_Lo"))
+		a.CMOVQLT(field(k, "Lookup_Lo"), v)
+		a.CMPQ(v, field(k, "Lookup_Hi"))
+		a.CMOVQGT(field(k, "Lookup_Hi"), v)
+		a.ADDL(field(k, "Lookup_Base"), v.As32())
+		a.MOVWLZX(indexed(index, v, 2), v.As32())
+		a.IMULQ(t.stride, v)
+		for i, sum := range sums {
+			a.VADDPS(t.nth(indexed(t.weights, v, 1), i), sum, sum)
+		}
+	}
+}
+
+// findUnusual returns a bit for each Lookup past the first Always whose feature does not have its usual value.
+func (t tile) findUnusual() reg.GPVirtual {
+	const runSize = 8 * kernels.UsualRun
 	a, unusual := t.asm, t.GP64()
-	_, k := a.bounds(field(t.l, "Layer_Lookups"), uintptr(size))
 	a.XORL(unusual.As32(), unusual.As32())
-	a.CMPQ(k, first)
+	starts, end := a.bounds(field(t.l, "Layer_Usual+Usual_Starts"), 4)
+	a.CMPQ(starts, end)
 	a.JEQ(t.to("compared"))
+	words, base, set := a.copyOf(field(t.l, "Layer_Usual+Usual_Words")), a.copyOf(t.memory), a.zero()
 	a.place(t.to("compare"))
-	a.SUBQ(imm(size), k)
-	offset, difference := a.int32(field(k, "Lookup_Src+Buffer_Offset")), a.int32(field(k, "Lookup_Usual"))
-	a.SUBQ(indexed(features, offset, 1), difference)
-	a.NEGQ(difference) // which carries unless it is zero
-	a.ADCQ(unusual, unusual)
-	a.CMPQ(k, first)
+	start := a.int32(mem(starts, 0))
+	for at := 0; at < runSize; at += vectorSize {
+		v := a.YMM()
+		a.VMOVDQU(indexed(base, start, 1).Offset(at), v)
+		a.VPCMPEQQ(mem(words, at), v, v)
+		a.VPANDN(mem(words, runSize+at), v, v)
+		a.VPOR(v, set, set)
+	}
+	a.ADDQ(imm(2*runSize), words)
+	a.ADDQ(imm(4), starts)
+	a.CMPQ(starts, end)
 	a.JNE(t.to("compare"))
+
+	half := a.XMM()
+	a.VEXTRACTI128(operand.U8(1), set, half)
+	a.VPOR(half, set.AsX(), set.AsX())
+	a.VPUNPCKHQDQ(set.AsX(), set.AsX(), half)
+	a.VPOR(half, set.AsX(), half)
+	a.VMOVQ(half, unusual)
 	a.place(t.to("compared"))
 	return unusual
 }

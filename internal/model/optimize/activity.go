@@ -110,16 +110,17 @@ func (a activity) skipUsualValues() {
 		return
 	}
 	var always, skipped []kernels.Lookup
+	var values []int64
 	for i, k := range l.Lookups {
 		usual, ok := majority(a.values[i])
-		k.Usual = int32(usual)
-		if ok && int64(k.Usual) == usual && len(skipped) < maxSkippedLookups && moveToBias(l, k) {
-			skipped = append(skipped, k)
+		if ok && int64(int32(usual)) == usual && len(skipped) < maxSkippedLookups && moveToBias(l, k, usual) {
+			skipped, values = append(skipped, k), append(values, usual)
 		} else {
-			always = append(always, l.Lookups[i])
+			always = append(always, k)
 		}
 	}
 	l.Lookups, l.Always = append(always, skipped...), int32(len(always))
+	l.Usual = kernels.NewUsual(skipped, values)
 }
 
 func majority(counts map[int64]int) (value int64, ok bool) {
@@ -132,11 +133,11 @@ func majority(counts map[int64]int) (value int64, ok bool) {
 }
 
 // moveToBias adds the row for k's usual value to l's bias, and takes it from each of k's rows, unless it is large.
-func moveToBias(l *kernels.Layer, k kernels.Lookup) (ok bool) {
-	row := func(x int32) int { return int(l.Index[k.Base+max(k.Lo, min(x, k.Hi))]) }
+func moveToBias(l *kernels.Layer, k kernels.Lookup, value int64) (ok bool) {
+	row := func(x int64) int { return int(l.Index[int64(k.Base)+max(k.Lo, min(x, k.Hi))]) }
 	usual := make([]float32, l.Out)
 	for col := range usual {
-		usual[col] = *l.Weight(row(k.Usual), col)
+		usual[col] = *l.Weight(row(value), col)
 	}
 	if slices.Max(usual) > maxUsualWeight || slices.Min(usual) < -maxUsualWeight {
 		return false

@@ -32,7 +32,7 @@ func TestQuantilesSayWhatIsUsual(t *testing.T) {
 
 	layers := p.Calls[0].Step.(*kernels.Network).Layers
 	assert.Zero(t, layers[0].Always)
-	assert.EqualValues(t, 3, layers[0].Lookups[0].Usual)
+	assert.Equal(t, kernels.NewUsual(layers[0].Lookups, []int64{3}), layers[0].Usual)
 	for unit := range units {
 		assert.Equal(t, unit < units/2, *layers[0].Weight(0, unit) > 0, "unit %d", unit)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
+	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph/graphtest"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn"
@@ -202,6 +203,23 @@ func TestFusion(t *testing.T) {
 		assert.Equal(t, want, p.String())
 		ev := interp.New(p)
 		assert.Zero(t, testing.AllocsPerRun(10, func() { ev.Evaluate() }))
+	}
+}
+
+func TestMoreBoundariesThanAColumnHolds(t *testing.T) {
+	for _, n := range []int{kernels.MaxColumnBoundaries, kernels.MaxColumnBoundaries + 1} {
+		boundaries := make([]float32, n)
+		for i := range boundaries {
+			boundaries[i] = float32(i)
+		}
+		x := graph.Input("x", spec.Float32, 1, 1)
+		p, err := Compile(graphOf(graph.MatMul(graph.Cast(graph.Bucketize(x, boundaries), spec.Float32), ones(1, 1)), x))
+		require.NoError(t, err)
+		for _, bucket := range []float64{0, 1, 1025, float64(n - 1), float64(n)} {
+			got, err := run(interp.New(p), []graph.Value{{Floats: []float64{bucket - 0.5}}})
+			require.NoError(t, err)
+			assert.Equal(t, []float64{bucket}, got[0].Floats)
+		}
 	}
 }
 

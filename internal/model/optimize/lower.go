@@ -124,7 +124,11 @@ func (l *lowering) step(n *graph.Node, dst kernels.Buffer) kernels.Step {
 		}
 		return gather
 	case graph.OpSum, graph.OpLargest, graph.OpArgMax:
-		return &kernels.Reduce{Op: kernelOps[n.Op], Dst: dst, Src: l.buffer(n.Args[0]), Width: int32(n.Args[0].Dim(-1))}
+		x := n.Args[0]
+		if n.Op == graph.OpArgMax && x.Type == spec.Float32 && x.Len() == 2 && n.Len() == 1 {
+			return &kernels.Choose{Dst: dst, Src: l.buffer(x)}
+		}
+		return &kernels.Reduce{Op: kernelOps[n.Op], Dst: dst, Src: l.buffer(x), Width: int32(x.Dim(-1))}
 	case graph.OpMatMul:
 		a, b := n.Args[0], n.Args[1]
 		matrices := b.Len() / (b.Dim(-2) * b.Dim(-1))

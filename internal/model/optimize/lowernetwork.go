@@ -72,7 +72,9 @@ func (l *lowering) features(step *kernels.Network, net *network) kernels.Place {
 		}
 		step.Columns = append(step.Columns, c)
 	}
-	x, start := l.hidden(net, width+kernels.ColumnSlack), 0
+	rowWidth := roundUp(width+kernels.ColumnSlack, kernels.Lanes)
+	x := kernels.Place{Buffer: l.memory.temporary(spec.Float32, net.rows*rowWidth), Stride: int32(4 * rowWidth)}
+	start := 0
 	for i, f := range net.features {
 		step.Columns[i].Dst = part(x.Buffer, start, f.width)
 		start += f.width
@@ -94,7 +96,7 @@ func (l *lowering) layer(from *layer, afterReLU bool) kernels.Layer {
 	}
 	for _, lookup := range from.lookups {
 		by, first := asIntegerLookup(lookup), len(matrix)/from.width
-		k.Lookups = append(k.Lookups, kernels.Lookup{Src: l.int64s(by.x), Lo: int32(by.lo), Hi: int32(by.hi), Base: int32(len(k.Index) - by.lo)})
+		k.Lookups = append(k.Lookups, kernels.Lookup{Src: l.int64s(by.x), Lo: int64(by.lo), Hi: int64(by.hi), Base: int32(len(k.Index) - by.lo)})
 		for x := by.lo; x <= by.hi; x++ {
 			k.Index = append(k.Index, uint16(first+by.row(x)))
 		}

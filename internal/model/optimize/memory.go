@@ -148,7 +148,7 @@ func (m *memory) pack(p *interp.Program) {
 			free[c] = append(free[c], s.place)
 		}
 	}
-	p.Size += vectorSize // the last buffer may be read a vector at a time
+	p.Size += tensor.Alignment // the last buffer may be read a cache line at a time
 }
 
 // appendBuffers appends the Buffers that are set in v.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -78,7 +79,8 @@ func (f *fusion) matchNetwork(n *graph.Node) *network {
 
 func asFeature(x *graph.Node, rows int) feature {
 	f := feature{source: x, width: x.Len() / rows, scale: 1}
-	if l, ok := asLookup(x); ok && l.index.Len() == rows && l.index.Op == graph.OpBucketize && l.rows() > l.index.Args[1].Len() {
+	l, ok := asLookup(x)
+	if ok && l.index.Len() == rows && isSearched(l) {
 		f.source, f.boundaries, f.table = l.index.Args[0], l.index.Args[1], l.table
 	}
 	if f.source.Len() != rows {
@@ -95,6 +97,15 @@ func asFeature(x *graph.Node, rows int) feature {
 		f.source = x
 	}
 	return f
+}
+
+// isSearched reports whether a Column can find l's row: it has one for each bucket, and those are not too many.
+func isSearched(l lookup) bool {
+	if l.index.Op != graph.OpBucketize {
+		return false
+	}
+	boundaries := l.index.Args[1].Len()
+	return l.rows() > boundaries && boundaries <= kernels.MaxColumnBoundaries
 }
 
 func (f feature) isScaled() bool { return f.scale != 1 || math.Float32bits(f.shift) != 0 }
