@@ -12,7 +12,7 @@ import (
 )
 
 // If this does not compile, mlpolicy has changed: generate this file again.
-const _ = kernels.Version2
+const _ = kernels.Version3
 
 // Inputs are the model's features. They start at zero and keep their values.
 type Inputs struct {
@@ -88,34 +88,35 @@ var step1 = kernels.Network{
 	Layers: []kernels.Layer{
 		{
 			Dst:    kernels.Place{Buffer: v0, Second: 64},
-			Src:    kernels.Place{Buffer: v1, Second: 64},
+			Src:    kernels.Place{Buffer: v1, Stride: 32},
 			Out:    16,
 			Rows:   105,
 			Hi:     3.4028235e+38,
 			Always: 9,
+			Usual:  kernels.Usual{Starts: []int32{32, 96, 160}, Words: step1Layers1UsualWords[:]},
 			Lookups: []kernels.Lookup{
 				{Hi: 4, Src: inCalleeLinkage},
 				{Hi: 24, Base: 7, Src: inCalleeCalls},
 				{Hi: 24, Base: 32, Src: inCalleePaths},
 				{Hi: 4, Base: 68, Src: inCalleeDeclined},
-				{Hi: 1000, Base: 116, Lo: -41, Src: inCostSum},
-				{Hi: 100, Base: 1095, Lo: 24, Src: inCallPenalty},
-				{Hi: -30, Base: 1244, Lo: -46, Src: inCallsiteCost},
-				{Hi: 8, Base: 1218, Lo: 1, Src: inCallerUsers},
-				{Hi: 24, Base: 1226, Lo: 1, Src: inCalleeUsers},
-				{Hi: 1, Base: 5, Src: inCalleeReferences, Usual: 1},
-				{Hi: 1, Base: 57, Src: inCalleeNounwind, Usual: 1},
-				{Hi: 1, Base: 59, Src: inCalleePersonality, Usual: 1},
-				{Hi: 1, Base: 61, Src: inCalleeStandard, Usual: 1},
-				{Hi: 2, Base: 63, Src: inCalleeTypes, Usual: 1},
-				{Hi: 1, Base: 66, Src: inCalleeInlined, Usual: 1},
-				{Hi: 1, Base: 73, Src: inIsCxx, Usual: 1},
-				{Hi: 1, Base: 1117, Src: inSroaSavings, Usual: 1},
-				{Hi: 1, Base: 1196, Src: inConstantArgs, Usual: 1},
-				{Hi: 1, Base: 1215, Src: inLastCallToStaticBonus, Usual: 1},
-				{Hi: 1, Base: 1217, Src: inIsMultipleBlocks, Usual: 1},
-				{Hi: 1, Base: 1251, Src: inIsCalleeAvailExternal, Usual: 1},
-				{Hi: 1, Base: 1253, Src: inIsCallerAvailExternal, Usual: 1},
+				{Lo: -41, Hi: 1000, Base: 116, Src: inCostSum},
+				{Lo: 24, Hi: 100, Base: 1095, Src: inCallPenalty},
+				{Lo: -46, Hi: -30, Base: 1244, Src: inCallsiteCost},
+				{Lo: 1, Hi: 8, Base: 1218, Src: inCallerUsers},
+				{Lo: 1, Hi: 24, Base: 1226, Src: inCalleeUsers},
+				{Hi: 1, Base: 5, Src: inCalleeReferences},
+				{Hi: 1, Base: 57, Src: inCalleeNounwind},
+				{Hi: 1, Base: 59, Src: inCalleePersonality},
+				{Hi: 1, Base: 61, Src: inCalleeStandard},
+				{Hi: 2, Base: 63, Src: inCalleeTypes},
+				{Hi: 1, Base: 66, Src: inCalleeInlined},
+				{Hi: 1, Base: 73, Src: inIsCxx},
+				{Hi: 1, Base: 1117, Src: inSroaSavings},
+				{Hi: 1, Base: 1196, Src: inConstantArgs},
+				{Hi: 1, Base: 1215, Src: inLastCallToStaticBonus},
+				{Hi: 1, Base: 1217, Src: inIsMultipleBlocks},
+				{Hi: 1, Base: 1251, Src: inIsCalleeAvailExternal},
+				{Hi: 1, Base: 1253, Src: inIsCallerAvailExternal},
 			},
 			Index:   step1Layers1Index[:],
 			Weights: aot.Aligned(step1Layers1Weights[:]),
@@ -144,7 +145,7 @@ var step1 = kernels.Network{
 	},
 }
 
-var step2 = kernels.Reduce{Op: kernels.ArgMax, Dst: outInliningDecision, Src: v25, Width: 2}
+var step2 = kernels.Choose{Dst: outInliningDecision, Src: v25}
 
 var layout = aot.Layout{
 	Inputs: []spec.Named{
@@ -182,13 +183,13 @@ var layout = aot.Layout{
 	},
 	Outputs: []spec.Named{{Name: "inlining_decision", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Shape: []int{1}}}},
 	Offsets: layoutOffsets[:],
-	Size:    608,
+	Size:    640,
 }
 
 // Where each value lies in a Model's memory.
 var (
 	v0                      = kernels.Buffer{Offset: 256, Len: 16, Type: spec.Float32}
-	v1                      = kernels.Buffer{Offset: 320, Len: 16, Type: spec.Float32}
+	v1                      = kernels.Buffer{Offset: 320, Len: 8, Type: spec.Float32}
 	inCalleeLinkage         = kernels.Buffer{Offset: 32, Len: 1, Type: spec.Int64}
 	inCalleeCalls           = kernels.Buffer{Offset: 48, Len: 1, Type: spec.Int64}
 	inCalleePaths           = kernels.Buffer{Offset: 56, Len: 1, Type: spec.Int64}
@@ -215,6 +216,15 @@ var (
 	v25                     = kernels.Buffer{Offset: 448, Len: 2, Type: spec.Float32}
 	outInliningDecision     = kernels.Buffer{Offset: 224, Len: 1, Type: spec.Int64}
 )
+
+var step1Layers1UsualWords = [...]int64{
+	0, 1, 0, 0, 1, 1, 1, 1,
+	0, 1, 0, 0, 2, 4, 8, 16,
+	1, 0, 1, 0, 1, 0, 1, 0,
+	32, 0, 64, 0, 128, 0, 256, 0,
+	1, 1, 0, 0, 1, 1, 0, 0,
+	512, 1024, 0, 0, 2048, 4096, 0, 0,
+}
 
 var step1Layers1Index = [...]uint16{
 	1, 2, 3, 4, 5, 6, 7, 8,

@@ -12,7 +12,7 @@ import (
 )
 
 // If this does not compile, mlpolicy has changed: generate this file again.
-const _ = kernels.Version2
+const _ = kernels.Version3
 
 // Inputs are the model's features. They start at zero and keep their values.
 type Inputs struct {
@@ -328,19 +328,20 @@ var step1 = kernels.Network{
 	Layers: []kernels.Layer{
 		{
 			Dst:    kernels.Place{Buffer: v46, Second: 192},
-			Src:    kernels.Place{Buffer: v47, Second: 256},
+			Src:    kernels.Place{Buffer: v47, Stride: 224},
 			In:     46,
 			Out:    48,
 			Rows:   1412,
 			Hi:     3.4028235e+38,
 			Always: 42,
+			Usual:  kernels.Usual{Starts: []int32{32, 224, 288, 384, 448, 544}, Words: step1Layers1UsualWords[:]},
 			Lookups: []kernels.Lookup{
-				{Hi: 1726, Lo: 2, Src: inCalleeCost},
+				{Lo: 2, Hi: 1726, Src: inCalleeCost},
 				{Hi: 4, Base: 1727, Src: inCalleeKind},
-				{Hi: 718, Base: 1730, Lo: 2, Src: inCalleeNodes},
-				{Hi: 2514, Base: 2444, Lo: 5, Src: inCalleeBytes},
-				{Hi: 678, Base: 4950, Lo: 9, Src: inCalleeColdBytes},
-				{Hi: 1662, Base: 5594, Lo: 35, Src: inCalleeClosureBytes},
+				{Lo: 2, Hi: 718, Base: 1730, Src: inCalleeNodes},
+				{Lo: 5, Hi: 2514, Base: 2444, Src: inCalleeBytes},
+				{Lo: 9, Hi: 678, Base: 4950, Src: inCalleeColdBytes},
+				{Lo: 35, Hi: 1662, Base: 5594, Src: inCalleeClosureBytes},
 				{Hi: 28, Base: 7257, Src: inCalleeCalls},
 				{Hi: 84, Base: 7286, Src: inCalleeSmallCalls},
 				{Hi: 15, Base: 7371, Src: inCalleeIndirectCalls},
@@ -365,7 +366,7 @@ var step1 = kernels.Network{
 				{Hi: 443, Base: 10296, Src: inCalleeHomeCalls},
 				{Hi: 6, Base: 10740, Src: inCalleeHomeValues},
 				{Hi: 3, Base: 10747, Src: inCalleeReach},
-				{Hi: 3293, Base: 10752, Lo: 3, Src: inCalleePackageFuncs},
+				{Lo: 3, Hi: 3293, Base: 10752, Src: inCalleePackageFuncs},
 				{Hi: 5, Base: 14048, Src: inCallerKind},
 				{Hi: 361, Base: 14054, Src: inCallerCalls},
 				{Hi: 474, Base: 14416, Src: inCallerSmallCalls},
@@ -375,19 +376,19 @@ var step1 = kernels.Network{
 				{Hi: 308, Base: 15686, Src: inCallerUnsafe},
 				{Hi: 408, Base: 15995, Src: inCallerLocalWords},
 				{Hi: 3, Base: 16406, Src: inCallerReach},
-				{Hi: 6, Base: 16415, Lo: -1, Src: inCallerHeat},
+				{Lo: -1, Hi: 6, Base: 16415, Src: inCallerHeat},
 				{Hi: 11, Base: 16422, Src: inUnusedArgWords},
-				{Hi: 1, Src: inInliningDefault, Usual: 1},
-				{Hi: 1, Base: 9089, Src: inCalleeReturnsFresh, Usual: 1},
-				{Hi: 1, Base: 9091, Src: inCalleeReturnsError, Usual: 1},
-				{Hi: 1, Base: 10294, Src: inCalleeImported, Usual: 1},
-				{Hi: 1, Base: 10751, Src: inCalleeBoxed, Usual: 1},
-				{Hi: 1, Base: 10753, Src: inCalleeDispatched, Usual: 1},
-				{Hi: 1, Base: 14046, Src: inCalleeStandard, Usual: 1},
-				{Hi: 1, Base: 16404, Src: inCallerReturnsError, Usual: 1},
-				{Hi: 1, Base: 16410, Src: inCallerDispatched, Usual: 1},
-				{Hi: 1, Base: 16412, Src: inCallerStandard, Usual: 1},
-				{Hi: 1, Base: 16434, Src: inDevirtualizedArgs, Usual: 1},
+				{Hi: 1, Src: inInliningDefault},
+				{Hi: 1, Base: 9089, Src: inCalleeReturnsFresh},
+				{Hi: 1, Base: 9091, Src: inCalleeReturnsError},
+				{Hi: 1, Base: 10294, Src: inCalleeImported},
+				{Hi: 1, Base: 10751, Src: inCalleeBoxed},
+				{Hi: 1, Base: 10753, Src: inCalleeDispatched},
+				{Hi: 1, Base: 14046, Src: inCalleeStandard},
+				{Hi: 1, Base: 16404, Src: inCallerReturnsError},
+				{Hi: 1, Base: 16410, Src: inCallerDispatched},
+				{Hi: 1, Base: 16412, Src: inCallerStandard},
+				{Hi: 1, Base: 16434, Src: inDevirtualizedArgs},
 			},
 			Index:   step1Layers1Index[:],
 			Weights: aot.Aligned(step1Layers1Weights[:]),
@@ -416,7 +417,7 @@ var step1 = kernels.Network{
 	},
 }
 
-var step2 = kernels.Reduce{Op: kernels.ArgMax, Dst: outInliningDecision, Src: v102, Width: 2}
+var step2 = kernels.Choose{Dst: outInliningDecision, Src: v102}
 
 var layout = aot.Layout{
 	Inputs: []spec.Named{
@@ -499,7 +500,7 @@ var layout = aot.Layout{
 	},
 	Outputs: []spec.Named{{Name: "inlining_decision", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Shape: []int{1}}}},
 	Offsets: layoutOffsets[:],
-	Size:    1440,
+	Size:    1472,
 }
 
 // Where each value lies in a Model's memory.
@@ -551,7 +552,7 @@ var (
 	v44                   = kernels.Buffer{Offset: 880, Len: 2, Type: spec.Float32}
 	inCopies              = kernels.Buffer{Offset: 632, Len: 1, Type: spec.Int64}
 	v46                   = kernels.Buffer{Offset: 960, Len: 48, Type: spec.Float32}
-	v47                   = kernels.Buffer{Offset: 704, Len: 64, Type: spec.Float32}
+	v47                   = kernels.Buffer{Offset: 704, Len: 56, Type: spec.Float32}
 	inCalleeCost          = kernels.Buffer{Offset: 40, Len: 1, Type: spec.Int64}
 	inCalleeKind          = kernels.Buffer{Offset: 48, Len: 1, Type: spec.Int64}
 	inCalleeNodes         = kernels.Buffer{Offset: 56, Len: 1, Type: spec.Int64}
@@ -1068,6 +1069,21 @@ var step1Columns23Table = [...]float32{
 	0.106270745, 0.76055753, 0.25569552, 0.86251545, 0.38296765, 0.6285226, 0.8597517, 0.79749024,
 	0.22689833, 0.6151374, 0.06943253, 0.8907248, 0.37917036, 0.36007455, 0, 0,
 	0,
+}
+
+var step1Layers1UsualWords = [...]int64{
+	1, 0, 0, 0, 0, 0, 0, 0,
+	1, 0, 0, 0, 0, 0, 0, 0,
+	0, 1, 1, 0, 0, 0, 1, 0,
+	0, 2, 4, 0, 0, 0, 8, 0,
+	0, 0, 1, 1, 0, 1, 0, 0,
+	0, 0, 16, 32, 0, 64, 0, 0,
+	0, 0, 0, 1, 0, 0, 1, 0,
+	0, 0, 0, 128, 0, 0, 256, 0,
+	1, 0, 0, 0, 0, 0, 0, 0,
+	512, 0, 0, 0, 0, 0, 0, 0,
+	1, 0, 0, 0, 0, 0, 0, 0,
+	1024, 0, 0, 0, 0, 0, 0, 0,
 }
 
 var step1Layers1Index = [...]uint16{

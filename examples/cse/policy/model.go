@@ -12,7 +12,7 @@ import (
 )
 
 // If this does not compile, mlpolicy has changed: generate this file again.
-const _ = kernels.Version2
+const _ = kernels.Version3
 
 // Inputs are the model's features. They start at zero and keep their values.
 type Inputs struct {
@@ -238,19 +238,20 @@ var step9 = kernels.Network{
 	Layers: []kernels.Layer{
 		{
 			Dst:    kernels.Place{Buffer: v37, Second: 64},
-			Src:    kernels.Place{Buffer: v38, Second: 128},
+			Src:    kernels.Place{Buffer: v38, Stride: 96},
 			In:     14,
 			Out:    16,
 			Rows:   446,
 			Hi:     3.4028235e+38,
 			Always: 7,
+			Usual:  kernels.Usual{Words: []int64{}},
 			Lookups: []kernels.Lookup{
-				{Hi: 1160, Base: -1, Lo: 1, Src: inInstructions},
+				{Lo: 1, Hi: 1160, Base: -1, Src: inInstructions},
 				{Hi: 332, Base: 1160, Src: inOperators},
 				{Hi: 131, Base: 1493, Src: inFields},
 				{Hi: 86, Base: 1625, Src: inElements},
 				{Hi: 105, Base: 1712, Src: inCalls},
-				{Hi: 219, Base: 1817, Lo: 1, Src: inBlocks},
+				{Lo: 1, Hi: 219, Base: 1817, Src: inBlocks},
 				{Hi: 8, Base: 2037, Src: inParameters},
 			},
 			Index:   step9Layers1Index[:],
@@ -290,7 +291,7 @@ var step10 = kernels.Network{
 	Layers: []kernels.Layer{
 		{
 			Dst:     kernels.Place{Buffer: v41, Stride: 8},
-			Src:     kernels.Place{Buffer: v38, Second: 128},
+			Src:     kernels.Place{Buffer: v38, Stride: 96},
 			In:      14,
 			Out:     2,
 			Rows:    15,
@@ -314,7 +315,7 @@ var step11 = kernels.Map{
 	},
 }
 
-var step12 = kernels.Reduce{Op: kernels.ArgMax, Dst: v43, Src: v42, Width: 2}
+var step12 = kernels.Choose{Dst: v43, Src: v42}
 
 var step13 = kernels.Gather{Dst: outSearch, Indices: v43, Rows: 2, Src: v45}
 
@@ -330,7 +331,7 @@ var layout = aot.Layout{
 	},
 	Outputs: []spec.Named{{Name: "search", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Shape: []int{1}}}},
 	Offsets: []int{32, 40, 48, 56, 64, 72, 80, 96},
-	Size:    1200,
+	Size:    1232,
 	Constants: []kernels.Fill{
 		{Dst: v3, Floats: []float32{44.34703, 6.7283106, 5.6187215, 1.8059361, 5.5422373, 9.545662, 2.1575344}},
 		{Dst: v4, Floats: []float32{84.258125, 18.537552, 11.700342, 6.273723, 9.869898, 16.9337, 1.290225}},
@@ -385,7 +386,7 @@ var (
 	v35            = kernels.Buffer{Offset: 668, Len: 4, Type: spec.Float32}
 	v36            = kernels.Buffer{Offset: 684, Len: 3, Type: spec.Float32}
 	v37            = kernels.Buffer{Offset: 768, Len: 16, Type: spec.Float32}
-	v38            = kernels.Buffer{Offset: 640, Len: 32, Type: spec.Float32}
+	v38            = kernels.Buffer{Offset: 640, Len: 24, Type: spec.Float32}
 	v39            = kernels.Buffer{Offset: 832, Len: 16, Type: spec.Float32}
 	v40            = kernels.Buffer{Offset: 896, Len: 2, Type: spec.Float32}
 	v41            = kernels.Buffer{Offset: 1024, Len: 2, Type: spec.Float32}
