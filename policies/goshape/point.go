@@ -47,6 +47,9 @@ func (p Part) On(goarch string) bool {
 	return goarch == "amd64" || goarch == "arm64" && (p == Alignment || p == Epilogue || p == LineTable)
 }
 
+// Alignments has the bytes of each form of [Alignment], by architecture.
+var Alignments = map[string]struct{ Fast, Compact int64 }{"amd64": {32, 1}, "arm64": {16, 4}}
+
 // The columns that follow the features in a log.
 const (
 	CompactName   = "compact"        // 1 if the part was made compact

@@ -88,6 +88,8 @@ func (c *compilation) compile(reuse bool) error {
 	}
 	if slices.Contains(names, "main") {
 		archive = appendMember(archive, stampMember, c.stamp.String())
+	}
+	if slices.Contains(names, "main") || c.call.flag("asmhdr") != "" {
 		archive = appendMember(archive, linkFlagMember, c.linkFlag())
 	}
 	if err := os.WriteFile(c.call.flag("o"), archive, 0o666); err != nil {
@@ -100,20 +102,6 @@ func (c *compilation) compile(reuse bool) error {
 	}
 	_, err = os.Stdout.Write(o.Messages)
 	return err
-}
-
-// linkFlagMember, in the archive of package main, has a flag that the linker needs for the policy, or nothing.
-const linkFlagMember = "mlpolicy_link"
-
-// leastAlignment is that of an instruction, on the targets where a function's shape includes its alignment.
-var leastAlignment = map[string]int{"amd64": 1, "arm64": 4}
-
-func (c *compilation) linkFlag() string {
-	alignment, ok := leastAlignment[os.Getenv("GOARCH")]
-	if !ok || !c.PacksFunctions {
-		return ""
-	}
-	return fmt.Sprint("-funcalign=", alignment)
 }
 
 // blankID takes the place of the go command's build ID in an [object], and is as long.

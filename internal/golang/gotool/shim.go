@@ -74,12 +74,14 @@ func runShim(args []string) error {
 
 func (c toolCall) takesPolicy() bool {
 	name := toolName(c.path)
-	return name == "compile" || name == "link" || name == "preprofile"
+	return name == "compile" || name == "asm" || name == "link" || name == "preprofile"
 }
 
-// runHelper runs the linker or the preprocessor of profiles, which need nothing of a policy but its bisection.
+// runHelper runs the assembler, the linker or the preprocessor of profiles, which need nothing of a policy but its bisection.
 func runHelper(call toolCall, bisect string) error {
 	switch {
+	case toolName(call.path) == "asm":
+		return runAssembler(call)
 	case toolName(call.path) == "preprofile":
 		return runPreprofile(call)
 	case call.asksVersion() && bisect != "":

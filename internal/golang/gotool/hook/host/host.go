@@ -5,6 +5,7 @@
 package host
 
 import (
+	"cmp"
 	"internal/bisect"
 	"internal/buildcfg"
 	"os"
@@ -20,6 +21,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A Host serves one run of the compiler.
@@ -54,10 +56,8 @@ func New(compiledIn evaluator.Evaluator) (*Host, error) {
 
 // StockAlignment returns what the stock linker gives every function.
 func StockAlignment(*obj.LSym) int64 {
-	if buildcfg.GOARCH == "amd64" {
-		return 32
-	}
-	return 16
+	const usual = 16
+	return cmp.Or(goshape.Alignments[buildcfg.GOARCH].Fast, usual)
 }
 
 func (h *Host) path(file string) string { return filepath.Join(filepath.Dir(h.Program), file) }

@@ -1,0 +1,86 @@
+package gotool
+
+// The stock linker aligns every function alike. Where a policy packs functions, the linker is told to add
+// no alignment of its own, and each function carries what it needs: those in Go get it from the hook, and
+// those in assembly get it here. Their authors count on it for speed, and for any data among their instructions.
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
+)
+
+// linkFlagMember has the flag that the linker needs for the policy, or nothing.
+// It is in the archive of package main, and of each package that has assembly.
+const linkFlagMember = "mlpolicy_link"
+
+func (c *compilation) linkFlag() string {
+	alignment, ok := goshape.Alignments[os.Getenv("GOARCH")]
+	if !ok || !c.PacksFunctions {
+		return ""
+	}
+	return fmt.Sprint("-funcalign=", alignment.Compact)
+}
+
+// runAssembler gives the functions that it assembles the alignment that the stock linker would.
+func runAssembler(call toolCall) error {
+	output := call.flag("o")
+	if output == "" || slices.Contains(call.args, "-gensymabis") {
+		return call.replaceProcess()
+	}
+	// The go command has compiled the package's Go files by now, into the same folder.
+	flag, _ := readMember(filepath.Join(filepath.Dir(output), "_pkg_.a"), linkFlagMember)
+	if len(flag) == 0 {
+		return call.replaceProcess()
+	}
+	if err := call.run(toolRoot(call.path), Run); err != nil {
+		return err
+	}
+	object, err := os.ReadFile(output)
+	if err != nil {
+		return err
+	}
+	if err := alignFunctions(object, uint32(goshape.Alignments[os.Getenv("GOARCH")].Fast)); err != nil {
+		return fmt.Errorf("cannot read the assembler's output %s: %w", output, err)
+	}
+	return os.WriteFile(output, object, 0o666)
+}
+
+// An object file is as package cmd/internal/goobj writes it. After a text header comes the magic, and soon
+// a table of the offsets of its blocks. Several blocks in a row hold the symbols that it defines.
+const (
+	objectMagic = "\x00go120ld"
+	// The places of two entries in that table: the first of those blocks, and the one after the last.
+	firstDefinitionsAt, endOfDefinitionsAt = 32, 48
+
+	symbolBytes                     = 21
+	symbolKindAt, symbolAlignmentAt = 10, 17
+	textKind, fipsTextKind          = 1, 2
+)
+
+// alignFunctions raises the alignment of each function in an object file, in place.
+func alignFunctions(object []byte, alignment uint32) error {
+	start := bytes.Index(object, []byte(objectMagic))
+	if start < 0 || len(object)-start < endOfDefinitionsAt+4 {
+		return errors.New("it is not an object file of a known version")
+	}
+	object = object[start:]
+	first := binary.LittleEndian.Uint32(object[firstDefinitionsAt:])
+	end := binary.LittleEndian.Uint32(object[endOfDefinitionsAt:])
+	if first > end || int64(end) > int64(len(object)) || (end-first)%symbolBytes != 0 {
+		return errors.New("its table of symbols is damaged")
+	}
+	for symbol := range slices.Chunk(object[first:end], symbolBytes) {
+		if kind := symbol[symbolKindAt]; kind == textKind || kind == fipsTextKind {
+			field := symbol[symbolAlignmentAt:]
+			binary.LittleEndian.PutUint32(field, max(binary.LittleEndian.Uint32(field), alignment))
+		}
+	}
+	return nil
+}
