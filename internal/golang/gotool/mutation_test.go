@@ -62,9 +62,14 @@ var mutants = []struct {
 	{"late-instances", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeEscapes = ", "_ = ")}, []string{"late-instance"}},
 	{"escape-batches", "go-default", []edit{inHook("inlining/point.go", "escape.VisitBatches = ", "_, _ = escape.VisitBatches, ")}, []string{"mixed-cycle"}},
 	{"assembly", "erratic-1", []edit{inHook("shaping/frame.go", "if callsAssembly(p)", "if base.Flag.Std && callsAssembly(p)")}, []string{"shape-assembly"}},
+	{"assembly-alignment", "size", []edit{
+		{"internal/golang/gotool/alignment.go", "len(flag) == 0", "len(flag) >= 0"},
+		inHook("shaping/frame.go", "package shaping", "package shaping // so that Go's cache keeps this mutant's objects apart"),
+	}, []string{"shape-aligned-assembly"}},
 	{"scheduler", "size", []edit{inHook("shaping/frame.go", "(s.NoSplit() || s.CFunc())", "false")}, []string{"shape-thread-exit"}},
 	{"goexit", "size", []edit{inHook("shaping/frame.go", `s.Name == "runtime.Goexit"`, "false")}, []string{"shape-goexit"}},
 	{"faulting-lines", "erratic-1", []edit{inHook("shaping/lines.go", "!global && !local", "!global && !local && false")}, []string{"shape-faults"}},
+	{"faulting-calls", "size", []edit{inHook("shaping/lines.go", "loopStart || mayShow(p)", "loopStart || base.Flag.Std && mayShow(p)")}, []string{"shape-inlined-fault"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("shaping/stackcheck.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
 }
 

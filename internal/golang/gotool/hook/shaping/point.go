@@ -170,18 +170,19 @@ func (p *point) alignment(s *obj.LSym) int64 {
 	// Jumps are padded by their offsets from the function's start, which means nothing unless that is aligned.
 	padsJumps := goshape.JumpPadding.On(buildcfg.GOARCH) && !compact[goshape.JumpPadding]
 	if compact[goshape.Alignment] && !padsJumps {
-		return 1
+		return goshape.Alignments[buildcfg.GOARCH].Compact
 	}
 	return host.StockAlignment(s)
 }
 
 func (p *point) PadsJumps(s *obj.LSym) bool { return !p.formsOf(s)[goshape.JumpPadding] }
 
-func (p *point) WriteTables(s *obj.LSym, marks []*obj.Prog, write func()) {
+func (p *point) WriteTables(s *obj.LSym, marks map[int]*obj.Prog, write func()) {
 	if p.formsOf(s)[goshape.LineTable] {
-		defer coarsenLines(s, marks)()
+		writeCompactTables(s, marks, write)
+	} else {
+		write()
 	}
-	write()
 }
 
 func (p *point) finish() []host.Member {

@@ -10,8 +10,8 @@ type Shaper interface {
 	// PadsJumps reports whether the jumps in a function are padded, where the architecture does that.
 	PadsJumps(s *LSym) bool
 	// WriteTables must call write, which makes the runtime's tables from the instructions' positions.
-	// Those of the debugger come later. Marks are the instructions that stand for inlined calls.
-	WriteTables(s *LSym, marks []*Prog, write func())
+	// Those of the debugger come later. Marks has the instruction that stands for each inlined call, by its index.
+	WriteTables(s *LSym, marks map[int]*Prog, write func())
 }
 
 // Policy is nil unless a policy shapes functions.
@@ -28,9 +28,9 @@ func policyLinkpcln(ctxt *Link, s *LSym) {
 		linkpcln(ctxt, s)
 		return
 	}
-	var marks []*Prog
+	marks := make(map[int]*Prog, len(s.Func().InlMarks))
 	for _, mark := range s.Func().InlMarks {
-		marks = append(marks, mark.p)
+		marks[int(mark.id)] = mark.p
 	}
 	Policy.WriteTables(s, marks, func() { linkpcln(ctxt, s) })
 }
