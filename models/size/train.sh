@@ -13,6 +13,6 @@ train() {
 	GOOS=linux GOARCH=amd64 GOAMD64=v1 "$bin/mlpolicy" train "$@" --counts counts --held-out cmd/link \
 		./train/... cmd/{asm,cgo,cover,gofmt,pprof}
 }
-train --out .. --speed 0.3 --rounds 3
-train --out ../../speed --speed 5 --rounds 1 --init ..
+train --out .. --speed 1.5 --rounds 2
+train --out ../../speed --speed 25 --rounds 1 --init ..
 go generate -C ../.. .

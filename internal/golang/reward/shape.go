@@ -29,66 +29,104 @@ var (
 	funcInstructions, funcReturns = shapeFeature("func_instructions"), shapeFeature("func_returns")
 	funcArgWords, funcAccesses    = shapeFeature("func_arg_words"), shapeFeature("func_stack_accesses")
 	funcLines, funcLoops          = shapeFeature("func_lines"), shapeFeature("func_loops")
-	funcHeat, funcStandard        = shapeFeature("func_heat"), shapeFeature("func_standard")
+	funcHeat                      = shapeFeature("func_heat")
 )
 
-// The bytes are those of the instructions and table entries that each form removes.
-// A jump that is taken counts as two instructions.
+// The bytes are those of the instructions and table entries that each form removes. The times are set so that
+// all the forms together, in every function, come to the 2 or 3% that they have been measured to cost.
 var shapeCosts = [goshape.Parts]shapeCost{
-	goshape.Alignment:   {saves: func([]int64) float64 { return 16 }, perCall: 1, perBody: 0.005},
-	goshape.JumpPadding: {saves: func(f []int64) float64 { return 0.08 * funcInstructions(f) }, perBody: 0.005},
-	goshape.Epilogue:    {saves: func(f []int64) float64 { return 1 + 9*max(0, funcReturns(f)-1) }, perCall: 1},
+	goshape.Alignment:   {saves: func([]int64) float64 { return 16 }, perCall: 0.15, perBody: 0.003},
+	goshape.JumpPadding: {saves: func(f []int64) float64 { return 0.08 * funcInstructions(f) }, perBody: 0.002},
+	goshape.Epilogue:    {saves: func(f []int64) float64 { return 1 + 9*max(0, funcReturns(f)-1) }, perCall: 0.2},
 	goshape.StackLayout: {saves: func(f []int64) float64 { return 6 + 1.5*funcAccesses(f) }},
-	goshape.StackCheck:  {saves: func([]int64) float64 { return 14 }, perCall: 2},
+	goshape.StackCheck:  {saves: func([]int64) float64 { return 14 }, perCall: 0.4},
 	// It costs no time, but a profile of hot code should have exact lines.
-	goshape.LineTable:     {saves: func(f []int64) float64 { return 1 + 0.8*funcLines(f) }, perBody: 0.01},
+	goshape.LineTable:     {saves: func(f []int64) float64 { return 8 + funcLines(f) }, perBody: 0.001},
 	goshape.ArgumentSaves: {saves: func(f []int64) float64 { return 1 + 10*max(0, funcArgWords(f)-1) }},
+}
+
+// A linkedShape is a function that some programs keep.
+type linkedShape struct {
+	*wire.Shape
+	perByte  float64 // how much of the mean program one of its bytes is
+	presence float64 // the share of the programs that keep it
 }
 
 // ShapeAdvantages returns a row for each question that the model of code shape was asked in a build,
 // and what the compact form gains there, as a share of a program's size.
 func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages []float64) {
-	// How much of the mean program one byte of each function is, and in what share of the programs it is.
-	perByte, presence := make([]float64, len(r.Funcs)), make([]float64, len(r.Funcs))
-	for _, p := range r.Programs {
-		for _, i := range p.Kept {
-			perByte[i] += 1 / float64(p.Bytes*len(r.Programs))
-			presence[i] += 1 / float64(len(r.Programs))
-		}
-	}
-	for i, f := range r.Funcs {
-		if presence[i] == 0 {
-			continue
-		}
-		for _, shape := range f.Shapes {
-			calls, statements := shapeFrequency(&shape, presence[i], trade.Workloads)
-			for _, form := range shape.Forms {
-				if form.Rule != "" {
-					continue
-				}
-				cost := shapeCosts[form.Part]
-				slowdown := calls*cost.perCall/instructionsPerStatement + statements*cost.perBody
-				rows = append(rows, shaper.Row(shape.Features, goshape.Part(form.Part)))
-				advantages = append(advantages, perByte[i]*cost.saves(shape.Features)-trade.Speed*slowdown)
+	shapes := askedShapes(r)
+	calls, statements := shapeFrequencies(shapes, trade.Workloads)
+	for i, shape := range shapes {
+		for _, form := range shape.Forms {
+			if form.Rule != "" {
+				continue
 			}
+			cost := shapeCosts[form.Part]
+			slowdown := calls[i]*cost.perCall/instructionsPerStatement + statements[i]*cost.perBody
+			rows = append(rows, shaper.Row(shape.Features, goshape.Part(form.Part)))
+			advantages = append(advantages, shape.perByte*cost.saves(shape.Features)-trade.Speed*slowdown)
 		}
 	}
 	return rows, advantages
 }
 
-// shapeFrequency returns how often a function is called and how many of its statements run,
-// for each statement that the mean program runs. It adds a guess to what the workloads show.
-func shapeFrequency(shape *wire.Shape, presence float64, workloads []*Workload) (calls, statements float64) {
-	const statementsPerCall, perLoop = 4, 20
-	calls = presence * guessFromLoops(0, funcHeat(shape.Features), 0)
-	if funcStandard(shape.Features) == 1 {
-		calls *= standardGuessWeight
+// askedShapes returns the linked functions of which the model decided some part.
+func askedShapes(r *rollout.Result) (shapes []linkedShape) {
+	funcs := make([]linkedShape, len(r.Funcs))
+	for _, p := range r.Programs {
+		for _, i := range p.Kept {
+			funcs[i].perByte += 1 / float64(p.Bytes*len(r.Programs))
+			funcs[i].presence += 1 / float64(len(r.Programs))
+		}
 	}
-	statements = calls * (statementsPerCall + perLoop*min(funcLoops(shape.Features), 1))
-	for _, w := range workloads {
-		entered, ran := w.function(symbol.PortablePath(shape.File), shape.Line, shape.EndLine)
-		calls += entered / w.Statements / float64(len(workloads))
-		statements += ran / w.Statements / float64(len(workloads))
+	asked := func(form wire.Form) bool { return form.Rule == "" }
+	for i, f := range funcs {
+		for _, shape := range r.Funcs[i].Shapes {
+			if f.presence > 0 && slices.ContainsFunc(shape.Forms, asked) {
+				shapes = append(shapes, linkedShape{&shape, f.perByte, f.presence})
+			}
+		}
+	}
+	return shapes
+}
+
+// shapeFrequencies returns how often each function is called and how many of its statements run,
+// for each statement that the mean program runs.
+func shapeFrequencies(shapes []linkedShape, workloads []*Workload) (calls, statements []float64) {
+	if len(workloads) == 0 {
+		return guessShapeFrequencies(shapes)
+	}
+	entries, bodies := make([]observation, len(shapes)), make([]observation, len(shapes))
+	for i, shape := range shapes {
+		for _, value := range shape.Features {
+			entries[i].features = append(entries[i].features, int32(value))
+		}
+		bodies[i] = entries[i]
+		// What the profile keeps fast says nothing of the functions that it does not know.
+		if slices.ContainsFunc(shape.Forms, func(form wire.Form) bool { return form.Rule != "" }) {
+			continue
+		}
+		entries[i].exposure, bodies[i].exposure = shape.perByte, shape.perByte
+		file := symbol.PortablePath(shape.File)
+		for _, w := range workloads {
+			entered, ran := w.function(file, shape.Line, shape.EndLine)
+			if ran > 0 {
+				all := w.Statements * float64(len(workloads))
+				entries[i].frequencies = append(entries[i].frequencies, entered/all)
+				bodies[i].frequencies = append(bodies[i].frequencies, ran/all)
+			}
+		}
+	}
+	return expectFrequencies(entries), expectFrequencies(bodies)
+}
+
+func guessShapeFrequencies(shapes []linkedShape) (calls, statements []float64) {
+	const statementsPerCall, perLoop = 4, 20
+	for _, shape := range shapes {
+		entered := shape.presence * guessFromLoops(0, funcHeat(shape.Features), 0)
+		calls = append(calls, entered)
+		statements = append(statements, entered*(statementsPerCall+perLoop*min(funcLoops(shape.Features), 1)))
 	}
 	return calls, statements
 }

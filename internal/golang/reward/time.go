@@ -2,7 +2,7 @@ package reward
 
 // Time is not measured, since a build that had to be run would be too slow and too noisy to learn from.
 // It is predicted: the instructions that a call takes when it is not inlined, times how often it runs.
-// How often comes from coverage profiles where there are any, and otherwise from the loops around the call.
+// How often is learned from coverage profiles (heat.go). Without any, it is guessed from the loops around the call.
 
 import "math"
 
@@ -17,26 +17,22 @@ var (
 	argWords, resultWords, liveWords = feature("arg_words"), feature("callee_result_words"), feature("live_words")
 	loopDepth, callerHeat            = feature("loop_depth"), feature("caller_heat")
 	errorPath, panicPath, exitPath   = feature("error_path"), feature("panic_path"), feature("exit_path")
-	inliningDefault, callerStandard  = feature("inlining_default"), feature("caller_standard")
+	inliningDefault                  = feature("inlining_default")
 )
 
 // callInstructions returns the instructions that inlining a call saves each time that it runs.
-func (e *Experience) callInstructions(s *site) float64 {
+func callInstructions(row Row) float64 {
 	const (
 		mostLiveWords = 6   // more are on the stack anyway
 		spilledShare  = 0.5 // of the live words
 	)
-	row := e.Rows[s.row]
 	words := argWords(row) + resultWords(row) + spilledShare*min(liveWords(row), mostLiveWords)
 	return perCall + perWord*words
 }
 
 func (e *Experience) stockInlines(s *site) bool { return inliningDefault(e.Rows[s.row]) == 1 }
 
-// The bundled profile and a few workloads show where time goes in the standard library, so a guess counts for less there.
-const standardGuessWeight = 0.2
-
-// guessFrequency returns how often a call of which nothing is measured runs, for each statement that its program runs.
+// guessFrequency returns how often a call runs, for each statement that its program runs.
 func guessFrequency(row Row) float64 {
 	if errorPath(row)+panicPath(row) > 0 {
 		return 0
@@ -101,29 +97,47 @@ func (e *Experience) frequencies(build int, w *Workload) map[*site]float64 {
 	return shares
 }
 
-// creditTime credits each call with the time that it would take if it were not inlined.
+// creditTime credits each row with the time that its calls would take if they were not inlined.
 func (a *assignment) creditTime(build int, trade Trade) {
-	frequency := make(map[*site]float64)
-	for _, w := range trade.Workloads {
-		for s, f := range a.frequencies(build, w) {
-			frequency[s] += f / float64(len(trade.Workloads))
-		}
+	for row, frequency := range a.rowFrequencies(build, trade.Workloads) {
+		a.advantages[row] += trade.Speed * frequency * callInstructions(a.Rows[row]) / instructionsPerStatement
 	}
-	programs := len(a.builds[build].programs)
-	for program := range programs {
-		for s := range a.linkedSites(build, program) {
-			guess := guessFrequency(a.Rows[s.row]) / float64(programs)
-			if callerStandard(a.Rows[s.row]) == 1 && len(trade.Workloads) > 0 {
-				guess *= standardGuessWeight
+}
+
+// rowFrequencies returns how often the calls that the policy decides in each row run,
+// for each statement that the mean program runs.
+func (e *Experience) rowFrequencies(build int, workloads []*Workload) []float64 {
+	programs := e.builds[build].programs
+	guesses := make([]float64, len(e.Rows))
+	observations := make([]observation, len(e.Rows))
+	for i, row := range e.Rows {
+		observations[i].features = row
+	}
+	for i, p := range programs {
+		for s := range e.linkedSites(build, i) {
+			if s.asked {
+				guesses[s.row] += guessFrequency(e.Rows[s.row]) / float64(len(programs))
+				observations[s.row].exposure += 1 / p.bytes
 			}
-			frequency[s] += guess
 		}
 	}
-	for _, s := range a.liveSites(build) {
-		if s.asked {
-			a.advantages[s.row] += trade.Speed * frequency[s] * a.callInstructions(s) / instructionsPerStatement
+	if len(workloads) == 0 {
+		return guesses
+	}
+
+	for _, w := range workloads {
+		frequency := e.frequencies(build, w)
+		byRow := make(map[int32]float64)
+		for _, s := range e.liveSites(build) {
+			if s.asked && frequency[s] > 0 {
+				byRow[s.row] += frequency[s] / float64(len(workloads))
+			}
+		}
+		for row, sum := range byRow {
+			observations[row].frequencies = append(observations[row].frequencies, sum)
 		}
 	}
+	return expectFrequencies(observations)
 }
 
 // Slowdown predicts by what share a workload runs more instructions in a build than under the stock decisions.
@@ -133,7 +147,7 @@ func (e *Experience) Slowdown(build int, w *Workload) (share float64) {
 		if frequency[s] == 0 || s.inlined == e.stockInlines(s) {
 			continue
 		}
-		cost := frequency[s] * e.callInstructions(s) / instructionsPerStatement
+		cost := frequency[s] * callInstructions(e.Rows[s.row]) / instructionsPerStatement
 		if s.inlined {
 			share -= cost
 		} else {
