@@ -14,6 +14,9 @@ package hook
 
 import (
 	"log"
+	"os"
+
+	"cmd/compile/internal/base"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool/hook/host"
@@ -30,6 +33,11 @@ var points = []func(*host.Host) error{
 // Install makes the compiler follow the policy that package gotool prepared.
 // CompiledIn is the inliner's model under the aot backend, and otherwise nil.
 func Install(compiledIn evaluator.Evaluator) {
+	// Twice the stock compiler's first heap wins back some of the time that a policy adds to a build.
+	const startingHeapMB = 256
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		base.Debug.GCStart = startingHeapMB
+	}
 	if err := install(compiledIn); err != nil {
 		log.SetFlags(0)
 		log.Fatalf("mlpolicy: loading the policy: %v", err)
