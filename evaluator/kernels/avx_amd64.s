@@ -6627,9 +6627,9 @@ float3_copy:
 	JNE     column
 
 layer:
-	CMPB Layer_Form+0(CX), $0x03
+	CMPB Layer_Form+0(CX), $0x04
 	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x02
+	CMPB Layer_Form+0(CX), $0x03
 	JEQ  strips
 	XORL AX, AX
 
@@ -6740,8 +6740,47 @@ tile1_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile1_group
-	JMP     tile1_rest
+	JLT     tile1_rest
+	CMPL    R8, $0x02
+	JNE     tile1_group
+
+tile1_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile1_zero0
+	VBROADCASTSS (SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+tile1_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile1_zero1
+	VBROADCASTSS 4(SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+tile1_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile1_zero2
+	VBROADCASTSS 8(SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+tile1_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile1_zero3
+	VBROADCASTSS 12(SI), Y1
+	VMULPS       (DX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+tile1_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile1_foreseen
+	JMP  tile1_rest
 
 tile1_skip:
 	LEAQ (DX)(BX*4), DX
@@ -6896,8 +6935,55 @@ tile2_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile2_group
-	JMP     tile2_rest
+	JLT     tile2_rest
+	CMPL    R8, $0x02
+	JNE     tile2_group
+
+tile2_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile2_zero0
+	VBROADCASTSS (SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+tile2_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile2_zero1
+	VBROADCASTSS 4(SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+tile2_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile2_zero2
+	VBROADCASTSS 8(SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+tile2_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile2_zero3
+	VBROADCASTSS 12(SI), Y2
+	VMULPS       (DX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+tile2_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile2_foreseen
+	JMP  tile2_rest
 
 tile2_skip:
 	LEAQ (DX)(BX*4), DX
@@ -7070,8 +7156,63 @@ tile3_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile3_group
-	JMP     tile3_rest
+	JLT     tile3_rest
+	CMPL    R8, $0x02
+	JNE     tile3_group
+
+tile3_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile3_zero0
+	VBROADCASTSS (SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+tile3_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile3_zero1
+	VBROADCASTSS 4(SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+tile3_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile3_zero2
+	VBROADCASTSS 8(SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+tile3_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile3_zero3
+	VBROADCASTSS 12(SI), Y3
+	VMULPS       (DX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(DX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(DX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+tile3_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile3_foreseen
+	JMP  tile3_rest
 
 tile3_skip:
 	LEAQ (DX)(BX*4), DX
@@ -7260,8 +7401,71 @@ tile4_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile4_group
-	JMP     tile4_rest
+	JLT     tile4_rest
+	CMPL    R8, $0x02
+	JNE     tile4_group
+
+tile4_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile4_zero0
+	VBROADCASTSS (SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+tile4_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile4_zero1
+	VBROADCASTSS 4(SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+tile4_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile4_zero2
+	VBROADCASTSS 8(SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+tile4_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile4_zero3
+	VBROADCASTSS 12(SI), Y4
+	VMULPS       (DX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(DX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+tile4_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile4_foreseen
+	JMP  tile4_rest
 
 tile4_skip:
 	LEAQ (DX)(BX*4), DX
@@ -7464,8 +7668,79 @@ tile5_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile5_group
-	JMP     tile5_rest
+	JLT     tile5_rest
+	CMPL    R8, $0x02
+	JNE     tile5_group
+
+tile5_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile5_zero0
+	VBROADCASTSS (SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+tile5_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile5_zero1
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+tile5_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile5_zero2
+	VBROADCASTSS 8(SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+tile5_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile5_zero3
+	VBROADCASTSS 12(SI), Y5
+	VMULPS       (DX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(DX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(DX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(DX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(DX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+tile5_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile5_foreseen
+	JMP  tile5_rest
 
 tile5_skip:
 	LEAQ (DX)(BX*4), DX
@@ -7688,8 +7963,87 @@ tile6_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile6_group
-	JMP     tile6_rest
+	JLT     tile6_rest
+	CMPL    R8, $0x02
+	JNE     tile6_group
+
+tile6_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile6_zero0
+	VBROADCASTSS (SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+tile6_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile6_zero1
+	VBROADCASTSS 4(SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+tile6_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile6_zero2
+	VBROADCASTSS 8(SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+tile6_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile6_zero3
+	VBROADCASTSS 12(SI), Y6
+	VMULPS       (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(DX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(DX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+tile6_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile6_foreseen
+	JMP  tile6_rest
 
 tile6_skip:
 	LEAQ (DX)(BX*4), DX
@@ -7924,8 +8278,95 @@ tile7_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile7_group
-	JMP     tile7_rest
+	JLT     tile7_rest
+	CMPL    R8, $0x02
+	JNE     tile7_group
+
+tile7_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile7_zero0
+	VBROADCASTSS (SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+tile7_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile7_zero1
+	VBROADCASTSS 4(SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+tile7_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile7_zero2
+	VBROADCASTSS 8(SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+tile7_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile7_zero3
+	VBROADCASTSS 12(SI), Y7
+	VMULPS       (DX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(DX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(DX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(DX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(DX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(DX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(DX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+tile7_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile7_foreseen
+	JMP  tile7_rest
 
 tile7_skip:
 	LEAQ (DX)(BX*4), DX
@@ -8178,8 +8619,103 @@ tile8_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile8_group
-	JMP     tile8_rest
+	JLT     tile8_rest
+	CMPL    R8, $0x02
+	JNE     tile8_group
+
+tile8_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile8_zero0
+	VBROADCASTSS (SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+tile8_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile8_zero1
+	VBROADCASTSS 4(SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+tile8_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile8_zero2
+	VBROADCASTSS 8(SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+tile8_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile8_zero3
+	VBROADCASTSS 12(SI), Y8
+	VMULPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(DX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(DX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(DX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+tile8_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile8_foreseen
+	JMP  tile8_rest
 
 tile8_skip:
 	LEAQ (DX)(BX*4), DX
@@ -8448,8 +8984,111 @@ tile9_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile9_group
-	JMP     tile9_rest
+	JLT     tile9_rest
+	CMPL    R8, $0x02
+	JNE     tile9_group
+
+tile9_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile9_zero0
+	VBROADCASTSS (SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+tile9_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile9_zero1
+	VBROADCASTSS 4(SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+tile9_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile9_zero2
+	VBROADCASTSS 8(SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+tile9_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile9_zero3
+	VBROADCASTSS 12(SI), Y9
+	VMULPS       (DX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(DX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(DX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(DX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(DX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(DX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(DX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(DX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(DX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+tile9_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile9_foreseen
+	JMP  tile9_rest
 
 tile9_skip:
 	LEAQ (DX)(BX*4), DX
@@ -8732,8 +9371,119 @@ tile10_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile10_group
-	JMP     tile10_rest
+	JLT     tile10_rest
+	CMPL    R8, $0x02
+	JNE     tile10_group
+
+tile10_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile10_zero0
+	VBROADCASTSS (SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+tile10_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile10_zero1
+	VBROADCASTSS 4(SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+tile10_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile10_zero2
+	VBROADCASTSS 8(SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+tile10_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile10_zero3
+	VBROADCASTSS 12(SI), Y10
+	VMULPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(DX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(DX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(DX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(DX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(DX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(DX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(DX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(DX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(DX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+tile10_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile10_foreseen
+	JMP  tile10_rest
 
 tile10_skip:
 	LEAQ (DX)(BX*4), DX
@@ -9338,9 +10088,9 @@ TEXT ·pairAVX2(SB), NOSPLIT, $8-32
 	MOVQ   AX, (SP)
 
 layer:
-	CMPB Layer_Form+0(CX), $0x03
+	CMPB Layer_Form+0(CX), $0x04
 	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x02
+	CMPB Layer_Form+0(CX), $0x03
 	JEQ  strips
 	XORL AX, AX
 
@@ -9417,8 +10167,8 @@ tile1_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile1_group
-	JMP     tile1_rest
+	JLT     tile1_rest
+	JMP     tile1_group
 
 tile1_skip:
 	LEAQ (DX)(BX*4), DX
@@ -9575,8 +10325,8 @@ tile2_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile2_group
-	JMP     tile2_rest
+	JLT     tile2_rest
+	JMP     tile2_group
 
 tile2_skip:
 	LEAQ (DX)(BX*4), DX
@@ -9770,8 +10520,8 @@ tile3_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile3_group
-	JMP     tile3_rest
+	JLT     tile3_rest
+	JMP     tile3_group
 
 tile3_skip:
 	LEAQ (DX)(BX*4), DX
@@ -10000,8 +10750,8 @@ tile4_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile4_group
-	JMP     tile4_rest
+	JLT     tile4_rest
+	JMP     tile4_group
 
 tile4_skip:
 	LEAQ (DX)(BX*4), DX
@@ -10263,8 +11013,8 @@ tile5_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile5_group
-	JMP     tile5_rest
+	JLT     tile5_rest
+	JMP     tile5_group
 
 tile5_skip:
 	LEAQ (DX)(BX*4), DX
@@ -12439,9 +13189,9 @@ float3_copy:
 	JNE     column
 
 layer:
-	CMPB Layer_Form+0(CX), $0x03
+	CMPB Layer_Form+0(CX), $0x04
 	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x02
+	CMPB Layer_Form+0(CX), $0x03
 	JEQ  strips
 	XORL AX, AX
 
@@ -12552,8 +13302,47 @@ tile1_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile1_group
-	JMP     tile1_rest
+	JLT     tile1_rest
+	CMPL    R8, $0x02
+	JNE     tile1_group
+
+tile1_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile1_zero0
+	VBROADCASTSS (SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+tile1_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile1_zero1
+	VBROADCASTSS 4(SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+tile1_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile1_zero2
+	VBROADCASTSS 8(SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+tile1_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile1_zero3
+	VBROADCASTSS 12(SI), Z1
+	VMULPS       (DX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+tile1_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile1_foreseen
+	JMP  tile1_rest
 
 tile1_skip:
 	LEAQ (DX)(BX*4), DX
@@ -12708,8 +13497,55 @@ tile2_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile2_group
-	JMP     tile2_rest
+	JLT     tile2_rest
+	CMPL    R8, $0x02
+	JNE     tile2_group
+
+tile2_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile2_zero0
+	VBROADCASTSS (SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+tile2_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile2_zero1
+	VBROADCASTSS 4(SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+tile2_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile2_zero2
+	VBROADCASTSS 8(SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+tile2_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile2_zero3
+	VBROADCASTSS 12(SI), Z2
+	VMULPS       (DX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(DX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+tile2_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile2_foreseen
+	JMP  tile2_rest
 
 tile2_skip:
 	LEAQ (DX)(BX*4), DX
@@ -12882,8 +13718,63 @@ tile3_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile3_group
-	JMP     tile3_rest
+	JLT     tile3_rest
+	CMPL    R8, $0x02
+	JNE     tile3_group
+
+tile3_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile3_zero0
+	VBROADCASTSS (SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+tile3_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile3_zero1
+	VBROADCASTSS 4(SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+tile3_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile3_zero2
+	VBROADCASTSS 8(SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+tile3_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile3_zero3
+	VBROADCASTSS 12(SI), Z3
+	VMULPS       (DX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(DX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(DX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+tile3_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile3_foreseen
+	JMP  tile3_rest
 
 tile3_skip:
 	LEAQ (DX)(BX*4), DX
@@ -13070,8 +13961,71 @@ tile4_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile4_group
-	JMP     tile4_rest
+	JLT     tile4_rest
+	CMPL    R8, $0x02
+	JNE     tile4_group
+
+tile4_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile4_zero0
+	VBROADCASTSS (SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+tile4_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile4_zero1
+	VBROADCASTSS 4(SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+tile4_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile4_zero2
+	VBROADCASTSS 8(SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+tile4_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile4_zero3
+	VBROADCASTSS 12(SI), Z4
+	VMULPS       (DX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(DX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(DX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(DX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+tile4_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile4_foreseen
+	JMP  tile4_rest
 
 tile4_skip:
 	LEAQ (DX)(BX*4), DX
@@ -13278,8 +14232,79 @@ tile5_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile5_group
-	JMP     tile5_rest
+	JLT     tile5_rest
+	CMPL    R8, $0x02
+	JNE     tile5_group
+
+tile5_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile5_zero0
+	VBROADCASTSS (SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+tile5_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile5_zero1
+	VBROADCASTSS 4(SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+tile5_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile5_zero2
+	VBROADCASTSS 8(SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+tile5_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile5_zero3
+	VBROADCASTSS 12(SI), Z5
+	VMULPS       (DX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(DX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(DX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(DX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(DX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+tile5_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile5_foreseen
+	JMP  tile5_rest
 
 tile5_skip:
 	LEAQ (DX)(BX*4), DX
@@ -13498,8 +14523,87 @@ tile6_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile6_group
-	JMP     tile6_rest
+	JLT     tile6_rest
+	CMPL    R8, $0x02
+	JNE     tile6_group
+
+tile6_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile6_zero0
+	VBROADCASTSS (SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+tile6_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile6_zero1
+	VBROADCASTSS 4(SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+tile6_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile6_zero2
+	VBROADCASTSS 8(SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+tile6_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile6_zero3
+	VBROADCASTSS 12(SI), Z6
+	VMULPS       (DX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(DX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(DX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(DX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(DX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(DX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+tile6_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile6_foreseen
+	JMP  tile6_rest
 
 tile6_skip:
 	LEAQ (DX)(BX*4), DX
@@ -13736,8 +14840,95 @@ tile7_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile7_group
-	JMP     tile7_rest
+	JLT     tile7_rest
+	CMPL    R8, $0x02
+	JNE     tile7_group
+
+tile7_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile7_zero0
+	VBROADCASTSS (SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+tile7_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile7_zero1
+	VBROADCASTSS 4(SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+tile7_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile7_zero2
+	VBROADCASTSS 8(SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+tile7_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile7_zero3
+	VBROADCASTSS 12(SI), Z7
+	VMULPS       (DX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(DX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(DX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(DX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(DX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(DX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(DX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+tile7_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile7_foreseen
+	JMP  tile7_rest
 
 tile7_skip:
 	LEAQ (DX)(BX*4), DX
@@ -13988,8 +15179,103 @@ tile8_inputs:
 	MOVLQSX Layer_In+0(CX), DI
 	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JGE     tile8_group
-	JMP     tile8_rest
+	JLT     tile8_rest
+	CMPL    R8, $0x02
+	JNE     tile8_group
+
+tile8_foreseen:
+	CMPL         (SI), $0x00
+	JEQ          tile8_zero0
+	VBROADCASTSS (SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+tile8_zero0:
+	ADDQ         BX, DX
+	CMPL         4(SI), $0x00
+	JEQ          tile8_zero1
+	VBROADCASTSS 4(SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+tile8_zero1:
+	ADDQ         BX, DX
+	CMPL         8(SI), $0x00
+	JEQ          tile8_zero2
+	VBROADCASTSS 8(SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+tile8_zero2:
+	ADDQ         BX, DX
+	CMPL         12(SI), $0x00
+	JEQ          tile8_zero3
+	VBROADCASTSS 12(SI), Z8
+	VMULPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(DX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(DX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(DX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(DX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(DX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(DX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(DX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+tile8_zero3:
+	ADDQ BX, DX
+	ADDQ $+16, SI
+	SUBQ $+4, DI
+	JGE  tile8_foreseen
+	JMP  tile8_rest
 
 tile8_skip:
 	LEAQ (DX)(BX*4), DX
@@ -14485,9 +15771,9 @@ TEXT ·pairAVX512(SB), NOSPLIT, $8-32
 	MOVQ   AX, (SP)
 
 layer:
-	CMPB Layer_Form+0(CX), $0x03
+	CMPB Layer_Form+0(CX), $0x04
 	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x02
+	CMPB Layer_Form+0(CX), $0x03
 	JEQ  strips
 	XORL AX, AX
 
@@ -14566,8 +15852,8 @@ tile1_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile1_group
-	JMP     tile1_rest
+	JLT     tile1_rest
+	JMP     tile1_group
 
 tile1_skip:
 	LEAQ (DX)(BX*4), DX
@@ -14724,8 +16010,8 @@ tile2_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile2_group
-	JMP     tile2_rest
+	JLT     tile2_rest
+	JMP     tile2_group
 
 tile2_skip:
 	LEAQ (DX)(BX*4), DX
@@ -14919,8 +16205,8 @@ tile3_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile3_group
-	JMP     tile3_rest
+	JLT     tile3_rest
+	JMP     tile3_group
 
 tile3_skip:
 	LEAQ (DX)(BX*4), DX
@@ -15147,8 +16433,8 @@ tile4_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile4_group
-	JMP     tile4_rest
+	JLT     tile4_rest
+	JMP     tile4_group
 
 tile4_skip:
 	LEAQ (DX)(BX*4), DX
@@ -15414,8 +16700,8 @@ tile5_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile5_group
-	JMP     tile5_rest
+	JLT     tile5_rest
+	JMP     tile5_group
 
 tile5_skip:
 	LEAQ (DX)(BX*4), DX
@@ -15712,8 +16998,8 @@ tile6_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile6_group
-	JMP     tile6_rest
+	JLT     tile6_rest
+	JMP     tile6_group
 
 tile6_skip:
 	LEAQ (DX)(BX*4), DX
@@ -16047,8 +17333,8 @@ tile7_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile7_group
-	JMP     tile7_rest
+	JLT     tile7_rest
+	JMP     tile7_group
 
 tile7_skip:
 	LEAQ (DX)(BX*4), DX
@@ -16415,8 +17701,8 @@ tile8_inputs:
 	MOVLQSX Layer_In+0(CX), R8
 	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JGE     tile8_group
-	JMP     tile8_rest
+	JLT     tile8_rest
+	JMP     tile8_group
 
 tile8_skip:
 	LEAQ (DX)(BX*4), DX

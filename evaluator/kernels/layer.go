@@ -49,6 +49,9 @@ const (
 	// SkipGroups passes over each group of SkipGroup inputs that are all zero. It suits inputs that
 	// are sorted by how often they are zero, for then the CPU predicts which groups it needs.
 	SkipGroups
+	// SkipForeseen passes over each input that is zero, by a branch of its own. It suits inputs with
+	// so few patterns of zeros that the CPU learns them. For a pair of rows it is SkipGroups.
+	SkipForeseen
 	// SkipEach passes over each input that is zero. It suits more weights than a core's first cache holds,
 	// and takes no Lookups. The next cache delivers them fastest in order, so each Strip of columns lies together.
 	SkipEach
@@ -56,7 +59,9 @@ const (
 	Dot
 )
 
-func (f Form) String() string { return [...]string{"Dense", "SkipGroups", "SkipEach", "Dot"}[f] }
+func (f Form) String() string {
+	return [...]string{"Dense", "SkipGroups", "SkipForeseen", "SkipEach", "Dot"}[f]
+}
 
 // SkipGroup is the number of inputs that [SkipGroups] tests at once.
 const SkipGroup = 4

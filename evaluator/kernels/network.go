@@ -46,12 +46,15 @@ const MaxPairedOutputs = 5 * Lanes
 const Batch = 64
 
 func (s *Network) Run(m Memory) error {
-	if s.Rows == 1 {
+	switch {
+	case s.Rows != 1:
+		for first := 0; first < int(s.Rows); first += Batch {
+			s.runBatch(m, first, min(int(s.Rows)-first, Batch))
+		}
+	case useAVX2 && s.isNarrow(): // as most policies are, in whose time one more call would show
+		rowAVX2(s, &m[0], 0)
+	default:
 		s.runRow(m, 0)
-		return nil
-	}
-	for first := 0; first < int(s.Rows); first += Batch {
-		s.runBatch(m, first, min(int(s.Rows)-first, Batch))
 	}
 	return nil
 }
@@ -89,9 +92,11 @@ func (s *Network) runBatch(m Memory, first, count int) {
 // maxNarrowLayer is the most outputs for which one row waits on its own sums, and wide vectors only take longer to store.
 const maxNarrowLayer = 48
 
+func (s *Network) isNarrow() bool { return s.Layers[0].Out <= maxNarrowLayer }
+
 func (s *Network) runRow(m Memory, row int) {
 	switch {
-	case useAVX512 && s.Layers[0].Out > maxNarrowLayer:
+	case useAVX512 && !s.isNarrow():
 		rowAVX512(s, &m[0], row)
 	case useAVX2:
 		rowAVX2(s, &m[0], row)

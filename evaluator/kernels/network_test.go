@@ -44,7 +44,7 @@ func TestEveryFormOfALayerGivesTheSameBits(t *testing.T) {
 		x[0] = randomFloat(r)
 		matrix := normalFloats(r, int(l.Rows)*out)
 
-		for _, l.Form = range []Form{Dense, SkipGroups, SkipEach} {
+		for _, l.Form = range []Form{Dense, SkipGroups, SkipForeseen, SkipEach} {
 			l.Lookups, l.Always = nil, 0
 			if l.Form != SkipEach {
 				l.Lookups, l.Always = []Lookup{{Src: Buffer{0, rows, spec.Int64}, Lo: -1, Hi: 1, Base: 1}}, 1

@@ -72,14 +72,6 @@ func (a asm) int32(from operand.Mem) reg.GPVirtual {
 	return r
 }
 
-// int32Pair gets two adjacent int32s with one load.
-func (a asm) int32Pair(from operand.Mem) (first, second reg.GPVirtual) {
-	first, second = a.GP64(), a.copyOf(from)
-	a.MOVLQSX(second.As32(), first)
-	a.SARQ(operand.U8(32), second)
-	return first, second
-}
-
 func (a asm) copyOf(from operand.Op) reg.GPVirtual {
 	r := a.GP64()
 	a.MOVQ(from, r)

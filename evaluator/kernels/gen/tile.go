@@ -225,6 +225,18 @@ func (t tile) addScaled(weights operand.Mem, inputs ...operand.Mem) {
 	}
 }
 
+// addUnlessZero adds a group of one row's inputs, with a branch around each.
+func (t tile) addUnlessZero(x reg.Register) {
+	for i := range kernels.SkipGroup {
+		input, skip := mem(x, 4*i), t.to(fmt.Sprint("zero", i))
+		t.CMPL(input, operand.U8(0))
+		t.JEQ(skip)
+		t.addScaled(mem(t.weights, 0), input)
+		t.place(skip)
+		t.ADDQ(t.stride, t.weights)
+	}
+}
+
 // addGroups adds the inputs a group at a time, and then the few that are left.
 // Whether a group is all zeros is a branch, so the products need not wait for the answer.
 func (t tile) addGroups(x []reg.GPVirtual, left reg.Register) {
@@ -247,8 +259,19 @@ func (t tile) addGroups(x []reg.GPVirtual, left reg.Register) {
 	form := a.GP64()
 	a.MOVBLZX(field(t.l, "Layer_Form"), form.As32())
 	a.SUBQ(imm(kernels.SkipGroup), left)
-	a.JGE(t.to("group"))
-	a.JMP(t.to("rest"))
+	a.JLT(t.to("rest"))
+	if len(x) > 1 {
+		a.JMP(t.to("group"))
+	} else {
+		a.CMPL(form.As32(), operand.U8(kernels.SkipForeseen))
+		a.JNE(t.to("group"))
+		a.place(t.to("foreseen"))
+		t.addUnlessZero(x[0])
+		advance(kernels.SkipGroup)
+		a.SUBQ(imm(kernels.SkipGroup), left)
+		a.JGE(t.to("foreseen"))
+		a.JMP(t.to("rest"))
+	}
 
 	a.place(t.to("skip"))
 	a.LEAQ(indexed(t.weights, t.stride, kernels.SkipGroup), t.weights)

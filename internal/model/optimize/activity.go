@@ -70,7 +70,7 @@ func favourUsualRows(p *interp.Program, g *graph.Graph) {
 func newActivities(network *kernels.Network) (list []activity) {
 	for i := range network.Layers {
 		a := activity{layer: &network.Layers[i]}
-		if i > 0 && a.layer.Form == kernels.SkipGroups {
+		if i > 0 && (a.layer.Form == kernels.SkipGroups || a.layer.Form == kernels.SkipForeseen) {
 			a.before, a.active = &network.Layers[i-1], make([]int, a.layer.In)
 		}
 		for range a.layer.Lookups {

@@ -31,6 +31,7 @@ func TestQuantilesSayWhatIsUsual(t *testing.T) {
 	require.NoError(t, err)
 
 	layers := p.Calls[0].Step.(*kernels.Network).Layers
+	assert.Equal(t, kernels.SkipForeseen, layers[1].Form)
 	assert.Zero(t, layers[0].Always)
 	assert.Equal(t, kernels.NewUsual(layers[0].Lookups, []int64{3}), layers[0].Usual)
 	for unit := range units {

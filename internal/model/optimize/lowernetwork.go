@@ -18,6 +18,9 @@ func (l *lowering) network(n *graph.Node, net *network) kernels.Buffer {
 	for i, layer := range net.layers {
 		afterReLU := i > 0 && net.layers[i-1].lo == 0
 		k := l.layer(layer, afterReLU)
+		if k.Form == kernels.SkipGroups && hasFewPatterns(&step.Layers[0]) {
+			k.Form = kernels.SkipForeseen
+		}
 		k.Src = src
 		if i < len(net.layers)-1 {
 			k.Dst = l.hidden(net, layer.width)
@@ -28,6 +31,13 @@ func (l *lowering) network(n *graph.Node, net *network) kernels.Buffer {
 		step.Layers, src = append(step.Layers, k), k.Dst
 	}
 	return l.call(step, src.Buffer, n.Shape, describe(step))
+}
+
+// hasFewPatterns reports whether a network that starts with this layer is a function of very few numbers,
+// as a register's priority is. Then which of its first units are zero nearly tells which of the others are.
+func hasFewPatterns(first *kernels.Layer) bool {
+	const maxNumbers = 3
+	return int(first.In)+len(first.Lookups) <= maxNumbers
 }
 
 // hidden returns room for what a layer passes on, for the one or two rows that the kernel has in hand.
