@@ -14,7 +14,7 @@ func init() {
 		Long: `Cc runs clang with models for its inlining, register eviction and register priority
 decisions. It needs no special build of LLVM: Debian's clang-19 and clang-22 work.
 
-The bundled model clang-size makes C++ programs smaller than -Oz does.
+The bundled model clang-size makes C++ programs smaller than -Oz does, and leaves C to clang.
 
 From the first word that is not one of these flags, the command is clang's, untouched.
 So cc can stand in CC and CXX, or be CMake's compiler launcher. With -flto, run the
@@ -26,8 +26,12 @@ link through cc too.`,
 			if len(args) == 0 {
 				return usagef("name the compiler to run, such as clang-22")
 			}
-			if options.Inline+options.Evict+options.Priority == "" {
+			hasModel := options.Inline+options.Evict+options.Priority != ""
+			if !hasModel && options.LogDir == "" {
 				return usagef("name a model with --inline, --evict or --priority, before the compiler")
+			}
+			if !hasModel {
+				options.Inline = clang.Default
 			}
 			return childExit(clang.Run(options, args))
 		},
@@ -37,6 +41,6 @@ link through cc too.`,
 	flags.StringVar(&options.Inline, "inline", "", "the `MODEL` that decides what to inline, or \""+clang.Default+"\" for clang's own heuristic")
 	flags.StringVar(&options.Evict, "evict", "", "the `MODEL` that decides which value gives up its register when none is free")
 	flags.StringVar(&options.Priority, "priority", "", "the `MODEL` that decides the order in which values get registers")
-	flags.StringVar(&options.LogDir, "log", "", "write a log for each compilation and decision point into `DIR`")
+	flags.StringVar(&options.LogDir, "log", "", "write a log for each compilation and decision point into `DIR`; alone, it logs clang's own inlining")
 	root.AddCommand(cmd)
 }

@@ -66,6 +66,7 @@ func writeModels(t *testing.T) string {
 		"never-by-callee": {graph.Mul(linkage, number(0)), linkage},
 		"cost-and-callee": {graph.Less(cost, linkage), cost, linkage},
 		"sum-near-cost":   {graph.Less(graph.Max(graph.Sub(cost, sum), graph.Sub(sum, cost)), number(11)), cost, sum},
+		"with-value":      {graph.Less(users, number(3)), users},
 		"cxx":             {isCxx, isCxx},
 		"probability":     {graph.Add(graph.Cast(zero, spec.Float32), graph.Scalar(spec.Float32, 0.7)), users},
 		"pair":            {graph.Add(graph.Cast(zero, spec.Float32), graph.ConstOf([]float32{0.7, 0.3}, 2)), users},
@@ -83,12 +84,17 @@ func writeModels(t *testing.T) string {
 		for _, input := range model[1:] {
 			g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: input.Name}, Node: input})
 		}
+		outputs := []spec.Named{decision}
+		if name == "with-value" { // an extra output that only its place tells from a feature
+			outputs = append(outputs, spec.Named{Name: "value", Spec: spec.Of[int64]("value", 1)})
+			g.Outputs = append(g.Outputs, graph.Port{Named: outputs[1], Node: graph.Add(users, users)})
+		}
 		data, err := tflite.Encode(g)
 		require.NoError(t, err, name)
 		dir := filepath.Join(root, name)
 		require.NoError(t, errors.Join(os.Mkdir(dir, 0o777),
 			os.WriteFile(dir+"/model.tflite", data, 0o666),
-			os.WriteFile(dir+"/output_spec.json", must(spec.FormatOutputs([]spec.Named{decision})), 0o666)))
+			os.WriteFile(dir+"/output_spec.json", must(spec.FormatOutputs(outputs)), 0o666)))
 	}
 	return root
 }

@@ -54,7 +54,9 @@ func (l *logSet) begin(unit unit, features []spec.Spec, outputs []evaluator.Port
 	}
 	columns := slices.Clone(features[:split])
 	for _, extra := range l.extras {
-		columns = append(columns, extra.LogSpec())
+		column := extra.LogSpec()
+		column.Port = max(column.Port, 1) // no feature has a port, so training will not take it for one
+		columns = append(columns, column)
 	}
 	columns = append(columns, features[split:]...)
 	columns = append(columns, l.point.Decision)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/known"
 )
 
 // A dataset is a set of logs with one header, and what one pass over their usable rows has shown.
@@ -78,14 +81,27 @@ func findLogs(names []string) (paths []string, header logger.Header, err error) 
 			header = log.Header()
 		}
 		paths = append(paths, log.Name)
-		if err := header.Compare(log.Header()); err != nil {
-			return nil, header, fmt.Errorf("the headers of %s and %s differ: %w", paths[0], log.Name, err)
+		err = header.Compare(log.Header())
+		if err == nil {
+			continue
 		}
+		first, other := known.Columns(header).Answer, known.Columns(log.Header()).Answer
+		if first.Name != other.Name && pointSuffix(paths[0]) != pointSuffix(log.Name) {
+			return nil, header, fmt.Errorf("%s and %s are of different decisions, and a model learns one: name only its logs, as in %s",
+				paths[0], log.Name, filepath.Join(filepath.Dir(log.Name), "*"+pointSuffix(log.Name)))
+		}
+		return nil, header, fmt.Errorf("the headers of %s and %s differ: %w", paths[0], log.Name, err)
 	}
 	if len(paths) == 0 {
 		return nil, header, errNoObservations
 	}
 	return paths, header, nil
+}
+
+// pointSuffix returns the end of a log's name, such as ".evict.log".
+func pointSuffix(path string) string {
+	extension := filepath.Ext(path)
+	return filepath.Ext(strings.TrimSuffix(path, extension)) + extension
 }
 
 func (d *dataset) survey(random *rand.Rand) error {
