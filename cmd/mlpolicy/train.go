@@ -37,6 +37,7 @@ var flagSources = []struct {
 	{[]string{"label", "ignore"}, []source{fromLogs, fromCommand}},
 	{[]string{"choices", "timeout"}, []source{fromCommand}},
 	{[]string{"speed", "counts"}, []source{fromPackages}},
+	{[]string{"hidden"}, []source{fromLogs, fromCommand, fromPackages}},
 	{[]string{"held-out"}, []source{fromPackages, fromClang}},
 	{[]string{"budget", "rounds", "rollouts", "jobs", "cpus", "slurm", "launcher", "retries"}, []source{fromPackages, fromClang, fromCommand}},
 }

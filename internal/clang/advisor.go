@@ -49,9 +49,13 @@ func (a *advisor) flags(dir string) []string {
 	if a.defaults != nil && a.defaults.asksClang() {
 		flags = append(flags, "-inliner-interactive-include-default")
 	}
-	if a.policy == heuristic {
-		// LLVM stops asking once a module has doubled. Left to itself, the heuristic has no such limit.
+	// LLVM stops asking once a module has doubled.
+	switch {
+	case a.policy == heuristic: // which has no such limit when left to itself
 		flags = append(flags, "-ml-advisor-size-increase-threshold=1e9")
+	case a.added != nil && a.added.withCallee:
+		// It goes on counting a template whose last call was inlined. So a policy that merges chains of them seems to bloat.
+		flags = append(flags, "-ml-advisor-size-increase-threshold=16")
 	}
 	return flags
 }

@@ -97,6 +97,12 @@ func (c *call) advise(point *policies.Point, model string) error {
 	if policy == heuristic && c.logDir == "" {
 		return nil // clang needs no help to decide as it always does
 	}
+	if point == llvm.Inline && policy.isCxxOnly && !c.command.hasCxx() {
+		if c.logDir != "" && len(c.command.sources()) > 0 {
+			c.warn(model + " leaves C to clang, so there is no log of inlining: --inline default would write one")
+		}
+		return nil
+	}
 	a := &advisor{point: point, policy: policy, command: c.command}
 	if c.logDir != "" {
 		a.logs = &logSet{dir: c.logDir, point: point, command: c.command}

@@ -223,6 +223,11 @@ func (c *command) sources() []unit {
 // IsCxx reports whether a command compiles its first source as C++.
 func IsCxx(words []string) bool { return parseCommand(words).unit(llvm.Inline, 0).isCxx }
 
+// hasCxx reports whether the command compiles any C++. One with no source goes by its driver.
+func (c *command) hasCxx() bool {
+	return c.unit(llvm.Inline, 0).isCxx || slices.ContainsFunc(c.sources(), func(u unit) bool { return u.isCxx })
+}
+
 // askingSources returns the sources whose compilations ask at a point, before any linker does.
 func (c *command) askingSources(point *policies.Point) []unit {
 	if point != llvm.Inline && c.lto() != noLTO && !c.has("-ffat-lto-objects") {

@@ -14,9 +14,10 @@ import (
 
 // A policy is a model, or clang's own heuristic.
 type policy struct {
-	name   string
-	hash   string
-	inputs []spec.Named
+	name      string
+	hash      string
+	inputs    []spec.Named
+	isCxxOnly bool
 	// start returns a new evaluator. Each compilation has its own, so that a
 	// model's random numbers do not depend on which sources share a call.
 	start func() (evaluator.Evaluator, error)
@@ -38,7 +39,8 @@ func loadPolicy(point *policies.Point, name string) (*policy, error) {
 		return nil, err
 	}
 	start := func() (evaluator.Evaluator, error) { return interp.New(program), nil }
-	return &policy{name: name, hash: m.Hash, inputs: program.Inputs, start: start}, nil
+	isCxxOnly := slices.ContainsFunc(program.Outputs, func(output spec.Named) bool { return output.Name == llvm.CxxOnly })
+	return &policy{name: name, hash: m.Hash, inputs: program.Inputs, isCxxOnly: isCxxOnly, start: start}, nil
 }
 
 // reads reports whether the policy takes a feature.

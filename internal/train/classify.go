@@ -35,10 +35,7 @@ const (
 // newClassifier starts from initial, or from a new network if that is nil.
 func newClassifier(point *policies.Point, credit *Credit, initial *graph.Graph, hidden []int, random *rand.Rand) (_ *classifier, err error) {
 	defer graph.Recover(&err)
-	sampler := learn.NewSampler(point.Features, random)
-	for i := range credit.Rows {
-		sampler.Add(credit.Row(i))
-	}
+	sampler := credit.sample(point, random)
 	g := initial
 	if g == nil {
 		var scores *graph.Node
@@ -57,6 +54,14 @@ func newClassifier(point *policies.Point, credit *Credit, initial *graph.Graph, 
 		}
 	}
 	return c, nil
+}
+
+func (c *Credit) sample(point *policies.Point, random *rand.Rand) *learn.Sampler {
+	sampler := learn.NewSampler(point.Features, random)
+	for i := range c.Rows {
+		sampler.Add(c.Row(i))
+	}
+	return sampler
 }
 
 func newYesNoLearner(g *graph.Graph, features []spec.Spec) (*learn.Learner, error) {

@@ -136,6 +136,12 @@ func (m *criticMethod) learn(ctx context.Context, round int, rollouts []Rollout)
 		return nil, errors.New("the compiler asked for no decision, so there is nothing to learn")
 	}
 
+	if credit.Policy != nil {
+		m.policy = credit.Policy
+		m.ranges = credit.sample(m.critic.Task().Point, random).Ranges()
+		return credit.Figures, nil
+	}
+
 	m.status("%s: learning the policy", m.title(round))
 	c, err := newClassifier(m.critic.Task().Point, credit, m.initial, m.Hidden, random)
 	if err != nil {

@@ -98,6 +98,8 @@ type Credit struct {
 	// that row, in any unit. Since that may depend on the other decisions, yes gives the probability
 	// that the policy in training says yes to each row. It is nil at first.
 	Advantages func(yes []float64) []float64
+	// Policy is set instead by a critic that has searched for the next policy itself.
+	Policy *graph.Graph
 	// Figures has a value for each of [Task.Figures].
 	Figures []float64
 }

@@ -22,26 +22,31 @@ from_sources() {
 	echo ']' >>"$1/$2.json"
 }
 
-fetch astyle benchmark bzip2 cjson gflags hunspell jsonnet leveldb libebml libjsoncpp libyaml lzip muparser \
-	par2cmdline patchelf yaml-cpp
+# All are C++, so that the policy leaves C to clang.
+fetch astyle benchmark flatbuffers gflags googletest hunspell jsonnet leveldb libebml libjsoncpp lzip marisa muparser \
+	par2cmdline patchelf re2c yaml-cpp
 mkdir -p train tune
-cc=clang-$version cxx=clang++-$version
+cxx=clang++-$version
 
 from_cmake train gflags -DBUILD_gflags_nothreads_LIB=OFF
 from_cmake train leveldb -DLEVELDB_BUILD_TESTS=OFF -DLEVELDB_BUILD_BENCHMARKS=OFF
 from_cmake train libebml
-from_cmake train libyaml
 from_cmake train muparser -DENABLE_OPENMP=OFF -DENABLE_SAMPLES=OFF
 from_cmake train yaml-cpp -DYAML_CPP_BUILD_TESTS=OFF -DYAML_CPP_BUILD_TOOLS=OFF
 from_sources train benchmark "$cxx -std=c++20 -Iinclude -DHAVE_POSIX_REGEX -DNDEBUG" 'src/*.cc'
-from_sources train cjson "$cc -fPIC" 'cJSON*.c'
+from_sources train flatbuffers "$cxx -Iinclude -DNDEBUG" 'src/{code_generators,idl_gen_fbs,idl_gen_go,idl_gen_text,idl_parser,reflection,util}.cpp'
+from_sources train googletest "$cxx -Igoogletest -Igoogletest/include" \
+	'googletest/src/gtest{,-assertion-result,-death-test,-filepath,-matchers,-port,-printers,-test-part,-typed-test}.cc'
 from_sources train hunspell "$cxx -fPIC -DBUILDING_LIBHUNSPELL" 'src/hunspell/*.cxx'
 from_sources train jsonnet "$cxx -Iinclude" 'core/{formatter,lexer,parser,pass,static_analysis,string_utils}.cpp'
 from_sources train lzip "$cxx -DPROGVERSION=__VERSION__" '*.cc'
+from_sources train marisa "$cxx -Iinclude -Ilib -DNDEBUG" 'lib/marisa/*.cc' 'lib/marisa/grimoire/*/*.cc'
 (cd src/par2cmdline && ./configure --quiet --disable-openmp CXX="$cxx")
 from_sources train par2cmdline "$cxx -std=c++14 -DHAVE_CONFIG_H -I. -DNDEBUG" 'src/*.cpp'
 
 from_sources tune astyle "$cxx -std=c++11 -DNDEBUG" 'src/*.cpp'
-from_sources tune bzip2 "$cc" '{blocksort,bzip2,bzlib,compress,crctable,decompress,huffman,randtable}.c'
 from_sources tune libjsoncpp "$cxx -Iinclude -DNDEBUG" 'src/lib_json/*.cpp'
 from_sources tune patchelf "$cxx -std=c++17" src/patchelf.cc
+printf '#define %s\n' HAVE_{STDINT,FCNTL,UNISTD,SYS_STAT,SYS_TYPES}_H\ 1 'PACKAGE_VERSION "3.0"' >src/re2c/config.h
+from_sources tune re2c "$cxx -std=c++98 -I. -Ibootstrap -DNDEBUG -DRE2C_STDLIB_DIR=__VERSION__" 'bootstrap/src/*/*.cc' 'src/*.cc' \
+	'src/{adfa,cfg,codegen,dfa,encoding,encoding/*,msg,nfa,options,parse,regexp,skeleton,util}/*.cc'

@@ -4,7 +4,7 @@
 #	measure.sh sizes VERSION [TARGET]   linked bytes and compile time, with plain -Oz and with the policy
 #	measure.sh runs VERSION             after sizes: the programs' own tests under the policy, and run time
 #
-# $PROGRAMS may name only some programs, and $POLICY another model.
+# $PROGRAMS may name only some programs, and $POLICY another model. $TIMES says how often to time each build or run.
 # It needs mlpolicy, clang-VERSION and dpkg-dev, and for another TARGET, lld-VERSION and that target's libstdc++.
 set -euo pipefail
 source "$(dirname "$0")/debian.sh"
@@ -88,25 +88,33 @@ seconds() {
 
 change() { awk -v before="$1" -v after="$2" 'BEGIN { printf "%s -> %s (%+.1f%%)", before, after, 100 * (after / before - 1) }'; }
 
+# alternate TIMES STEP PROGRAM does a step in the two builds by turns, and leaves the least CPU time of each in $cpu.
+alternate() {
+	local build time
+	cpu=()
+	for _ in $(seq "$1"); do
+		for build in plain policy; do
+			enter $build "$3"
+			time=$(seconds "$2_$3")
+			cpu[$build]=$(printf '%s\n' "$time" ${cpu[$build]:-} | sort -g | sed -n 1p)
+		done
+	done
+}
+
+bytes() { enter "$1" "$2" && size program | awk 'NR == 2 { print $1 + $2 }'; }
+
 fetch ninja-build re2 tinyxml2 lua5.4 zlib
-declare -A bytes cpu
+declare -A cpu
 for program in "${programs[@]}"; do
 	case $mode in
 	sizes)
-		for build in plain policy; do
-			enter $build "$program"
-			cpu[$build]=$(seconds "build_$program")
-			bytes[$build]=$(size program | awk 'NR == 2 { print $1 + $2 }')
-		done
-		echo "$program: bytes $(change "${bytes[plain]}" "${bytes[policy]}"), seconds to build $(change "${cpu[plain]}" "${cpu[policy]}")"
+		alternate "${TIMES:-1}" build "$program"
+		echo "$program: bytes $(change "$(bytes plain "$program")" "$(bytes policy "$program")"), seconds to build $(change "${cpu[plain]}" "${cpu[policy]}")"
 		;;
 	runs)
 		enter policy "$program"
 		seconds "test_$program" >/dev/null
-		for build in plain policy; do
-			enter $build "$program"
-			cpu[$build]=$(for _ in {1..7}; do seconds "run_$program"; done | sort -g | sed -n 1p)
-		done
+		alternate "${TIMES:-15}" run "$program"
 		echo "$program: its tests pass, seconds to run $(change "${cpu[plain]}" "${cpu[policy]}")"
 		;;
 	esac

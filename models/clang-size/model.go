@@ -16,33 +16,37 @@ const _ = kernels.Version3
 
 // Inputs are the model's features. They start at zero and keep their values.
 type Inputs struct {
-	CalleeLinkage         int64 // "callee_linkage" [1]
-	CalleeReferences      int64 // "callee_references" [1]
+	IsCxx                 int64 // "is_cxx" [1]
+	CallsiteCost          int64 // "callsite_cost" [1]
+	ConstantArgs          int64 // "constant_args" [1]
+	ConstantOffsetPtrArgs int64 // "constant_offset_ptr_args" [1]
+	CalleeInvokes         int64 // "callee_invokes" [1]
 	CalleeCalls           int64 // "callee_calls" [1]
-	CalleePaths           int64 // "callee_paths" [1]
 	CalleeNounwind        int64 // "callee_nounwind" [1]
 	CalleePersonality     int64 // "callee_personality" [1]
-	CalleeStandard        int64 // "callee_standard" [1]
-	CalleeTypes           int64 // "callee_types" [1]
-	CalleeInlined         int64 // "callee_inlined" [1]
-	CalleeDeclined        int64 // "callee_declined" [1]
-	IsCxx                 int64 // "is_cxx" [1]
-	CostSum               int64 // "cost_sum" [1]
-	SroaSavings           int64 // "sroa_savings" [1]
-	CallPenalty           int64 // "call_penalty" [1]
-	ConstantArgs          int64 // "constant_args" [1]
-	CallsiteCost          int64 // "callsite_cost" [1]
+	CalleeLinkage         int64 // "callee_linkage" [1]
 	LastCallToStaticBonus int64 // "last_call_to_static_bonus" [1]
-	IsMultipleBlocks      int64 // "is_multiple_blocks" [1]
-	CallerUsers           int64 // "caller_users" [1]
-	CalleeUsers           int64 // "callee_users" [1]
 	IsCalleeAvailExternal int64 // "is_callee_avail_external" [1]
-	IsCallerAvailExternal int64 // "is_caller_avail_external" [1]
+	CalleeReferences      int64 // "callee_references" [1]
+	CalleeLinkonceCalls   int64 // "callee_linkonce_calls" [1]
+	CalleeStandard        int64 // "callee_standard" [1]
+	CalleeTemplate        int64 // "callee_template" [1]
+	CalleeConstructor     int64 // "callee_constructor" [1]
+	CalleeDestructor      int64 // "callee_destructor" [1]
+	CalleeTypes           int64 // "callee_types" [1]
+	CalleeNameLength      int64 // "callee_name_length" [1]
+	CallerUsers           int64 // "caller_users" [1]
+	CostSum               int64 // "cost_sum" [1]
+	CallPenalty           int64 // "call_penalty" [1]
+	CalleeUsers           int64 // "callee_users" [1]
+	CalleeDeclined        int64 // "callee_declined" [1]
 }
 
 // Outputs are what Evaluate computes. The first is the decision.
 type Outputs struct {
 	InliningDecision int64 // "inlining_decision" [1]
+	_                [24]byte
+	CxxOnly          int64 // "cxx_only" [1]
 }
 
 // A Model is an [evaluator.Sampler]. In and Out are the memory of its ports.
@@ -72,593 +76,633 @@ func NewFor(features []spec.Spec) (*Model, error) {
 
 // Evaluate computes Out from In.
 func (m *Model) Evaluate() error {
-	// float[1 2] = network: dense 0×16 + 22 lookups relu, dense 16×8 relu, dense 8×2
+	// float[1] = convert int64_t
 	if err := step1.Run(m.Memory); err != nil {
 		return err
 	}
-	// int64_t[1] = argmax
+	// float[1] = convert int64_t
 	if err := step2.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map max, min, sub
+	if err := step3.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step4.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map mul, add, max, min
+	if err := step5.Run(m.Memory); err != nil {
+		return err
+	}
+	// int64_t[1 5] = concat
+	if err := step6.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 5] = convert int64_t
+	if err := step7.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 5] = map max, min
+	if err := step8.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step9.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map add, max, log
+	if err := step10.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step11.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step12.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map max, div, min
+	if err := step13.Run(m.Memory); err != nil {
+		return err
+	}
+	// int64_t[1 3] = concat
+	if err := step14.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 3] = convert int64_t
+	if err := step15.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 3] = map equal
+	if err := step16.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step17.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step18.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map equal, max, min
+	if err := step19.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step20.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map equal
+	if err := step21.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map equal, mul
+	if err := step22.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 5] = convert int64_t
+	if err := step23.Run(m.Memory); err != nil {
+		return err
+	}
+	// int64_t[1 5] = concat
+	if err := step24.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 5] = convert int64_t
+	if err := step25.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 5] = map max, min, equal, mul
+	if err := step26.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step27.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map add, max, log, mul
+	if err := step28.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step29.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map add, max, log, mul
+	if err := step30.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1 4] = network: 11 features, dense 21×4
+	if err := step31.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step32.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step33.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = convert int64_t
+	if err := step34.Run(m.Memory); err != nil {
+		return err
+	}
+	// float[1] = map max, min, sub, mul, exp, add, less
+	if err := step35.Run(m.Memory); err != nil {
+		return err
+	}
+	// int64_t[1] = convert float
+	if err := step36.Run(m.Memory); err != nil {
 		return err
 	}
 	return nil
 }
 
-var step1 = kernels.Network{
+var step1 = kernels.Convert{Dst: v0, Src: inCalleeDeclined}
+
+var step2 = kernels.Convert{Dst: v2, Src: inIsCxx}
+
+var step3 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load},
+		{Op: kernels.Max, Arg: v2},
+		{Op: kernels.Min, Reverse: true, Value: 1},
+		{Op: kernels.Sub, Reverse: true, Value: 1},
+		{Op: kernels.Store, Arg: v4},
+	},
+}
+
+var step4 = kernels.Convert{Dst: v2, Src: inCallsiteCost}
+
+var step5 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v2},
+		{Op: kernels.Mul, Value: -1},
+		{Op: kernels.Add, Value: -40},
+		{Op: kernels.Mul, Value: 0.1},
+		{Op: kernels.Max, Reverse: true, Value: -1},
+		{Op: kernels.Min, Reverse: true, Value: 5},
+		{Op: kernels.Store, Arg: v6},
+	},
+}
+
+var step6 = kernels.Join{
+	Dst:  v7,
 	Rows: 1,
+	Parts: []kernels.Part{
+		{Src: inConstantArgs, Width: 1},
+		{Src: inCalleeNounwind, Width: 1},
+		{Src: inCalleePersonality, Width: 1},
+		{Src: inIsCalleeAvailExternal, Width: 1},
+		{Src: inCalleeReferences, Width: 1},
+	},
+}
+
+var step7 = kernels.Convert{Dst: v13, Src: v7}
+
+var step8 = kernels.Map{
+	Type: spec.Float32,
+	Len:  5,
+	Code: []kernels.Instr{
+		{Op: kernels.Load},
+		{Op: kernels.Max, Arg: v13},
+		{Op: kernels.Min, Reverse: true, Value: 1},
+		{Op: kernels.Store, Arg: v14},
+	},
+}
+
+var step9 = kernels.Convert{Dst: v2, Src: inConstantOffsetPtrArgs}
+
+var step10 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v2},
+		{Op: kernels.Add, Value: 1},
+		{Op: kernels.Max, Reverse: true, Value: 1},
+		{Op: kernels.Log},
+		{Op: kernels.Store, Arg: v16},
+	},
+}
+
+var step11 = kernels.Convert{Dst: v2, Src: inCalleeCalls}
+
+var step12 = kernels.Convert{Dst: v18, Src: inCalleeInvokes}
+
+var step13 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Value: 1},
+		{Op: kernels.Max, Arg: v2},
+		{Op: kernels.Div, Reverse: true, Arg: v18},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Store, Arg: v20},
+	},
+}
+
+var step14 = kernels.Join{
+	Dst:  v21,
+	Rows: 1,
+	Parts: []kernels.Part{
+		{Src: inCalleeLinkage, Width: 1},
+		{Src: inCalleeLinkage, Width: 1},
+		{Src: inCalleeLinkage, Width: 1},
+	},
+}
+
+var step15 = kernels.Convert{Dst: v23, Src: v21}
+
+var step16 = kernels.Map{
+	Type: spec.Float32,
+	Len:  3,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v23},
+		{Op: kernels.Equal, Arg: v24},
+		{Op: kernels.Store, Arg: v25},
+	},
+}
+
+var step17 = kernels.Convert{Dst: v18, Src: inCalleeLinkage}
+
+var step18 = kernels.Convert{Dst: v26, Src: inLastCallToStaticBonus}
+
+var step19 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v18},
+		{Op: kernels.Equal, Value: 1},
+		{Op: kernels.Store, Arg: v28},
+		{Op: kernels.Load},
+		{Op: kernels.Max, Arg: v26},
+		{Op: kernels.Min, Reverse: true, Value: 1},
+		{Op: kernels.Max, Arg: v28},
+		{Op: kernels.Store, Arg: v29},
+	},
+}
+
+var step20 = kernels.Convert{Dst: v26, Src: inCalleeLinkonceCalls}
+
+var step21 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v18},
+		{Op: kernels.Equal, Value: 2},
+		{Op: kernels.Store, Arg: v28},
+	},
+}
+
+var step22 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v26},
+		{Op: kernels.Equal, Arg: v2},
+		{Op: kernels.Mul, Arg: v28},
+		{Op: kernels.Store, Arg: v18},
+	},
+}
+
+var step23 = kernels.Convert{Dst: v13, Src: v31}
+
+var step24 = kernels.Join{
+	Dst:  v7,
+	Rows: 1,
+	Parts: []kernels.Part{
+		{Src: inCalleeLinkage, Width: 1},
+		{Src: inCalleeLinkage, Width: 1},
+		{Src: inCalleeLinkage, Width: 1},
+		{Src: inCalleeLinkage, Width: 1},
+		{Src: inCalleeLinkage, Width: 1},
+	},
+}
+
+var step25 = kernels.Convert{Dst: v32, Src: v7}
+
+var step26 = kernels.Map{
+	Type: spec.Float32,
+	Len:  5,
+	Code: []kernels.Instr{
+		{Op: kernels.Load},
+		{Op: kernels.Max, Arg: v13},
+		{Op: kernels.Min, Reverse: true, Value: 1},
+		{Op: kernels.Store, Arg: v33},
+		{Op: kernels.Load, Arg: v32},
+		{Op: kernels.Equal, Value: 2},
+		{Op: kernels.Mul, Arg: v33},
+		{Op: kernels.Store, Arg: v34},
+	},
+}
+
+var step27 = kernels.Convert{Dst: v26, Src: inCalleeNameLength}
+
+var step28 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v26},
+		{Op: kernels.Add, Value: 1},
+		{Op: kernels.Max, Reverse: true, Value: 1},
+		{Op: kernels.Log},
+		{Op: kernels.Add, Value: -4},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Mul, Arg: v28},
+		{Op: kernels.Store, Arg: v36},
+	},
+}
+
+var step29 = kernels.Convert{Dst: v26, Src: inCallerUsers}
+
+var step30 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load, Arg: v26},
+		{Op: kernels.Add, Value: 1},
+		{Op: kernels.Max, Reverse: true, Value: 1},
+		{Op: kernels.Log},
+		{Op: kernels.Mul, Value: 0.5},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Mul, Arg: v28},
+		{Op: kernels.Store, Arg: v2},
+	},
+}
+
+var step31 = kernels.Network{
+	Rows: 1,
+	Columns: []kernels.Column{
+		{Dst: v38, Src: v4, Stride: 4, Scale: 1},
+		{Dst: v39, Src: v6, Stride: 4, Scale: 1},
+		{Dst: v40, Src: v14, Stride: 20, Scale: 1},
+		{Dst: v41, Src: v16, Stride: 4, Scale: 1},
+		{Dst: v42, Src: v20, Stride: 4, Scale: 1},
+		{Dst: v43, Src: v25, Stride: 12, Scale: 1},
+		{Dst: v44, Src: v29, Stride: 4, Scale: 1},
+		{Dst: v45, Src: v18, Stride: 4, Scale: 1},
+		{Dst: v46, Src: v34, Stride: 20, Scale: 1},
+		{Dst: v47, Src: v36, Stride: 4, Scale: 1},
+		{Dst: v48, Src: v2, Stride: 4, Scale: 1},
+	},
 	Layers: []kernels.Layer{
 		{
-			Dst:    kernels.Place{Buffer: v0, Second: 64},
-			Src:    kernels.Place{Buffer: v1, Stride: 32},
-			Out:    16,
-			Rows:   105,
-			Hi:     3.4028235e+38,
-			Always: 9,
-			Usual:  kernels.Usual{Starts: []int32{32, 96, 160}, Words: step1Layers1UsualWords[:]},
-			Lookups: []kernels.Lookup{
-				{Hi: 4, Src: inCalleeLinkage},
-				{Hi: 24, Base: 7, Src: inCalleeCalls},
-				{Hi: 24, Base: 32, Src: inCalleePaths},
-				{Hi: 4, Base: 68, Src: inCalleeDeclined},
-				{Lo: -41, Hi: 1000, Base: 116, Src: inCostSum},
-				{Lo: 24, Hi: 100, Base: 1095, Src: inCallPenalty},
-				{Lo: -46, Hi: -30, Base: 1244, Src: inCallsiteCost},
-				{Lo: 1, Hi: 8, Base: 1218, Src: inCallerUsers},
-				{Lo: 1, Hi: 24, Base: 1226, Src: inCalleeUsers},
-				{Hi: 1, Base: 5, Src: inCalleeReferences},
-				{Hi: 1, Base: 57, Src: inCalleeNounwind},
-				{Hi: 1, Base: 59, Src: inCalleePersonality},
-				{Hi: 1, Base: 61, Src: inCalleeStandard},
-				{Hi: 2, Base: 63, Src: inCalleeTypes},
-				{Hi: 1, Base: 66, Src: inCalleeInlined},
-				{Hi: 1, Base: 73, Src: inIsCxx},
-				{Hi: 1, Base: 1117, Src: inSroaSavings},
-				{Hi: 1, Base: 1196, Src: inConstantArgs},
-				{Hi: 1, Base: 1215, Src: inLastCallToStaticBonus},
-				{Hi: 1, Base: 1217, Src: inIsMultipleBlocks},
-				{Hi: 1, Base: 1251, Src: inIsCalleeAvailExternal},
-				{Hi: 1, Base: 1253, Src: inIsCallerAvailExternal},
-			},
-			Index:   step1Layers1Index[:],
-			Weights: aot.Aligned(step1Layers1Weights[:]),
-		},
-		{
-			Dst:     kernels.Place{Buffer: v24, Second: 64},
-			Src:     kernels.Place{Buffer: v0, Second: 64},
-			In:      16,
-			Out:     8,
-			Rows:    17,
-			Hi:      3.4028235e+38,
-			Form:    kernels.SkipGroups,
-			Weights: aot.Aligned(step1Layers2Weights[:]),
-		},
-		{
-			Dst:     kernels.Place{Buffer: v25, Stride: 8},
-			Src:     kernels.Place{Buffer: v24, Second: 64},
-			In:      8,
-			Out:     2,
-			Rows:    9,
+			Dst:     kernels.Place{Buffer: v49, Stride: 16},
+			Src:     kernels.Place{Buffer: v50, Stride: 96},
+			In:      21,
+			Out:     4,
+			Rows:    22,
 			Lo:      -3.4028235e+38,
 			Hi:      3.4028235e+38,
-			Form:    kernels.SkipGroups,
-			Weights: aot.Aligned(step1Layers3Weights[:]),
+			Weights: aot.Aligned(step31Layers1Weights[:]),
 		},
 	},
 }
 
-var step2 = kernels.Choose{Dst: outInliningDecision, Src: v25}
+var step32 = kernels.Convert{Dst: v2, Src: inCalleeUsers}
+
+var step33 = kernels.Convert{Dst: v36, Src: inCallPenalty}
+
+var step34 = kernels.Convert{Dst: v53, Src: inCostSum}
+
+var step35 = kernels.Map{
+	Type: spec.Float32,
+	Len:  1,
+	Code: []kernels.Instr{
+		{Op: kernels.Load},
+		{Op: kernels.Max, Arg: v0},
+		{Op: kernels.Min, Reverse: true, Value: 1},
+		{Op: kernels.Store, Arg: v18},
+		{Op: kernels.Sub, Reverse: true, Value: 1},
+		{Op: kernels.Store, Arg: v55},
+		{Op: kernels.Load, Arg: v56},
+		{Op: kernels.Mul, Value: 0.5},
+		{Op: kernels.Exp},
+		{Op: kernels.Mul, Value: 100},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Mul, Arg: v55},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Store, Arg: v20},
+		{Op: kernels.Load, Arg: v57},
+		{Op: kernels.Mul, Value: 2},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Exp},
+		{Op: kernels.Store, Arg: v16},
+		{Op: kernels.Load, Value: 1},
+		{Op: kernels.Sub, Arg: v29},
+		{Op: kernels.Sub, Reverse: true, Arg: v2},
+		{Op: kernels.Max, Reverse: true, Value: 1},
+		{Op: kernels.Store, Arg: v58},
+		{Op: kernels.Mul, Arg: v16},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Store, Arg: v6},
+		{Op: kernels.Load, Arg: v58},
+		{Op: kernels.Add, Value: -1},
+		{Op: kernels.Add, Arg: v6},
+		{Op: kernels.Max, Reverse: true, Arg: v18},
+		{Op: kernels.Store, Arg: v4},
+		{Op: kernels.Load, Arg: v59},
+		{Op: kernels.Mul, Value: 0.3},
+		{Op: kernels.Mul, Arg: v36},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Store, Arg: v28},
+		{Op: kernels.Load, Arg: v60},
+		{Op: kernels.Mul, Value: 10},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Add, Arg: v53},
+		{Op: kernels.Add, Arg: v28},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Mul, Arg: v4},
+		{Op: kernels.Max, Value: -3.4028235e+38},
+		{Op: kernels.Min, Value: 3.4028235e+38},
+		{Op: kernels.Less, Arg: v20},
+		{Op: kernels.Store, Arg: v26},
+	},
+}
+
+var step36 = kernels.Convert{Dst: outInliningDecision, Src: v26}
 
 var layout = aot.Layout{
 	Inputs: []spec.Named{
-		{Name: "callee_linkage", Spec: spec.Spec{Name: "action_callee_linkage", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_references", Spec: spec.Spec{Name: "action_callee_references", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "is_cxx", Spec: spec.Spec{Name: "action_is_cxx", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callsite_cost", Spec: spec.Spec{Name: "action_callsite_cost", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "constant_args", Spec: spec.Spec{Name: "action_constant_args", Type: spec.Int64, Shape: []int{1}}},
+		{
+			Name: "constant_offset_ptr_args",
+			Spec: spec.Spec{Name: "action_constant_offset_ptr_args", Type: spec.Int64, Shape: []int{1}},
+		},
+		{Name: "callee_invokes", Spec: spec.Spec{Name: "action_callee_invokes", Type: spec.Int64, Shape: []int{1}}},
 		{Name: "callee_calls", Spec: spec.Spec{Name: "action_callee_calls", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_paths", Spec: spec.Spec{Name: "action_callee_paths", Type: spec.Int64, Shape: []int{1}}},
 		{Name: "callee_nounwind", Spec: spec.Spec{Name: "action_callee_nounwind", Type: spec.Int64, Shape: []int{1}}},
 		{Name: "callee_personality", Spec: spec.Spec{Name: "action_callee_personality", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_standard", Spec: spec.Spec{Name: "action_callee_standard", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_types", Spec: spec.Spec{Name: "action_callee_types", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_inlined", Spec: spec.Spec{Name: "action_callee_inlined", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_declined", Spec: spec.Spec{Name: "action_callee_declined", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "is_cxx", Spec: spec.Spec{Name: "action_is_cxx", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "cost_sum", Spec: spec.Spec{Name: "action_cost_sum", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "sroa_savings", Spec: spec.Spec{Name: "action_sroa_savings", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "call_penalty", Spec: spec.Spec{Name: "action_call_penalty", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "constant_args", Spec: spec.Spec{Name: "action_constant_args", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callsite_cost", Spec: spec.Spec{Name: "action_callsite_cost", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_linkage", Spec: spec.Spec{Name: "action_callee_linkage", Type: spec.Int64, Shape: []int{1}}},
 		{
 			Name: "last_call_to_static_bonus",
 			Spec: spec.Spec{Name: "action_last_call_to_static_bonus", Type: spec.Int64, Shape: []int{1}},
 		},
-		{Name: "is_multiple_blocks", Spec: spec.Spec{Name: "action_is_multiple_blocks", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "caller_users", Spec: spec.Spec{Name: "action_caller_users", Type: spec.Int64, Shape: []int{1}}},
-		{Name: "callee_users", Spec: spec.Spec{Name: "action_callee_users", Type: spec.Int64, Shape: []int{1}}},
 		{
 			Name: "is_callee_avail_external",
 			Spec: spec.Spec{Name: "action_is_callee_avail_external", Type: spec.Int64, Shape: []int{1}},
 		},
-		{
-			Name: "is_caller_avail_external",
-			Spec: spec.Spec{Name: "action_is_caller_avail_external", Type: spec.Int64, Shape: []int{1}},
-		},
+		{Name: "callee_references", Spec: spec.Spec{Name: "action_callee_references", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_linkonce_calls", Spec: spec.Spec{Name: "action_callee_linkonce_calls", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_standard", Spec: spec.Spec{Name: "action_callee_standard", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_template", Spec: spec.Spec{Name: "action_callee_template", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_constructor", Spec: spec.Spec{Name: "action_callee_constructor", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_destructor", Spec: spec.Spec{Name: "action_callee_destructor", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_types", Spec: spec.Spec{Name: "action_callee_types", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_name_length", Spec: spec.Spec{Name: "action_callee_name_length", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "caller_users", Spec: spec.Spec{Name: "action_caller_users", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "cost_sum", Spec: spec.Spec{Name: "action_cost_sum", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "call_penalty", Spec: spec.Spec{Name: "action_call_penalty", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_users", Spec: spec.Spec{Name: "action_callee_users", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "callee_declined", Spec: spec.Spec{Name: "action_callee_declined", Type: spec.Int64, Shape: []int{1}}},
 	},
-	Outputs: []spec.Named{{Name: "inlining_decision", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Shape: []int{1}}}},
+	Outputs: []spec.Named{
+		{Name: "inlining_decision", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Shape: []int{1}}},
+		{Name: "cxx_only", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Port: 1, Shape: []int{1}}},
+	},
 	Offsets: layoutOffsets[:],
-	Size:    640,
+	Size:    1216,
+	Constants: []kernels.Fill{
+		{Dst: v24, Floats: []float32{0, 2, 3}},
+		{Dst: outCxxOnly, Bits: []int64{1}},
+	},
 }
 
 // Where each value lies in a Model's memory.
 var (
-	v0                      = kernels.Buffer{Offset: 256, Len: 16, Type: spec.Float32}
-	v1                      = kernels.Buffer{Offset: 320, Len: 8, Type: spec.Float32}
-	inCalleeLinkage         = kernels.Buffer{Offset: 32, Len: 1, Type: spec.Int64}
-	inCalleeCalls           = kernels.Buffer{Offset: 48, Len: 1, Type: spec.Int64}
-	inCalleePaths           = kernels.Buffer{Offset: 56, Len: 1, Type: spec.Int64}
-	inCalleeDeclined        = kernels.Buffer{Offset: 104, Len: 1, Type: spec.Int64}
-	inCostSum               = kernels.Buffer{Offset: 120, Len: 1, Type: spec.Int64}
-	inCallPenalty           = kernels.Buffer{Offset: 136, Len: 1, Type: spec.Int64}
-	inCallsiteCost          = kernels.Buffer{Offset: 152, Len: 1, Type: spec.Int64}
-	inCallerUsers           = kernels.Buffer{Offset: 176, Len: 1, Type: spec.Int64}
-	inCalleeUsers           = kernels.Buffer{Offset: 184, Len: 1, Type: spec.Int64}
-	inCalleeReferences      = kernels.Buffer{Offset: 40, Len: 1, Type: spec.Int64}
-	inCalleeNounwind        = kernels.Buffer{Offset: 64, Len: 1, Type: spec.Int64}
-	inCalleePersonality     = kernels.Buffer{Offset: 72, Len: 1, Type: spec.Int64}
-	inCalleeStandard        = kernels.Buffer{Offset: 80, Len: 1, Type: spec.Int64}
-	inCalleeTypes           = kernels.Buffer{Offset: 88, Len: 1, Type: spec.Int64}
-	inCalleeInlined         = kernels.Buffer{Offset: 96, Len: 1, Type: spec.Int64}
-	inIsCxx                 = kernels.Buffer{Offset: 112, Len: 1, Type: spec.Int64}
-	inSroaSavings           = kernels.Buffer{Offset: 128, Len: 1, Type: spec.Int64}
-	inConstantArgs          = kernels.Buffer{Offset: 144, Len: 1, Type: spec.Int64}
-	inLastCallToStaticBonus = kernels.Buffer{Offset: 160, Len: 1, Type: spec.Int64}
-	inIsMultipleBlocks      = kernels.Buffer{Offset: 168, Len: 1, Type: spec.Int64}
-	inIsCalleeAvailExternal = kernels.Buffer{Offset: 192, Len: 1, Type: spec.Int64}
-	inIsCallerAvailExternal = kernels.Buffer{Offset: 200, Len: 1, Type: spec.Int64}
-	v24                     = kernels.Buffer{Offset: 384, Len: 16, Type: spec.Float32}
-	v25                     = kernels.Buffer{Offset: 448, Len: 2, Type: spec.Float32}
+	v0                      = kernels.Buffer{Offset: 288, Len: 1, Type: spec.Float32}
+	inCalleeDeclined        = kernels.Buffer{Offset: 216, Len: 1, Type: spec.Int64}
+	v2                      = kernels.Buffer{Offset: 320, Len: 1, Type: spec.Float32}
+	inIsCxx                 = kernels.Buffer{Offset: 32, Len: 1, Type: spec.Int64}
+	v4                      = kernels.Buffer{Offset: 352, Len: 1, Type: spec.Float32}
+	inCallsiteCost          = kernels.Buffer{Offset: 40, Len: 1, Type: spec.Int64}
+	v6                      = kernels.Buffer{Offset: 384, Len: 1, Type: spec.Float32}
+	v7                      = kernels.Buffer{Offset: 448, Len: 5, Type: spec.Int64}
+	inConstantArgs          = kernels.Buffer{Offset: 48, Len: 1, Type: spec.Int64}
+	inCalleeNounwind        = kernels.Buffer{Offset: 80, Len: 1, Type: spec.Int64}
+	inCalleePersonality     = kernels.Buffer{Offset: 88, Len: 1, Type: spec.Int64}
+	inIsCalleeAvailExternal = kernels.Buffer{Offset: 112, Len: 1, Type: spec.Int64}
+	inCalleeReferences      = kernels.Buffer{Offset: 120, Len: 1, Type: spec.Int64}
+	v13                     = kernels.Buffer{Offset: 320, Len: 5, Type: spec.Float32}
+	v14                     = kernels.Buffer{Offset: 512, Len: 5, Type: spec.Float32}
+	inConstantOffsetPtrArgs = kernels.Buffer{Offset: 56, Len: 1, Type: spec.Int64}
+	v16                     = kernels.Buffer{Offset: 544, Len: 1, Type: spec.Float32}
+	inCalleeCalls           = kernels.Buffer{Offset: 72, Len: 1, Type: spec.Int64}
+	v18                     = kernels.Buffer{Offset: 576, Len: 1, Type: spec.Float32}
+	inCalleeInvokes         = kernels.Buffer{Offset: 64, Len: 1, Type: spec.Int64}
+	v20                     = kernels.Buffer{Offset: 608, Len: 1, Type: spec.Float32}
+	v21                     = kernels.Buffer{Offset: 640, Len: 3, Type: spec.Int64}
+	inCalleeLinkage         = kernels.Buffer{Offset: 96, Len: 1, Type: spec.Int64}
+	v23                     = kernels.Buffer{Offset: 576, Len: 3, Type: spec.Float32}
+	v24                     = kernels.Buffer{Offset: 672, Len: 3, Type: spec.Float32}
+	v25                     = kernels.Buffer{Offset: 704, Len: 3, Type: spec.Float32}
+	v26                     = kernels.Buffer{Offset: 736, Len: 1, Type: spec.Float32}
+	inLastCallToStaticBonus = kernels.Buffer{Offset: 104, Len: 1, Type: spec.Int64}
+	v28                     = kernels.Buffer{Offset: 768, Len: 1, Type: spec.Float32}
+	v29                     = kernels.Buffer{Offset: 800, Len: 1, Type: spec.Float32}
+	inCalleeLinkonceCalls   = kernels.Buffer{Offset: 128, Len: 1, Type: spec.Int64}
+	v31                     = kernels.Buffer{Offset: 136, Len: 5, Type: spec.Int64}
+	v32                     = kernels.Buffer{Offset: 736, Len: 5, Type: spec.Float32}
+	v33                     = kernels.Buffer{Offset: 832, Len: 5, Type: spec.Float32}
+	v34                     = kernels.Buffer{Offset: 864, Len: 5, Type: spec.Float32}
+	inCalleeNameLength      = kernels.Buffer{Offset: 176, Len: 1, Type: spec.Int64}
+	v36                     = kernels.Buffer{Offset: 832, Len: 1, Type: spec.Float32}
+	inCallerUsers           = kernels.Buffer{Offset: 184, Len: 1, Type: spec.Int64}
+	v38                     = kernels.Buffer{Offset: 896, Len: 1, Type: spec.Float32}
+	v39                     = kernels.Buffer{Offset: 900, Len: 1, Type: spec.Float32}
+	v40                     = kernels.Buffer{Offset: 904, Len: 5, Type: spec.Float32}
+	v41                     = kernels.Buffer{Offset: 924, Len: 1, Type: spec.Float32}
+	v42                     = kernels.Buffer{Offset: 928, Len: 1, Type: spec.Float32}
+	v43                     = kernels.Buffer{Offset: 932, Len: 3, Type: spec.Float32}
+	v44                     = kernels.Buffer{Offset: 944, Len: 1, Type: spec.Float32}
+	v45                     = kernels.Buffer{Offset: 948, Len: 1, Type: spec.Float32}
+	v46                     = kernels.Buffer{Offset: 952, Len: 5, Type: spec.Float32}
+	v47                     = kernels.Buffer{Offset: 972, Len: 1, Type: spec.Float32}
+	v48                     = kernels.Buffer{Offset: 976, Len: 1, Type: spec.Float32}
+	v49                     = kernels.Buffer{Offset: 1024, Len: 4, Type: spec.Float32}
+	v50                     = kernels.Buffer{Offset: 896, Len: 24, Type: spec.Float32}
+	inCalleeUsers           = kernels.Buffer{Offset: 208, Len: 1, Type: spec.Int64}
+	inCallPenalty           = kernels.Buffer{Offset: 200, Len: 1, Type: spec.Int64}
+	v53                     = kernels.Buffer{Offset: 864, Len: 1, Type: spec.Float32}
+	inCostSum               = kernels.Buffer{Offset: 192, Len: 1, Type: spec.Int64}
+	v55                     = kernels.Buffer{Offset: 704, Len: 1, Type: spec.Float32}
+	v56                     = kernels.Buffer{Offset: 1036, Len: 1, Type: spec.Float32}
+	v57                     = kernels.Buffer{Offset: 1032, Len: 1, Type: spec.Float32}
+	v58                     = kernels.Buffer{Offset: 512, Len: 1, Type: spec.Float32}
+	v59                     = kernels.Buffer{Offset: 1028, Len: 1, Type: spec.Float32}
+	v60                     = kernels.Buffer{Offset: 1024, Len: 1, Type: spec.Float32}
 	outInliningDecision     = kernels.Buffer{Offset: 224, Len: 1, Type: spec.Int64}
+	outCxxOnly              = kernels.Buffer{Offset: 256, Len: 1, Type: spec.Int64}
 )
 
-var step1Layers1UsualWords = [...]int64{
-	0, 1, 0, 0, 1, 1, 1, 1,
-	0, 1, 0, 0, 2, 4, 8, 16,
-	1, 0, 1, 0, 1, 0, 1, 0,
-	32, 0, 64, 0, 128, 0, 256, 0,
-	1, 1, 0, 0, 1, 1, 0, 0,
-	512, 1024, 0, 0, 2048, 4096, 0, 0,
-}
-
-var step1Layers1Index = [...]uint16{
-	1, 2, 3, 4, 5, 6, 7, 8,
-	9, 10, 11, 12, 13, 14, 14, 15,
-	15, 15, 15, 16, 16, 16, 16, 16,
-	16, 16, 16, 16, 16, 16, 16, 17,
-	18, 19, 20, 21, 22, 23, 24, 24,
-	25, 25, 25, 25, 26, 26, 26, 26,
-	26, 26, 26, 26, 26, 26, 26, 26,
-	27, 28, 29, 30, 31, 32, 33, 34,
-	35, 36, 37, 38, 39, 40, 41, 41,
-	42, 43, 44, 45, 46, 46, 46, 46,
-	46, 46, 46, 46, 46, 46, 47, 47,
-	47, 47, 47, 47, 47, 47, 47, 47,
-	48, 48, 48, 48, 48, 48, 48, 48,
-	48, 48, 49, 49, 49, 49, 49, 50,
-	50, 50, 50, 50, 51, 51, 51, 51,
-	51, 52, 52, 52, 52, 52, 53, 53,
-	53, 53, 53, 54, 54, 54, 54, 54,
-	55, 55, 55, 55, 55, 56, 56, 56,
-	56, 56, 57, 57, 57, 57, 57, 57,
-	57, 57, 57, 57, 58, 58, 58, 58,
-	58, 58, 58, 58, 58, 58, 59, 59,
-	59, 59, 59, 59, 59, 59, 59, 59,
-	59, 59, 59, 59, 59, 60, 60, 60,
-	60, 60, 60, 60, 60, 60, 60, 60,
-	60, 60, 60, 60, 61, 61, 61, 61,
-	61, 61, 61, 61, 61, 61, 61, 61,
-	61, 61, 61, 61, 61, 61, 61, 61,
-	62, 62, 62, 62, 62, 62, 62, 62,
-	62, 62, 62, 62, 62, 62, 62, 62,
-	62, 62, 62, 62, 62, 62, 62, 62,
-	62, 62, 62, 62, 62, 62, 63, 63,
-	63, 63, 63, 63, 63, 63, 63, 63,
-	63, 63, 63, 63, 63, 63, 63, 63,
-	63, 63, 63, 63, 63, 63, 63, 63,
-	63, 63, 63, 63, 63, 63, 63, 63,
-	63, 63, 63, 63, 63, 63, 64, 64,
-	64, 64, 64, 64, 64, 64, 64, 64,
-	64, 64, 64, 64, 64, 64, 64, 64,
-	64, 64, 64, 64, 64, 64, 64, 64,
-	64, 64, 64, 64, 64, 64, 64, 64,
-	64, 64, 64, 64, 64, 64, 64, 64,
-	64, 64, 64, 64, 64, 64, 64, 64,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	65, 65, 65, 65, 65, 65, 65, 65,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 66, 66, 66, 66,
-	66, 66, 66, 66, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 67, 67, 67, 67,
-	67, 67, 67, 67, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 68, 68, 68, 68,
-	68, 68, 68, 68, 69, 70, 71, 72,
-	73, 73, 73, 73, 73, 73, 73, 73,
-	73, 73, 73, 73, 73, 73, 73, 73,
-	73, 73, 73, 73, 73, 73, 73, 73,
-	73, 74, 74, 74, 74, 74, 74, 74,
-	74, 74, 74, 74, 74, 74, 74, 74,
-	74, 74, 74, 74, 74, 74, 74, 74,
-	74, 74, 74, 74, 74, 74, 74, 74,
-	74, 74, 74, 74, 74, 74, 74, 74,
-	74, 74, 74, 74, 74, 74, 74, 74,
-	74, 74, 74, 75, 76, 77, 78, 79,
-	79, 79, 79, 79, 80, 80, 80, 80,
-	80, 81, 81, 81, 81, 81, 82, 83,
-	84, 85, 86, 87, 88, 89, 90, 90,
-	90, 90, 91, 92, 93, 94, 95, 96,
-	97, 97, 98, 98, 98, 98, 99, 99,
-	99, 99, 99, 99, 99, 99, 99, 99,
-	99, 99, 100, 101, 102, 103, 104,
-}
-
-var step1Layers1Weights = [1680 + aot.Spare]float32{
-	3.2501907, 2.4885533, 2.3317327, 2.3253634, 1.3154457, 1.7199028, -2.0013666, 0.96110654,
-	-1.2851493, -0.2306773, -0.93366635, -3.2986116, -1.1432092, -2.3229837, -1.3885436, -4.7389407,
-	-0.25554127, -0.13170105, -0.29501337, 0.25211942, -0.37666798, 0.29878432, 0.26938498, -0.17083922,
-	0.76958317, -0.042099267, 0.5035108, 0.043844894, 0.43208453, -0.14664698, 0.2068564, -0.045987524,
-	-0.119947, -0.04641197, -0.12874773, 0.10379654, -0.11288763, 0.11438192, 0.15991603, -0.08276049,
-	0.3287851, -0.049517274, 0.21600677, 0.0024754629, 0.16829318, -0.0657126, 0.032931253, -0.02834448,
-	0.17152047, -0.052375898, 0.10913637, -0.03632684, -0.3311883, 0.03577171, -0.4866497, 0.13816282,
-	-0.22008528, 0.3001541, -0.15216671, 0.13600002, 0.025409259, 0.06991096, 0.44744664, 0.09262356,
-	-0.50151294, 0.3244446, -0.21095517, -0.055498883, 1.6790228, -0.3921567, 1.7950855, -0.4325673,
-	0.28276172, -1.2084862, 0.21884252, -0.59895635, -0.458122, -0.16971079, -2.0217278, -0.34597284,
-	0.06515865, 0.21551177, 0.19008523, -0.23603606, 0.85079134, -0.3815904, 0.32656157, 0.013197541,
-	-0.5793653, -0.34065256, -0.36849588, -0.22497252, -0.51781696, 0.07424935, -0.8104389, -0.06808528,
-	-0.73316884, -0.2145057, -0.40801302, 0.56100744, -1.230772, -0.1707498, -1.0747285, 1.4099966,
-	-0.83390146, 1.157314, 1.0934472, 0.6957061, 0.3902939, 0.9968044, 2.0796416, 0.64958274,
+var step31Layers1Weights = [352 + aot.Spare]float32{
+	1.1129024, -0.9492115, 0, -0.837064, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.3343625, -0.29042053, 0.28507996, 0.07598591, -0.20714112, 0.49432513, 0.5041454, 0.6521936,
-	0.7808369, 0.016175404, -0.3493235, -0.15755872, 0.19881679, -0.42715788, 0.09145968, 0.11946537,
-	-0.32864863, -0.3262407, 0.2915574, -0.17855394, -0.19540346, 0.026600081, 0.096419916, 0.6049412,
-	0.48632395, 0.19217564, -0.30491114, 0.014713343, 0.14168623, -0.24503829, 0.242684, -0.0062212786,
-	0.17212816, 0.17641398, -0.15424542, 0.12796059, 0.10122662, 0.048535515, 0.0037842318, -0.31192407,
-	-0.2164675, -0.124626786, 0.15446708, -0.030770868, -0.06689917, 0.10456006, -0.14788547, 0.020075563,
-	0.13471757, 0.12769397, -0.117833525, 0.03570785, 0.08131197, -0.07888433, -0.09859868, -0.25331813,
-	-0.24096853, -0.0526836, 0.13067742, 0.019069348, -0.06603249, 0.12632076, -0.07686449, -0.015751313,
-	0.13793728, 0.11602398, -0.116552904, -0.054853342, 0.08621454, -0.24655883, -0.24502522, -0.27240628,
-	-0.34822357, 0.009689309, 0.14767757, 0.08073962, -0.08700708, 0.19244596, -0.023548648, -0.060760956,
-	0.3384855, 0.30462873, -0.29155257, -0.010934591, 0.20755921, -0.38074452, -0.40636396, -0.65082717,
-	-0.7171998, -0.062308095, 0.34361377, 0.115313426, -0.18726693, 0.3868715, -0.13239998, -0.08871971,
-	0.14856888, 0.11495219, -0.122749485, -0.121265404, 0.0948726, -0.37833956, -0.36191347, -0.30226842,
-	-0.44410515, 0.053721398, 0.16849968, 0.12860347, -0.106907524, 0.25020644, 0.012153707, -0.09580559,
-	0.25717863, 0.23373646, -0.22215438, 0.005861424, 0.15724319, -0.26358905, -0.286421, -0.49247316,
-	-0.5291907, -0.057204306, 0.2589241, 0.078125864, -0.13927746, 0.28416035, -0.10914527, -0.060490303,
-	0.3803886, 0.3128155, -0.3194293, -0.19562294, 0.23918903, -0.76037425, -0.74560696, -0.75753677,
-	-1.0095394, 0.057594344, 0.41398245, 0.2523563, -0.24934992, 0.56132585, -0.038179815, -0.18921602,
-	0.4900058, 0.41497496, -0.41482332, -0.1773894, 0.30570138, -0.8441864, -0.8428893, -0.96519995,
-	-1.2176256, 0.022259176, 0.52195495, 0.27511895, -0.3053754, 0.671581, -0.09419426, -0.20731607,
-	0.008433897, 0.229345, -0.23324445, -0.13786083, 0.028490841, -0.28520706, -0.37178823, 0.35039485,
-	-0.08570765, 0.23588568, 0.07133202, 0.13423814, -0.029668085, -0.41443437, 0.25609326, -0.2822903,
-	-0.02320962, 0.21421412, -0.26446298, -0.19561559, -0.061692566, -0.38938245, -0.4872864, 0.30322093,
-	-0.0769094, 0.24144202, 0.11220336, 0.15225184, -0.072018, -0.48753574, 0.26476765, -0.20399122,
-	0.018416328, 0.050520178, -0.026554158, 0.005239574, 0.05331087, 0.0026859054, -0.0073125865, 0.08999891,
-	-0.02055422, 0.04071208, -0.008563725, 0.015257757, 0.017064914, -0.037790652, 0.042792466, -0.09396891,
-	0.002412023, 0.035017096, -0.033926878, -0.018631285, 0.0075437054, -0.039098114, -0.0517015, 0.0543694,
-	-0.013199805, 0.035251956, 0.009242818, 0.0195241, -0.0029273778, -0.05964443, 0.038176328, -0.045259185,
-	0.0077500045, -0.0736856, 0.090619944, 0.06678559, 0.020557344, 0.13301574, 0.1665648, -0.10448308,
-	0.026479008, -0.082892746, -0.038253255, -0.052169785, 0.024439799, 0.1669481, -0.090882875, 0.07061766,
-	0.008866638, -0.15928334, 0.18406639, 0.12740916, 0.02203691, 0.2563342, 0.32453445, -0.2319599,
-	0.05803618, -0.17382863, -0.0711284, -0.10595699, 0.041590605, 0.33540457, -0.18997137, 0.16779006,
-	0.02690882, -0.09230685, 0.13930789, 0.12065083, 0.07461035, 0.23468098, 0.28613362, -0.11757675,
-	0.03143116, -0.11552564, -0.07313801, -0.080220714, 0.05513096, 0.26471263, -0.12799782, 0.0554457,
-	0.03339574, -0.1596208, 0.22120292, 0.18038636, 0.09170585, 0.3538489, 0.4356247, -0.21348396,
-	0.05568047, -0.19084778, -0.107214175, -0.12736684, 0.076612346, 0.4153088, -0.21053426, 0.12109521,
-	0.053530578, -0.1713402, 0.2639544, 0.2316559, 0.1486677, 0.44978848, 0.547258, -0.21547402,
-	0.05798032, -0.2168726, -0.14101113, -0.15200227, 0.10744002, 0.50293493, -0.24053642, 0.09604169,
-	0.0018305257, -0.2560456, 0.27725983, 0.17809495, 0.00013767183, 0.36290565, 0.4657294, -0.3824852,
-	0.09454853, -0.27098784, -0.09612502, -0.159587, 0.04915102, 0.49902052, -0.29515833, 0.2935663,
-	0.41850287, -1.0635462, -1.8267871, -1.6045864, 0.44842708, 0.07111741, -0.21666887, 0.33665344,
-	-0.52898407, 0.40181023, -1.1343806, -0.9257099, -0.59169954, -0.64771885, -0.56213164, 0.8744614,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0.055856176, 0, 0, 0.21881813, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0.9762633, -0.16615531, -0.84635675, 0.23064071, -1.1519873, 0.67617834, 0.22603443, -0.37576365,
-	-0.2434971, -0.26424384, 0.8877137, 1.6057987, 2.0530102, 0.83532536, -0.46902484, 1.2925524,
+	-0.1006219, 0, 0, -0.015945354, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	-0.7456924, 0, 0, -0.517293, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	-1.1386793, 0.7265958, -0.6273734, -0.2168513, 0.80486906, -0.39596826, 1.2720767, -0.87260705,
-	0.45611215, 0.05918888, 0.48088735, -0.2836612, -0.13327843, -0.6051597, 0.912575, -0.35314488,
+	0.19727392, -0.5714453, 0, 0.7126081, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	-0.87301695, 0, 1.5730513, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.26641262, 0.24496713, 0.15000132, 0.020583719, 0.28196314, 0.07215537, -0.6013428, 0.23227629,
-	0.49548835, -0.31937265, -0.09374012, 1.0687419, 0.44639224, 0.107096106, -0.21172301, 0.4757741,
+	0, 0, 2.1841547, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	-0.06303661, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0.1159779, -0.086608544, -0.059696384, -0.0103299515, -0.1256772, -0.04316876, 0.25810072, -0.10343825,
-	-0.24043868, 0.11953993, 0.09310894, -0.4398105, -0.20628926, -0.050024025, 0.06474729, -0.1955639,
-	-0.48906916, -0.30078164, -0.35611618, -0.9082729, -0.047352344, -1.4342804, -0.36669978, 1.660933,
-	-0.22513705, -0.2865744, -0.69502133, -0.5906977, -0.15295951, -0.2715, -0.38469124, 0.19869643,
+	0.04511989, -0.36359236, 0, -0.17788202, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -0.45, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0.090223074, 0.068359464, -0.12686539, 0.33629078, 0.07893439, 0.6116789, -0.3999092, 0.24331877,
-	-0.07054893, 0.24774833, 0.04354501, 0.104707405, 0.08255084, 0.05267843, 0.4975987, -0.05202739,
-	-0.06598079, -0.07482153, 0.1105694, -0.27106053, -0.093051486, -0.5444566, 0.3474846, -0.21767816,
-	0.04049781, -0.19367954, -0.0147910565, -0.12539177, -0.09793776, -0.026670698, -0.41863433, 0.033472925,
-	-0.14620778, -0.101764664, 0.19912902, -0.53584266, -0.1150914, -0.9559771, 0.6280842, -0.37987745,
-	0.118352935, -0.39694262, -0.07675558, -0.15195943, -0.12013825, -0.08966878, -0.7864972, 0.08597182,
-	-0.32450756, -0.14243111, 0.38218033, -1.104861, -0.13673864, -1.7953978, 1.20912, -0.70960736,
-	0.2999667, -0.8390109, -0.22766414, -0.17322911, -0.1404079, -0.2388504, -1.5616958, 0.20618768,
-	0.94086105, 1.501467, 1.3904977, 1.6284561, 0.9271995, -0.73038113, -0.037129942, 0.015842034,
-	0.8225534, -0.044700507, 0.07214975, 1.3486148, 0.46400887, -2.3577502, -0.9846237, -1.1448462,
+	0, 0, -0.6527627, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 1.329006, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	1.1314402, 1.4954846, -1.9782772, 1.3860838, -1.6575654, 0.89785564, -2.2006404, 1.0638611,
-	-3.0902088, 0.5517942, 1.1452488, 1.2783768, 0.9888986, 0.11624794, 0.64449507, 1.3993359,
-	1.0975716, 1.4519007, -1.9255126, 1.3451843, -1.6170055, 0.8766557, -2.1393049, 1.038254,
-	-3.0032966, 0.54193544, 1.1112423, 1.2425144, 0.9590378, 0.11363764, 0.6269218, 1.3545163,
-	0.88908976, 1.1531782, -1.4345579, 1.0781882, -1.1341164, 0.5999979, -1.6448884, 0.7199957,
-	-2.3243594, 0.30980247, 0.89481735, 0.9598492, 0.78189546, 0.07518252, 0.47448546, 1.1541097,
-	0.66908634, 0.8648078, -1.0630996, 0.8098817, -0.83035016, 0.43703294, -1.2262737, 0.5259022,
-	-1.7349248, 0.21613777, 0.672693, 0.7161961, 0.5890785, 0.05435831, 0.35268497, 0.8760146,
-	0.39992756, 0.50896657, -0.5920509, 0.48010567, -0.43542013, 0.22305867, -0.7024561, 0.27239892,
-	-0.9994166, 0.08442196, 0.40023065, 0.41192022, 0.35384643, 0.026645375, 0.19924974, 0.54332376,
-	0.49373224, 0.64191777, -0.8050011, 0.59950936, -0.6415322, 0.34054464, -0.91932285, 0.40791014,
-	-1.2980111, 0.18066427, 0.4972698, 0.5361406, 0.4338693, 0.04287668, 0.2657192, 0.6371071,
-	0.6132475, 0.8253343, -1.15288, 0.7586602, -1.0115998, 0.5575799, -1.2494766, 0.65457946,
-	-1.7447715, 0.38228494, 0.62417525, 0.72293484, 0.5327524, 0.0738724, 0.3708022, 0.72181296,
-	0.014688615, 0.037552644, -0.12469481, 0.027073283, -0.16049364, 0.098752744, -0.09820562, 0.10953153,
-	-0.12589186, 0.1093283, 0.019095778, 0.05348788, 0.008864198, 0.014849674, 0.03474267, -0.02681487,
-	0.07646424, 0.13439575, -0.3156325, 0.11035597, -0.3673903, 0.22072056, -0.27668098, 0.24778566,
-	-0.36645257, 0.22502151, 0.08516631, 0.1541839, 0.059528917, 0.032369748, 0.09202187, 0.011914514,
-	0.06474352, 0.118256755, -0.29160678, 0.095673464, -0.34526116, 0.20831221, -0.25139984, 0.23334996,
-	-0.33138055, 0.21566045, 0.07315171, 0.13962485, 0.04942658, 0.030689567, 0.08440445, -0.0009765476,
-	-0.036502372, -0.028468832, -0.044143997, -0.034817737, -0.09806729, 0.06600698, -0.00493747, 0.07005491,
-	0.006164536, 0.09360253, -0.032337602, -0.0010146871, -0.036237016, 0.010796641, 0.007968459, -0.0941946,
-	-0.14440298, -0.16263324, 0.09836913, -0.16277124, -0.004764378, 0.020975456, 0.17247275, 0.013211388,
-	0.26088777, 0.08859625, -0.13958457, -0.1057339, -0.13239616, 0.00592819, -0.041201353, -0.24860772,
-	-0.1429638, -0.16670597, 0.1284694, -0.16399889, 0.038908236, -0.0065738168, 0.19261314, -0.016967524,
-	0.2852127, 0.055643015, -0.13952057, -0.116260655, -0.1298292, 0.0016814265, -0.049070228, -0.23201002,
-	-0.18840756, -0.2294603, 0.22260419, -0.2210162, 0.12608606, -0.055547502, 0.29132417, -0.07388717,
-	0.4220452, 0.018334921, -0.18614572, -0.17307512, -0.16895872, -0.004965299, -0.07886617, -0.28154537,
-	-0.3212667, -0.40127242, 0.43418753, -0.38187733, 0.29164886, -0.14275557, 0.53516454, -0.17878416,
-	0.7669666, -0.025084373, -0.31974176, -0.31546974, -0.28591135, -0.015824571, -0.14902753, -0.45527315,
-	-0.43037638, -0.55602443, 0.6824755, -0.52081704, 0.5322225, -0.2799322, 0.78783214, -0.3369787,
-	1.1147931, -0.13764161, -0.43263894, -0.46017873, -0.37896675, -0.034784082, -0.22650003, -0.56408846,
-	-0.46926942, -0.6086159, 0.75694394, -0.5690563, 0.598276, -0.31648326, 0.868026, -0.37979928,
-	1.2266195, -0.16328079, -0.47228277, -0.5065318, -0.4127005, -0.039651223, -0.25037676, -0.6092531,
-	-0.49631566, -0.6575302, 0.8761039, -0.60877967, 0.7387773, -0.4011671, 0.971178, -0.47471106,
-	1.3627499, -0.25062993, -0.502728, -0.5638692, -0.4334548, -0.052113593, -0.2849284, -0.6100523,
-	-0.6460582, -0.8586806, 1.1555429, -0.7938391, 0.98288274, -0.53549516, 1.2748182, -0.63254404,
-	1.7869936, -0.34183943, -0.65505046, -0.73962355, -0.56362516, -0.06987272, -0.37491912, -0.78724504,
-	-0.63423455, -0.8453707, 1.1475234, -0.7805147, 0.98332214, -0.5372435, 1.260721, -0.6336597,
-	1.7656627, -0.34912986, -0.6436228, -0.7309792, -0.55278325, -0.07036285, -0.3715549, -0.76687324,
-	-0.74778384, -1.0021262, 1.382478, -0.9229589, 1.2007895, -0.6593861, 1.5071867, -0.7756343,
-	2.1073394, -0.4420847, -0.760113, -0.8728441, -0.6505656, -0.08693613, -0.44593665, -0.8907632,
-	-0.744316, -1.0005921, 1.3930612, -0.92023706, 1.2190741, -0.6712773, 1.5121493, -0.7884666,
-	2.112289, -0.4575699, -0.7573137, -0.8751284, -0.6468666, -0.08882271, -0.44839573, -0.87891185,
-	-0.8199379, -1.1024314, 1.5355779, -1.0138224, 1.3443108, -0.74034315, 1.6664737, -0.8695243,
-	2.3277469, -0.5050728, -0.8342981, -0.96440685, -0.71254826, -0.09797945, -0.49421418, -0.96776193,
-	-0.8431052, -1.1321592, 1.5712068, -1.0417564, 1.3714037, -0.75443643, 1.708103, -0.88659185,
-	2.386796, -0.51133776, -0.8575398, -0.98876524, -0.73299265, -0.09970246, -0.50611126, -0.99863076,
-	-0.9334415, -1.2583454, 1.7661885, -1.1558197, 1.5557258, -0.8586985, 1.9098514, -1.0073335,
-	2.665605, -0.5936054, -0.95056, -1.1046314, -0.8104619, -0.1139735, -0.56743395, -1.0935327,
-	-0.14040923, 0.41685033, -0.19034952, -0.9821533, 0.76484025, -0.17195484, 0.15208071, 0.29691666,
-	0.028923638, 0.4482615, -0.0025024675, -0.5482312, -0.33024326, 0.09634115, 0.005175486, 0.5198289,
+	0, 0, -2.985176, -0.26821288, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -1.4635572, -0.019332008, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0.112576924, -0.35037124, -0.17265356, -0.30242002, 0.2950615, 0.21370497, -0.022019772, -0.017299578,
-	-0.08770667, -0.39255983, 0.29038608, 0.28812015, 0.17202722, 0.93369997, -0.37249795, 0.56228364,
-	0.037213463, -0.030076135, -0.105125815, -0.101801515, -0.0028494643, 0.052972775, 1.6070786e-05, -0.06834245,
-	-0.008127722, -0.100183345, 0.033280633, 0.0010342505, -0.02540445, 0.094160356, 0.00923475, 0.10427311,
-	-0.08833842, 0.21777701, 0.16751319, 0.23852932, -0.16461499, -0.15591419, 0.012415886, 0.05532074,
-	0.05491427, 0.28831998, -0.18606126, -0.16328664, -0.08014661, -0.58969104, 0.20405881, -0.38682792,
-	-0.20513183, 0.45946935, 0.41489565, 0.5548808, -0.32812572, -0.35252273, 0.02489757, 0.16222867,
-	0.11626668, 0.6535611, -0.39824158, -0.32837254, -0.14174852, -1.253677, 0.40247327, -0.8542609,
-	-0.55755806, 1.1242493, 0.31365258, 0.014606617, -0.41757452, -0.0938007, 1.149874, 0.0904044,
-	0.15259337, 0.8349893, 1.2050774, 0.23380746, 0.47349092, 0.772976, 0.070618704, 2.895983,
+	0, 0, 0.4920673, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -0.48657012, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0.23511729, 0.10343838, -0.18132788, 0.17808074, -0.047945574, 0.25789398, 0.16549043, 0.34075198,
-	-0.21127495, 0.119466454, 0.054321915, -0.42813414, 0.1957194, -0.21024922, 0.2776238, -0.38830516,
-	0.019660532, 0.04193561, -0.08162953, 0.013420984, 0.043613162, 0.030641988, 0.117338344, 0.12670967,
-	-0.021657433, 0.016069306, 0.08981775, -0.17524341, 0.1444802, -0.061004795, 0.18610281, -0.27425238,
-	-0.20401347, -0.002411494, -0.017069701, -0.15838, 0.16656432, -0.19995923, 0.12798727, -0.03795424,
-	0.17285389, -0.08770947, 0.17662756, 0.0055969805, 0.16634491, 0.06849095, 0.1865223, -0.2975026,
-	0.04770969, -0.076444656, 0.15776543, 0.040439293, -0.14912817, 0.025761917, -0.26938167, -0.21835046,
-	-0.031190448, 0.00644619, -0.23859304, 0.32129723, -0.3352975, 0.08444545, -0.42046645, 0.628945,
-	-0.08743198, -0.14308555, 0.2763394, -0.06160128, -0.13185103, -0.124431044, -0.38684767, -0.43541318,
-	0.091108546, -0.06353373, -0.2882266, 0.5974864, -0.4754526, 0.21466812, -0.6152062, 0.90433526,
-	0.76243013, -1.5684998, -1.3450495, -1.2082778, 0.91808856, -0.10063918, 0.86817354, -1.5751786,
-	1.6179128, -1.3108584, -0.0066090897, 1.5127434, -0.9469664, 0.8571842, -0.810776, -0.4249096,
+	0, 0, -0.9886036, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -0.29546368, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.20739232, 0.6486987, -0.54234445, 1.0124032, -1.0839807, -0.5058781, 0.74358785, -0.13126394,
-	-0.7780367, -1.2066969, 0.20305122, 0.8891715, 0.74907887, 0.7821767, -0.5528579, -0.5090177,
+	0, 0, -0.20105124, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -0.34962386, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0.016304214, 0.28827763, -0.28458366, 0.13059776, 0.041716754, -0.5978334, -0.06352318, -0.31034866,
-	-0.080532946, -0.55940807, 0.04601478, 0.35696676, 0.030129995, 0.095669344, -0.2337301, -0.43847013,
-	-0.029989678, 0.028544521, -0.099802665, 0.11418259, 0.009062001, 0.0042751003, -0.08603051, 0.034697928,
-	-0.01060205, -0.064534426, -0.023161115, -0.0037354482, 0.0763451, 0.1473373, 0.120021135, -0.104895875,
-	0.010183988, -0.13124971, 0.16947068, -0.11586832, -0.021740502, 0.23682643, 0.073346145, 0.10484754,
-	0.03812982, 0.25978634, -0.0055082515, -0.14075029, -0.054588802, -0.1203636, 0.026655644, 0.23388202,
-	0.050395146, -0.017417377, 0.13363652, -0.17249924, -0.010537541, -0.0670675, 0.133476, -0.08761826,
-	0.009137971, 0.04866336, 0.042281285, 0.04196896, -0.12108797, -0.22991276, -0.21862751, 0.1264422,
-	0.08286644, -0.25850368, 0.47612408, -0.429431, -0.052619405, 0.34030348, 0.30293217, 0.076474786,
-	0.08032136, 0.5298346, 0.044235438, -0.19954702, -0.2533114, -0.51104814, -0.23201874, 0.58282566,
-	0.36724398, -0.08317253, 0.44363472, -0.03149453, -0.9969115, 0.84432924, -0.4837015, 0.67020965,
-	-0.27735588, 0.6243568, -0.339557, -0.23141775, 0.25971377, -0.80660385, 0.9297764, -0.30359724,
-	0.20349231, -0.054851986, 0.32495996, -0.015068139, -0.65497637, 0.5594858, -0.34980628, 0.619785,
-	-0.13569467, 0.4793504, -0.24374093, -0.13527912, 0.2876175, -0.56291544, 0.7042572, -0.30254325,
-	0.06518095, -0.016367923, 0.093238026, -0.0051532486, -0.19573207, 0.16664578, -0.10083394, 0.16446488,
-	-0.045931116, 0.13525294, -0.07045132, -0.04236501, 0.07242398, -0.16440806, 0.19966027, -0.07849234,
-	-0.10452042, 0.02562243, -0.14387533, 0.00843317, 0.30655947, -0.26069772, 0.15586734, -0.2460356,
-	0.07493363, -0.20738459, 0.10901289, 0.067432106, -0.10590087, 0.25537658, -0.30669984, 0.11630048,
-	-0.07428553, 0.020113254, -0.11943446, 0.0054763774, 0.24014698, -0.20517628, 0.12853165, -0.22878698,
-	0.049352374, -0.17634824, 0.089545116, 0.049455937, -0.10646072, 0.20667635, -0.25901872, 0.11181369,
-	0.020594986, 0.0063237045, -0.074325465, -0.0047536483, 0.072683476, -0.06752183, 0.07539421, -0.27381745,
-	-0.038105465, -0.13219692, 0.05064252, -0.0041416194, -0.16558044, 0.10014067, -0.1848562, 0.1513482,
-	-0.2661499, 0.062042695, -0.3374535, 0.022344727, 0.7431477, -0.6303634, 0.36702365, -0.5357564,
-	0.19738212, -0.47935504, 0.25728244, 0.16913354, -0.21716857, 0.60792464, -0.71191376, 0.24708036,
-	-0.40418038, 0.09079325, -0.48153222, 0.034864593, 1.088465, -0.9214659, 0.52540416, -0.7165169,
-	0.30677965, -0.67582273, 0.36898687, 0.25409436, -0.27362847, 0.87787926, -1.0072318, 0.32272324,
-	-0.5423631, 0.118539475, -0.6164159, 0.047679964, 1.4220384, -1.2020583, 0.6742928, -0.8681147,
-	0.41842422, -0.8567409, 0.474244, 0.33831578, -0.3131648, 1.1344243, -1.2805291, 0.38257363,
-	-0.8264479, -0.33567235, -0.2872215, 0.9872556, -1.052564, 0.45433116, 0.14104669, -0.102904186,
-	-0.56213236, 1.108286, 0.4418968, 0.5506785, 0.67062974, 0.23088321, 1.1386734, -0.5496105,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-2.1484475, -2.170838, 2.5907366, -0.8857314, 0.95761216, -0.6327684, 1.1685534, -2.0649185,
-	2.1267343, -0.6578922, -1.8819118, -0.28208497, -0.8311335, -1.0399846, 0.19075693, -0.050250996,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-}
-
-var step1Layers2Weights = [272 + aot.Spare]float32{
-	0.012112938, 0.047728617, -0.007268255, 0.0021866446, 0.087519266, 0.07392723, 0.2813067, -0.041241005,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.44855356, 0.29813018, 0.45599318, 0.14076394, 0.014926066, 0.3473405, -0.18590696, -0.34303012,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.04732149, 0.3587561, 0.048710477, 0.5237155, 0.23595537, 0.46336773, -0.52405363, -0.19140434,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.23965052, 0.2477097, -0.047616895, -0.088962846, -0.3357828, -0.4489515, 0.5029941, 0.078517616,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.015853101, -0.08984901, 0.4402427, 0.38458797, -0.07743614, 0.10986083, -0.31633067, 0.062242925,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.060782973, -0.058594752, -0.14527431, -0.18868278, 0.49808395, -0.06388604, 0.71664935, -0.050585438,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.4646393, 0.51713437, 0.42993292, 0.28363347, -0.035933375, -0.19276257, -0.15607637, 0.14419802,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.38533112, -0.330423, -0.14038897, -0.2644848, -0.1574111, -0.45374128, 0.43398494, -0.11307142,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.63090396, 0.4700424, 0.49759722, -0.13004754, 0.05008039, 0.16420999, 0.14398295, -0.10257875,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.16784146, -0.2492644, -0.058337264, -0.13528048, -0.58632135, -0.1901326, 0.5727383, -0.019559864,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.4800646, 0.45404333, 0.17241608, -0.2666542, -0.46918347, -0.43338636, -0.09974159, 0.046774782,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.36415464, -0.16173524, -0.09362132, 0.46865952, 0.26643953, 0.23373368, -0.27442998, -0.182067,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.29486078, -0.15621074, 0.33512798, 0.04594858, 0.24775223, 0.27105975, 0.2394783, 0.09319107,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.35702974, 0.3734593, 0.13905178, 0.40732136, 0.26076543, 0.048186887, -0.12094018, 0.047280926,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.11015163, -0.17247419, 0.15463877, -0.022258801, 0.06117564, -0.28167555, 0.5899893, -0.12089584,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.32634825, 0.6277578, 0.56419307, -0.038997296, -0.4119629, -0.07572779, -0.5042539, -0.12384081,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.4600719, 0.7277965, 0.436887, -0.10233165, 0.15178217, 0.80260843, -0.12342093, -0.17223375,
-	0, 0, 0, 0, 0, 0, 0, 0,
-}
-
-var step1Layers3Weights = [144 + aot.Spare]float32{
-	0.09132335, -0.09132335, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.2954014, 0.27479693, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.30561715, 0.35814255, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.14217979, 0.14757687, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.1590442, 0.10641708, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.23578855, 0.22950636, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.2601321, 0.2159571, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.43608147, -0.48952276, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	-0.0347045, 0.005806689, 0, 0, 0, 0, 0, 0,
+	0, 0, -0.11048593, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
 }
 
 var layoutOffsets = [...]int{
 	32, 40, 48, 56, 64, 72, 80, 88,
 	96, 104, 112, 120, 128, 136, 144, 152,
-	160, 168, 176, 184, 192, 200, 224,
+	160, 168, 176, 184, 192, 200, 208, 216,
+	224, 256,
 }

@@ -20,6 +20,10 @@ var Callee = integers(
 	"callee_inlined", "callee_declined",
 )
 
+// CxxOnly names an output by which an inlining model says that it is only for C++. Its value does not matter.
+// `mlpolicy cc` then leaves a command with no C++ source to clang's heuristic.
+const CxxOnly = "cxx_only"
+
 // CostEstimate is the feature in which clang can be made to send the callee's number instead.
 const CostEstimate = "cost_estimate"
 

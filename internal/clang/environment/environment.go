@@ -1,12 +1,12 @@
 // Package environment lets package train learn a policy for clang's inliner, on a stock clang.
 //
 // Each rollout builds and links the user's projects with some of the policy's decisions reversed (package rollout).
-// From the sizes of the functions in all those builds, package reward works out what each call is worth.
+// From the sizes of the functions in those builds, package simulator learns to predict the linked size under
+// any policy, and searches for the best weights of package formula.
 package environment
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -14,8 +14,10 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/clang"
-	"github.com/mlpolicy/mlpolicy/internal/clang/reward"
+	"github.com/mlpolicy/mlpolicy/internal/clang/formula"
 	"github.com/mlpolicy/mlpolicy/internal/clang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/clang/simulator"
+	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
@@ -27,21 +29,18 @@ type Options struct {
 	HeldOut   []string // more of them, which are only measured
 }
 
-// The shares of the decisions that a rollout reverses. The first round knows least, so it strays most.
-const (
-	firstExploreRate = 0.2
-	laterExploreRate = 0.08
-)
+// exploreRate is the share of the callees whose calls a rollout decides the other way.
+const exploreRate = 0.06
 
 // An environment is a [train.Critic].
 type environment struct {
 	task              train.Task
 	projects, heldOut []rollout.Project
-	fineTunes         bool
+	start             formula.Weights
 
-	experience       reward.Experience
-	builds           int
-	baseline, latest []rollout.Program // under clang's heuristic, and of the last build
+	simulator       *simulator.Simulator
+	builds          int
+	sparing, latest []rollout.Program // of the first build and of the last
 }
 
 // Train learns a policy for clang's inliner, and writes its folder.
@@ -58,7 +57,11 @@ func newEnvironment(o *Options) (*environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &environment{fineTunes: o.Init != ""}
+	e := new(environment)
+	e.start, err = startingWeights(o)
+	if err != nil {
+		return nil, err
+	}
 	e.projects, err = readProjects(o.Databases)
 	if err != nil {
 		return nil, err
@@ -85,10 +88,31 @@ func newEnvironment(o *Options) (*environment, error) {
 		Noun:     "builds",
 		CPUs:     runtime.GOMAXPROCS(0),
 		Point:    llvm.InlineCallee,
-		Figures:  []string{"size while exploring, against clang's heuristic %", "critic's R²"},
-		Start:    startingRule(),
+		Figures:  []string{"size while exploring, against the sparing build %", "R² of the functions' sizes"},
+		Start:    e.start.Graph(),
+		Baseline: formula.Sparing(),
 	}
 	return e, nil
+}
+
+// startingWeights returns those of the model to start from, if it has any.
+func startingWeights(o *Options) (formula.Weights, error) {
+	if o.Init == "" {
+		return formula.Start(), nil
+	}
+	m, err := model.Load(o.Init)
+	if err != nil {
+		return nil, err
+	}
+	g, err := m.Graph()
+	if err != nil {
+		return nil, err
+	}
+	weights := formula.FromGraph(g)
+	if weights == nil {
+		return nil, fmt.Errorf("--init %s was not made by train --compile-commands, as clang-size was, so it has other weights: leave out --init", o.Init)
+	}
+	return weights, nil
 }
 
 func readProjects(databases []string) (projects []rollout.Project, err error) {
@@ -127,22 +151,17 @@ func checkCompilers(projects []rollout.Project) (versions []string, err error) {
 func (e *environment) Task() *train.Task { return &e.task }
 
 func (e *environment) Prepare(r train.Rollout) error {
-	job := rollout.Job{Projects: e.projects, Heuristic: r.Model == nil, Seed: r.Seed}
-	switch {
-	case r.Purpose == train.Measure && len(e.heldOut) > 0:
+	job := rollout.Job{Projects: e.projects, Heuristic: r.Model == nil, Record: r.Purpose != train.Measure, Seed: r.Seed}
+	if r.Purpose == train.Measure && len(e.heldOut) > 0 {
 		job.Projects = e.heldOut
-	case r.Purpose == train.Explore && r.Round == 0:
-		job.ExploreRate = firstExploreRate
-	case r.Purpose == train.Explore:
-		job.ExploreRate = laterExploreRate
+	}
+	if r.Purpose == train.Explore {
+		job.ExploreRate = exploreRate
 	}
 	return job.Write(r.Dir)
 }
 
 func (e *environment) Run(ctx context.Context, dir string) error { return rollout.Run(ctx, dir) }
-
-// These features mostly tell which module a call is in. The critic would learn its corpus by heart from them.
-var moduleFeatures = []int{rollout.Feature("node_count"), rollout.Feature("edge_count")}
 
 func (e *environment) Observe(r train.Rollout) error {
 	programs, err := rollout.Read(r.Dir)
@@ -152,43 +171,39 @@ func (e *environment) Observe(r train.Rollout) error {
 	e.builds++
 	e.latest = programs
 	if r.Purpose == train.Baseline {
-		e.baseline = programs
-		return nil
+		e.sparing = programs
+		e.simulator, err = simulator.New(programs)
+		return err
 	}
-	if !e.fineTunes {
-		for _, program := range programs {
-			hideModuleFeatures(program)
-		}
-	}
-	return e.experience.Add(programs)
+	return e.simulator.Add(programs)
 }
 
-// hideModuleFeatures makes them constant, which keeps them out of a new network.
-func hideModuleFeatures(program rollout.Program) {
-	for _, module := range program.Modules {
-		for _, call := range module.Calls {
-			for _, feature := range moduleFeatures {
-				call.Features[feature] = 0
-			}
-		}
-	}
-}
-
+// Assess searches afresh each time, so the rollouts are all that it takes to resume.
 func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand) (*train.Credit, error) {
-	if e.experience.Rows() == 0 {
-		return nil, errors.New("the sources have no calls to decide")
-	}
-	explained, err := e.experience.Assess(ctx, passes, random)
+	const stepsPerPass = 100
+	explained, err := e.simulator.Fit()
 	if err != nil {
 		return nil, err
 	}
-	v := newView(&e.experience, e.fineTunes)
+	weights, err := e.simulator.Search(ctx, e.start, passes*stepsPerPass, random)
+	if err != nil {
+		return nil, err
+	}
+	policy := weights.Graph()
+	if !slices.ContainsFunc(e.projects, hasC) {
+		formula.LeaveCToClang(policy) // it has learned nothing of C
+	}
+	rows := e.simulator.Rows()
 	return &train.Credit{
-		Rows:       len(v.rows),
-		Row:        func(i int) []byte { return v.rows[i] },
-		Advantages: func([]float64) []float64 { return v.advantages },
-		Figures:    []float64{meanChange(e.baseline, e.latest), explained},
+		Rows:    len(rows),
+		Row:     func(i int) []byte { return rollout.Pack(rows[i]) },
+		Policy:  policy,
+		Figures: []float64{meanChange(e.sparing, e.latest), explained},
 	}, nil
+}
+
+func hasC(p rollout.Project) bool {
+	return slices.ContainsFunc(p.Sources, func(s rollout.Source) bool { return !s.IsCxx })
 }
 
 func (e *environment) Report(heuristic, policy train.Rollout) (results train.Table, summary string, err error) {
@@ -211,7 +226,7 @@ func (e *environment) Report(heuristic, policy train.Rollout) (results train.Tab
 		results.Add("geometric mean", meanChange(before, after))
 	}
 	summary = fmt.Sprintf("The model decides for clang's inliner, for the smallest linked program: use it with `mlpolicy cc --inline`. "+
-		"It learned from %d builds, which showed %d different calls.", e.builds, e.experience.Rows())
+		"It learned from %d builds, which showed %d calls whose inlining is in doubt.", e.builds, e.simulator.Calls())
 	return results, summary, nil
 }
 

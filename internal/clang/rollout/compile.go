@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +27,7 @@ type object struct {
 	path    string
 	symbols *symbols
 
-	// Only where the job explores:
+	// Only where the job records:
 	module    *ir.Module
 	decisions []decision
 }
@@ -51,10 +50,10 @@ func (b *builder) compile(ctx context.Context, source *Source, stem string) (*ob
 	switch {
 	case b.Heuristic:
 		err = run(ctx, source.Dir, command)
-	case b.ExploreRate == 0:
+	case !b.Record:
 		_, err = b.inliner.Compile(source.Dir, command, nil)
 	default:
-		err = b.explore(o, source, command, stem+".yaml")
+		err = b.record(o, source, command, stem+".yaml")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("optimizing %s: %w", source.Path, err)
@@ -103,24 +102,27 @@ func Feature(name string) int {
 	return slices.IndexFunc(llvm.InlineCallee.Features, func(f spec.Spec) bool { return f.Name == name })
 }
 
-var costSum, calleeCalls = Feature("cost_sum"), Feature("callee_calls")
+var (
+	costSum        = Feature("cost_sum")
+	calleeCalls    = Feature("callee_calls")
+	calleeDeclined = Feature("callee_declined")
+)
 
-// explore compiles with some decisions reversed, and records them all.
-func (b *builder) explore(o *object, source *Source, command []string, remarks string) (err error) {
+// record compiles with some decisions reversed, and records them all.
+func (b *builder) record(o *object, source *Source, command []string, remarks string) (err error) {
 	command = append(command, "-fsave-optimization-record", "-foptimization-record-passes=inline-ml", "-foptimization-record-file="+remarks)
-	random := rand.New(rand.NewPCG(b.Seed, xxh3.HashString(source.Hash)))
 	o.module, err = b.inliner.Compile(source.Dir, command, func(call clang.Call) bool {
 		features := make([]int32, len(llvm.InlineCallee.Features))
 		for i := range features {
 			features[i] = int32(max(math.MinInt32, min(spec.Int64.Float(call.Row, i), math.MaxInt32)))
 		}
 		o.decisions = append(o.decisions, decision{tag: call.Tag, features: features})
-		// Half of the reversals go by the call. The others go by the callee, the same in every module, to show the program without it.
-		draw := random.Float64()
-		if call.Callee != nil {
-			draw = min(draw, float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed))/math.MaxUint64)
+		if call.Callee == nil {
+			return call.Inline
 		}
-		reversed := draw < b.reversalRate(call.Inline, features)/2
+		// The draw goes by the callee, the same in every module, as a policy's decisions mostly do.
+		draw := float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed)) / math.MaxUint64
+		reversed := draw < b.reversalRate(call.Inline, features)
 		return call.Inline != reversed
 	})
 	if err != nil {
@@ -132,18 +134,16 @@ func (b *builder) explore(o *object, source *Source, command []string, remarks s
 
 // reversalRate returns the probability of doing the opposite of what the model says.
 func (b *builder) reversalRate(inline bool, features []int32) float64 {
-	const (
-		// To keep a call that costs more than its body teaches little, and hides what its callers could become.
-		trivialShare = 0.25
-		// Nor is there much doubt about a large function with many calls. The unit is LLVM's, of which an instruction has 5.
-		hugeCost = 500
-	)
+	// In LLVM's unit, of which an instruction has 5.
+	const tinyCost, hugeCost = -10, 500
 	cost := features[costSum]
 	switch {
-	case inline && cost <= 0:
-		return trivialShare * b.ExploreRate
+	case inline && cost < tinyCost:
+		return 0 // to keep such a call teaches little, and hides what its callers could become
+	case !inline && features[calleeDeclined] > 0:
+		return 0 // it may be a copy of the call that was declined, and then tells nothing new
 	case !inline && cost > hugeCost:
-		return b.ExploreRate / float64(max(1, features[calleeCalls]))
+		return b.ExploreRate / float64(max(1, features[calleeCalls])) // there is little doubt about a large function with many calls
 	}
 	return b.ExploreRate
 }

@@ -42,8 +42,8 @@ func (b *builder) link(ctx context.Context, project Project, objects []*object) 
 	}
 
 	program := Program{Name: project.Name, Bytes: linked.loadable}
-	if b.ExploreRate > 0 {
-		program.describe(objects, linked)
+	if b.Record {
+		program.describe(objects, roots, linked)
 	}
 	return program, nil
 }
@@ -74,10 +74,13 @@ func rootsOf(objects []*object) []string {
 }
 
 // describe fills in the program's functions and modules.
-func (p *Program) describe(objects []*object, linked *symbols) {
+func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
 	kept, usedElsewhere := make(map[string]bool), make(map[string]bool)
 	for _, f := range linked.functions {
 		kept[f.name] = true
+	}
+	for _, root := range roots {
+		usedElsewhere[root] = true
 	}
 	for _, o := range objects {
 		for _, f := range o.module.Functions {
@@ -109,7 +112,7 @@ func (p *Program) describe(objects []*object, linked *symbols) {
 			if function.Linkage == ir.Available {
 				function.Linkage = f.Linkage // another module may be the one that emits it
 			}
-			isUsedElsewhere := f.Linkage == ir.External || usedElsewhere[f.Name] && f.Linkage != ir.Internal
+			isUsedElsewhere := usedElsewhere[f.Name] && f.Linkage != ir.Internal
 			function.Pinned = function.Pinned || isUsedElsewhere || f.References > 0 || slices.Contains(f.Callers, f)
 		}
 		p.Modules = append(p.Modules, o.describe(index))

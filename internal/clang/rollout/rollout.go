@@ -8,6 +8,7 @@ package rollout
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/gob"
 	"encoding/json"
 	"fmt"
@@ -21,13 +22,14 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // JobFile is the name of the job in a rollout's folder.
 const JobFile = "clang.json"
 
 // version is that of both the job and the result.
-const version = 1
+const version = 2
 
 // A Job says what a rollout builds.
 type Job struct {
@@ -35,8 +37,9 @@ type Job struct {
 	Projects []Project `json:"projects"`
 	// Heuristic is set to build with plain clang. Otherwise the folder holds a model.
 	Heuristic bool `json:"heuristic"`
-	// ExploreRate is the share of the decisions that are reversed, and Seed chooses them.
-	// Only a job that explores records its functions and calls.
+	// Record is set to list the programs' functions and calls.
+	Record bool `json:"record"`
+	// ExploreRate is the share of the callees whose calls a recording job decides the other way, and Seed chooses them.
 	ExploreRate float64 `json:"explore_rate"`
 	Seed        uint64  `json:"seed"`
 }
@@ -63,7 +66,7 @@ type Program struct {
 type Function struct {
 	Name    string
 	Linkage ir.Linkage
-	// Pinned is set if inlining cannot remove its last use: it is external, its address is taken,
+	// Pinned is set if inlining cannot remove its last use: it is exported, its address is taken,
 	// it calls itself, or a module that lacks its body calls it.
 	Pinned bool
 	Kept   bool // whether the linker kept it
@@ -80,6 +83,15 @@ type Call struct {
 	Caller, Callee int32
 	Inlined        bool
 	Features       []int32 // those of llvm.InlineCallee
+}
+
+// Pack returns a call's features as a model reads them.
+func Pack(features []int32) []byte {
+	packed := make([]byte, 0, len(features)*spec.Int64.Size())
+	for _, value := range features {
+		packed = binary.NativeEndian.AppendUint64(packed, uint64(value))
+	}
+	return packed
 }
 
 // A Body is a function in an object file, with the bytes of its code and of its unwinding tables.

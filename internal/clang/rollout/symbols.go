@@ -67,7 +67,8 @@ func readSymbols(path string) (*symbols, error) {
 	return s, nil
 }
 
-// frameSizes returns the bytes that each section of an object's code takes in the tables for unwinding.
+// frameSizes returns the bytes that a function in each section of an object's code takes in the tables for unwinding.
+// That is a mean where several share a section, as the initializers of global variables do.
 //
 // An entry of .eh_frame starts with its length, a pointer to a common entry, and the address of its function.
 // That address is relocated, which gives away the section.
@@ -93,12 +94,17 @@ func frameSizes(file *elf.File, table []elf.Symbol) (map[elf.SectionIndex]int, e
 		entrySizes[uint64(offset+addressOffset)] = size + indexEntrySize
 		offset += size
 	}
-	sizes := make(map[elf.SectionIndex]int)
+	sizes, entries := make(map[elf.SectionIndex]int), make(map[elf.SectionIndex]int)
 	for relocation := range slices.Chunk(relocations, int(file.Sections[i].Entsize)) {
 		offset, symbol := decodeRelocation(file, relocation)
-		if symbol > 0 && symbol <= len(table) { // the table lacks symbol 0
-			sizes[table[symbol-1].Section] += entrySizes[offset]
+		if entrySizes[offset] > 0 && symbol > 0 && symbol <= len(table) {
+			section := table[symbol-1].Section // the table lacks symbol 0
+			sizes[section] += entrySizes[offset]
+			entries[section]++
 		}
+	}
+	for section, count := range entries {
+		sizes[section] /= count
 	}
 	return sizes, nil
 }
