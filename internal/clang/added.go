@@ -72,7 +72,8 @@ func (f *addedFeatures) row(sent []byte) []byte {
 	f.callee = &f.unknown
 	if f.callees != nil && f.tagged.Found() {
 		f.tag = int64(f.tagged.Value(sent))
-		if found := f.callees.find(f.tag); found != nil {
+		found := f.callees.find(f.tag)
+		if found != nil {
 			f.callee = found
 		}
 	}

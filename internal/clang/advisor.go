@@ -107,7 +107,8 @@ func (a *advisor) begin(header logger.Header) (err error) {
 	if header.Advice == nil {
 		return a.unreadable(errors.New("their header describes no advice"))
 	}
-	if want := a.point.Decision; header.Advice.Type != want.Type || header.Advice.Len() != want.Len() {
+	want := a.point.Decision
+	if header.Advice.Type != want.Type || header.Advice.Len() != want.Len() {
 		return a.unreadable(fmt.Errorf("their advice is %v, not %v", header.Advice, want))
 	}
 	features := header.Features

@@ -145,7 +145,8 @@ func (d *describer) describe(f *ir.Function) [fixedFeatures]int64 {
 // countPaths returns how many copies of a function there would be if it and every linkonce function above it were inlined.
 func (d *describer) countPaths(f *ir.Function) int {
 	const limit = 1 << 12
-	if known, ok := d.paths[f]; ok {
+	known, ok := d.paths[f]
+	if ok {
 		return known
 	}
 	d.paths[f] = 1 // which ends a recursion

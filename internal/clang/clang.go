@@ -58,7 +58,8 @@ func Run(options Options, words []string) error {
 	if err := c.bufferInput(); err != nil {
 		return err
 	}
-	if inliner := c.advisor(llvm.Inline); inliner != nil {
+	inliner := c.advisor(llvm.Inline)
+	if inliner != nil {
 		if err := c.arrangeFeatures(inliner); err != nil {
 			return err
 		}
@@ -164,7 +165,8 @@ func (c *call) explain(err error) {
 	if asked || len(c.advisors) == 0 {
 		return
 	}
-	if _, err := probe(c.command); errors.Is(err, errNoProtocol) {
+	_, err = probe(c.command)
+	if errors.Is(err, errNoProtocol) {
 		fmt.Fprintln(c.stderr, "mlpolicy:", err)
 	}
 }
@@ -172,7 +174,8 @@ func (c *call) explain(err error) {
 func (c *call) finish() error {
 	c.warnOfLinker()
 	for _, a := range c.advisors {
-		if replaced := a.guard.summary(); replaced != "" {
+		replaced := a.guard.summary()
+		if replaced != "" {
 			c.warn(a.policy.name + " " + replaced)
 		}
 		if err := a.logs.commit(); err != nil {

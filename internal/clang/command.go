@@ -142,7 +142,8 @@ func (c *command) last(prefixes ...string) (arg string, found bool) {
 func (c *command) value(joined, separate string) string {
 	value, previous := "", ""
 	for _, arg := range c.expanded() {
-		if rest, ok := strings.CutPrefix(arg, joined); ok && rest != "" {
+		rest, ok := strings.CutPrefix(arg, joined)
+		if ok && rest != "" {
 			value = rest
 		} else if previous == separate {
 			value = arg
@@ -185,7 +186,8 @@ func IsSource(word string) bool {
 
 // isCxxDriver reports whether the compiler is clang++, which takes even a C file for C++.
 func (c *command) isCxxDriver() bool {
-	if mode, ok := c.last("--driver-mode="); ok {
+	mode, ok := c.last("--driver-mode=")
+	if ok {
 		return strings.HasSuffix(mode, "++")
 	}
 	return strings.Contains(filepath.Base(c.compiler()), "++")

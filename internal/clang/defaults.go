@@ -139,10 +139,12 @@ func (c *call) rehearse() (defaultSource, error) {
 	first.advisors = []*advisor{{point: llvm.Inline, policy: heuristic, command: c.command, defaults: &r}}
 	first.stdout, first.stderr = nil, nil
 	err := first.run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if ok && exit.Exited() {
 		err = nil // the real run will fail in the same way, and be heard
 	}
-	if source, ok := c.stdin.(*bytes.Reader); ok {
+	source, ok := c.stdin.(*bytes.Reader)
+	if ok {
 		source.Seek(0, io.SeekStart)
 	}
 	return &rehearsedDefault{defaultOffsets: r.defaultOffsets, choices: r.choices}, err

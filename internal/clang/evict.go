@@ -56,7 +56,8 @@ func (g *evictionGuard) bind(header logger.Header) error {
 		return nil
 	}
 	g.nextFunction()
-	if i := header.Index("mask"); i >= 0 {
+	i := header.Index("mask")
+	if i >= 0 {
 		g.slots = header.Features[i].Len()
 	}
 	return cmp.Or(
@@ -127,7 +128,8 @@ func (g *evictionGuard) rank(row []byte) {
 	}
 	value := func(offset, slot int) float64 {
 		// Features are divided by their largest value, so a range that cannot be spilled has Inf/Inf.
-		if x := spec.Float32.Float(row[offset:], slot); !math.IsNaN(x) {
+		x := spec.Float32.Float(row[offset:], slot)
+		if !math.IsNaN(x) {
 			return x
 		}
 		return math.Inf(1)

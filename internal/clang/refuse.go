@@ -32,7 +32,8 @@ func (c *call) refuse() error {
 		return fmt.Errorf("%s in front of mlpolicy would not notice a change of the model or of clang: write `mlpolicy cc ... ccache clang`", parent)
 	}
 	if c.advisor(llvm.Evict) != nil {
-		if target := c.command.largeRegisterTarget(); target != "" {
+		target := c.command.largeRegisterTarget()
+		if target != "" {
 			return fmt.Errorf("--evict cannot be used for %s: it has more than the 32 registers of a kind that LLVM's advisor has room for, so clang would crash", target)
 		}
 	}
@@ -54,7 +55,8 @@ func (c *command) checkLaunchers() error {
 		launchers = slices.Concat(c.prefix, strings.Fields(os.Getenv("CCACHE_PREFIX")))
 	}
 	for _, word := range launchers {
-		if name := programName(word); slices.Contains(remoteLaunchers, name) {
+		name := programName(word)
+		if slices.Contains(remoteLaunchers, name) {
 			return fmt.Errorf("%s runs clang out of reach of the pipes over which it asks the model: leave it out, or use ccache", name)
 		}
 	}

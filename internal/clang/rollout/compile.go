@@ -73,7 +73,8 @@ func (b *builder) emitBitcode(ctx context.Context, source *Source) (string, erro
 		return "", err
 	}
 	defer lock.Unlock()
-	if _, err := os.Stat(path); err == nil {
+	_, err := os.Stat(path)
+	if err == nil {
 		return path, nil
 	}
 	partial := path + ".partial"
@@ -173,7 +174,8 @@ func (o *object) readRemarks(path string) error {
 		case "  - " + llvm.CostEstimate:
 			remark.tag, _ = strconv.ParseInt(unquote(value), 10, 64)
 		case "...":
-			if next := &o.decisions[matched]; remark.callee != "" && remark.tag == next.tag {
+			next := &o.decisions[matched]
+			if remark.callee != "" && remark.tag == next.tag {
 				remark.features = next.features
 				*next = remark
 				matched++

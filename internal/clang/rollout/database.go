@@ -40,7 +40,8 @@ type entry struct {
 // ReadProject reads a compilation database, or the compile_commands.json in a folder.
 func ReadProject(name string) (Project, error) {
 	path := name
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
+	info, err := os.Stat(name)
+	if err == nil && info.IsDir() {
 		path = filepath.Join(name, "compile_commands.json")
 	}
 	text, err := files.ReadText(path)

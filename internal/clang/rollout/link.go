@@ -129,7 +129,8 @@ func (o *object) describe(index map[string]int32) (m Module) {
 		}
 	}
 	for _, f := range o.symbols.functions {
-		if i, known := index[f.name]; known {
+		i, known := index[f.name]
+		if known {
 			m.Emitted = append(m.Emitted, Body{Function: i, Bytes: int32(f.bytes)})
 		}
 	}

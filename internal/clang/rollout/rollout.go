@@ -151,7 +151,8 @@ func newBuilder(dir string) (*builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(text, &b.Job); err != nil || b.Version != version {
+	err = json.Unmarshal(text, &b.Job)
+	if err != nil || b.Version != version {
 		return nil, fmt.Errorf("the job in %s is damaged, or comes from another version of mlpolicy", dir)
 	}
 	if !b.Heuristic {

@@ -44,7 +44,8 @@ func readSymbols(path string) (*symbols, error) {
 			s.loadable += int(section.Size)
 		}
 		for _, prefix := range []string{".gcc_except_table.", ".rodata."} {
-			if name, ok := strings.CutPrefix(section.Name, prefix); ok {
+			name, ok := strings.CutPrefix(section.Name, prefix)
+			if ok {
 				tables[name] += int(section.Size)
 			}
 		}
