@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Measures clang-size on programs that it was not trained on. It works in the current folder.
 #
-#	measure.sh sizes VERSION [TARGET]   linked bytes and compile time, with plain -Oz and with the policy
+#	measure.sh sizes VERSION [TARGET]   linked bytes, with plain -Oz and with the policy
+#	measure.sh builds VERSION           after sizes: compile time
 #	measure.sh runs VERSION             after sizes: the programs' own tests under the policy, and run time
 #
-# $PROGRAMS may name only some programs, and $POLICY another model. $TIMES says how often to time each build or run.
-# It needs mlpolicy, clang-VERSION and dpkg-dev, and for another TARGET, lld-VERSION and that target's libstdc++.
+# $PROGRAMS may name only some programs, and $POLICY another model.
+# It needs mlpolicy, clang-VERSION, dpkg-dev, python3-six and unicode-data, and for another TARGET, lld-VERSION and that target's libstdc++.
 set -euo pipefail
 source "$(dirname "$0")/debian.sh"
 mode=$1 version=$2 target=${3:-}
@@ -31,9 +32,10 @@ build_ninja() {
 	"${cxx[@]}" ./*.o -o program
 }
 build_re2() {
+	PATH=/usr/bin:$PATH make -s -C "$re2" REBUILD_TABLES=1 re2/{perl_groups,unicode_casefold,unicode_groups}.cc # which Debian leaves out
 	"${cxx[@]}" -fPIC -I"$re2" -c "$re2"/re2/*.cc "$re2"/util/{rune,strutil}.cc
 	nm --defined-only -g ./*.o | awk 'BEGIN { print "{ global:" } $2 ~ /^[TDRB]$/ { print $3 ";" } END { print "local: *; };" }' >exports
-	"${cxx[@]}" -shared -Wl,--version-script=exports ./*.o -o program
+	"${cxx[@]}" -shared -Wl,--no-undefined,--version-script=exports ./*.o -o program
 }
 build_tinyxml2() { "${cxx[@]}" "$xml"/{tinyxml2,xmltest}.cpp -o program; }
 build_lua() {
@@ -86,36 +88,58 @@ seconds() {
 	{ time "$@" >log 2>&1; } 2>&1 | awk '{ print $1 + $2 }' || { tail log >&2; return 1; }
 }
 
+least() { printf '%s\n' "$@" | sort -g | sed -n 1p; }
+
 change() { awk -v before="$1" -v after="$2" 'BEGIN { printf "%s -> %s (%+.1f%%)", before, after, 100 * (after / before - 1) }'; }
 
-# alternate TIMES STEP PROGRAM does a step in the two builds by turns, and leaves the least CPU time of each in $cpu.
-alternate() {
-	local build time
-	cpu=()
-	for _ in $(seq "$1"); do
-		for build in plain policy; do
-			enter $build "$3"
-			time=$(seconds "$2_$3")
-			cpu[$build]=$(printf '%s\n' "$time" ${cpu[$build]:-} | sort -g | sed -n 1p)
-		done
+# by_turns COMMAND... stands in for a compiler. It compiles each source without the policy and with it, and notes the times.
+by_turns() {
+	local word source sources=() command=()
+	for word; do
+		case $word in
+		*.c | *.cc | *.cpp) sources+=("$word") ;;
+		*) command+=("$word") ;;
+		esac
+	done
+	for source in "${sources[@]}"; do
+		seconds "${command[@]}" -c "$source" -o timed >>plain.seconds
+		seconds mlpolicy cc --inline "$policy" "${command[@]}" -c "$source" -o timed >>policy.seconds
 	done
 }
 
-bytes() { enter "$1" "$2" && size program | awk 'NR == 2 { print $1 + $2 }'; }
-
 fetch ninja-build re2 tinyxml2 lua5.4 zlib
-declare -A cpu
+declare -A result
 for program in "${programs[@]}"; do
 	case $mode in
 	sizes)
-		alternate "${TIMES:-1}" build "$program"
-		echo "$program: bytes $(change "$(bytes plain "$program")" "$(bytes policy "$program")"), seconds to build $(change "${cpu[plain]}" "${cpu[policy]}")"
+		for build in plain policy; do
+			enter $build "$program"
+			"build_$program"
+			result[$build]=$(size program | awk 'NR == 2 { print $1 + $2 }')
+		done
+		echo "$program: bytes $(change "${result[plain]}" "${result[policy]}")"
+		;;
+	builds)
+		enter plain "$program"
+		rm -f ./*.seconds
+		cc=(by_turns "${cc[@]}") cxx=(by_turns "${cxx[@]}")
+		"build_$program"
+		for build in plain policy; do
+			result[$build]=$(awk '{ sum += $1 } END { print sum }' $build.seconds)
+		done
+		echo "$program: seconds to compile $(change "${result[plain]}" "${result[policy]}")"
 		;;
 	runs)
 		enter policy "$program"
 		seconds "test_$program" >/dev/null
-		alternate "${TIMES:-15}" run "$program"
-		echo "$program: its tests pass, seconds to run $(change "${cpu[plain]}" "${cpu[policy]}")"
+		result=()
+		for _ in {1..15}; do
+			for build in plain policy; do
+				enter $build "$program"
+				result[$build]+=" $(seconds "run_$program")"
+			done
+		done
+		echo "$program: its tests pass, seconds to run $(change "$(least ${result[plain]})" "$(least ${result[policy]})")"
 		;;
 	esac
 done
