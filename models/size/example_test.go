@@ -7,17 +7,22 @@ import (
 )
 
 func Example() {
+	const stockBudget = 80
 	m := size.New()
-	m.In.InliningDefault, m.In.CalleeUses = 1, 20
-	m.In.CalleeCost, m.In.CalleeNodes, m.In.CalleeBytes = 78, 78, 240
-	for _, onErrorPath := range []int64{0, 1} {
-		m.In.LoopDepth, m.In.ErrorPath = 2-2*onErrorPath, onErrorPath
+	m.In.CalleeUses, m.In.CalleeCallers, m.In.CalleeHomeCalls = 20, 20, 20
+	m.In.CalleeReach = 3 // exported
+	for _, cost := range []int64{10, 900} {
+		m.In.CalleeCost, m.In.CalleeNodes, m.In.CalleeBytes = cost, cost, 3*cost
+		m.In.InliningDefault = 0
+		if cost <= stockBudget {
+			m.In.InliningDefault = 1
+		}
 		if err := m.Evaluate(); err != nil {
 			panic(err)
 		}
-		fmt.Println("loops", m.In.LoopDepth, "error path", m.In.ErrorPath, "inline", m.Out.InliningDecision)
+		fmt.Println("cost", cost, "inline", m.Out.InliningDecision)
 	}
 	// Output:
-	// loops 2 error path 0 inline 1
-	// loops 0 error path 1 inline 0
+	// cost 10 inline 1
+	// cost 900 inline 0
 }
