@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the bundled policy again, on Debian 12 with clang-22, cmake and dpkg-dev. It takes about 11 minutes of CPU time.
+# Trains the bundled policy again, on Debian 12 with clang-22, cmake and dpkg-dev. It takes about 10 minutes of CPU time.
 # The first argument may name a folder to work in, which is then kept.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
