@@ -8,7 +8,6 @@ package environment
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -198,7 +197,7 @@ func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand)
 		Rows:    len(rows),
 		Row:     func(i int) []byte { return rollout.Pack(rows[i]) },
 		Policy:  policy,
-		Figures: []float64{meanChange(e.sparing, e.latest), explained},
+		Figures: []float64{train.MeanChange(sizes(e.sparing), sizes(e.latest)), explained},
 	}, nil
 }
 
@@ -219,22 +218,15 @@ func (e *environment) Report(heuristic, policy train.Rollout) (results train.Tab
 	if len(e.heldOut) > 0 {
 		results.Columns[0] = "held-out project"
 	}
-	for i, p := range before {
-		results.Add(p.Name, meanChange(before[i:i+1], after[i:i+1]), float64(p.Bytes), float64(after[i].Bytes))
-	}
-	if len(before) > 1 {
-		results.Add("geometric mean", meanChange(before, after))
-	}
+	results.AddSizes(sizes(before), sizes(after))
 	summary = fmt.Sprintf("The model decides for clang's inliner, for the smallest linked program: use it with `mlpolicy cc --inline`. "+
 		"It learned from %d builds, which showed %d calls whose inlining is in doubt.", e.builds, e.simulator.Calls())
 	return results, summary, nil
 }
 
-// meanChange returns the geometric mean of the changes in size, in percent.
-func meanChange(before, after []rollout.Program) float64 {
-	sum := 0.0
-	for i := range before {
-		sum += math.Log(float64(after[i].Bytes) / float64(before[i].Bytes))
+func sizes(programs []rollout.Program) (list []train.Size) {
+	for _, p := range programs {
+		list = append(list, train.Size{Program: p.Name, Bytes: p.Bytes})
 	}
-	return 100 * math.Expm1(sum/float64(len(before)))
+	return list
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -232,7 +231,7 @@ func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand)
 		Rows:       len(rows),
 		Row:        func(i int) []byte { return rows[i].Pack() },
 		Advantages: func(yes []float64) []float64 { return e.experience.Advantages(e.trade, yes) },
-		Figures:    []float64{meanChange(e.baseline.Programs, e.latest.Programs), explained},
+		Figures:    []float64{train.MeanChange(sizes(e.baseline.Programs), sizes(e.latest.Programs)), explained},
 	}
 	if len(e.trade.Workloads) > 0 {
 		credit.Figures = append(credit.Figures, e.meanSlowdown())
@@ -264,23 +263,15 @@ func (e *environment) Report(heuristic, policy train.Rollout) (results train.Tab
 	if e.heldOut {
 		results.Columns[0] = "held-out program"
 	}
-	for i, p := range stock.Programs {
-		change := meanChange(stock.Programs[i:i+1], ours.Programs[i:i+1])
-		results.Add(p.Name, change, float64(p.Bytes), float64(ours.Programs[i].Bytes))
-	}
-	if len(stock.Programs) > 1 {
-		results.Add("geometric mean", meanChange(stock.Programs, ours.Programs))
-	}
+	results.AddSizes(sizes(stock.Programs), sizes(ours.Programs))
 	summary = fmt.Sprintf("The model decides for the Go inliner, and the one in the folder shape for the code's shape. It learned from %d builds, which showed %d different calls, "+
 		"and gives up %g%% of size for 1%% of run time.", e.builds, len(e.experience.Rows), e.trade.Speed)
 	return results, summary, nil
 }
 
-// meanChange returns the geometric mean of the changes in size, in percent.
-func meanChange(before, after []rollout.Program) float64 {
-	sum := 0.0
-	for i := range before {
-		sum += math.Log(float64(after[i].Bytes) / float64(before[i].Bytes))
+func sizes(programs []rollout.Program) (list []train.Size) {
+	for _, p := range programs {
+		list = append(list, train.Size{Program: p.Name, Bytes: p.Bytes})
 	}
-	return 100 * math.Expm1(sum/float64(len(before)))
+	return list
 }
