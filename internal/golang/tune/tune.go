@@ -41,7 +41,7 @@ type Options struct {
 	BuildFlags []string
 
 	// The search ends within Budget or after Builds builds. Either may be 0, for no such limit.
-	// The model's own build, and that of an earlier search's lines, are made whatever they take.
+	// The model's own build, that of an earlier search's lines, and a last one of the plan are made whatever they take.
 	Budget time.Duration
 	Builds int
 	// Report hears of each build.
@@ -125,13 +125,19 @@ func Run(ctx context.Context, o Options) (Status, error) {
 	if err != nil {
 		return t.status, err
 	}
+	limited, first := ctx, t.best
 	if o.Budget > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, start.Add(o.Budget))
+		limited, cancel = context.WithDeadline(ctx, start.Add(o.Budget))
 		defer cancel()
 	}
-	if err := t.search(ctx); err != nil && ctx.Err() == nil {
+	if err := t.search(limited); err != nil && limited.Err() == nil {
 		return t.status, err
+	}
+	if t.best != first && t.status.Best < t.status.Model {
+		if err := t.confirm(ctx); err != nil && ctx.Err() == nil {
+			return t.status, err
+		}
 	}
 	if t.unsaved != nil {
 		t.save()
@@ -234,10 +240,10 @@ func (t *tuner) search(ctx context.Context) error {
 		queue = slices.Insert(queue, 0, callDecisions(t.file.earlier))
 	}
 	var each time.Duration // a build takes about this long
-	// timeFor reports whether some more builds fit in the limits.
+	// timeFor reports whether some more builds fit in the limits, and leave time to confirm the plan.
 	timeFor := func(builds int) bool {
 		deadline, limited := ctx.Deadline()
-		return (t.Builds == 0 || t.status.Builds+builds <= t.Builds) && (!limited || time.Until(deadline) > time.Duration(builds)*each)
+		return (t.Builds == 0 || t.status.Builds+builds <= t.Builds) && (!limited || time.Until(deadline) > time.Duration(builds+1)*each)
 	}
 	for timeFor(1) {
 		start := time.Now()
@@ -275,7 +281,17 @@ func (p *program) next(best *trial, last bool, random *rand.Rand) map[string]boo
 }
 
 // build builds the program with some decisions, and learns from it.
-func (t *tuner) build(ctx context.Context, decisions map[string]bool, compact plan.Plan) (_ *trial, err error) {
+func (t *tuner) build(ctx context.Context, decisions map[string]bool, compact plan.Plan) (*trial, error) {
+	built, err := t.try(ctx, decisions, compact)
+	if err != nil {
+		return nil, err
+	}
+	t.program.observe(built.Result, decisions, t.file.pinned)
+	t.status.Builds++
+	return built, nil
+}
+
+func (t *tuner) try(ctx context.Context, decisions map[string]bool, compact plan.Plan) (_ *trial, err error) {
 	opts := t.opts
 	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned), compact)
 	t.survey.Policy, err = gotool.Prepare(opts)
@@ -291,12 +307,23 @@ func (t *tuner) build(ctx context.Context, decisions map[string]bool, compact pl
 		return t.opts.Check(packages, true)
 	}
 	built.Result, err = t.survey.Run(ctx)
+	return built, err
+}
+
+// confirm measures the plan as it is written. It has no lines for the functions that the linker drops,
+// but those renumber their packages' files. That can move the tables by a few bytes, and so the binary by a page.
+func (t *tuner) confirm(ctx context.Context) error {
+	built, err := t.try(ctx, t.neededCalls(), t.best.neededShapes())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t.program.observe(built.Result, decisions, t.file.pinned)
-	t.status.Builds++
-	return built, nil
+	t.best.Programs[0].Bytes = built.bytes()
+	t.save()
+	return nil
+}
+
+func (t *tuner) neededCalls() map[string]bool {
+	return needed(t.best, t.survey.Policy, callDecisions(t.file.given))
 }
 
 // save writes the best plan, which has no lines unless they make the binary smaller than the model's.
@@ -305,7 +332,7 @@ func (t *tuner) save() {
 	var entries plan.Plan
 	t.status.Best = min(t.best.bytes(), t.status.Model)
 	if t.status.Best < t.status.Model {
-		entries = callEntries(needed(t.best, t.survey.Policy, callDecisions(t.file.given)), t.file.pinned)
+		entries = callEntries(t.neededCalls(), t.file.pinned)
 		entries = append(entries, t.best.neededShapes()...)
 	}
 	t.status.Entries, t.unsaved = t.file.write(entries)
