@@ -32,8 +32,8 @@ var (
 	funcHeat                      = shapeFeature("func_heat")
 )
 
-// The bytes are those of the instructions and table entries that each form removes. The times are set so that
-// all the forms together, in every function, come to the 2 or 3% that they have been measured to cost.
+// The bytes are those of the instructions and table entries that each form removes. The times are estimates, scaled to one
+// measurement: compact alignment, jump padding, epilogues and stack layout in every function cost about 1.5% of run time.
 var shapeCosts = [goshape.Parts]shapeCost{
 	goshape.Alignment:   {saves: func([]int64) float64 { return 16 }, perCall: 0.15, perBody: 0.003},
 	goshape.JumpPadding: {saves: func(f []int64) float64 { return 0.08 * funcInstructions(f) }, perBody: 0.002},
