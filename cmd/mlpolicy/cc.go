@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
 )
 
 func init() {

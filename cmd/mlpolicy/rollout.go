@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	clangrollout "github.com/mlpolicy/mlpolicy/internal/clang/rollout"
 	gorollout "github.com/mlpolicy/mlpolicy/internal/golang/rollout"
+	clangrollout "github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	clangenv "github.com/mlpolicy/mlpolicy/internal/clang/environment"
 	goenv "github.com/mlpolicy/mlpolicy/internal/golang/environment"
+	clangenv "github.com/mlpolicy/mlpolicy/internal/llvm/environment"
 	"github.com/mlpolicy/mlpolicy/internal/progress"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	recorded19 = "../../testdata/logs/inline-small-clang19.log"
-	recorded22 = "../../testdata/logs/inline-small-clang22.log"
+	recorded19 = "../../../testdata/logs/inline-small-clang19.log"
+	recorded22 = "../../../testdata/logs/inline-small-clang22.log"
 )
 
 var anyCommand = parseCommand([]string{"clang"})
@@ -66,7 +66,7 @@ func TestRun(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("MLPOLICY_CACHE", dir)
 	n := len(column(t, recorded19, llvm.CalleeBlockCount)) / wordSize
-	out, err := exec.Command("run-inliner", "../../testdata/models/inline-clang19",
+	out, err := exec.Command("run-inliner", "../../../testdata/models/inline-clang19",
 		"replay-clang", "-log", recorded19, "-n", strconv.Itoa(n), "-answers", dir+"/answers").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	// The model learnt the heuristic, whose choices on this source the other recording has.

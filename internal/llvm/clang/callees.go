@@ -19,7 +19,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 )
 
 // firstTag lies above the cost of any call, so that an untagged function is not taken for another.

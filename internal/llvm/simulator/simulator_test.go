@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/formula"
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
-	"github.com/mlpolicy/mlpolicy/internal/clang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 

@@ -18,9 +18,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang"
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/spec"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 )
 
 // link links a project's objects, and describes the result.

@@ -23,9 +23,9 @@ var benchModels = []struct {
 	point *policies.Point
 	model string
 }{
-	{llvm.Inline, "../../testdata/models/inline-clang19"},
-	{llvm.Evict, "../../testdata/models/regalloc-evict"},
-	{llvm.Priority, "../../testdata/models/regalloc-priority"},
+	{llvm.Inline, "../../../testdata/models/inline-clang19"},
+	{llvm.Evict, "../../../testdata/models/regalloc-evict"},
+	{llvm.Priority, "../../../testdata/models/regalloc-priority"},
 }
 
 // forEachHost gives run the words that put a compiler under each host.

@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/zeebo/xxh3"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang"
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"

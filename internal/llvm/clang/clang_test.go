@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
@@ -32,7 +32,7 @@ var versions = []string{"19", "22"}
 // install puts the real command on the PATH, with a cache of its own.
 func install(t testing.TB) {
 	dir := t.TempDir()
-	out, err := exec.Command("go", "build", "-o", dir, "../../cmd/mlpolicy").CombinedOutput()
+	out, err := exec.Command("go", "build", "-o", dir, "../../../cmd/mlpolicy").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	t.Setenv("MLPOLICY_CACHE", t.TempDir())
@@ -112,7 +112,7 @@ func TestScripts(t *testing.T) {
 				Dir: "testdata",
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, "CC=clang-"+version, "CXX=clang++-"+version, "LLD=-fuse-ld=lld-"+version, "MODELS="+models,
-						"TESTDATA="+absolute("../../testdata/models"), "SRC="+absolute("testdata/src"),
+						"TESTDATA="+absolute("../../../testdata/models"), "SRC="+absolute("testdata/src"),
 						"MLPOLICY_CACHE="+os.Getenv("MLPOLICY_CACHE"))
 					return nil
 				},

@@ -15,8 +15,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/formula"
-	"github.com/mlpolicy/mlpolicy/internal/clang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 )
 
 // Rough sizes in bytes, from which the estimates start. They are for x86-64, but any target's are learned.

@@ -3,8 +3,8 @@ package simulator
 // A run replays the inliner's decisions under a policy, as changes to the sparing build, and then the linker's garbage collection.
 
 import (
-	"github.com/mlpolicy/mlpolicy/internal/clang/formula"
-	"github.com/mlpolicy/mlpolicy/internal/clang/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 )
 
 // scratch holds the state of a run. Its memory serves them all.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang"
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
 )
 
 // A Project is the sources of one compilation database. They are linked together.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
-	"github.com/mlpolicy/mlpolicy/internal/clang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"

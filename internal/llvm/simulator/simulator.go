@@ -14,8 +14,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/formula"
-	"github.com/mlpolicy/mlpolicy/internal/clang/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 )
 
 // A Simulator holds some projects. It is not safe for concurrent use.

@@ -11,7 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/mlpolicy/mlpolicy/internal/clang/formula"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
 )
 
 // Search returns a policy near start under which the projects are smaller.
