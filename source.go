@@ -6,7 +6,8 @@ import (
 )
 
 //go:embed spec/*.go tensor/*.go logger/*.go policies/*.go policies/*/*.go
-//go:embed internal/golang/callsite/*.go internal/golang/inliner/*.go internal/golang/plan/*.go internal/golang/shaper/*.go internal/golang/symbol/*.go internal/golang/wire/*.go
+//go:embed internal/golang/callsite/*.go internal/golang/point/inline/*.go internal/golang/plan/*.go internal/golang/point/shape/*.go internal/golang/symbol/*.go internal/golang/wire/*.go
+//go:embed internal/golang/hook
 //go:embed evaluator/*.go evaluator/aot/*.go evaluator/interp/*.go evaluator/kernels/*.go evaluator/kernels/*.s
 //go:embed internal/logs/bench/*.go internal/logs/logfile/*.go internal/logs/replay/*.go internal/logs/runner/*.go
 var source embed.FS

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/explain"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 func init() {
@@ -94,7 +94,7 @@ func printCall(w io.Writer, c explain.Call) {
 		printf("  to reverse  %s", c.Reverse)
 	}
 	if c.Obstacle != "" {
-		printf("  held by     %s: %s", c.Obstacle, goinline.Reason(c.Obstacle))
+		printf("  held by     %s: %s", c.Obstacle, inline.Reason(c.Obstacle))
 	}
 }
 

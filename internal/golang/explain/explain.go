@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
@@ -196,7 +197,7 @@ func newCall(record *wire.Record, i, depth int) Call {
 	c := Call{
 		Name: record.CallName(i), Caller: d.Caller, Callee: d.Callee,
 		File: d.File, Line: d.Line, Column: d.Column, Depth: depth,
-		Inlined: d.Inlined, StockInlines: d.Default, By: d.By.String(), Rule: d.Rule, Reason: goinline.Reason(d.Rule),
+		Inlined: d.Inlined, StockInlines: d.Default, By: d.By.String(), Rule: d.Rule, Reason: inline.Reason(d.Rule),
 		Features: make(map[string]int64),
 	}
 	for j, f := range goinline.Features {

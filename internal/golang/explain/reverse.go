@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // A line that goes back to the stock decision always holds, if the model, a profile or another such line had
@@ -26,9 +26,9 @@ func (q *query) findReversals(calls []Call) error {
 	doubtful := make(map[batch][]*Call)
 	for i := range calls {
 		c := &calls[i]
-		free := c.By == policies.ByModel.String() || c.Rule == goinline.PlannedCall
+		free := c.By == policies.ByModel.String() || c.Rule == inline.PlannedCall
 		switch {
-		case c.Rule == goinline.HottestCall:
+		case c.Rule == inline.HottestCall:
 			q.suggest(c, plan.Entry{Verb: plan.Stock, Kind: plan.Call, Pattern: c.Name}) // only this outranks a profile
 		case free && c.Inlined != c.StockInlines:
 			q.suggest(c, plan.CallEntry(c.Name, !c.Inlined))
@@ -47,7 +47,7 @@ func (q *query) findReversals(calls []Call) error {
 			if len(failed) == len(untried) {
 				break
 			}
-			untried = slices.DeleteFunc(failed, func(c *Call) bool { return c.Obstacle != goinline.Growth && c.Obstacle != goinline.Recursion })
+			untried = slices.DeleteFunc(failed, func(c *Call) bool { return c.Obstacle != inline.Growth && c.Obstacle != inline.Recursion })
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies"
@@ -71,7 +72,7 @@ func (q *query) newShape(shape wire.Shape) Shape {
 		}
 	}
 	for _, form := range shape.Forms {
-		s.Forms = append(s.Forms, Form{goshape.Part(form.Part).String(), form.Compact, form.By.String(), form.Rule, goshape.Reason(form.Rule)})
+		s.Forms = append(s.Forms, Form{goshape.Part(form.Part).String(), form.Compact, form.By.String(), form.Rule, shaper.Reason(form.Rule)})
 	}
 	// A line for the one function outranks a profile and any wider line, but not a rule.
 	name := symbol.PlainName(shape.Name)

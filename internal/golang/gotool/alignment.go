@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
@@ -39,7 +40,7 @@ func runAssembler(call toolCall) error {
 	if len(flag) == 0 {
 		return call.replaceProcess()
 	}
-	if err := call.run(toolRoot(call.path), Run); err != nil {
+	if err := call.run(toolchain.Root(call.path), Run); err != nil {
 		return err
 	}
 	object, err := os.ReadFile(output)

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // A Build is one go build, install, run or test under a policy.
@@ -44,11 +46,11 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	if err != nil {
 		return nil, err
 	}
-	t, err := findToolchain(filepath.Join(env["GOTOOLDIR"], exe("compile")))
+	t, err := toolchain.Find(filepath.Join(env["GOTOOLDIR"], toolchain.Exe("compile")))
 	if err != nil {
 		return nil, err
 	}
-	if _, err := t.compiler(p.setup, p.opts.Progress); err != nil {
+	if _, err := t.Compiler(p.Variant, p.generatedModel, p.opts.Progress); err != nil {
 		return nil, err
 	}
 	b := &Build{ctx: ctx, policy: p, line: line, env: env}

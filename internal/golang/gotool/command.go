@@ -1,19 +1,16 @@
 package gotool
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // Command returns a plain go command. When ctx is done it is interrupted, and so waits for its compilers.
@@ -26,42 +23,16 @@ func Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Output is cmd.Output, with what cmd wrote to stderr as the error.
-func Output(cmd *exec.Cmd) ([]byte, error) {
-	out, err := cmd.Output()
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return out, err
-	}
-	said := string(bytes.TrimSpace(exit.Stderr))
-	if said == "" {
-		return out, fmt.Errorf("%s: %v", cmd.Path, exit)
-	}
-	return out, errors.New(said)
-}
-
 // Env runs cmd, a go command with no verb yet, to learn the values of some of its variables.
 func Env(cmd *exec.Cmd, names ...string) (map[string]string, error) {
-	cmd.Args = slices.Concat(cmd.Args, []string{"env", "-json"}, names)
-	out, err := Output(cmd)
-	if err != nil {
-		return nil, err
-	}
-	var values map[string]string
-	return values, json.Unmarshal(out, &values)
+	return toolchain.Env(cmd, names...)
 }
 
 // List runs cmd, a go list -json, and returns what it says of each package.
-func List[Package any](cmd *exec.Cmd) ([]Package, error) {
-	out, err := Output(cmd)
-	var packages []Package
-	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
-		var pkg Package
-		err = decoder.Decode(&pkg)
-		packages = append(packages, pkg)
-	}
-	return packages, err
-}
+func List[Package any](cmd *exec.Cmd) ([]Package, error) { return toolchain.List[Package](cmd) }
+
+// Output is cmd.Output, with what cmd wrote to stderr as the error.
+func Output(cmd *exec.Cmd) ([]byte, error) { return toolchain.Output(cmd) }
 
 // RunStock runs a command as it is. It may replace this process.
 func RunStock(args []string) error { return Exec(exec.Command(args[0], args[1:]...)) }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
@@ -27,15 +28,15 @@ type compilation struct {
 
 // runCompiler stands in for the stock compiler. With reuse, the object may come from an earlier build.
 func (s *setup) runCompiler(call toolCall, reuse bool) error {
-	t, err := findToolchain(call.path)
+	t, err := toolchain.Find(call.path)
 	if err != nil {
 		return err
 	}
-	call.path, err = t.compiler(*s, Quiet)
+	call.path, err = t.Compiler(s.Variant, s.generatedModel, toolchain.Quiet)
 	if err != nil {
 		return err
 	}
-	c := &compilation{setup: s, call: call, root: t.root, settings: s.Settings, stamp: s.Stamp, standard: slices.Contains(call.args, "-std")}
+	c := &compilation{setup: s, call: call, root: t.Root, settings: s.Settings, stamp: s.Stamp, standard: slices.Contains(call.args, "-std")}
 	if err := c.chooseProfile(); err != nil {
 		return err
 	}

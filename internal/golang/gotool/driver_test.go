@@ -107,7 +107,7 @@ func TestWhereThePlanIs(t *testing.T) {
 func TestCompilerBuildKeepsVariablesThatAreNotGos(t *testing.T) {
 	t.Setenv("GOCACHE_BUCKET", "ours")
 	t.Setenv("GOAMD64", "v3")
-	cmd, err := currentToolchain(t).overlaid(t.TempDir(), nil, "build")
+	cmd, err := currentToolchain(t).Overlaid(t.TempDir(), nil, "build")
 	require.NoError(t, err)
 	assert.True(t, slices.Contains(cmd.Env, "GOCACHE_BUCKET=ours"))
 	assert.False(t, slices.Contains(cmd.Env, "GOAMD64=v3"))

@@ -4,11 +4,9 @@ package gotool
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -17,6 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // TestScripts runs the mlpolicy command in the builds that compile the standard library all over again.
@@ -44,36 +44,6 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// TestVetHook starts vet itself, because the go command would run it in a folder that exists only in the overlay.
-func TestVetHook(t *testing.T) {
-	tc, dir := currentToolchain(t), t.TempDir()
-	files, err := tc.overlay(nil)
-	require.NoError(t, err)
-	const hook = movedDir + "/hook"
-	list, err := tc.overlaid(dir, files, "list", "-deps", "-export", "-gcflags=cmd/...=-dwarf=false", "-json=ImportPath,Export", hook)
-	require.NoError(t, err)
-	packages, err := List[Package](list)
-	require.NoError(t, err)
-	paths, exports := make(map[string]string), make(map[string]string)
-	for _, pkg := range packages {
-		paths[pkg.ImportPath], exports[pkg.ImportPath] = pkg.ImportPath, pkg.Export
-	}
-	var sources []string
-	for name, text := range files {
-		if path.Dir(name) == hook {
-			sources = append(sources, filepath.Join(dir, path.Base(name)))
-			require.NoError(t, os.WriteFile(sources[len(sources)-1], []byte(text), 0o666))
-		}
-	}
-	require.NotEmpty(t, sources)
-	config, err := json.Marshal(map[string]any{
-		"Compiler": "gc", "ImportPath": hook, "GoFiles": sources, "ImportMap": paths, "PackageFile": exports, "VetxOutput": filepath.Join(dir, "facts"),
-	})
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "vet.cfg"), config, 0o666))
-	run(t, exec.Command("go", "tool", "vet", filepath.Join(dir, "vet.cfg")))
-}
-
 func TestPortableKernels(t *testing.T) {
 	dir := extractCases(t)[0].dir
 	build := func(p *Policy) []byte {
@@ -90,12 +60,12 @@ func TestPortableKernels(t *testing.T) {
 	t.Setenv("MLPOLICY_CACHE", t.TempDir())
 	p = prepare(t, "size")
 	tc := currentToolchain(t)
-	compile, err := tc.compiler(p.setup, Quiet)
+	compile, err := tc.Compiler(p.Variant, p.generatedModel, toolchain.Quiet)
 	require.NoError(t, err)
-	files, err := tc.overlay(nil)
+	files, err := tc.Overlay(nil)
 	require.NoError(t, err)
-	files[internalDir+"/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
-	require.NoError(t, tc.build(filepath.Dir(compile), files, Quiet))
+	files["cmd/compile/internal"+"/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
+	require.NoError(t, tc.Build(filepath.Dir(compile), files, toolchain.Quiet))
 	assert.True(t, bytes.Equal(want, build(p)))
 }
 

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
-	"github.com/mlpolicy/mlpolicy/internal/golang/shaper"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
@@ -87,7 +87,7 @@ func writeShapes(out io.Writer, packages []Package) error {
 			}
 		}
 	}
-	return shaper.WriteLog(out, all)
+	return shape.WriteLog(out, all)
 }
 
 func (p *Policy) writeLog(out io.Writer, packages []Package) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
@@ -75,6 +76,14 @@ func goCommand(t testing.TB, p *Policy, dir string, env []string, args ...string
 	require.NoError(t, err)
 	b.Cmd.Env = append(b.Cmd.Environ(), env...)
 	return b
+}
+
+func currentToolchain(t *testing.T) *toolchain.Toolchain {
+	env, err := Env(exec.Command("go"), "GOTOOLDIR")
+	require.NoError(t, err)
+	tc, err := toolchain.Find(filepath.Join(env["GOTOOLDIR"], toolchain.Exe("compile")))
+	require.NoError(t, err)
+	return tc
 }
 
 // run returns the output of a command that must succeed.

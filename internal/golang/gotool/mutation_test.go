@@ -23,12 +23,14 @@ import (
 type edit struct{ file, old, new string }
 
 func withoutRule(name string) edit {
-	return edit{"policies/goinline/rules.go", `Name: "` + name + `",`, `Name: "` + name + `", verdict: ignored,`}
+	return edit{"internal/golang/point/inline/rules.go", `Name: "` + name + `",`, `Name: "` + name + `", verdict: ignored,`}
 }
 
-func inHook(file, old, new string) edit { return edit{filepath.Join(hookDir, file), old, new} }
+func inHook(file, old, new string) edit {
+	return edit{filepath.Join("internal/golang/hook", file), old, new}
+}
 
-var withoutRecursion = edit{"policies/goinline/rules.go", "Name: Recursion,", "Name: Recursion, verdict: ignored,"}
+var withoutRecursion = edit{"internal/golang/point/inline/rules.go", "Name: Recursion,", "Name: Recursion, verdict: ignored,"}
 
 // These make the front end follow a policy of its own, in place of the stock heuristic.
 var (
@@ -56,7 +58,7 @@ var mutants = []struct {
 	{"type-descriptor", "go-always", []edit{withoutRule("type-descriptor"), withoutRecursion}, []string{"type-descriptor"}},
 	{"linker-mark", "go-always", []edit{
 		withoutRule("linker-mark"), withoutRule("type-descriptor"), withoutRule("shared-body"), withoutRecursion,
-		{"policies/goinline/growth.go", "|callsite.LinkerMark", ""},
+		{"internal/golang/point/inline/growth.go", "|callsite.LinkerMark", ""},
 	}, []string{"maphash"}},
 	{"spare-bodies", "go-default", []edit{inHook("seams/noder/seam.go", "seen || ", "true || seen || ")}, []string{"hidden-body-stock"}},
 	{"late-instances", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeEscapes = ", "_ = ")}, []string{"late-instance"}},
@@ -119,8 +121,8 @@ func buildMutant(t *testing.T, edits []edit) string {
 	require.NoError(t, err)
 	dir := t.TempDir()
 	edits = append(slices.Clip(edits),
-		edit{"policies/goinline/rules.go", "\talwaysInline\n", "\talwaysInline\n\tignored\n"},
-		edit{"policies/goinline/rules.go", "|| !r.applies(s)", "|| r.verdict == ignored || !r.applies(s)"})
+		edit{"internal/golang/point/inline/rules.go", "\talwaysInline\n", "\talwaysInline\n\tignored\n"},
+		edit{"internal/golang/point/inline/rules.go", "|| !r.applies(s)", "|| r.verdict == ignored || !r.applies(s)"})
 
 	replace := make(map[string]string)
 	for i, e := range edits {

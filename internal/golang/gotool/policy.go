@@ -5,7 +5,7 @@
 //  1. A [Project] joins the flags with the plan beside go.mod, which gives [Options].
 //  2. [Prepare] optimizes the model, and stores it with the plan and the profile as one entry in the cache.
 //     From then on, an edit to any of those files cannot reach the build.
-//  3. The user's own cmd/compile is patched through an overlay, built, and cached (toolchain.go).
+//  3. The user's own cmd/compile is patched through an overlay, built, and cached (package toolchain).
 //  4. The go command runs each of its tools through a shim, by way of -toolexec (shim.go). The shim is
 //     this same program, which must therefore call [RunShim] first.
 //  5. For the compiler, the shim adds the policy's hash to the version by which Go's build cache knows it,
@@ -30,10 +30,11 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
-	"github.com/mlpolicy/mlpolicy/internal/golang/inliner"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
@@ -61,7 +62,7 @@ type Options struct {
 	// Strict makes an error of a plan or a profile that is stale.
 	Strict bool
 	// Progress hears of a compiler being built, and Warnings of whatever does not stop the build. They may be nil.
-	Progress Progress
+	Progress toolchain.Progress
 	Warnings io.Writer
 }
 
@@ -70,7 +71,7 @@ type Options struct {
 type Policy struct {
 	setup
 	opts    Options
-	inliner *inliner.Policy
+	inliner *inline.Policy
 }
 
 // A setup is all that the shim needs to know of a policy. It is stored in the folder that compilers load.
@@ -124,22 +125,22 @@ func Prepare(opts Options) (*Policy, error) {
 		return nil, errors.New("a plan, a profile or a bisection needs a model: the stock policy has no decisions to take away")
 	}
 	if opts.Progress == nil {
-		opts.Progress = Quiet
+		opts.Progress = toolchain.Quiet
 	}
 	d := &draft{Policy: &Policy{opts: opts}, files: make(map[string][]byte)}
 	d.Settings = wire.Settings{Stock: opts.Model == Stock, Bisect: opts.Bisect, Explore: opts.Explore}
-	d.Variant = string(cache.NewKey("interp", sourceHash()))
+	d.Variant = string(cache.NewKey("interp", toolchain.SourceHash()))
 	if opts.Model != Stock {
 		if err := d.addModels(); err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	d.inliner, err = inliner.New(d.model, wire.Config{Explore: opts.Explore})
+	d.inliner, err = inline.New(d.model, wire.Config{Explore: opts.Explore})
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot drive the Go inliner: %w", opts.Model, err)
 	}
-	parts := []string{sourceHash(), fmt.Sprint(opts.Explore)}
+	parts := []string{toolchain.SourceHash(), fmt.Sprint(opts.Explore)}
 	for _, name := range []string{wire.ProgramFile, wire.ShapeFile, heatFile, pgoFile} {
 		parts = append(parts, string(d.files[name]))
 	}
@@ -158,7 +159,7 @@ func (d *draft) addModels() error {
 	d.Stamp = newStamp(m)
 	if d.opts.Backend == mlpolicy.AOT || d.opts.Backend != mlpolicy.Interp && m.Bundled {
 		d.compiledIn = program
-		d.Variant = string(cache.NewKey("aot", sourceHash(), string(d.files[wire.ProgramFile])))
+		d.Variant = string(cache.NewKey("aot", toolchain.SourceHash(), string(d.files[wire.ProgramFile])))
 	}
 	if err := d.addShapeModel(m); err != nil {
 		return err
@@ -293,7 +294,7 @@ func (d *draft) store() (err error) {
 	}
 	d.dir, err = cache.Get(cache.NewKey("policy", string(d.files[setupFile])), func(dir string) (err error) {
 		if d.compiledIn != nil {
-			d.files[generatedFile], err = codegen.Generate(d.compiledIn, codegen.Options{Package: modelPackage})
+			d.files[generatedFile], err = codegen.Generate(d.compiledIn, codegen.Options{Package: toolchain.ModelPackage})
 			if err != nil {
 				return err
 			}

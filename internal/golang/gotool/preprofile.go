@@ -8,6 +8,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
@@ -32,7 +33,7 @@ func runPreprofile(call toolCall) error {
 		}
 		return printVersion(call, string(cache.NewKey("mlpolicy", build)))
 	}
-	if err := call.run(toolRoot(call.path), Run); err != nil {
+	if err := call.run(toolchain.Root(call.path), Run); err != nil {
 		return err
 	}
 	output := call.flag("o")

@@ -16,6 +16,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 )
 
@@ -39,7 +40,7 @@ type Flags struct {
 	Backend  mlpolicy.Backend
 	Bisect   string
 	Strict   bool
-	Progress Progress
+	Progress toolchain.Progress
 	Warnings io.Writer
 }
 

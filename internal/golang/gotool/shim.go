@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
@@ -136,7 +137,7 @@ func shimPath() (string, error) {
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(filepath.Join(dir, exe(shimName)), program, 0o777)
+		return os.WriteFile(filepath.Join(dir, toolchain.Exe(shimName)), program, 0o777)
 	})
-	return filepath.Join(dir, exe(shimName)), err
+	return filepath.Join(dir, toolchain.Exe(shimName)), err
 }

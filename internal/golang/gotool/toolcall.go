@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // A toolCall is a command that the go command hands to a -toolexec program.
@@ -57,7 +59,7 @@ func (c toolCall) run(root string, do func(*exec.Cmd) error) error {
 	if len(strings.Join(words, "")) <= maxArgBytes || !slices.Contains(responseTools, toolName(words[0])) {
 		return do(exec.Command(words[0], words[1:]...))
 	}
-	release, err := readVersion(root)
+	release, err := toolchain.ReadVersion(root)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func (c toolCall) run(root string, do func(*exec.Cmd) error) error {
 
 // replaceProcess runs the tool on this process's standard streams, and if it can, in its place.
 func (c toolCall) replaceProcess() error {
-	return c.run(toolRoot(c.path), func(cmd *exec.Cmd) error {
+	return c.run(toolchain.Root(c.path), func(cmd *exec.Cmd) error {
 		if len(cmd.Args) == 2 && strings.HasPrefix(cmd.Args[1], "@") {
 			return Run(cmd) // the file must be removed afterwards
 		}

@@ -3,8 +3,8 @@ package reward
 import (
 	"slices"
 
+	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
-	"github.com/mlpolicy/mlpolicy/internal/golang/shaper"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"

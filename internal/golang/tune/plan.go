@@ -6,6 +6,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
@@ -45,7 +46,7 @@ func needed(t *trial, policy *gotool.Policy, given map[string]bool) map[string]b
 		for i, s := range f.Sites {
 			features := s.Values()
 			copied[i] = features[calleeUses] != 1 || s.Parent >= 0 && copied[s.Parent]
-			if !slices.Contains([]string{goinline.PlannedCall, goinline.SampledCall, goinline.HottestCall}, s.Rule) {
+			if !slices.Contains([]string{inline.PlannedCall, inline.SampledCall, inline.HottestCall}, s.Rule) {
 				continue
 			}
 			if inline, ok := given[s.Name]; ok {

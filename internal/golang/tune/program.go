@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // The calls of a function form a tree: inlining one exposes the calls in its callee's body. A build shows only
@@ -184,9 +184,9 @@ func (c *call) observe(build int, s *rollout.Site, requested, pinned bool) {
 	switch {
 	case pinned:
 		c.fixed = true
-	case s.Rule == "" || s.Rule == goinline.PlannedCall:
+	case s.Rule == "" || s.Rule == inline.PlannedCall:
 		c.fixed = c.fixed && c.seenIn > 0 // what was only foreseen may have been wrong
-	case s.Rule == goinline.Growth || s.Rule == goinline.Recursion && !s.Default:
+	case s.Rule == inline.Growth || s.Rule == inline.Recursion && !s.Default:
 		// These depend on what else is inlined in the caller, and a plan has a higher limit than a model.
 		c.fixed = c.fixed && c.seenIn > 0 || requested
 	default:

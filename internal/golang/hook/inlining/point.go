@@ -1,0 +1,126 @@
+//go:build mlpolicy_hook
+
+// Package inlining is the decision point of Go's inliner, inside the compiler.
+//
+// Inlining steers escape analysis, so a policy that took part in it would move values between the
+// stack and the heap. Here the front end runs as stock instead, and the policy edits the result:
+//
+//  1. While the stock inliner works, each call that it could inline is noted, with its features (notes.go).
+//  2. After escape analysis, each function and each inlined copy of one gets a fingerprint
+//     of where its values live (survey.go).
+//  3. The rules and the model settle each call, outermost first (settle.go).
+//  4. To decline a call is to put it back in place of its copy. To inline one beyond stock is to take
+//     a copy through the front end by itself, and then move it into the caller (edit.go).
+//     The callee is compiled first, to learn what it will add to the frame (frames.go).
+//
+// Either edit is made only if the copy has the same fingerprint as the function that it stands for.
+// So every value lives where the stock compiler puts it, and every escape tag is the stock one.
+package inlining
+
+import (
+	"fmt"
+	"strings"
+
+	"cmd/compile/internal/base"
+	"cmd/compile/internal/escape"
+	"cmd/compile/internal/gc"
+	"cmd/compile/internal/inline"
+	"cmd/compile/internal/ir"
+	"cmd/compile/internal/ssagen"
+	"cmd/compile/internal/typecheck"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	inliner "github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+)
+
+type point struct {
+	host   *host.Host
+	policy *inliner.Policy
+
+	features  extractor
+	started   bool
+	funcs     map[*ir.Func]*callsite.Func
+	summaries map[*ir.Func]string // of imported functions, still encoded
+	budgets   map[*ir.Func]int32  // the stock budget, where it was raised
+
+	notes
+}
+
+// Install plugs the point into the compiler.
+func Install(h *host.Host) error {
+	model, err := h.Model(wire.ProgramFile)
+	if err != nil {
+		return err
+	}
+	p := &point{
+		host:      h,
+		funcs:     make(map[*ir.Func]*callsite.Func),
+		summaries: make(map[*ir.Func]string),
+		budgets:   make(map[*ir.Func]int32),
+		notes:     newNotes(),
+	}
+	p.policy, err = inliner.New(model, h.Config)
+	if err != nil {
+		return err
+	}
+	p.policy.Allow = p.allow
+	p.features.start(nil, p) // under -l nothing is analyzed, but wrappers still ask about imported methods
+
+	if h.Config.BundledProfile {
+		// PGO inlines the edges that make up this percentage of the profile, up to this cost.
+		// The compiler's own 99 and 2000 suit a profile of one program, but would inline much that most never run.
+		base.Debug.PGOInlineCDFThreshold, base.Debug.PGOInlineBudget = "92", 500
+	}
+	h.Describe = p.description
+	inline.Policy = p
+	gc.AfterFrontEnd = p.settle
+	if !h.Stock {
+		ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.keepStackCheck)
+		gc.BeforeEscapes = p.hideLateInstances
+		escape.VisitBatches = escapeBatches
+	}
+	h.OnFinish(p.finish)
+	return nil
+}
+
+func (p *point) Stock() bool { return p.host.Stock }
+
+func (p *point) allow(s *callsite.Site) bool {
+	return p.host.Allow(s.ID, func() string {
+		fix := plan.Entry{Verb: plan.Stock, Kind: plan.Call, Pattern: s.CallName()}
+		return fmt.Sprintf("%v  # %s:%d:%d", fix, s.File, s.Line, s.Column)
+	})
+}
+
+func (p *point) finish() []host.Member {
+	members := []host.Member{{Name: wire.RecordMember, Data: p.policy.Finish(p.sharedBodies())}}
+	if p.host.Config.Explore.Measure {
+		members = append(members, host.Member{Name: wire.SizesMember, Data: p.measureSizes()})
+	}
+	for fn := range p.funcs {
+		p.noteFrame(fn)
+	}
+	p.exportAsStock()
+	return members
+}
+
+// sharedBodies returns this package's view of the functions that others may compile too.
+func (p *point) sharedBodies() []wire.SharedBody {
+	var shared []wire.SharedBody
+	for _, fn := range typecheck.Target.Funcs {
+		f := p.funcs[fn]
+		compiled := fn.LSym != nil && fn.LSym.Size > 0
+		if f == nil || !compiled || !f.Is(callsite.Shared) || f.Is(callsite.MethodWrapper) {
+			continue
+		}
+		var tags []string
+		for _, param := range fn.Type().RecvParams() {
+			tags = append(tags, param.Note)
+		}
+		shared = append(shared, wire.SharedBody{Name: f.Name, Cost: f.Cost, Escapes: strings.Join(tags, ",")})
+	}
+	return shared
+}

@@ -1,0 +1,50 @@
+package toolchain
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"strings"
+)
+
+// An anchor is one call in the compiler's source that is redirected to the hook.
+type anchor struct {
+	fn   string // the function or method that makes the call
+	call string // how the call's text begins; exactly one in fn may match
+	with string // its replacement, in which $call is the whole call and $args its arguments
+}
+
+// A patch is all the anchors in one file, which is named from cmd/compile/internal.
+type patch struct {
+	file    string
+	anchors []anchor
+}
+
+// splice returns src with the anchor's call replaced. Line numbers stay as they were.
+func (a anchor) splice(src string) (string, error) {
+	fset := token.NewFileSet()
+	file, err := parser.ParseFile(fset, "", src, parser.SkipObjectResolution)
+	if err != nil {
+		return "", err
+	}
+	offset := func(pos token.Pos) int { return fset.Position(pos).Offset }
+	var found []*ast.CallExpr
+	for _, decl := range file.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); !ok || fn.Name.Name != a.fn {
+			continue
+		}
+		for n := range ast.Preorder(decl) {
+			if call, ok := n.(*ast.CallExpr); ok && strings.HasPrefix(src[offset(call.Pos()):offset(call.End())], a.call) {
+				found = append(found, call)
+			}
+		}
+	}
+	if len(found) != 1 {
+		return "", fmt.Errorf("%s has %d calls like %q, not one", a.fn, len(found), a.call)
+	}
+	call := found[0]
+	start, end := offset(call.Pos()), offset(call.End())
+	fill := strings.NewReplacer("$call", src[start:end], "$args", src[offset(call.Lparen)+1:offset(call.Rparen)])
+	return src[:start] + fill.Replace(a.with) + src[end:], nil
+}
