@@ -7,6 +7,7 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/google/flatbuffers v25.12.19+incompatible
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
 	github.com/klauspost/cpuid/v2 v2.2.10
 	github.com/mattn/go-tflite v1.0.5
 	github.com/rogpeppe/go-internal v1.16.0

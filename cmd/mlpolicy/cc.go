@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 )
 
 func init() {
@@ -31,14 +32,14 @@ link through cc too.`,
 				return usagef("name a model with --inline, --evict or --priority, before the compiler")
 			}
 			if !hasModel {
-				options.Inline = clang.Default
+				options.Inline = host.Default
 			}
 			return childExit(clang.Run(options, args))
 		},
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVar(&options.Inline, "inline", "", "the `MODEL` that decides what to inline, or \""+clang.Default+"\" for clang's own heuristic")
+	flags.StringVar(&options.Inline, "inline", "", "the `MODEL` that decides what to inline, or \""+host.Default+"\" for clang's own heuristic")
 	flags.StringVar(&options.Evict, "evict", "", "the `MODEL` that decides which value gives up its register when none is free")
 	flags.StringVar(&options.Priority, "priority", "", "the `MODEL` that decides the order in which values get registers")
 	flags.StringVar(&options.LogDir, "log", "", "write a log for each compilation and decision point into `DIR`; alone, it logs clang's own inlining")

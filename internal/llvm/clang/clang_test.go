@@ -232,3 +232,10 @@ func TestDeath(t *testing.T) {
 		}
 	}
 }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -8,90 +8,84 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
-type ltoMode int
+// stopsEarly lists the options with which the driver runs no linker.
+var stopsEarly = strings.Fields("-c -S -E -M -MM -fsyntax-only --precompile --analyze -emit-ast -extract-api -module-file-info -verify-pch -rewrite-objc")
 
-const (
-	noLTO ltoMode = iota
-	thinLTO
-	fullLTO
-)
-
-func (c *command) lto() ltoMode {
-	mode := noLTO
-	for _, arg := range c.expanded() {
-		switch {
-		case arg == "-fno-lto":
-			mode = noLTO
-		case arg == "-flto=thin":
-			mode = thinLTO
-		case arg == "-flto" || strings.HasPrefix(arg, "-flto="):
-			mode = fullLTO
+// linkerWords returns what the command hands to the linker: inputs other than headers, libraries, and the words of -Wl and -Xlinker.
+func (c *Command) linkerWords() (words []string) {
+	for _, input := range c.Inputs {
+		if !input.isHeader() {
+			words = append(words, input.Path)
 		}
 	}
-	return mode
+	for _, arg := range c.effective {
+		switch {
+		case arg.Is("-Wl,"):
+			words = append(words, strings.Split(arg.Value, ",")...)
+		case arg.Is("-Xlinker"):
+			words = append(words, arg.Value)
+		case strings.HasPrefix(arg.Option, "-l"):
+			words = append(words, arg.Words...)
+		}
+	}
+	return words
 }
-
-// stopsEarly lists the flags with which the driver runs no linker.
-var stopsEarly = strings.Fields("-c -S -E -M -MM -fsyntax-only --precompile --analyze -emit-ast --compile --assemble --preprocess")
 
 // linksBitcode reports whether the command runs a linker that runs LLVM.
-func (c *command) linksBitcode() bool {
-	hasInput := false
-	for _, arg := range c.expanded() {
-		if slices.Contains(stopsEarly, arg) {
-			return false
-		}
-		hasInput = hasInput || arg == stdinName || !strings.HasPrefix(arg, "-")
+// It must not say so of a command with nothing to link, since our arguments for the linker would make the driver run one.
+func (c *Command) linksBitcode() bool {
+	words := c.linkerWords()
+	if len(words) == 0 || c.Has(stopsEarly...) {
+		return false
 	}
-	if !hasInput || strings.HasSuffix(c.value("-x", "-x"), "-header") {
-		return false // an option for the linker would make the driver run one
-	}
-	// Lld needs no flag to link bitcode.
-	return c.lto() != noLTO || c.usesLLD() && slices.ContainsFunc(c.expanded(), isBitcode)
+	// Lld needs no option to link bitcode.
+	namesBitcode := func(word string) bool { return isBitcode(Resolve(c.Dir, word)) }
+	return c.LTO() != NoLTO || c.usesLLD() && slices.ContainsFunc(words, namesBitcode)
 }
 
-func (c *command) usesLLD() bool {
-	linker, _ := c.last("-fuse-ld=", "--ld-path=")
-	return strings.Contains(linker, "lld")
+func (c *Command) usesLLD() bool {
+	return strings.Contains(c.last("-fuse-ld", "--ld-path").Value, "lld")
 }
 
-// The targets whose linkers do not take the options of LLVM's plugin for ELF linkers.
+// otherLinkers matches the targets whose linkers do not take the options of LLVM's plugin for ELF linkers.
 var otherLinkers = regexp.MustCompile(`apple|darwin|windows|mingw|wasm|aix|clang-cl`)
 
-func (c *command) linksELF() bool {
-	isNativeMac := runtime.GOOS == "darwin" && !c.has("--target=", "-target")
-	return !isNativeMac && !otherLinkers.MatchString(c.target())
+func (c *Command) linksELF() bool {
+	isNativeMac := runtime.GOOS == "darwin" && !c.Has("--target")
+	return !isNativeMac && !otherLinkers.MatchString(c.Target())
 }
 
-// linkerFlags returns the driver's flags that give the linker some options of LLVM.
-func (c *call) linkerFlags(options []string) []string {
-	if !c.command.linksBitcode() || !c.command.linksELF() {
+// linkerArguments returns the driver's arguments that give the linker some options of LLVM.
+func (c *call) linkerArguments(options []string) []string {
+	if !c.linksBitcode() || !c.linksELF() {
 		return nil
 	}
 	words := []string{"-plugin-opt=jobs=1", "-plugin-opt=lto-partitions=1"}
-	if c.command.usesLLD() {
+	if c.usesLLD() {
 		// Written so, the options are part of the key of lld's cache, which then keeps models apart.
 		for _, option := range options {
 			words = append(words, "-mllvm", option)
 		}
-		if c.logDir != "" {
-			words = append(words, "--thinlto-cache-dir=") // an object from a cache comes with no decisions
+		if c.bypassesCaches {
+			words = append(words, "--thinlto-cache-dir=")
 		}
 	} else {
 		for _, option := range options {
 			words = append(words, "-plugin-opt="+option)
 		}
-		if slices.ContainsFunc(c.command.expanded(), linkerCache.MatchString) {
-			words = append(words, "-plugin-opt=cache-dir=") // which would take one model's objects for another's
+		if slices.ContainsFunc(c.linkerWords(), linkerCache.MatchString) {
+			words = append(words, "-plugin-opt=cache-dir=") // its cache would take one model's objects for another's
 		}
 	}
 	var flags []string
@@ -101,15 +95,16 @@ func (c *call) linkerFlags(options []string) []string {
 	return flags
 }
 
-var linkerCache = regexp.MustCompile(`(plugin-opt[=,]|thinlto-)cache-dir`)
+// linkerCache matches an option that turns on the plugin's ThinLTO cache.
+var linkerCache = regexp.MustCompile(`(^|plugin-opt=|thinlto-)cache-dir`)
 
 // warnOfLinker says where a linker has decided without the models. A build links once, so it hears this once.
-func (c *call) warnOfLinker() {
+func (c *call) warnOfLinker(s *host.Session) {
 	switch {
-	case len(c.advisors) == 0 || !c.command.linksBitcode():
-	case !c.command.linksELF():
+	case s.Idle() || !c.linksBitcode():
+	case !c.linksELF():
 		c.warn("with -flto this target's linker inlines again and allocates the registers, and only an ELF linker can be given a model")
-	case c.command.lto() == fullLTO && c.advisor(llvm.Inline) != nil:
+	case c.LTO() == FullLTO && s.Advises(llvm.Inline):
 		c.warn("with full LTO the linker inlines again by LLVM's heuristic, which cannot be replaced there: use -flto=thin")
 	}
 }
@@ -117,7 +112,7 @@ func (c *call) warnOfLinker() {
 // isBitcode reports whether path is a bitcode file, or an archive that starts with one.
 func isBitcode(path string) bool {
 	const bitcodeMagic, archiveMagic = "BC\xc0\xde", "!<arch>\n"
-	if !hasExtension(path, []string{".o", ".obj", ".a"}) {
+	if !slices.Contains([]string{".o", ".obj", ".a"}, strings.ToLower(filepath.Ext(path))) {
 		return false
 	}
 	file, err := os.Open(path)
@@ -132,6 +127,7 @@ func isBitcode(path string) bool {
 	return holds(file, offset, bitcodeMagic)
 }
 
+// holds reports whether a file has a text at an offset.
 func holds(file io.ReaderAt, offset int64, text string) bool {
 	found := make([]byte, len(text))
 	file.ReadAt(found, offset)
@@ -146,6 +142,7 @@ func firstMember(archive io.ReaderAt, offset int64) int64 {
 		archive.ReadAt(header, offset)
 		offset += headerSize
 		size, err := strconv.ParseUint(string(bytes.TrimSpace(header[sizeStart:sizeEnd])), 10, 40)
+		// The tables are named "/", "//" and "/SYM64/".
 		isTable := header[0] == '/' && (header[1] == ' ' || header[1] == '/' || header[1] == 'S')
 		if err != nil || !isTable {
 			return offset

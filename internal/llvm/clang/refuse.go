@@ -1,5 +1,8 @@
 package clang
 
+// This file refuses, before clang runs, the calls that would crash it or give a wrong object:
+// launchers that keep the pipes from it, caches that cannot see the model, and targets with too many registers.
+
 import (
 	"errors"
 	"fmt"
@@ -10,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
@@ -19,40 +23,44 @@ var remoteLaunchers = []string{"sccache", "distcc", "icecc", "pump", "rewrapper"
 // compilerCaches know a compiler by its arguments and its own file. In front of us, they would see neither the model nor clang.
 var compilerCaches = []string{"ccache", "sccache", "buildcache"}
 
-// LLVM's eviction advisor has room for 32 registers and does not check. These targets have a larger class of them.
+// manyRegisters matches the targets with a class of more than 32 registers.
+// LLVM's eviction advisor has room for only that many, and does not check.
 var manyRegisters = regexp.MustCompile(`^(amdgcn|r600|ve|powerpc64(le)?|ppc64(le)?)(-|$)`)
 
 // refuse returns the reason why a call would crash clang or give a wrong object, if there is one.
-func (c *call) refuse() error {
-	if len(c.advisors) == 0 {
+func (c *call) refuse(s *host.Session) error {
+	if s.Idle() {
 		return nil
 	}
 	parent := programName(fmt.Sprintf("/proc/%d/exe", os.Getppid()))
 	if slices.Contains(compilerCaches, parent) {
 		return fmt.Errorf("%s in front of mlpolicy would not notice a change of the model or of clang: write `mlpolicy cc ... ccache clang`", parent)
 	}
-	if c.advisor(llvm.Evict) != nil {
-		target := c.command.largeRegisterTarget()
+	if s.Advises(llvm.Evict) {
+		target := c.largeRegisterTarget()
 		if target != "" {
 			return fmt.Errorf("--evict cannot be used for %s: it has more than the 32 registers of a kind that LLVM's advisor has room for, so clang would crash", target)
 		}
 	}
-	return c.command.checkLaunchers()
+	return checkLaunchers(c.Prefix)
 }
 
-func (c *command) largeRegisterTarget() string {
-	isHIP := c.value("-x", "-x") == "hip" || slices.ContainsFunc(c.sources(), func(u unit) bool { return filepath.Ext(u.name) == ".hip" })
-	if isHIP && !c.has("--offload-host-only", "--cuda-host-only") || c.has("--offload-arch=gfx", "-fopenmp-targets=amdgcn") {
+// largeRegisterTarget returns the target with too many registers that the command compiles for, or "".
+func (c *Command) largeRegisterTarget() string {
+	offloadsToAMD := slices.ContainsFunc(c.effective, func(arg Arg) bool {
+		return arg.Is("--offload-arch") && strings.Contains(arg.Value, "gfx") || arg.Is("-fopenmp-targets") && strings.Contains(arg.Value, "amdgcn")
+	})
+	if offloadsToAMD || c.hasLanguage("hip") && !c.Has("--offload-host-only") {
 		return "amdgcn"
 	}
-	return strings.TrimSuffix(manyRegisters.FindString(c.target()), "-")
+	return strings.TrimSuffix(manyRegisters.FindString(c.Target()), "-")
 }
 
 // checkLaunchers makes sure that clang will inherit our pipes.
-func (c *command) checkLaunchers() error {
-	launchers := c.prefix
-	if slices.ContainsFunc(c.prefix, func(word string) bool { return programName(word) == "ccache" }) {
-		launchers = slices.Concat(c.prefix, strings.Fields(os.Getenv("CCACHE_PREFIX")))
+func checkLaunchers(prefix []string) error {
+	launchers := prefix
+	if slices.ContainsFunc(prefix, func(word string) bool { return programName(word) == "ccache" }) {
+		launchers = slices.Concat(prefix, strings.Fields(os.Getenv("CCACHE_PREFIX")))
 	}
 	for _, word := range launchers {
 		name := programName(word)
@@ -60,26 +68,30 @@ func (c *command) checkLaunchers() error {
 			return fmt.Errorf("%s runs clang out of reach of the pipes over which it asks the model: leave it out, or use ccache", name)
 		}
 	}
-	if len(c.prefix) == 1 {
+	if len(prefix) == 1 {
 		return nil
 	}
 	// Any other launcher is tried once, on a source of our own.
-	_, err := probe(c)
-	if !errors.Is(err, errNoProtocol) {
+	_, err := probe(prefix)
+	if !errors.Is(err, host.ErrNoProtocol) {
 		return err
 	}
-	if _, err := probe(&command{prefix: []string{c.compiler()}}); err != nil {
+	// The trial failed. The launcher is to blame only if the compiler passes it alone.
+	if _, err := probe(prefix[len(prefix)-1:]); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s does not pass on to clang the pipes over which it asks the model: leave it out", strings.Join(c.prefix[:len(c.prefix)-1], " "))
+	return fmt.Errorf("%s does not pass on to clang the pipes over which it asks the model: leave it out", strings.Join(prefix[:len(prefix)-1], " "))
 }
 
 // programName returns the name of the file that a command would run, after any links: these launchers can pose as the compiler.
-func programName(command string) string {
+func programName(command string) string { return filepath.Base(programPath(command)) }
+
+// programPath returns the file that a command would run, after any links, or else the command itself.
+func programPath(command string) string {
 	path, _ := exec.LookPath(command)
 	target, err := filepath.EvalSymlinks(path)
 	if path == "" || err != nil {
-		return filepath.Base(command)
+		return command
 	}
-	return filepath.Base(target)
+	return target
 }

@@ -59,16 +59,32 @@ func TestRead(t *testing.T) {
 	}
 }
 
+// Each comment is what c++filt prints.
 func TestParseName(t *testing.T) {
 	words := strings.Fields
 	for mangled, want := range map[string]Name{
-		"main":                                {},
-		"_Z4freev":                            {Identifiers: words("free")},
-		"_ZNK2db4File2IdEv":                   {Identifiers: words("db File Id"), Class: "File"},
-		"_ZN2db4FileC2ERKS0_":                 {Identifiers: words("db File"), Class: "File", Constructor: true},
-		"_ZNSt6vectorIN2db4FileESaIS1_EED2Ev": {Identifiers: words("vector db File"), Standard: true, Template: true, Destructor: true},
-		"_ZNSt5arrayIiLm16EE4sizeEv":          {Identifiers: words("array size"), Standard: true, Template: true},
-		"_Z99short":                           {Identifiers: words("short")},
+		"main":      {},
+		"_Z99short": {},
+		// free()
+		"_Z4freev": {Identifiers: words("free")},
+		// db::File::Id() const
+		"_ZNK2db4File2IdEv": {Identifiers: words("db File Id"), Class: "File"},
+		// db::File::File(db::File const&)
+		"_ZN2db4FileC2ERKS0_": {Identifiers: words("db File File db File"), Class: "File", Constructor: true},
+		// db::File::operator<(int) const
+		"_ZNK2db4FileltEi": {Identifiers: words("db File"), Class: "File"},
+		// File::Name[abi:cxx11]()
+		"_ZN4File4NameB5cxx11Ev": {Identifiers: words("File Name cxx11"), Class: "File"},
+		// non-virtual thunk to File::~File()
+		"_ZThn16_N4FileD0Ev": {Identifiers: words("File File"), Class: "File", Destructor: true},
+		// void call<File::File()::$_0>()
+		"_Z4callIZN4FileC1EvE3$_0Evv": {Identifiers: words("call File File $_0"), Template: true},
+		// operator<<(std::ostream&, Box<int>)
+		"_ZlsRSo3BoxIiE": {Identifiers: words("ostream Box"), Template: true},
+		// std::vector<db::File>::~vector()
+		"_ZNSt6vectorIN2db4FileEED2Ev": {Identifiers: words("vector db File vector"), Standard: true, Template: true, Destructor: true},
+		// std::array<int, 16ul>::size()
+		"_ZNSt5arrayIiLm16EE4sizeEv": {Identifiers: words("array size"), Standard: true, Template: true},
 	} {
 		assert.Equal(t, want, ParseName(mangled), mangled)
 	}

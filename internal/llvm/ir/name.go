@@ -1,83 +1,98 @@
 package ir
 
+// This file reads what a C++ function's mangled name says about it. Package demangle turns the
+// name into a tree, and we look at two things there: the qualified name of the function itself,
+// and every identifier in the tree, which includes those of its template arguments and parameters.
+
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ianlancetaylor/demangle"
 )
 
 // A Name is what a function's mangled name says, by the Itanium C++ ABI.
-// It comes from one pass over the letters, not from demangling, and so is only nearly always right.
 type Name struct {
 	Standard    bool // it belongs to the C++ standard library
 	Template    bool // it has template arguments, or one of its parameters' types does
 	Constructor bool
 	Destructor  bool
 
-	// Identifiers lists the namespaces, classes and the like, in order.
+	// Identifiers lists the namespaces, classes and the like that it mentions, outermost first. It leaves out std.
 	Identifiers []string
-	// Class is the identifier of the class or namespace of a member that is no template, or else empty.
+	// Class is the class or namespace that the function is a member of. It is empty if either of them is a template.
 	Class string
 }
 
-var standardPrefix = regexp.MustCompile(`^_ZZ?N?[rVKRO]*(S[tabsiod]|9__gnu_cxx)`)
-
 // ParseName reads a mangled name. Any other gives the zero Name.
-func ParseName(mangled string) Name {
-	rest, isMangled := strings.CutPrefix(mangled, "_Z")
-	if !isMangled {
-		return Name{}
+func ParseName(mangled string) (n Name) {
+	tree, err := demangle.ToAST(mangled)
+	if err != nil || !strings.HasPrefix(mangled, "_Z") {
+		return n
 	}
-	n := Name{Standard: standardPrefix.MatchString(mangled)}
-	inQualifiedName := strings.HasPrefix(rest, "N")
-	for rest != "" {
-		letter := rest[0]
-		if isDigit(letter) {
-			var identifier string
-			identifier, rest = cutIdentifier(rest)
-			n.Identifiers = append(n.Identifiers, identifier)
-			continue
+	n.readQualifiedName(tree)
+
+	// A name refers back to its earlier parts, so without this set the walk could take exponential time.
+	seen := make(map[*demangle.Template]bool)
+	tree.Traverse(func(node demangle.AST) (descend bool) {
+		switch node := node.(type) {
+		case *demangle.Name:
+			if node.Name != "std" {
+				n.Identifiers = append(n.Identifiers, node.Name)
+			}
+		case *demangle.Template:
+			descend = !seen[node]
+			seen[node], n.Template = true, true
+			return descend
 		}
-		rest = rest[1:]
-		hasNumber := rest != "" && isDigit(rest[0])
-		switch {
-		case letter == 'I':
-			n.Template, inQualifiedName = true, false
-		case letter == 'C' && hasNumber:
-			n.Constructor, rest = true, rest[1:]
-		case letter == 'D' && hasNumber:
-			n.Destructor, rest = true, rest[1:]
-		case strings.IndexByte("STA", letter) >= 0 && hasNumber: // a back reference, a parameter or an array's length
-			_, rest, _ = strings.Cut(rest, "_")
-		case letter == 'L' && !hasNumber: // a literal, whose value is no length
-			_, rest, _ = strings.Cut(rest, "E")
-		case letter == 'E' && inQualifiedName:
-			n.Class, inQualifiedName = n.enclosing(), false
-		}
-	}
+		return true
+	})
 	return n
 }
 
-// enclosing returns the class of the member whose qualified name has just been read.
-func (n *Name) enclosing() string {
-	scopes := n.Identifiers
-	if !n.Constructor && !n.Destructor && len(scopes) > 1 { // those have no identifier of their own
-		scopes = scopes[:len(scopes)-1]
+// readQualifiedName sets the fields that depend only on what the function is called and where it is declared.
+func (n *Name) readQualifiedName(tree demangle.AST) {
+	parts, isTemplate := qualifiedName(tree)
+	outermost := identifier(parts[0])
+	n.Standard = outermost == "std" || outermost == "__gnu_cxx"
+
+	last := len(parts) - 1
+	_, n.Constructor = parts[last].(*demangle.Constructor)
+	_, n.Destructor = parts[last].(*demangle.Destructor)
+	if last > 0 && !isTemplate {
+		n.Class = identifier(parts[last-1])
 	}
-	if len(scopes) == 0 {
+}
+
+// qualifiedName returns the parts of a name such as db::File::Open, without any types or tags.
+// It also reports whether one of the parts has template arguments.
+func qualifiedName(node demangle.AST) (parts []demangle.AST, isTemplate bool) {
+	switch node := node.(type) {
+	case *demangle.Qualified:
+		scope, scopeIsTemplate := qualifiedName(node.Scope)
+		parts, isTemplate = qualifiedName(node.Name)
+		return append(scope, parts...), isTemplate || scopeIsTemplate
+	case *demangle.Template:
+		parts, _ = qualifiedName(node.Name)
+		return parts, true
+	case *demangle.Typed:
+		return qualifiedName(node.Name)
+	case *demangle.TaggedName:
+		return qualifiedName(node.Name)
+	case *demangle.Constraint:
+		return qualifiedName(node.Name)
+	case *demangle.Special: // a thunk, or the like
+		return qualifiedName(node.Val)
+	case *demangle.Clone: // a copy that the compiler made, with a suffix such as .1
+		return qualifiedName(node.Base)
+	}
+	return []demangle.AST{node}, false
+}
+
+// identifier returns the text of a part of a name. An operator or a lambda has none.
+func identifier(part demangle.AST) string {
+	name, ok := part.(*demangle.Name)
+	if !ok {
 		return ""
 	}
-	return scopes[len(scopes)-1]
+	return name.Name
 }
-
-// cutIdentifier reads a length and that many letters.
-func cutIdentifier(text string) (identifier, rest string) {
-	length := 0
-	for text != "" && isDigit(text[0]) {
-		length = min(10*length+int(text[0]-'0'), len(text))
-		text = text[1:]
-	}
-	length = min(length, len(text))
-	return text[:length], text[length:]
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }

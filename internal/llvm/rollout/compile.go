@@ -1,5 +1,9 @@
 package rollout
 
+// This file compiles one source for a rollout, in two steps. The front end writes bitcode, once for all
+// rollouts. Clang then optimizes that bitcode under the model. A rollout that records also reverses some
+// of the model's decisions at random, and notes each decision with its features, its caller and its callee.
+
 import (
 	"bufio"
 	"bytes"
@@ -16,7 +20,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/zeebo/xxh3"
 
-	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -32,6 +36,7 @@ type object struct {
 	decisions []decision
 }
 
+// A decision is one answer that the inliner got. The review gives its tag and its features, and LLVM's remarks give the rest.
 type decision struct {
 	caller, callee string
 	tag            int64
@@ -85,6 +90,7 @@ func (b *builder) emitBitcode(ctx context.Context, source *Source) (string, erro
 	return path, os.Rename(partial, path)
 }
 
+// run runs a command to its end. If it fails, the error holds what it printed.
 func run(ctx context.Context, dir string, command []string) error {
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Dir = dir
@@ -112,7 +118,7 @@ var (
 // record compiles with some decisions reversed, and records them all.
 func (b *builder) record(o *object, source *Source, command []string, remarks string) (err error) {
 	command = append(command, "-fsave-optimization-record", "-foptimization-record-passes=inline-ml", "-foptimization-record-file="+remarks)
-	o.module, err = b.inliner.Compile(source.Dir, command, func(call clang.Call) bool {
+	o.module, err = b.inliner.Compile(source.Dir, command, func(call host.Call) bool {
 		features := make([]int32, len(llvm.InlineCallee.Features))
 		for i := range features {
 			features[i] = int32(max(math.MinInt32, min(spec.Int64.Float(call.Row, i), math.MaxInt32)))
@@ -121,7 +127,8 @@ func (b *builder) record(o *object, source *Source, command []string, remarks st
 		if call.Callee == nil {
 			return call.Inline
 		}
-		// The draw goes by the callee, the same in every module, as a policy's decisions mostly do.
+		// The random number depends only on the callee's name and the seed. So all calls of a
+		// function are reversed together, in every module, much as another policy would decide them.
 		draw := float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed)) / math.MaxUint64
 		reversed := draw < b.reversalRate(call.Inline, features)
 		return call.Inline != reversed
@@ -135,7 +142,7 @@ func (b *builder) record(o *object, source *Source, command []string, remarks st
 
 // reversalRate returns the probability of doing the opposite of what the model says.
 func (b *builder) reversalRate(inline bool, features []int32) float64 {
-	// In LLVM's unit, of which an instruction has 5.
+	// These are in LLVM's unit of cost, in which an instruction counts 5.
 	const tinyCost, hugeCost = -10, 500
 	cost := features[costSum]
 	switch {

@@ -1,5 +1,9 @@
 package rollout
 
+// This file reads a compilation database, the compile_commands.json that CMake and others write. From each
+// entry it keeps the compiler and the options that shape the code. It drops those that name
+// an output, so that our own compilations of the source do not overwrite the build's files.
+
 import (
 	"bytes"
 	"encoding/json"
@@ -66,14 +70,15 @@ func ReadProject(name string) (Project, error) {
 		if e.File == "" || len(e.Arguments) == 0 {
 			return Project{}, fmt.Errorf("%s: entry %d lacks a file or a command", path, i+1)
 		}
-		e.Directory = resolve(base, e.Directory)
-		e.File = resolve(e.Directory, e.File)
-		// A library is often built twice, static and shared. Assembly has nothing to inline.
-		if seen[e.File] || !clang.IsSource(e.File) || slices.Contains(e.Arguments, "-cc1") {
+		e.Directory = clang.Resolve(base, e.Directory)
+		e.File = clang.Resolve(e.Directory, e.File)
+		// A library is often built twice, static and shared. Assembly and headers have nothing to inline.
+		command, input := e.parse()
+		if seen[e.File] || !input.IsSource() || command.Has("-cc1") {
 			continue
 		}
 		seen[e.File] = true
-		source, err := newSource(e)
+		source, err := newSource(e, command, input)
 		if err != nil {
 			return Project{}, fmt.Errorf("%s: %w", path, err)
 		}
@@ -85,48 +90,47 @@ func ReadProject(name string) (Project, error) {
 	return project, nil
 }
 
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+// parse reads the entry's command, and finds the entry's file among its inputs.
+func (e entry) parse() (*clang.Command, clang.Input) {
+	command := clang.Parse(e.Directory, e.Arguments)
+	for _, input := range command.Inputs {
+		if clang.Resolve(e.Directory, input.Path) == e.File {
+			return command, input
+		}
 	}
-	return filepath.Join(dir, path)
+	// The command reaches the file by another path, as through a link. Naming it once more shows its language.
+	again := clang.Parse(e.Directory, slices.Concat(e.Arguments, []string{e.File})).Inputs
+	if len(again) == len(command.Inputs) { // the command ends with an option that lacks its value
+		return command, clang.Input{}
+	}
+	return command, again[len(again)-1]
 }
 
-// The flags that name an output or make another. Left in, they would overwrite the build's own files.
-var (
-	outputFlags         = strings.Fields("-c -S -M -MM -MD -MMD -MP -MG -- -Werror")
-	outputFlagsWithFile = strings.Fields("-o --output -MF -MT -MQ -MJ --serialize-diagnostics")
-	outputPrefixes      = strings.Fields("-o --output= -MF -MT -MQ -MJ -Wp,-M -save-temps --save-temps -ftime-trace -fsave-optimization-record -foptimization-record -fstack-usage -ftest-coverage --coverage")
-)
+// outputOptions name an output, choose its kind, or make another one.
+var outputOptions = strings.Fields(`-o -c -S -M -MM -MD -MMD -MP -MG -MF -MT -MQ -MJ -serialize-diagnostics -save-temps --save-temps
+	-ftime-trace -ftime-trace-granularity -ftime-trace-verbose -fstack-usage -ftest-coverage --coverage
+	-fsave-optimization-record -foptimization-record-file -foptimization-record-passes`)
 
-func newSource(e entry) (Source, error) {
+func newSource(e entry, command *clang.Command, own clang.Input) (Source, error) {
 	contents, err := os.ReadFile(e.File)
 	if err != nil {
 		return Source{}, fmt.Errorf("%w; if the build generates that source, run the build first", err)
 	}
-	compiler, args := clang.SplitCommand(e.Arguments)
-	if strings.ContainsRune(compiler[0], filepath.Separator) {
-		compiler[0] = resolve(e.Directory, compiler[0])
-	}
-	s := Source{Dir: e.Directory, Path: e.File, Hash: fmt.Sprintf("%x", xxh3.Hash(contents)), Compiler: compiler}
-
-	args = clang.ExpandResponseFiles(e.Directory, args)
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		hasPrefix := func(prefix string) bool { return strings.HasPrefix(arg, prefix) }
+	s := Source{Dir: e.Directory, Path: e.File, Hash: fmt.Sprintf("%x", xxh3.Hash(contents)), Compiler: command.Prefix, IsCxx: own.IsCxx}
+	followsOwn := false
+	for _, arg := range command.Args {
+		isCompiled := func(input clang.Input) bool { return input.Path == arg.Value && input.IsSource() }
 		switch {
-		case arg == "-Xclang" || arg == "-include":
-			s.Flags = append(s.Flags, args[i:min(i+2, len(args))]...)
-			i++
-		case slices.Contains(outputFlagsWithFile, arg):
-			i++
-		case slices.Contains(outputFlags, arg), slices.ContainsFunc(outputPrefixes, hasPrefix):
-		case clang.IsSource(arg): // the entry's own, or another of the same command
+		case arg.Is(outputOptions...), arg.Is("-Wp,") && strings.HasPrefix(arg.Value, "-M"):
+		case arg.Is("--"), arg.Is("-Werror") && arg.Value == "": // our own options follow, and may draw warnings
+		case arg.Is("-x") && followsOwn: // it is for a later input, and our command names the source last
+		case arg.Option == "" && slices.ContainsFunc(command.Inputs, isCompiled): // the entry's own source, or another
+			followsOwn = followsOwn || arg.Value == own.Path
+		case arg.Option == "" && followsOwn && command.Has("-x"): // without its own -x it would be taken for a source
 		default:
-			s.Flags = append(s.Flags, arg)
+			s.Flags = append(s.Flags, arg.Words...)
 		}
 	}
-	s.IsCxx = clang.IsCxx(slices.Concat(compiler, s.Flags, []string{s.Path}))
 	return s, nil
 }
 

@@ -35,6 +35,16 @@ func TestReadProject(t *testing.T) {
 	assert.NotContains(t, b.command(), "-Oz")
 }
 
+func TestOptionsKeepTheirValues(t *testing.T) {
+	project, err := readDatabase(t, `[
+		{"directory": ".", "file": "b c.cc", "command": "clang -x c++-header -c 'b c.cc'"},
+		{"directory": ".", "file": "a.c", "command": "clang -isystem llama.cpp -mllvm -opt -object-file-name=x --output a.o -x c++ a.c -x none lib.a"}]`)
+	require.NoError(t, err)
+	require.Len(t, project.Sources, 1, "a header is no source")
+	assert.Equal(t, strings.Fields("-isystem llama.cpp -mllvm -opt -object-file-name=x -x c++"), project.Sources[0].Flags)
+	assert.True(t, project.Sources[0].IsCxx)
+}
+
 func TestBadDatabases(t *testing.T) {
 	for text, message := range map[string]string{
 		"project(a C)":      "is not a compilation database",

@@ -1,5 +1,8 @@
 package rollout
 
+// This file links a project's objects and describes the result for the simulator: which functions
+// the program has, which of them inlining could remove, and what each module decided and emitted.
+
 import (
 	"context"
 	"fmt"
@@ -119,7 +122,8 @@ func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
 	}
 }
 
-// describe leaves out the few functions that the optimizer made, such as the parts of a coroutine.
+// describe lists an object's decisions and functions by their indexes in the program.
+// It leaves out the few functions that the optimizer made, such as the parts of a coroutine.
 func (o *object) describe(index map[string]int32) (m Module) {
 	for _, d := range o.decisions {
 		caller, callerKnown := index[d.caller]

@@ -1,5 +1,8 @@
 package rollout
 
+// This file measures ELF objects and programs. A function costs more than its code: it also has
+// exception tables, jump tables and an entry for unwinding, all of which go away with it.
+
 import (
 	"debug/elf"
 	"fmt"

@@ -1,6 +1,10 @@
 //go:build unix
 
-package clang
+package host
+
+// This file runs the compiler and keeps it and us from outliving each other. The compiler gets a process
+// group of its own, and a goroutine serves each of its pipes. If an advisor fails or we get a signal, the
+// group is stopped. If we are killed outright, a small shell script in the group notices and stops it.
 
 import (
 	"cmp"
@@ -17,12 +21,12 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 )
 
-// How long clang may take to remove its files when it is told to stop.
+// stopDelay is how long clang may take to remove its files when it is told to stop.
 const stopDelay = 2 * time.Second
 
-// A session is what a call keeps open while clang runs.
-type session struct {
-	*call
+// running is what a session keeps open while the compiler runs.
+type running struct {
+	*Session
 	channels []*channel // one for each advisor
 	tagger   *tagger    // nil unless the inliner has to know its callees
 	folders  descriptors
@@ -32,33 +36,33 @@ type session struct {
 }
 
 // run runs clang and answers it until it exits.
-func (c *call) run() error {
-	s := &session{call: c, served: make(chan error, len(c.advisors)+1)}
-	defer s.close()
-	args, err := s.open()
+func (s *Session) run() error {
+	r := &running{Session: s, served: make(chan error, len(s.advisors)+1)}
+	defer r.close()
+	compiler, err := r.open()
 	if err != nil {
 		return err
 	}
-	clang := exec.Command(args[0], args[1:]...)
-	clang.Dir, clang.Env = c.dir, c.env
-	clang.Stdin, clang.Stdout, clang.Stderr = c.stdin, c.stdout, c.stderr
+	if s.quiet {
+		compiler.Stdout, compiler.Stderr = nil, nil
+	}
 	// The driver's own children ask the questions, so they must be stopped with it.
-	clang.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	clang.WaitDelay = stopDelay
-	if err := clang.Start(); err != nil {
+	compiler.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	compiler.WaitDelay = stopDelay
+	if err := compiler.Start(); err != nil {
 		return err
 	}
 
 	// Clang takes a while to start, which hides the cost of all that follows.
-	if !c.sharesProcess {
-		restore := allowRawCalls(len(s.channels))
+	if !s.sharesProcess {
+		restore := allowRawCalls(len(r.channels))
 		defer restore()
 	}
-	s.serve()
-	exit, failure := s.wait(clang)
-	s.stopServing()
-	for range len(s.served) {
-		err := <-s.served
+	r.serve()
+	exit, failure := r.wait(compiler)
+	r.stopServing()
+	for range len(r.served) {
+		err := <-r.served
 		// A clang that failed may have stopped in the middle of a question.
 		cutShort := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE)
 		if exit == nil || !cutShort {
@@ -68,84 +72,86 @@ func (c *call) run() error {
 	return cmp.Or(failure, exit)
 }
 
-// open makes the channels and the tagger, and returns the command that uses them.
-func (s *session) open() (args []string, err error) {
-	for range s.advisors {
+// open makes the channels and the tagger, and returns the process that will use them.
+func (r *running) open() (*exec.Cmd, error) {
+	for range r.advisors {
 		ch := &channel{read: rawRead, write: rawWrite}
-		if s.sharesProcess {
+		if r.sharesProcess {
 			ch.read, ch.write = syscall.Read, syscall.Write
 		}
-		s.channels = append(s.channels, ch)
+		r.channels = append(r.channels, ch)
 		if err := ch.open(); err != nil {
 			return nil, fmt.Errorf("cannot make clang's pipes: %w", err)
 		}
 	}
-	dir, err := s.makeFolder()
+	dir, err := r.makeFolder()
 	if err != nil {
 		return nil, err
 	}
-	dir, err = s.folders.shareFolder(dir)
+	dir, err = r.folders.shareFolder(dir)
 	if err != nil {
 		return nil, err
 	}
 	var asking, tagging []string
-	for _, a := range s.advisors {
+	for _, a := range r.advisors {
 		asking = append(asking, a.flags(dir)...)
 	}
-	if s.tagger != nil {
+	if r.tagger != nil {
 		tagging = tagFlags(dir)
 	}
-	return s.arguments(asking, tagging), nil
+	return r.Compiler.Process(asking, tagging), nil
 }
 
 // makeFolder returns the folder of all that clang opens. If that is only the links, one folder in the cache serves every call.
-func (s *session) makeFolder() (dir string, err error) {
-	pairs := links(s.advisors, s.channels)
-	if s.tagFor == nil {
+func (r *running) makeFolder() (dir string, err error) {
+	pairs := links(r.advisors, r.channels)
+	if r.tagFor == nil {
 		return cache.Get(cache.NewKey("channels", pairs...), func(dir string) error { return writeLinks(dir, pairs) })
 	}
-	s.tagger, err = newTagger(s.tagFor)
+	r.tagger, err = newTagger(r.tagFor)
 	if err != nil {
 		return "", err
 	}
-	return s.tagger.dir, writeLinks(s.tagger.dir, pairs)
+	return r.tagger.dir, writeLinks(r.tagger.dir, pairs)
 }
 
-func (s *session) close() {
-	for _, ch := range s.channels {
+func (r *running) close() {
+	for _, ch := range r.channels {
 		ch.close()
 	}
-	s.folders.close()
-	if s.tagger != nil {
-		s.tagger.remove()
+	r.folders.close()
+	if r.tagger != nil {
+		r.tagger.remove()
 	}
 }
 
-func (s *session) serve() {
-	for i, ch := range s.channels {
-		s.serving.Go(func() {
-			s.served <- s.advisors[i].serve(ch, ch)
+// serve starts a goroutine for each advisor, and one for the tagger.
+func (r *running) serve() {
+	for i, ch := range r.channels {
+		r.serving.Go(func() {
+			r.served <- r.advisors[i].serve(ch, ch)
 			ch.drain()
 		})
 	}
-	if s.tagger != nil {
-		s.serving.Go(func() { s.served <- s.tagger.serve() })
+	if r.tagger != nil {
+		r.serving.Go(func() { r.served <- r.tagger.serve() })
 	}
 }
 
-func (s *session) stopServing() {
-	for _, ch := range s.channels {
+// stopServing ends those goroutines, once the compiler has exited.
+func (r *running) stopServing() {
+	for _, ch := range r.channels {
 		ch.end()
 	}
-	if s.tagger != nil {
-		s.tagger.end(s.serving.Wait)
+	if r.tagger != nil {
+		r.tagger.end(r.serving.Wait)
 	}
-	s.serving.Wait()
+	r.serving.Wait()
 }
 
 // wait returns clang's result once it has exited. If we fail first, or get a signal, it stops clang.
-func (s *session) wait(clang *exec.Cmd) (exit, failure error) {
-	group := processGroup(clang.Process.Pid)
+func (r *running) wait(compiler *exec.Cmd) (exit, failure error) {
+	group := processGroup(compiler.Process.Pid)
 	signals := make(chan os.Signal, 1)
 	for _, stop := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(stop) {
@@ -155,23 +161,23 @@ func (s *session) wait(clang *exec.Cmd) (exit, failure error) {
 	defer signal.Stop(signals)
 
 	var temporary []string
-	if s.tagger != nil {
-		temporary = append(temporary, s.tagger.dir)
+	if r.tagger != nil {
+		temporary = append(temporary, r.tagger.dir)
 	}
 	dismiss, failure := group.watch(temporary)
 	defer dismiss()
 
 	exited := make(chan error, 1)
-	go func() { exited <- clang.Wait() }()
+	go func() { exited <- compiler.Wait() }()
 	stop := syscall.SIGTERM
 	if failure == nil {
 		select {
 		case exit = <-exited:
 			if exit != nil {
-				group.signal(syscall.SIGTERM) // whatever the driver left
+				group.signal(syscall.SIGTERM) // stops any children that it left
 			}
 			return exit, nil
-		case failure = <-s.served: // which comes early only with an error
+		case failure = <-r.served: // an advisor ends before the compiler only if it has failed
 		case received := <-signals:
 			stop = received.(syscall.Signal)
 		}

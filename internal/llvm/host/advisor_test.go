@@ -1,6 +1,6 @@
 //go:build unix
 
-package clang
+package host
 
 import (
 	"bytes"
@@ -26,8 +26,6 @@ const (
 	recorded22 = "../../../testdata/logs/inline-small-clang22.log"
 )
 
-var anyCommand = parseCommand([]string{"clang"})
-
 // column returns an int64 feature's values in a log.
 func column(t *testing.T, path, feature string) (values []byte) {
 	r, err := logger.NewReader(bytes.NewReader(must(os.ReadFile(path))))
@@ -44,8 +42,8 @@ func column(t *testing.T, path, feature string) (values []byte) {
 func TestEachCompilationHasALog(t *testing.T) {
 	dir, questions := t.TempDir(), must(os.ReadFile(recorded22))
 	header, _, _ := bytes.Cut(questions, []byte(`{"context"`))
-	logs := &logSet{dir: dir, point: llvm.Inline, command: parseCommand([]string{"clang", "-c", "a.c", "empty.c", "sub/a.c"})}
-	a := &advisor{point: llvm.Inline, policy: heuristic, command: logs.command, defaults: &sentDefault{}, logs: logs}
+	logs := &logSet{dir: dir, point: llvm.Inline, units: Units{Sources: []Unit{{Name: "a.c"}, {Name: "empty.c"}, {Name: "sub/a.c"}}}}
+	a := &advisor{point: llvm.Inline, policy: Heuristic, units: logs.units, defaults: &sentDefault{}, logs: logs}
 	var answers bytes.Buffer
 	require.NoError(t, a.serve(bytes.NewReader(slices.Concat(questions, header, questions)), &answers))
 	assert.Empty(t, must(filepath.Glob(dir+"/*.log")))
@@ -74,12 +72,12 @@ func TestRun(t *testing.T) {
 }
 
 func TestStaleProbe(t *testing.T) {
-	a := &advisor{point: llvm.Inline, policy: heuristic, command: anyCommand, defaults: &misplacedDefault{}}
+	a := &advisor{point: llvm.Inline, policy: Heuristic, defaults: &misplacedDefault{}}
 	assert.ErrorIs(t, a.serve(bytes.NewReader(must(os.ReadFile(recorded22))), new(bytes.Buffer)), errStaleProbe)
 }
 
 func TestRehearsalMustMatch(t *testing.T) {
-	a := &advisor{point: llvm.Inline, policy: heuristic, command: anyCommand, defaults: &rehearsedDefault{choices: []choice{{question: 1}}}}
+	a := &advisor{point: llvm.Inline, policy: Heuristic, defaults: &rehearsedDefault{choices: []choice{{question: 1}}}}
 	assert.ErrorContains(t, a.serve(bytes.NewReader(must(os.ReadFile(recorded19))), new(bytes.Buffer)), "other questions")
 }
 
@@ -140,6 +138,14 @@ func TestEndlessLoop(t *testing.T) {
 	assert.EqualValues(t, 0, must(check(evictionRow{Mask: [4]int64{1, 0, 0, 1}}, 0)))
 }
 
+func FuzzLogName(f *testing.F) {
+	f.Add("../.a.c")
+	f.Add("-")
+	f.Fuzz(func(t *testing.T, source string) {
+		assert.Regexp(t, `^logs/[^./][^/]*\.inline\.log$`, (&logSet{dir: "logs", point: llvm.Inline}).path(0, source))
+	})
+}
+
 func FuzzServe(f *testing.F) {
 	f.Add(must(os.ReadFile(recorded22))[:4000])
 	f.Add([]byte(`{"features":[{"name":"mask","type":"int64_t","port":0,"shape":[1]}],"advice":{"name":"a","type":"int64_t","port":0,"shape":[1]}}` + "\n"))
@@ -149,7 +155,7 @@ func FuzzServe(f *testing.F) {
 			{point: llvm.Inline, defaults: &rehearsedDefault{}}, {point: llvm.Evict}, {point: llvm.Inline, added: &addedFeatures{withCallee: true}},
 		} {
 			var answers bytes.Buffer
-			a.policy, a.command = heuristic, anyCommand
+			a.policy = Heuristic
 			a.serve(bytes.NewReader(questions), &answers)
 			assert.Zero(t, answers.Len()%wordSize)
 		}

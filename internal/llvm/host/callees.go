@@ -1,4 +1,4 @@
-package clang
+package host
 
 // Clang's questions do not say which function is called. Yet whether inlining saves anything depends most on
 // that: a template goes away with its last call, and an exported function stays. A stock clang can be made to tell:
@@ -20,6 +20,8 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // firstTag lies above the cost of any call, so that an untagged function is not taken for another.
@@ -35,12 +37,15 @@ type calleeTable struct {
 // A callee is a function and what the policy has done with its calls so far. The zero callee is an unknown one.
 type callee struct {
 	*ir.Function
-	fixed             [fixedFeatures]int64
-	inlined, declined int64
+	fixed             []byte // the start of its rows: the features that stay the same during a compilation
+	inlined, declined int
 }
 
-// fixedFeatures counts those of llvm.Callee that do not change during a compilation.
-const fixedFeatures = 18
+// fixedFeatures is llvm.Callee without its last two, callee_inlined and callee_declined.
+var fixedFeatures = llvm.Callee[:len(llvm.Callee)-2]
+
+// unknownCallee is the start of a row whose callee has no tag. All its features are 0.
+var unknownCallee = make([]byte, len(fixedFeatures)*wordSize)
 
 func newCalleeTable(module *ir.Module) *calleeTable {
 	t := &calleeTable{module: module}
@@ -58,6 +63,7 @@ func canTag(name string) bool {
 	return !strings.ContainsAny(name, ",\r\n\x00") && strings.Trim(name, "0123456789") != ""
 }
 
+// writeTags writes the list of attributes that LLVM waits for.
 func (t *calleeTable) writeTags(w io.Writer) {
 	for i, c := range t.callees {
 		fmt.Fprintf(w, "%s,function-inline-cost=%d\n", c.Name, firstTag+2*i)
@@ -66,7 +72,7 @@ func (t *calleeTable) writeTags(w io.Writer) {
 
 // find returns the callee whose tag gave a cost, or nil.
 func (t *calleeTable) find(cost int64) *callee {
-	tag := cost >> bits.TrailingZeros64(uint64(cost))
+	tag := cost >> bits.TrailingZeros64(uint64(cost)) // undoes any doubling
 	i := (tag - firstTag) / 2
 	if tag < firstTag || i >= int64(len(t.callees)) {
 		return nil
@@ -74,6 +80,7 @@ func (t *calleeTable) find(cost int64) *callee {
 	return &t.callees[i]
 }
 
+// record counts a decision about one of the calls of c.
 func (c *callee) record(inlined bool) {
 	switch {
 	case c.Function == nil:
@@ -86,11 +93,11 @@ func (c *callee) record(inlined bool) {
 
 // appendFeatures appends the values of llvm.Callee.
 func (c *callee) appendFeatures(row []byte) []byte {
-	for _, value := range c.fixed {
-		row = appendWord(row, value)
+	if c.Function == nil {
+		row = append(row, unknownCallee...)
 	}
-	row = appendWord(row, c.inlined)
-	return appendWord(row, c.declined)
+	row = append(row, c.fixed...)
+	return spec.AppendInt64s(row, c.inlined, c.declined)
 }
 
 // A describer works out the features that depend on a module as a whole.
@@ -99,7 +106,7 @@ type describer struct {
 	// The outermost namespaces and classes that are not the standard library's,
 	// and the classes with a member that only this module defines.
 	projectScopes, ownClasses map[string]bool
-	paths                     map[*ir.Function]int
+	paths                     map[*ir.Function]int // the results of countPaths
 }
 
 func newDescriber(module *ir.Module) *describer {
@@ -123,8 +130,8 @@ func newDescriber(module *ir.Module) *describer {
 	return d
 }
 
-// describe returns a function's features, in the order of llvm.Callee.
-func (d *describer) describe(f *ir.Function) [fixedFeatures]int64 {
+// describe returns a function's fixedFeatures, as the start of a row. docs/clang.md explains each.
+func (d *describer) describe(f *ir.Function) (row []byte) {
 	linkOnceCalls, callerCalls := 0, 0
 	for _, caller := range f.Callers {
 		callerCalls += len(caller.Callers)
@@ -134,12 +141,30 @@ func (d *describer) describe(f *ir.Function) [fixedFeatures]int64 {
 	}
 	callers := slices.Compact(slices.Clone(f.Callers)) // one function's calls are listed together
 	name := d.names[f]
-	return [...]int64{
-		int64(f.Linkage), int64(f.References), int64(len(f.Callers)), int64(f.Invokes), int64(len(callers)),
-		int64(linkOnceCalls), int64(callerCalls), int64(d.countPaths(f)),
-		int64(f.Instructions), oneIf(f.InlineHint), oneIf(f.NoUnwind), oneIf(f.Personality),
-		oneIf(name.Standard), oneIf(name.Template), oneIf(name.Constructor), oneIf(name.Destructor), int64(len(f.Name)), d.types(name),
+	values := map[string]int{
+		"callee_linkage":        int(f.Linkage),
+		"callee_references":     f.References,
+		"callee_calls":          len(f.Callers),
+		"callee_invokes":        f.Invokes,
+		"callee_callers":        len(callers),
+		"callee_linkonce_calls": linkOnceCalls,
+		"callee_caller_calls":   callerCalls,
+		"callee_paths":          d.countPaths(f),
+		"callee_instructions":   f.Instructions,
+		"callee_inline_hint":    spec.Bit(f.InlineHint),
+		"callee_nounwind":       spec.Bit(f.NoUnwind),
+		"callee_personality":    spec.Bit(f.Personality),
+		"callee_standard":       spec.Bit(name.Standard),
+		"callee_template":       spec.Bit(name.Template),
+		"callee_constructor":    spec.Bit(name.Constructor),
+		"callee_destructor":     spec.Bit(name.Destructor),
+		"callee_name_length":    len(f.Name),
+		"callee_types":          d.types(name),
 	}
+	for _, feature := range fixedFeatures {
+		row = spec.AppendInt64s(row, values[feature.Name])
+	}
+	return row
 }
 
 // countPaths returns how many copies of a function there would be if it and every linkonce function above it were inlined.
@@ -149,7 +174,7 @@ func (d *describer) countPaths(f *ir.Function) int {
 	if ok {
 		return known
 	}
-	d.paths[f] = 1 // which ends a recursion
+	d.paths[f] = 1 // a recursive call finds this, and goes no further
 	paths := 0
 	for _, caller := range f.Callers {
 		if caller.Linkage == ir.LinkOnce {
@@ -164,13 +189,14 @@ func (d *describer) countPaths(f *ir.Function) int {
 
 // The values of callee_types. The more particular a template's arguments are, the fewer other modules have it too.
 const (
-	standardTypes = iota
-	projectTypes
-	ownTypes
+	standardTypes = iota // the name mentions only the standard library
+	projectTypes         // it mentions something of the project
+	ownTypes             // it mentions a class whose members this module defines
 )
 
-func (d *describer) types(name ir.Name) int64 {
-	types := int64(standardTypes)
+// types returns callee_types for a function of the given name.
+func (d *describer) types(name ir.Name) int {
+	types := standardTypes
 	for _, identifier := range name.Identifiers {
 		if d.ownClasses[identifier] {
 			return ownTypes

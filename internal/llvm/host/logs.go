@@ -1,4 +1,7 @@
-package clang
+package host
+
+// This file writes the logs of `cc --log`: one for each compilation and decision point. They stay hidden
+// until the whole call has succeeded, so that a failed build leaves nothing for training to read.
 
 import (
 	"crypto/sha256"
@@ -17,13 +20,13 @@ import (
 
 // A logSet holds one decision point's logs until the call succeeds. A nil one logs nothing.
 type logSet struct {
-	dir     string
-	point   *policies.Point
-	command *command
-	pending []*files.Output
+	dir, key string // as in a Session
+	point    *policies.Point
+	units    Units
+	pending  []*files.Output
 
 	// Of the current compilation:
-	unit   unit
+	unit   Unit
 	writer *logger.Writer
 	extras []evaluator.Port // the model's outputs besides the decision
 	tail   int              // the bytes of features that follow those
@@ -32,7 +35,7 @@ type logSet struct {
 
 // begin starts a compilation's log. Its columns are in the order of LLVM's development mode:
 // the features, the model's extra outputs, inlining_default, and the decision, which comes from outputs[deciding].
-func (l *logSet) begin(unit unit, features []spec.Spec, outputs []evaluator.Port, deciding int) error {
+func (l *logSet) begin(unit Unit, features []spec.Spec, outputs []evaluator.Port, deciding int) error {
 	if l == nil {
 		return nil
 	}
@@ -61,7 +64,7 @@ func (l *logSet) begin(unit unit, features []spec.Spec, outputs []evaluator.Port
 	columns = append(columns, features[split:]...)
 	columns = append(columns, l.point.Decision)
 
-	out, err := files.Create(l.path(len(l.pending), unit.name), files.Log)
+	out, err := files.Create(l.path(len(l.pending), unit.Name), files.Log)
 	if err != nil {
 		return err
 	}
@@ -73,14 +76,13 @@ func (l *logSet) begin(unit unit, features []spec.Spec, outputs []evaluator.Port
 // path names the log of the call's i-th compilation. The hash keeps apart sources of the
 // same name, and lets the same command replace its own log.
 func (l *logSet) path(i int, source string) string {
-	const maxName = 56 // characters, of which 255 bytes must hold this many and the rest
+	const maxName = 56 // characters of up to 4 bytes, so that the whole name stays within 255 bytes
 	const hashBytes = 5
-	name := strings.TrimLeft(filepath.Base(source), ".-/") // which would hide it, or read as a flag
+	name := strings.TrimLeft(filepath.Base(source), ".-/") // such a start would hide the file, or read as a flag
 	if name == "" {
 		name = "stdin"
 	}
-	dir, _ := os.Getwd()
-	hash := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", dir, l.command.prefix, l.command.expanded(), i))
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s %d", l.key, i))
 	return filepath.Join(l.dir, fmt.Sprintf("%.*s-%x.%s.log", maxName, name, hash[:hashBytes], l.point.Name))
 }
 
@@ -90,7 +92,7 @@ func (l *logSet) context(name string) (err error) {
 		return nil
 	}
 	if name == "" {
-		name, err = filepath.Abs(l.unit.name)
+		name, err = filepath.Abs(l.unit.Name)
 		if err != nil {
 			return err
 		}
@@ -98,6 +100,7 @@ func (l *logSet) context(name string) (err error) {
 	return l.writer.Context(name)
 }
 
+// observe logs a question and the model's decision, with its other outputs in between.
 func (l *logSet) observe(features, decision []byte) error {
 	if l == nil {
 		return nil
@@ -112,13 +115,15 @@ func (l *logSet) observe(features, decision []byte) error {
 	return l.writer.Observe(l.row)
 }
 
+// commit gives the logs their names.
 func (l *logSet) commit() error {
 	if l == nil || l.writer == nil {
 		return nil
 	}
 	l.writer.Flush() // Commit reports its error
-	// Clang does not say whose a log is. If some source sent none, counting cannot tell either.
-	unsure := len(l.pending) < len(l.command.askingSources(l.point))
+	// We match logs to sources by their order. If some source sent no log, that
+	// may be wrong, so the logs get numbers instead of the sources' names.
+	unsure := len(l.pending) < len(l.units.Sources)
 	for i, out := range l.pending {
 		if err := out.Commit(); err != nil {
 			return err
@@ -126,7 +131,7 @@ func (l *logSet) commit() error {
 		if !unsure {
 			continue
 		}
-		guessed := l.command.unit(l.point, i).name
+		guessed := l.units.at(i).Name
 		if err := os.Rename(l.path(i, guessed), l.path(i, fmt.Sprint("unit", i+1))); err != nil {
 			return err
 		}
@@ -134,6 +139,7 @@ func (l *logSet) commit() error {
 	return nil
 }
 
+// discard removes the logs that have not been committed.
 func (l *logSet) discard() {
 	if l == nil {
 		return

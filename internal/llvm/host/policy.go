@@ -1,4 +1,6 @@
-package clang
+package host
+
+// This file loads what answers the questions: a model, which runs in the interpreter, or LLVM's own heuristic.
 
 import (
 	"errors"
@@ -12,23 +14,29 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// A policy is a model, or clang's own heuristic.
-type policy struct {
-	name      string
-	hash      string
-	inputs    []spec.Named
-	isCxxOnly bool
+// Default, in place of the inliner's model, stands for LLVM's own heuristic.
+const Default = "default"
+
+// A Policy is a model, or LLVM's own heuristic.
+type Policy struct {
+	// IsCxxOnly is set for a model that has learned nothing of C.
+	IsCxxOnly bool
+
+	name   string
+	hash   string
+	inputs []spec.Named
 	// start returns a new evaluator. Each compilation has its own, so that a
 	// model's random numbers do not depend on which sources share a call.
 	start func() (evaluator.Evaluator, error)
 }
 
-func loadPolicy(point *policies.Point, name string) (*policy, error) {
+// LoadPolicy loads the named model to decide at a point.
+func LoadPolicy(point *policies.Point, name string) (*Policy, error) {
 	if name == Default {
 		if point != llvm.Inline {
 			return nil, errors.New("clang tells its own choice only for inlining: to keep it for registers, leave out --" + point.Name)
 		}
-		return heuristic, nil
+		return Heuristic, nil
 	}
 	m, err := model.Load(name)
 	if err != nil {
@@ -40,18 +48,18 @@ func loadPolicy(point *policies.Point, name string) (*policy, error) {
 	}
 	start := func() (evaluator.Evaluator, error) { return interp.New(program), nil }
 	isCxxOnly := slices.ContainsFunc(program.Outputs, func(output spec.Named) bool { return output.Name == llvm.CxxOnly })
-	return &policy{name: name, hash: m.Hash, inputs: program.Inputs, isCxxOnly: isCxxOnly, start: start}, nil
+	return &Policy{name: name, hash: m.Hash, inputs: program.Inputs, IsCxxOnly: isCxxOnly, start: start}, nil
 }
 
 // reads reports whether the policy takes a feature.
-func (p *policy) reads(feature spec.Spec) bool {
+func (p *Policy) reads(feature spec.Spec) bool {
 	return slices.ContainsFunc(p.inputs, func(input spec.Named) bool { return input.Name == feature.Name })
 }
 
 var defaultSpec = spec.Of[int64](llvm.InliningDefault, 1)
 
-// heuristic is the policy that answers as clang would have.
-var heuristic = &policy{
+// Heuristic is the inlining policy that answers as LLVM would have: it repeats the feature inlining_default.
+var Heuristic = &Policy{
 	name:   Default,
 	hash:   Default,
 	inputs: []spec.Named{{Name: llvm.InliningDefault, Spec: defaultSpec}},

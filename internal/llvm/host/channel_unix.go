@@ -1,6 +1,9 @@
 //go:build unix
 
-package clang
+package host
+
+// This file makes the pipes, and lets the compiler reach them. LLVM wants two paths, which are usually
+// named pipes. Those are easy to deadlock on and to leave behind, so ours are plain pipes behind links.
 
 import (
 	"errors"

@@ -1,4 +1,8 @@
-package clang
+package host
+
+// LLVM trusts the answers about evictions. A slot that is out of range or masked crashes it, and a model
+// that always evicts can keep it busy for ever. The guard in this file checks each answer, replaces
+// a bad one with what the heuristic would roughly do, and counts those for one warning at the end.
 
 import (
 	"cmp"
@@ -21,7 +25,7 @@ const questionsPerRange = 100
 const (
 	overrule = 1 // answer as the heuristic would
 	rotate   = 2 // that leads nowhere either, so try each legal choice in turn
-	giveUp   = 3
+	giveUp   = 3 // fail the compilation
 )
 
 // minRanges stands for a function's size until its questions reveal it.
@@ -36,15 +40,18 @@ type evictionGuard struct {
 	mask, urgent, weight, progress int // offsets in a row
 
 	// Of the current function:
-	asked, ranges int
+	asked, ranges int // its questions so far, and our estimate of its live ranges
 	lastProgress  float64
 
+	// Of the whole call: how many answers were replaced for each reason, and where the first was.
 	illegal, endless int
 	firstFunction    string
-	choices          []int
-	replacement      [wordSize]byte
+
+	choices     []int
+	replacement [wordSize]byte
 }
 
+// bind finds the features that the guard reads, when a compilation begins.
 func (g *evictionGuard) bind(header logger.Header) error {
 	offsets := header.Offsets()
 	find := func(name string, t spec.Type, n int, offset *int) error {
@@ -110,7 +117,7 @@ func (g *evictionGuard) check(question *logger.Record, advice []byte) ([]byte, e
 	if spent >= rotate {
 		slot = g.choices[g.asked%len(g.choices)]
 	}
-	return appendWord(g.replacement[:0], int64(slot)), nil
+	return spec.AppendInt64s(g.replacement[:0], slot), nil
 }
 
 func (g *evictionGuard) legal(row []byte, slot int) bool {

@@ -1,6 +1,6 @@
 //go:build clang && linux
 
-package clang
+package host
 
 import (
 	"bytes"
@@ -39,6 +39,14 @@ func forEachHost(b *testing.B, name string, p *policies.Point, model, compiler s
 	}
 }
 
+// install puts the real command on the PATH, with a cache of its own.
+func install(b *testing.B) {
+	dir := b.TempDir()
+	output(b, "go", "build", "-o", dir, "../../../cmd/mlpolicy")
+	b.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	b.Setenv("MLPOLICY_CACHE", b.TempDir())
+}
+
 func output(b *testing.B, command ...string) (stdout string, cpu time.Duration) {
 	var stderr bytes.Buffer
 	cmd := exec.Command(command[0], command[1:]...)
@@ -54,7 +62,7 @@ func BenchmarkDecision(b *testing.B) {
 	install(b)
 	for _, m := range benchModels {
 		dir := b.TempDir()
-		output(b, "mlpolicy", "cc", "--"+m.point.Name, m.model, "--log", dir, "clang++-19", "-O2", "-c", "testdata/src/sort.cpp", "-o", os.DevNull)
+		output(b, "mlpolicy", "cc", "--"+m.point.Name, m.model, "--log", dir, "clang++-19", "-O2", "-c", "../clang/testdata/src/sort.cpp", "-o", os.DevNull)
 		log := must(filepath.Glob(dir + "/*.log"))[0]
 		for _, work := range []string{"0", "100us"} {
 			forEachHost(b, m.point.Name+"/work="+work, m.point, m.model, "replay-clang", func(b *testing.B, command ...string) {
@@ -70,7 +78,7 @@ func BenchmarkCompile(b *testing.B) {
 	install(b)
 	for _, source := range []string{"mix.c", "sort.cpp"} {
 		compile := func(b *testing.B, command ...string) {
-			command = slices.Concat(command, []string{"-Oz", "-c", "testdata/src/" + source, "-o", os.DevNull})
+			command = slices.Concat(command, []string{"-Oz", "-c", "../clang/testdata/src/" + source, "-o", os.DevNull})
 			output(b, command...) // which fills the caches
 			var total time.Duration
 			for b.Loop() {

@@ -1,4 +1,4 @@
-package clang
+package host
 
 import (
 	"strings"

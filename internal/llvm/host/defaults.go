@@ -1,4 +1,4 @@
-package clang
+package host
 
 // The heuristic's own answer is a feature, inlining_default, which clang sends on request. Clang 19 writes it
 // over callee_basic_block_count and leaves its proper place at 0. A model that reads only one of the two
@@ -6,12 +6,9 @@ package clang
 // answers, and again, given those answers, for the features.
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
 	"os/exec"
 	"slices"
 
@@ -22,36 +19,38 @@ import (
 
 // A defaultSource turns what clang sends into true features, of which the last is inlining_default.
 type defaultSource interface {
+	// asksClang reports whether LLVM must be told to send its default.
 	asksClang() bool
+	// features returns the features of the rows of a compilation that begins.
 	features(sent logger.Header) ([]spec.Spec, error)
-	// row's result is valid until the next call.
+	// row returns a question with those features. It is valid until the next call.
 	row(sent []byte) ([]byte, error)
 }
 
 // arrangeDefault chooses the inliner's defaultSource.
-func (c *call) arrangeDefault(a *advisor) error {
+func (s *Session) arrangeDefault(a *advisor) error {
 	reads := a.policy.reads(defaultSpec)
 	if !reads && a.logs == nil {
 		return nil // working it out would only slow clang down
 	}
-	overwrites, err := probe(c.command)
+	misplaces, err := s.Compiler.MisplacesDefault()
 	if err != nil {
 		return err
 	}
-	if !overwrites {
+	if !misplaces {
 		a.defaults = &sentDefault{}
 		return nil
 	}
 	if !reads {
 		return nil
 	}
-	if a.policy == heuristic {
-		a.defaults, err = c.rehearse()
+	if a.policy == Heuristic {
+		a.defaults, err = s.rehearse(a)
 		return err
 	}
 	if a.policy.reads(spec.Of[int64](llvm.CalleeBlockCount, 1)) {
 		return fmt.Errorf("--inline %s reads both %s and %s, and %s can send only one of them, through a bug of clang 19: use clang 22",
-			a.policy.name, llvm.InliningDefault, llvm.CalleeBlockCount, c.command.compiler())
+			a.policy.name, llvm.InliningDefault, llvm.CalleeBlockCount, s.Compiler.Name())
 	}
 	a.defaults = &misplacedDefault{}
 	return nil
@@ -70,10 +69,11 @@ func (w *defaultOffsets) find(sent logger.Header) error {
 	return nil
 }
 
-// The probe's answer is cached for a file, which may be a wrapper that now runs another clang.
+// errStaleProbe reports rows that contradict the probe. Its answer is cached for the
+// compiler's file, which may be a wrapper that now runs another clang.
 var errStaleProbe = errors.New("this is not the clang that ran under the same name before: run `mlpolicy clean` and try again")
 
-// sentDefault serves a clang that works.
+// sentDefault serves a clang that sends the default in its proper place.
 type sentDefault struct{ defaultOffsets }
 
 func (*sentDefault) asksClang() bool { return true }
@@ -113,7 +113,10 @@ func (m *misplacedDefault) row(sent []byte) ([]byte, error) {
 }
 
 // A choice is the heuristic's answer to a question, which a hash of its intact features identifies.
-type choice struct{ question, inline uint64 }
+type choice struct {
+	question uint64
+	inline   int64
+}
 
 // rehearsal serves the first of two runs. It is misplacedDefault, and keeps the choices.
 type rehearsal struct {
@@ -122,30 +125,25 @@ type rehearsal struct {
 }
 
 func (r *rehearsal) row(sent []byte) ([]byte, error) {
-	r.choices = append(r.choices, choice{r.identify(sent), word(sent, r.overwritten)})
+	r.choices = append(r.choices, choice{question: r.identify(sent), inline: int64(word(sent, r.overwritten))})
 	return r.misplacedDefault.row(sent)
 }
 
 var rowSeed = maphash.MakeSeed()
 
+// identify hashes the features that are the same whether or not LLVM sends its default.
 func (w *defaultOffsets) identify(row []byte) uint64 {
 	return maphash.Bytes(rowSeed, row[:w.overwritten]) ^ maphash.Bytes(rowSeed, row[w.overwritten+wordSize:w.last])
 }
 
 // rehearse runs the call once for the heuristic's choices, so that the real run can have every feature.
-func (c *call) rehearse() (defaultSource, error) {
+func (s *Session) rehearse(a *advisor) (defaultSource, error) {
 	var r rehearsal
-	first := *c
-	first.advisors = []*advisor{{point: llvm.Inline, policy: heuristic, command: c.command, defaults: &r}}
-	first.stdout, first.stderr = nil, nil
-	err := first.run()
+	first := &advisor{point: a.point, policy: Heuristic, units: a.units, defaults: &r}
+	err := (&Session{Compiler: s.Compiler, advisors: []*advisor{first}, quiet: true}).run()
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if ok && exit.Exited() {
 		err = nil // the real run will fail in the same way, and be heard
-	}
-	source, ok := c.stdin.(*bytes.Reader)
-	if ok {
-		source.Seek(0, io.SeekStart)
 	}
 	return &rehearsedDefault{defaultOffsets: r.defaultOffsets, choices: r.choices}, err
 }
@@ -168,7 +166,37 @@ func (r *rehearsedDefault) row(sent []byte) ([]byte, error) {
 	if len(r.choices) == 0 || r.choices[0].question != r.identify(sent) {
 		return nil, errors.New("logging clang 19's heuristic takes two runs, and the second asked other questions than the first: use clang 22")
 	}
-	r.buf = binary.NativeEndian.AppendUint64(append(r.buf[:0], sent...), r.choices[0].inline)
+	r.buf = append(r.buf[:0], sent...)
+	r.buf = spec.AppendInt64s(r.buf, r.choices[0].inline)
 	r.choices = r.choices[1:]
 	return r.buf, nil
+}
+
+// ErrNoProtocol is wrapped by the error for a compiler that asks nothing over the pipes.
+var ErrNoProtocol = errors.New("does not speak LLVM's pipe protocol, as clang 19 and 22 do")
+
+// Probe reports whether a compiler has LLVM 19's way of sending its default.
+// The compiler must be given a module with a call that the heuristic inlines.
+func Probe(compiler Compiler) (misplaces bool, err error) {
+	var seen probedDefault
+	a := &advisor{point: llvm.Inline, policy: Heuristic, defaults: &seen}
+	err = (&Session{Compiler: compiler, advisors: []*advisor{a}}).run()
+	_, failed := errors.AsType[*exec.ExitError](err)
+	if failed || err == nil && !seen.asked {
+		return false, ErrNoProtocol
+	}
+	return seen.misplaced, err
+}
+
+// probedDefault notes whether the first question lacks the heuristic's yes in its proper place.
+type probedDefault struct {
+	sentDefault
+	asked, misplaced bool
+}
+
+func (p *probedDefault) row(sent []byte) ([]byte, error) {
+	if !p.asked {
+		p.asked, p.misplaced = true, word(sent, p.last) == 0
+	}
+	return sent, nil
 }

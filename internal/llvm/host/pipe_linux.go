@@ -1,4 +1,7 @@
-package clang
+package host
+
+// This file has two things that only Linux allows: system calls that bypass Go's
+// scheduler, and a path to a folder that goes through a file descriptor.
 
 import (
 	"io/fs"
@@ -17,7 +20,7 @@ import (
 // allowRawCalls lets n goroutines block in rawRead and rawWrite until restore is called.
 //
 // Each holds on to a processor and cannot be stopped, so there must be a processor to spare, and
-// no garbage collection. None is needed: only a new compilation or function allocates, and little.
+// no garbage collection. A question allocates nothing, and reading a module takes about 10 KB for each function.
 func allowRawCalls(n int) (restore func()) {
 	runtime.GOMAXPROCS(n + 1) // which also ends the runtime's own changes to it
 	limit := debug.SetMemoryLimit(math.MaxInt64)

@@ -1,4 +1,12 @@
-package clang
+package host
+
+// An advisor reads one decision point's questions, which have the form of a training log, and answers each.
+// A question goes through these steps:
+//
+//  1. For the inliner, the heuristic's answer is put in its place (defaults.go) and our features are added (added.go).
+//  2. The model decides.
+//  3. A trainer may reverse an inlining decision, and a guard replaces an eviction that is not safe (evict.go).
+//  4. The advice goes to LLVM, and the row and the model's own decision go to the log (logs.go).
 
 import (
 	"errors"
@@ -9,6 +17,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // pipeFlags holds LLVM's flags that leave a decision to a host. The name of the channel follows the second.
@@ -20,10 +29,10 @@ var pipeFlags = map[*policies.Point]struct{ enable, channel string }{
 
 // An advisor answers one decision point's questions for a whole call.
 type advisor struct {
-	point   *policies.Point
-	policy  *policy
-	command *command
-	logs    *logSet // nil without a log folder
+	point  *policies.Point
+	policy *Policy
+	units  Units
+	logs   *logSet // nil without a log folder
 
 	// For inlining. Defaults is nil if nothing needs the heuristic's choice, and review if no trainer is watching.
 	defaults defaultSource
@@ -37,7 +46,8 @@ type advisor struct {
 	answer       [wordSize]byte
 }
 
-// channelName holds the policy's hash, so that a compiler cache cannot take one model's object for another's.
+// channelName names the advisor's pipes in the compiler's command line. It holds the policy's hash,
+// so that a compiler cache cannot take one model's object for another's.
 func (a *advisor) channelName() string {
 	return fmt.Sprintf("%s-%d-%.32s", a.point.Name, addedVersion, a.policy.hash)
 }
@@ -49,12 +59,14 @@ func (a *advisor) flags(dir string) []string {
 	if a.defaults != nil && a.defaults.asksClang() {
 		flags = append(flags, "-inliner-interactive-include-default")
 	}
-	// LLVM stops asking once a module has doubled.
+	// LLVM stops asking once a module has doubled in size. Two kinds of policy need a higher limit.
 	switch {
-	case a.policy == heuristic: // which has no such limit when left to itself
+	case a.policy == Heuristic:
+		// The heuristic has no such limit when it is left to itself.
 		flags = append(flags, "-ml-advisor-size-increase-threshold=1e9")
 	case a.added != nil && a.added.withCallee:
-		// It goes on counting a template whose last call was inlined. So a policy that merges chains of them seems to bloat.
+		// LLVM goes on counting a template whose last call was inlined.
+		// So a policy that merges chains of templates seems to bloat a module, although it shrinks it.
 		flags = append(flags, "-ml-advisor-size-increase-threshold=16")
 	}
 	return flags
@@ -68,6 +80,7 @@ func (a *advisor) serve(questions io.Reader, answers io.Writer) error {
 	}
 	for !r.Empty() {
 		record, readErr := r.Next()
+		// Each header that the reader has passed began a compilation, even if that asked nothing.
 		for a.compilations < r.Headers() {
 			if err := a.begin(r.Header()); err != nil {
 				return err
@@ -101,7 +114,7 @@ func (a *advisor) failed(err error) error {
 
 // begin starts a compilation. Clang's features depend on its version and flags, so only now are they known.
 func (a *advisor) begin(header logger.Header) (err error) {
-	unit := a.command.unit(a.point, a.compilations)
+	unit := a.units.at(a.compilations)
 	a.compilations++
 
 	if header.Advice == nil {
@@ -138,7 +151,7 @@ func (a *advisor) begin(header logger.Header) (err error) {
 	return a.logs.begin(unit, features, ev.Outputs(), a.model.Output)
 }
 
-// reply is the hot path. Clang waits for it, and it allocates nothing.
+// reply answers one question. The compiler waits for it, so it allocates nothing.
 func (a *advisor) reply(question *logger.Record, answers io.Writer) (err error) {
 	row := question.Data
 	if a.defaults != nil {
@@ -178,5 +191,5 @@ func (a *advisor) settleInlining(row []byte, inline bool) []byte {
 		inline = a.review(Call{Callee: callee.Function, Tag: a.added.tag, Row: row, Inline: inline})
 	}
 	callee.record(inline)
-	return appendWord(a.answer[:0], oneIf(inline))
+	return spec.AppendInt64s(a.answer[:0], spec.Bit(inline))
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package clang
+package host
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -20,13 +21,36 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interactive"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"replay-clang": replayClang,
-		"run-inliner":  func() { must(0, Run(Options{Inline: os.Args[1]}, os.Args[2:])) },
+		"run-inliner":  runInliner,
 	})
+}
+
+// runInliner runs a command under an inlining model, which is its first argument.
+func runInliner() {
+	s := &Session{Compiler: plainCompiler(os.Args[2:])}
+	s.Advise(llvm.Inline, must(LoadPolicy(llvm.Inline, os.Args[1])))
+	must(s.Run())
+}
+
+// A plainCompiler is a command that takes LLVM's options in front of its own.
+type plainCompiler []string
+
+func (c plainCompiler) Name() string                  { return c[0] }
+func (plainCompiler) Units(*policies.Point) Units     { return Units{} }
+func (plainCompiler) AllowsTags() bool                { return false }
+func (plainCompiler) MisplacesDefault() (bool, error) { return true, nil }
+
+func (c plainCompiler) Process(asking, _ []string) *exec.Cmd {
+	process := exec.Command(c[0], slices.Concat(asking, c[1:])...)
+	process.Stderr = os.Stderr
+	return process
 }
 
 // replayClang stands in for clang: it asks the questions of a recorded log,

@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package clang
+package host
 
 import "golang.org/x/sys/unix"
 

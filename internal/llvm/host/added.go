@@ -1,7 +1,9 @@
-package clang
+package host
+
+// This file rewrites each of the inliner's questions, so that it starts with the features that LLVM does not send:
+// the callee's (callees.go), the language, and the sum of the costs. The columns that LLVM sent follow them.
 
 import (
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 
@@ -12,7 +14,7 @@ import (
 
 // addedVersion goes into clang's command line. Raise it with any change to what cc adds,
 // so that a compiler cache drops the objects that were built before.
-const addedVersion = 1
+const addedVersion = 2
 
 // costTerms are the features that LLVM's cost analysis adds up.
 // The sum lacks its bonus for a static function's last call, which says nothing of the callee's size.
@@ -32,20 +34,20 @@ type addedFeatures struct {
 	callees  *calleeTable // nil if it was not tagged
 	isCxx    bool
 	features []spec.Spec
-	terms    []policies.Column // of the cost
-	kept     []policies.Column
-	tagged   policies.Column
+	terms    []policies.Column // those named in costTerms
+	kept     []policies.Column // those that the model gets
+	tagged   policies.Column   // cost_estimate, which holds the callee's tag
 
 	// Of the current question:
 	tag     int64
 	callee  *callee
-	unknown callee
+	unknown callee // stands for any callee without a tag
 	buf     []byte
 }
 
 // begin starts a compilation, and returns the features of its rows.
-func (f *addedFeatures) begin(sent []spec.Spec, unit unit) []spec.Spec {
-	f.callees, f.isCxx = f.next.Swap(nil), unit.isCxx
+func (f *addedFeatures) begin(sent []spec.Spec, unit Unit) []spec.Spec {
+	f.callees, f.isCxx = f.next.Swap(nil), unit.IsCxx
 	f.terms, f.kept = nil, nil
 
 	f.features = slices.Clone(llvm.Added)
@@ -86,8 +88,8 @@ func (f *addedFeatures) row(sent []byte) []byte {
 	if f.withCallee {
 		f.buf = f.callee.appendFeatures(f.buf)
 	}
-	f.buf = appendWord(f.buf, oneIf(f.isCxx))
-	f.buf = appendWord(f.buf, cost)
+	f.buf = spec.AppendInt64s(f.buf, spec.Bit(f.isCxx))
+	f.buf = spec.AppendInt64s(f.buf, cost)
 	for i := range f.kept {
 		f.buf = append(f.buf, f.kept[i].Bytes(sent)...)
 	}
@@ -97,15 +99,5 @@ func (f *addedFeatures) row(sent []byte) []byte {
 // wordSize is the size of each of the inliner's features.
 const wordSize = 8
 
-func word(row []byte, offset int) uint64 { return binary.NativeEndian.Uint64(row[offset:]) }
-
-func appendWord(row []byte, value int64) []byte {
-	return binary.NativeEndian.AppendUint64(row, uint64(value))
-}
-
-func oneIf(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
-}
+// word returns the int64 feature that starts at an offset in a row.
+func word(row []byte, offset int) uint64 { return spec.Int64.Bits(row[offset:], 0) }

@@ -1,12 +1,12 @@
 //go:build !unix
 
-package clang
+package host
 
 import (
 	"fmt"
 	"runtime"
 )
 
-func (c *call) run() error {
+func (s *Session) run() error {
 	return fmt.Errorf("cc does not work on %s: LLVM's pipe protocol needs a Unix system", runtime.GOOS)
 }

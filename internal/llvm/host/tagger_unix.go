@@ -1,6 +1,10 @@
 //go:build unix
 
-package clang
+package host
+
+// This file gives LLVM the tags of each module's functions, as callees.go describes. LLVM prints a module
+// into a temporary folder, and then opens a named pipe there to read the tags. So when the pipe
+// gets a reader, we know that the module is complete. We read it, and write its tags to the pipe.
 
 import (
 	"bytes"
@@ -15,8 +19,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 )
 
-// A tagger gives clang the tags of each module's functions, as callees.go describes.
-// Clang prints a module into a temporary folder, and then reads the tags from a named pipe there.
+// A tagger serves the folder through which LLVM gets its tags.
 type tagger struct {
 	added *addedFeatures
 	dir   string
@@ -57,7 +60,7 @@ func (t *tagger) renewPipe() error {
 // serve tags one module after another, until the pipe is opened by end instead of clang.
 func (t *tagger) serve() error {
 	for !t.ended.Load() {
-		pipe, err := os.OpenFile(t.pipe(), os.O_WRONLY, 0) // which waits for a reader
+		pipe, err := os.OpenFile(t.pipe(), os.O_WRONLY, 0) // this waits for a reader
 		if err != nil {
 			return err
 		}
@@ -72,6 +75,7 @@ func (t *tagger) serve() error {
 	return nil
 }
 
+// tag reads the module that LLVM has printed, hands its callees to the advisor, and writes their tags to the pipe.
 func (t *tagger) tag(pipe *os.File) error {
 	module, err := t.takeModule()
 	if err != nil {

@@ -1,0 +1,126 @@
+package clang
+
+// A call is what package host sees of clang. This file puts LLVM's options into the user's command,
+// and tells the host what it cannot learn over the pipes: which sources are compiled, and whether they may be tagged.
+
+import (
+	"bytes"
+	"io"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
+)
+
+// A call is a command and the files that it runs on. It is a [host.Compiler].
+type call struct {
+	*Command
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// source, unless it is nil, is read in place of stdin by each process.
+	source []byte
+	// bypassesCaches is set to write logs, since an object from a cache comes with no decisions.
+	bypassesCaches bool
+}
+
+func (c *call) Name() string { return c.Compiler() }
+
+func (c *call) MisplacesDefault() (bool, error) { return probe(c.Prefix) }
+
+func (c *call) Process(asking, tagging []string) *exec.Cmd {
+	words := slices.Concat(c.Prefix, c.arguments(asking, tagging))
+	process := exec.Command(words[0], words[1:]...)
+	process.Dir = c.Dir
+	process.Stdin, process.Stdout, process.Stderr = c.stdin, c.stdout, c.stderr
+	if c.source != nil {
+		process.Stdin = bytes.NewReader(c.source)
+	}
+	if c.bypassesCaches {
+		process.Env = append(process.Environ(), "CCACHE_DISABLE=1")
+	}
+	return process
+}
+
+// arguments returns the user's arguments, untouched, with those that give LLVM more options.
+func (c *call) arguments(asking, tagging []string) []string {
+	isPrivateTool := len(c.written) > 0 && strings.HasPrefix(c.written[0], "-cc1") // not clang's driver
+	if len(asking) == 0 || isPrivateTool {
+		return c.written
+	}
+	// A call that only links or assembles would warn of these arguments, which -Werror makes fatal.
+	forCompiler := []string{"--start-no-unused-arguments"}
+	for _, option := range slices.Concat(asking, tagging) {
+		// The driver would hand a plain -mllvm to some linkers too, whose threads would share the pipe.
+		forCompiler = append(forCompiler, "-Xclang", "-mllvm", "-Xclang", option)
+	}
+	forCompiler = append(forCompiler, "--end-no-unused-arguments")
+
+	// The linker's arguments follow the user's options, to override the number of threads.
+	end := 0
+	for _, arg := range splitArgs(c.written) {
+		if arg.Is(endOfOptions) {
+			break
+		}
+		end += len(arg.Words)
+	}
+	return slices.Concat(forCompiler, c.written[:end], c.linkerArguments(asking), c.written[end:])
+}
+
+func (c *call) Units(point *policies.Point) host.Units {
+	linksCxx := c.isCxxDriver() || cxxLanguage.MatchString(c.last("-x").Value)
+	units := host.Units{Link: host.Unit{Name: c.Output(), IsCxx: linksCxx}}
+	if point != llvm.Inline && c.LTO() != NoLTO && !c.Has("-ffat-lto-objects") {
+		return units // the sources become bitcode, and get their registers only in the linker
+	}
+	for _, input := range c.Inputs {
+		if !input.IsSource() {
+			continue
+		}
+		if input.isStdin() {
+			input.Path = stdinName
+		}
+		units.Sources = append(units.Sources, host.Unit{Name: input.Path, IsCxx: input.IsCxx})
+	}
+	return units
+}
+
+// Under these options a tag would do harm. Each pattern matches the start of an option's name.
+var (
+	// The tags would stay in bitcode, for another inliner to read.
+	keepsBitcode = `-flto|-emit-llvm|-fembed-bitcode|-fgpu-rdc|--offload|-fopenmp-targets|--hip-link`
+	// With a profile, more inliners run.
+	usesProfile = `-fprofile-(generate|use|instr-use|sample-use)|-fcs-profile-|-fauto-profile`
+	// No two functions would be alike.
+	comparesFunctions = `-fmerge-functions`
+	// Tagging sets these options of LLVM itself.
+	printsModules = `--?(print-(before|after|changed)|filter-print-funcs|ir-dump-directory|forceattrs-csv-path)`
+
+	forbidsTags = regexp.MustCompile(`^(` + keepsBitcode + `|` + usesProfile + `|` + comparesFunctions + `|` + printsModules + `)`)
+	gpuTarget   = regexp.MustCompile(`^(amdgcn|r600|nvptx|spir)`)
+)
+
+func (c *call) AllowsTags() bool {
+	// When LLVM optimizes for speed, the cost also says which functions to specialize.
+	level := c.Level()
+	for _, arg := range c.effective {
+		option := arg.Option
+		switch {
+		case arg.Is("-flto"): // a later -fno-lto may undo it, so LTO is asked below
+			continue
+		case arg.Is("-Xclang", "-mllvm") || strings.HasPrefix(option, "-Xarch_"):
+			option = arg.Value // the driver passes it on
+			if strings.HasPrefix(option, "-O") {
+				level = option[len("-O"):]
+			}
+		}
+		if forbidsTags.MatchString(option) {
+			return false
+		}
+	}
+	isForGPU := gpuTarget.MatchString(c.Target()) || c.hasLanguage("cuda") || c.hasLanguage("hip")
+	return (level == "z" || level == "s") && c.LTO() == NoLTO && !isForGPU
+}
