@@ -1,3 +1,6 @@
+// This file checks how well the reward predicts time, for the flag -check. It builds the training programs as training
+// does, has the reward predict their change in instructions, and counts the real change with cachegrind.
+
 package main
 
 import (

@@ -1,10 +1,14 @@
+// This file lists the held-out programs and their workloads. Their versions are pinned in heldOutModule, and their
+// inputs are files of that module or of the Go distribution, or are made from a format. So every run does the same work.
+
 package main
 
 import (
 	"fmt"
+	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 const heldOutModule = "models/size/heldout"
@@ -12,137 +16,117 @@ const heldOutModule = "models/size/heldout"
 // Each timed workload takes about 0.3 s under stock.
 var heldOutPrograms = []program{
 	{
-		name: "glua", pkg: "github.com/yuin/gopher-lua/cmd/glua",
-		timed: func(*experiment) workload { return command(heldOutModule + "/inputs/routes.lua") },
-		other: func(*experiment) workload { return command(heldOutModule + "/inputs/ledger.lua") },
-	},
-	{
-		name: "gofakes3", pkg: "github.com/johannesboyne/gofakes3/cmd/gofakes3",
-		timed: func(*experiment) workload {
-			return s3Workload(720, 4, "photos/%d/%d.jpg", "list-type=2&prefix=photos/")
-		},
-		other: func(*experiment) workload { return s3Workload(1000, 10, "log-%x-%d", "max-keys=400") },
-	},
-	{
-		name: "gxz", pkg: "github.com/ulikunitz/xz/cmd/gxz",
-		timed: func(*experiment) workload {
-			return workload{args: []string{"-c"}, stdin: goFile("src/internal/trace/traceviewer/static/trace_viewer_full.html")}
-		},
-		other: func(*experiment) workload {
-			return workload{args: []string{"-c"}, stdin: goFile("src/testdata/Isaac.Newton-Opticks.txt")}
-		},
-	},
-	{
-		name: "inbucket", pkg: "github.com/inbucket/inbucket/v3/cmd/inbucket",
-		timed: func(*experiment) workload { return mailWorkload(200, receipt) },
-		other: func(*experiment) workload { return mailWorkload(300, newsletter) },
-	},
-	{
-		name: "minify", pkg: "github.com/tdewolff/minify/v2/cmd/minify",
-		timed: func(*experiment) workload { return minifyWorkload("sample_typescript.js") },
-		other: func(*experiment) workload { return minifyWorkload("sample_antd.js") },
-	},
-	{
-		name: "pdfcpu", pkg: "github.com/pdfcpu/pdfcpu/cmd/pdfcpu",
+		name: "benchstat", pkg: "golang.org/x/perf/cmd/benchstat",
 		timed: func(e *experiment) workload {
-			const note = "/Annots [<< /Type /Annot /Subtype /Text /Rect [10 10 50 50] /Contents (A note) >>]"
-			return command("--conf=disable", "--offline", "info", e.input("notes.pdf", pdf(3600, note)))
+			const results = "BenchmarkSort/size=%[1]d/way=old 100 %[2]d ns/op 64 B/op\nBenchmarkSort/size=%[1]d/way=new 100 9%[2]d ns/op 48 B/op\n"
+			return command("-col=/way", "-row=/size", "sort="+e.input("sort.txt", strings.Repeat(repeat(4500, results), 10)))
 		},
 		other: func(e *experiment) workload {
-			const boxes = "/CropBox [5 5 590.5 830.5] /TrimBox [9 9 580 820] /Rotate 90"
-			return command("--conf=disable", "--offline", "boxes", "list", e.input("boxes.pdf", pdf(2000, boxes)))
+			const results = "pkg: codec\nBenchmarkDecode%d-8 5000 1%d.5 ns/op 310.2 MB/s\n"
+			before, after := strings.Repeat(repeat(2000, results), 6), strings.Repeat(repeat(2100, results), 6)
+			return command("-format=csv", e.input("before.txt", before), e.input("after.txt", after))
 		},
 	},
 	{
-		name: "wazero", pkg: "github.com/tetratelabs/wazero/cmd/wazero",
-		timed: func(e *experiment) workload { return command("run", e.wasmGuest()) },
-		other: func(*experiment) workload {
-			return command("compile", moduleFile("github.com/tetratelabs/wazero", "examples/allocation/tinygo/testdata/greet.wasm"))
-		},
-	},
-	{
-		name: "yq", pkg: "github.com/mikefarah/yq/v4",
+		name: "caddy", pkg: "github.com/caddyserver/caddy/v2/cmd/caddy",
 		timed: func(e *experiment) workload {
-			const order = `<order id="%d"><customer>c%[2]d</customer><total>%[2]d</total><item>tea</item><item>milk</item></order>`
-			const query = `.shop.order | map(select(.total | to_number > 100)) | sort_by(.customer) | map({"who": .customer, "what": .item | join("+")})`
-			return command("-p=xml", "-o=csv", query, e.input("orders.xml", fmt.Appendf(nil, "<shop>%s</shop>", repeat(3000, order))))
+			return e.caddy(1000, "GET /order.html?id=%d&shop=s%d", "GET /style.css?v=%d.%d")
+		},
+		other: func(e *experiment) workload { return e.caddy(2000, "GET /search.html?q=red+tea+%d+in+pot+%d") },
+	},
+	{
+		name: "clickhouse-sql-parser", pkg: "github.com/AfterShip/clickhouse-sql-parser",
+		timed: func(e *experiment) workload {
+			const query = `SELECT u.name, sum(o.total * %d) AS spent, CASE WHEN count() > 3 THEN 'often' ELSE 'rarely' END
+FROM orders AS o LEFT JOIN users AS u ON o.user = u.id WHERE o.shop IN (SELECT id FROM shops WHERE region = %d)
+GROUP BY u.name ORDER BY spent DESC LIMIT 10;`
+			return command("-beautify", "-f", e.input("queries.sql", repeat(8000, query)))
 		},
 		other: func(e *experiment) workload {
-			const entry = "<entry><!-- %d --><title lang=\"en\">Part %d &amp; more</title><draft>no</draft></entry>\n"
-			const query = `.feed.entry[] |= (.draft |= upcase | .fields = (keys | length))`
-			return command("-p=xml", "-o=xml", query, e.input("feed.xml", fmt.Appendf(nil, "<feed>%s</feed>", repeat(5000, entry))))
+			const table = `CREATE TABLE events%d (id UInt64, at DateTime DEFAULT now(), tags Array(String), score Nullable(Float64))
+ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (id, at) SETTINGS index_granularity = %d;`
+			return command("-format", "-f", e.input("tables.sql", repeat(10000, table)))
+		},
+	},
+	{
+		name: "go-httpbin", pkg: "github.com/mccutchen/go-httpbin/v2/cmd/go-httpbin",
+		timed: func(*experiment) workload {
+			return httpbin(4500, "GET /get?page=%d&sort=%d", `POST /anything/orders {"id": %d, "items": ["tea", "milk"], "total": %d}`)
+		},
+		other: func(*experiment) workload {
+			return httpbin(1500, "GET /response-headers?a=%d&b=%d", "GET /bytes/%d?seed=%d", `PUT /put [%d, {"n": %d}]`)
+		},
+	},
+	{
+		name: "gpython", pkg: "github.com/go-python/gpython",
+		timed: func(*experiment) workload { return command(heldOutModule + "/inputs/queens.py") },
+		other: func(*experiment) workload { return command(heldOutModule + "/inputs/words.py") },
+	},
+	{
+		name: "mz", pkg: "github.com/minio/minlz/cmd/mz",
+		timed: func(*experiment) workload { return mz("src/cmd/compile/internal/ssa/*.go") },
+		other: func(*experiment) workload { return mz("api/*.txt") },
+	},
+	{
+		name: "qrcode", pkg: "github.com/skip2/go-qrcode/qrcode",
+		timed: func(*experiment) workload { return command("-s=6500", repeat(50, "Ticket %d, seat %d. ")) },
+		other: func(*experiment) workload { return command("-s=5000", "-i", repeat(250, "%d %d ")) },
+	},
+	{
+		name: "yamlfmt", pkg: "github.com/google/yamlfmt/cmd/yamlfmt",
+		timed: func(e *experiment) workload {
+			const service = "web%d:\n    image:   \"shop:%d\"  # pinned\n    ports: [80, 443]\n    env:\n    - {name: MODE, value: live}\n"
+			return workload{args: []string{"-in"}, stdin: e.input("services.yaml", repeat(10000, service))}
+		},
+		other: func(e *experiment) workload {
+			const job = "---\n# Job %d\nsteps:\n-   run: |\n        make\n        make check\n-   retries: %d\n    when: 'always'\n"
+			return workload{args: []string{"-in"}, stdin: e.input("jobs.yaml", repeat(10000, job))}
 		},
 	},
 }
 
 func command(args ...string) workload { return workload{args: args} }
 
-func minifyWorkload(sample string) workload {
-	return workload{args: []string{"--type=js"}, stdin: moduleFile("github.com/tdewolff/minify/v2", "_benchmarks/"+sample)}
+// caddy serves the files and templates of a small site. What it stores goes into the experiment's folder.
+func (e *experiment) caddy(rounds int, requests ...string) workload {
+	listen := func(address string) []string { return []string{"--listen", address} }
+	args := []string{"file-server", "--templates", "--root", heldOutModule + "/inputs/site"}
+	return workload{args: args, env: []string{"HOME=" + e.path("home")}, server: &server{listen, rounds, requests}}
 }
 
-// goFile returns the path of a file of the Go distribution.
-func goFile(name string) string { return filepath.Join(output(".", "go", "env", "GOROOT"), name) }
+func httpbin(rounds int, requests ...string) workload {
+	listen := func(address string) []string {
+		host, port, err := net.SplitHostPort(address)
+		exitOn(err)
+		return []string{"-host", host, "-port", port}
+	}
+	return workload{server: &server{listen, rounds, requests}}
+}
 
-// moduleFile returns the path of a file of a module that the held-out programs require.
-func moduleFile(module, name string) string {
-	return filepath.Join(output(heldOutModule, "go", "list", "-m", "-f", "{{.Dir}}", module), name)
+// mz compresses the files of the Go distribution that match a pattern.
+// It takes the highest level, since the lower ones are written in assembly, which no policy changes.
+func mz(pattern string) workload {
+	return command("c", "-3", "-c", "-q", filepath.Join(output(".", "go", "env", "GOROOT"), pattern))
 }
 
 // input writes a file, and returns its path.
-func (e *experiment) input(name string, data []byte) string {
+func (e *experiment) input(name, text string) string {
 	path := e.path("inputs", name)
-	exitOn(os.WriteFile(path, data, 0o666))
+	exitOn(os.WriteFile(path, []byte(text), 0o666))
 	return path
 }
 
-// wasmGuest builds the program that wazero compiles and runs, and returns its path.
-func (e *experiment) wasmGuest() string {
-	path := e.path("inputs", "guest.wasm")
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./inputs/guest")
-	cmd.Dir, cmd.Stderr = heldOutModule, os.Stderr
-	cmd.Env = append(cmd.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	exitOn(cmd.Run())
-	return path
-}
-
-// repeat fills in a format n times, with a number that counts up and one that jumps about.
-func repeat(n int, format string) []byte {
-	var text []byte
+// repeat fills in a format n times.
+func repeat(n int, format string) string {
+	var text strings.Builder
 	for i := range n {
-		text = fmt.Appendf(text, format, i, scatter(i, n))
+		text.WriteString(fill(format, i, n))
 	}
-	return text
+	return text.String()
 }
 
-// scatter permutes the numbers below n.
-func scatter(i, n int) int {
+// fill gives a format two numbers below n: i, and one that jumps about as i counts up.
+func fill(format string, i, n int) string {
 	const prime = 7919
-	return i * prime % n
-}
-
-// pdf returns a document with a line of text on each page. Each page's dictionary gets the extra entries.
-func pdf(pages int, extra string) []byte {
-	const firstPage = 3 // objects are numbered from 1, and the catalog and the list of pages come first
-	var kids []byte
-	var pageObjects []string
-	for i := range pages {
-		number := firstPage + len(pageObjects)
-		kids = fmt.Appendf(kids, "%d 0 R ", number)
-		text := fmt.Sprintf("BT /F1 12 Tf 72 720 Td (Page %d) Tj ET", i)
-		const font = "/Resources << /Font << /F1 << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
-		pageObjects = append(pageObjects,
-			fmt.Sprintf("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents %d 0 R %s %s >>", number+1, font, extra),
-			fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(text), text))
-	}
-	objects := []string{"<< /Type /Catalog /Pages 2 0 R >>", fmt.Sprintf("<< /Type /Pages /Count %d /Kids [%s] >>", pages, kids)}
-	objects = append(objects, pageObjects...)
-
-	file := []byte("%PDF-1.7\n")
-	index := fmt.Appendf(nil, "xref\n0 %d\n0000000000 65535 f \n", 1+len(objects))
-	for i, object := range objects {
-		index = fmt.Appendf(index, "%010d 00000 n \n", len(file))
-		file = fmt.Appendf(file, "%d 0 obj\n%s\nendobj\n", 1+i, object)
-	}
-	return fmt.Appendf(file, "%strailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n", index, 1+len(objects), len(file))
+	return fmt.Sprintf(format, i, i*prime%n)
 }

@@ -1,29 +1,25 @@
-// Measure compares builds of real programs with stock Go, and prints the tables of docs/bundled.md.
+// Measure compares builds of real programs with stock Go, and prints the tables of README.md and docs/bundled.md.
 // Run it at the root of the repository, on Linux.
 //
-//	go run ./internal/golang/measure [flags] FOLDER [STEP...]
+//	go run ./internal/golang/measure [flags] FOLDER
 //
-// The steps leave their work in FOLDER, so that a busy machine can build and a quiet one can time.
-// With none named, all of them run:
-//
-//	profile  take the CPU profiles that are missing, from stock builds and on other input than is timed
-//	build    bring the binaries up to date
-//	size     print their sizes, stripped
-//	allocs   print how many objects they allocate
-//	time     print their CPU times
-//
-// The last two fail if a binary's output differs from stock's. The flag -builds takes a list of these:
+// It builds each program in each way, and then measures stripped size, gzipped size, CPU time and allocations.
+// It fails if a timed binary's output differs from stock's. The flag -builds takes a list of these:
 //
 //	stock           go build, which is always measured
-//	control         a second copy of stock, which shows how precise the times are
+//	control         stock again, so its change in time is noise, and its interval should hold zero
 //	l               go build -gcflags=all=-l
-//	pgo             go build -pgo
+//	pgo             go build -pgo, with a profile from other input than is timed
+//	shapes          the code shapes of the policy size, with the stock compiler's answers in place of its inliner
 //	POLICY          mlpolicy go --policy POLICY, a bundled name or a folder
 //	POLICY+profile  the same with --profile
 //
+// FOLDER keeps the profiles, binaries and times, so a run goes on where an earlier one stopped. A busy machine can build
+// with -runs 0, and a quiet one can then time. A change to mlpolicy or a policy is noticed, but one to Go,
+// the programs or their workloads needs a new FOLDER.
+//
 // The programs are those of models/size/heldout, which must have no part in choosing a policy or its settings.
 // For that there is -training, which takes those of models/size/corpus. They have one input each, and print nothing.
-// FOLDER keeps a copy of the programs' source, so start a new one when that changes.
 package main
 
 import (
@@ -39,10 +35,10 @@ import (
 )
 
 var (
-	buildNames   = flag.String("builds", "control,l,size,speed,size+profile,pgo", "the `list` of builds to compare with stock")
+	buildNames   = flag.String("builds", "size,speed,size+profile,pgo,l,shapes,control", "the `list` of builds to compare with stock")
 	programNames = flag.String("programs", "", "the `list` of programs (default: all)")
 	training     = flag.Bool("training", false, "measure the training programs, not the held-out ones")
-	runs         = flag.Int("runs", 60, "how often to time each binary")
+	runs         = flag.Int("runs", 48, "how often to time each binary; 0 only builds, and prints the sizes")
 	target       = flag.String("target", "", "build for this `GOOS/GOARCH`, and measure only sizes")
 	check        = flag.String("check", "", "only compare the instructions that the reward predicts for this `policy` with cachegrind's count, on training programs")
 )
@@ -51,24 +47,17 @@ var (
 type experiment struct {
 	folder   string
 	module   string // the programs' folder in the repository
+	commands string // the pattern of their main packages there
 	programs []program
 	builds   []build // stock is the first
-}
-
-var steps = map[string]func(*experiment){
-	"profile": (*experiment).takeProfiles,
-	"build":   (*experiment).buildAll,
-	"size":    (*experiment).printSizes,
-	"allocs":  (*experiment).printAllocations,
-	"time":    (*experiment).printTimes,
 }
 
 func main() {
 	gotool.RunShim()
 	log.SetFlags(0)
 	flag.Parse()
-	if flag.NArg() == 0 || *runs < 1 {
-		log.Fatal("usage: measure [flags] FOLDER [STEP...], with at least one run; -h lists the flags")
+	if flag.NArg() != 1 || *runs < 0 || *target != "" && !strings.Contains(*target, "/") {
+		log.Fatal("usage: measure [flags] FOLDER; -h lists the flags")
 	}
 	if _, err := os.Stat(corpusModule); err != nil {
 		log.Fatalf("run this at the root of the repository: %v", err)
@@ -80,15 +69,31 @@ func main() {
 		e.checkReward(*check)
 		return
 	}
-	for _, step := range chooseSteps(flag.Args()[1:]) {
-		steps[step](e)
+	e.builds = e.parseBuilds(*buildNames)
+	for i, b := range e.builds {
+		e.builds[i].target = *target
+		if b.policy != "" {
+			e.builds[i].version = e.policyVersion(b.policy)
+		}
 	}
+	e.buildAll()
+
+	quantities := []quantity{
+		{name: "Stripped size", format: "%.2f MB", compare: e.byBuild(e.strippedSize)},
+		{name: "Gzipped size", format: "%.2f MB", compare: e.byBuild(e.gzippedSize)},
+	}
+	if *runs > 0 && *target == "" {
+		quantities = append(quantities,
+			quantity{name: "CPU time", format: "%.2f s", compare: e.times, noisy: true},
+			quantity{name: "Allocations", format: "%.0f", compare: e.byBuild(e.allocations)})
+	}
+	e.report(quantities)
 }
 
 func newExperiment(folder string) *experiment {
-	e := &experiment{module: heldOutModule, programs: heldOutPrograms, builds: parseBuilds(*buildNames)}
+	e := &experiment{module: heldOutModule, commands: "tool", programs: heldOutPrograms}
 	if *training || *check != "" {
-		e.module, e.programs = corpusModule, trainingPrograms()
+		e.module, e.commands, e.programs = corpusModule, "./train/...", trainingPrograms()
 	}
 	e.folder = filepath.Join(folder, filepath.Base(e.module))
 	if *programNames == "" {
@@ -106,27 +111,17 @@ func newExperiment(folder string) *experiment {
 	return e
 }
 
-func chooseSteps(named []string) []string {
-	possible := []string{"profile", "build", "size", "allocs", "time"}
-	if *target != "" {
-		possible = []string{"build", "size"}
-	}
-	if len(named) == 0 {
-		return possible
-	}
-	for _, step := range named {
-		if !slices.Contains(possible, step) {
-			log.Fatalf("%q is not one of the steps %v; flags go before the folder", step, possible)
-		}
-	}
-	return named
-}
-
 // path returns the path of a file in the experiment's folder, and makes the folders on the way.
 func (e *experiment) path(elements ...string) string {
 	path := filepath.Join(e.folder, filepath.Join(elements...))
 	exitOn(os.MkdirAll(filepath.Dir(path), 0o777))
 	return path
+}
+
+// save writes a file whole or not at all, so that a run that is stopped leaves nothing for the next to trip over.
+func save(path string, data []byte) {
+	exitOn(os.WriteFile(path+".partial", data, 0o666))
+	exitOn(os.Rename(path+".partial", path))
 }
 
 func exists(path string) bool {

@@ -1,13 +1,15 @@
+// This file runs a program on a workload, and returns its CPU time and its output. It also lists the training programs.
+
 package main
 
 import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -17,15 +19,11 @@ type program struct {
 	timed, other func(*experiment) workload
 }
 
-// A workload is one run of a program: either a command that ends by itself, or a server and its client.
+// A workload is one run of a program: either a command that ends by itself, or a server that answers requests.
 type workload struct {
-	args  []string
-	stdin string // a file, if any
-
-	// listen returns the arguments and environment that put the server at these addresses.
-	listen func(addresses) (args, env []string)
-	// client talks to the server, and writes those parts of the replies that are the same each time.
-	client func(addresses, io.Writer) error
+	args, env []string
+	stdin     string  // a file, if any
+	server    *server // nil for a command
 }
 
 type result struct {
@@ -41,7 +39,7 @@ func (w workload) run(binary string, env ...string) (result, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, binary, w.args...)
 	// With one thread, the collector cannot spend idle cores' time. The user's GOGC and the like stay out.
-	cmd.Env = append([]string{"GOMAXPROCS=1"}, env...)
+	cmd.Env = slices.Concat([]string{"GOMAXPROCS=1"}, w.env, env)
 	if w.stdin != "" {
 		file, err := os.Open(w.stdin)
 		if err != nil {
@@ -53,8 +51,8 @@ func (w workload) run(binary string, env ...string) (result, error) {
 
 	var output []byte
 	var err error
-	if w.client != nil {
-		output, err = w.serve(cmd)
+	if w.server != nil {
+		output, err = w.server.run(cmd)
 	} else {
 		output, err = cmd.CombinedOutput()
 	}
@@ -64,8 +62,9 @@ func (w workload) run(binary string, env ...string) (result, error) {
 	return result{cpuSeconds(cmd), output}, nil
 }
 
-func (w workload) runExpecting(want []byte, binary string, env ...string) (result, error) {
-	r, err := w.run(binary, env...)
+// runExpecting is run, but other output than want is an error.
+func (w workload) runExpecting(want []byte, binary string) (result, error) {
+	r, err := w.run(binary)
 	if err == nil && !bytes.Equal(r.output, want) {
 		return r, fmt.Errorf("%s gives other output than stock", binary)
 	}

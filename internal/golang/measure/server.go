@@ -1,3 +1,6 @@
+// This file runs the programs that are HTTP servers. It starts one on a free port of loopback, and sends it requests
+// one after another on one connection, so that the server does the same work each time. Then it tells the server to stop.
+
 package main
 
 import (
@@ -14,38 +17,68 @@ import (
 	"time"
 )
 
-// addresses are where a server may listen, on loopback.
-type addresses struct{ http, smtp string }
+// A server is the part of a workload that says what to ask of an HTTP server.
+type server struct {
+	listen   func(address string) []string // returns the arguments that put the server at an address
+	rounds   int                           // how often each request is sent
+	requests []string                      // each a format for fill: the method, the path and any JSON body, with spaces between
+}
 
-// serve starts a server, runs its client and stops it. It returns the client's output, or after an error the server's.
-func (w workload) serve(cmd *exec.Cmd) ([]byte, error) {
-	at := freeAddresses()
-	args, env := w.listen(at)
-	cmd.Args = append(cmd.Args, args...)
-	cmd.Env = append(cmd.Env, env...)
+// run returns the bodies of the replies, or after an error the server's own output.
+func (s *server) run(cmd *exec.Cmd) ([]byte, error) {
+	address := freeAddress()
+	cmd.Args = append(cmd.Args, s.listen(address)...)
 	var replies, serverLog bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &serverLog, &serverLog
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-
-	clientErr := w.client(at, &replies)
-	signalErr := cmd.Process.Signal(syscall.SIGHUP)
-	waitErr := cmd.Wait()
-	if cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGHUP {
-		waitErr = nil
-	}
-	if err := errors.Join(clientErr, signalErr, waitErr); err != nil {
+	clientErr := s.visit(address, &replies)
+	signalErr := cmd.Process.Signal(syscall.SIGTERM)
+	if err := errors.Join(clientErr, signalErr, cmd.Wait()); err != nil {
 		return serverLog.Bytes(), err
 	}
 	return replies.Bytes(), nil
 }
 
-func freeAddresses() addresses {
-	first, second := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
-	defer first.Close()
-	defer second.Close()
-	return addresses{first.Addr().String(), second.Addr().String()}
+func (s *server) visit(address string, replies io.Writer) error {
+	transport := &http.Transport{DialContext: dial, DisableCompression: true}
+	defer transport.CloseIdleConnections()
+	for round := range s.rounds {
+		for _, format := range s.requests {
+			if err := send(transport, address, fill(format, round, s.rounds), replies); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func send(transport *http.Transport, address, line string, reply io.Writer) error {
+	method, rest, _ := strings.Cut(line, " ")
+	path, body, _ := strings.Cut(rest, " ")
+	request := must(http.NewRequest(method, "http://"+address+path, strings.NewReader(body)))
+	request.Header.Set("Content-Type", "application/json")
+	// A server may echo the addresses of both ends, whose ports change from run to run. These two stand in for them.
+	request.Host = "localhost"
+	request.Header.Set("X-Forwarded-For", "127.0.0.1")
+
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", line, response.Status)
+	}
+	_, err = io.Copy(reply, response.Body)
+	return err
+}
+
+func freeAddress() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 // dial connects to a server that may still be starting.
@@ -59,42 +92,4 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 		}
 		time.Sleep(pause)
 	}
-}
-
-// A session sends HTTP requests one after another on one connection, so the server does the same work each time.
-// After an error it sends no more.
-type session struct {
-	address   string
-	transport *http.Transport
-	err       error
-}
-
-func newSession(address string) *session {
-	return &session{address: address, transport: &http.Transport{DialContext: dial}}
-}
-
-// send returns the body of the reply.
-func (s *session) send(method, path, body string) []byte {
-	if s.err != nil {
-		return nil
-	}
-	request := must(http.NewRequest(method, "http://"+s.address+path, strings.NewReader(body)))
-	response, err := s.transport.RoundTrip(request)
-	if err != nil {
-		s.err = err
-		return nil
-	}
-	defer response.Body.Close()
-	var reply []byte
-	reply, s.err = io.ReadAll(response.Body)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		s.err = fmt.Errorf("%s %s: %s: %.200s", method, path, response.Status, reply)
-	}
-	return reply
-}
-
-// close returns the session's first error.
-func (s *session) close() error {
-	s.transport.CloseIdleConnections()
-	return s.err
 }

@@ -1,58 +1,89 @@
+// This file prints the results in Markdown: a table for each quantity with a row for each program,
+// and then a summary with a row for each build.
+
 package main
 
 import (
 	"fmt"
-	"log"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
 )
 
-// A table prints, in Markdown, a figure of each program under stock and its change under each other build.
-type table struct {
-	stockFormat string
-	columns     [][]float64 // the ratios so far, by build
+// A quantity is something that is measured of each binary.
+type quantity struct {
+	name    string
+	format  string // of stock's figure
+	compare func(program) comparison
+	noisy   bool // whether its mean needs an interval
 }
 
-func (e *experiment) newTable(stockHeading, stockFormat string) *table {
-	headings := []string{"Program", stockHeading}
-	for _, b := range e.builds[1:] {
-		headings = append(headings, "`"+b.name+"`")
+// A comparison is one program's figure under stock, and each build's ratio to that. Stock's own ratio is the first.
+type comparison struct {
+	stock  float64
+	ratios []float64
+}
+
+// byBuild returns a comparison of figures that are taken of each binary alone.
+func (e *experiment) byBuild(figure func(build, program) float64) func(program) comparison {
+	return func(p program) comparison {
+		c := comparison{stock: figure(e.builds[0], p), ratios: []float64{1}}
+		for _, b := range e.builds[1:] {
+			c.ratios = append(c.ratios, figure(b, p)/c.stock)
+		}
+		return c
+	}
+}
+
+// report measures the quantities and prints all the tables.
+func (e *experiment) report(quantities []quantity) {
+	headings := []string{"Build"}
+	summary := make([][]string, len(e.builds)-1)
+	for _, q := range quantities {
+		headings = append(headings, q.name)
+		for i, mean := range e.printTable(q) {
+			summary[i] = append(summary[i], mean)
+		}
 	}
 	printHeading(headings...)
-	return &table{stockFormat, make([][]float64, len(e.builds))}
+	for i, label := range e.labels() {
+		printRow(append([]string{label}, summary[i]...)...)
+	}
 }
 
-// addRow takes a ratio for each build, stock's own included.
-func (t *table) addRow(program string, stockFigure float64, ratios []float64) {
-	cells := []string{program, fmt.Sprintf(t.stockFormat, stockFigure)}
-	for i, ratio := range ratios {
-		t.columns[i] = append(t.columns[i], ratio)
+// printTable measures a quantity, and returns its means over the programs for the builds after stock.
+func (e *experiment) printTable(q quantity) (means []string) {
+	printHeading(append([]string{q.name, "Stock"}, e.labels()...)...)
+	columns := make([][]float64, len(e.builds)-1)
+	for _, p := range e.programs {
+		c := q.compare(p)
+		cells := []string{p.name, fmt.Sprintf(q.format, c.stock)}
+		for i, ratio := range c.ratios[1:] {
+			columns[i] = append(columns[i], ratio)
+			cells = append(cells, percent(ratio))
+		}
+		printRow(cells...)
 	}
-	for _, ratio := range ratios[1:] {
-		cells = append(cells, percent(ratio))
+	for _, ratios := range columns {
+		mean := percent(stat.GeometricMean(ratios, nil))
+		if q.noisy && len(ratios) > 1 {
+			low, high := confidenceInterval(ratios)
+			mean += fmt.Sprintf(" (%s to %s)", percent(low), percent(high))
+		}
+		means = append(means, mean)
 	}
-	printRow(cells...)
-}
-
-func (t *table) finish() {
-	if len(t.columns[0]) == 0 {
-		log.Fatal("no program was measured")
-	}
-	cells := []string{"Geometric mean", ""}
-	for _, ratios := range t.columns[1:] {
-		cells = append(cells, percent(stat.GeometricMean(ratios, nil)))
-	}
-	printRow(cells...)
+	printRow(append([]string{"Geometric mean", ""}, means...)...)
 	fmt.Println()
+	return means
 }
 
-func againstFirst(figures []float64) []float64 {
-	var ratios []float64
-	for _, figure := range figures {
-		ratios = append(ratios, figure/figures[0])
+// labels names the builds after stock.
+func (e *experiment) labels() []string {
+	var labels []string
+	for _, b := range e.builds[1:] {
+		labels = append(labels, "`"+b.name+"`")
 	}
-	return ratios
+	return labels
 }
 
 func printRow(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
@@ -62,4 +93,7 @@ func printHeading(cells ...string) {
 	fmt.Printf("| ---%s |\n", strings.Repeat(" | ---:", len(cells)-1))
 }
 
-func percent(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
+// percent writes a ratio as a change. One that rounds to nothing is +0.0%, whichever its sign.
+func percent(ratio float64) string {
+	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*(ratio-1)), "-0.0%", "+0.0%", 1)
+}

@@ -7,11 +7,9 @@ package main
 
 import (
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/pprof"
 	"strconv"
-	"syscall"
 	_ "unsafe" // for linkname
 )
 
@@ -44,12 +42,4 @@ func init() {
 			file.WriteString(strconv.FormatUint(stats.Mallocs, 10))
 		}})
 	}
-
-	// This signal stops a server, and would do so without running the hooks.
-	hangup := make(chan os.Signal, 1)
-	signal.Notify(hangup, syscall.SIGHUP)
-	go func() {
-		<-hangup
-		os.Exit(0)
-	}()
 }
