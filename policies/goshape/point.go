@@ -25,8 +25,8 @@ const (
 	StackLayout
 	// StackCheck jumps to the function's end if the stack must grow. Compact, it has that code at the start, and jumps over it.
 	StackCheck
-	// LineTable has the line of every instruction. Compact, it has those that a stack trace can show.
-	// The debugger's table is the same either way.
+	// LineTable is the runtime's tables of files and of stack maps, which end with the function. Compact, they run on past
+	// its end, so that the linker can merge those that differ only in length. Every instruction has the same line either way.
 	LineTable
 	// ArgumentSaves is the code that saves and reloads the arguments while the stack grows. Compact, it is in shared routines.
 	ArgumentSaves
@@ -38,17 +38,6 @@ const (
 func (p Part) String() string {
 	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves"}[p]
 }
-
-// Free reports whether the compact form is as fast as the other, and as good for a profiler.
-func (p Part) Free() bool { return p == StackLayout || p == ArgumentSaves }
-
-// On reports whether the part has a compact form on an architecture.
-func (p Part) On(goarch string) bool {
-	return goarch == "amd64" || goarch == "arm64" && (p == Alignment || p == Epilogue || p == LineTable)
-}
-
-// Alignments has the bytes of each form of [Alignment], by architecture.
-var Alignments = map[string]struct{ Fast, Compact int64 }{"amd64": {32, 1}, "arm64": {16, 4}}
 
 // The columns that follow the features in a log.
 const (

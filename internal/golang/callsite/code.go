@@ -15,6 +15,8 @@ type Code struct {
 	Standard, Unoptimized bool
 	// Profiled is set if the build has a profile of this very program.
 	Profiled bool
+	// Probed is set if tracers are known to attach to the function, or the plan keeps it for one.
+	Probed bool
 	// Verb is what the plan says of the function's shape: compact, fast, stock or nothing.
 	Verb plan.Verb
 }

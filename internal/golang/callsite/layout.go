@@ -13,14 +13,15 @@ type Layout struct {
 	Scalars int32
 	// Arguments is the room in bytes for the arguments of the widest call.
 	Arguments int32
-	// Frame is the real size of the frame. It is known once the function has been compiled.
-	Frame int32
+	// Memory is the room in bytes for the variables and allocations on the stack that cannot live in registers.
+	Memory int32
 }
 
 // Add takes in the layout of a part of the body.
 func (l *Layout) Add(part Layout) {
 	l.Placement += part.Placement
 	l.Scalars += part.Scalars
+	l.Memory = min(l.Memory+part.Memory, HugeFrame)
 	l.Arguments = max(l.Arguments, part.Arguments)
 }
 
@@ -28,6 +29,13 @@ func (l *Layout) Add(part Layout) {
 type Copy struct {
 	Traits Traits
 	Layout Layout
+
+	// These are known only of a copy that is made beyond stock.
+
+	// Frame is the most that the copy adds to the caller's frame, apart from the room for its Arguments.
+	Frame int32
+	// DropsCheck is set if the function may have a stack check, which the copy has not.
+	DropsCheck bool
 }
 
 // Inlined returns the traits of the body that inlining puts at s.

@@ -58,6 +58,10 @@ type Site struct {
 	ArgumentBytes int32
 	// Repeats is set if the call may run more than once in one run of the caller.
 	Repeats bool
+	// AfterCheck is set if a call of a function with a stack check comes before this one, in each iteration of any loop around it.
+	AfterCheck bool
+	// InLeaf is set if the caller may make no call at all under the stock compiler.
+	InLeaf bool
 
 	// Decide sets these.
 	Index int // in the record
@@ -76,6 +80,8 @@ type Caller struct {
 	MovedCost, CopiedCost int
 	// AddedFrame is what those bodies may have added to the frame, apart from room for the Arguments of their calls.
 	AddedFrame, AddedArguments int32
+	// DeclinedFrame is the most that the frame of a declined call may take, beyond what its body took in the caller's.
+	DeclinedFrame int32
 	// Growth is the estimated size of all that has been inlined, and Declined the number of calls that have not.
 	Growth, Declined int
 

@@ -16,6 +16,8 @@ const (
 	MethodWrapper
 	// PinsStack marks a function that is nosplit, norace or cgo_unsafe_args.
 	PinsStack
+	// HasPragma marks a function with any other directive that changes how its body is compiled, such as nocheckptr.
+	HasPragma
 	// HidesPointer marks a body that holds an address in a uintptr for longer than one expression.
 	HidesPointer
 	// ConstantTime marks cryptographic primitives, and the direct callers of crypto/subtle.
@@ -52,14 +54,20 @@ const (
 	AppendsToStack
 	// Fuses marks a body that multiplies floating-point numbers, on a target that has fused multiply-add.
 	Fuses
+	// ChecksStack marks a function that is sure to have a stack check.
+	ChecksStack
+	// PassesCheck marks a body that calls such a function on every path.
+	PassesCheck
 )
 
 const (
 	// Inherited are the traits that a function literal takes from the function around it.
-	Inherited = PinsStack | HidesPointer | ConstantTime | Planned | Sampled
+	Inherited = PinsStack | HasPragma | HidesPointer | ConstantTime | Planned | Sampled
 	// Enclosing are the traits that a function takes from its literals,
 	// which inlining copies along with it.
 	Enclosing = HidesPointer | ConstantTime | ReadsTypes
+	// Opaque are the traits that other packages learn of a function that they cannot inline.
+	Opaque = HidesPointer | ChecksStack
 )
 
 // Is reports whether the function has any of the traits.

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // linkFlagMember has the flag that the linker needs for the policy, or nothing.
@@ -22,11 +22,11 @@ import (
 const linkFlagMember = "mlpolicy_link"
 
 func (c *compilation) linkFlag() string {
-	alignment, ok := goshape.Alignments[os.Getenv("GOARCH")]
-	if !ok || !c.PacksFunctions {
+	arch := machine.For(os.Getenv("GOARCH"))
+	if arch == nil || !c.PacksFunctions {
 		return ""
 	}
-	return fmt.Sprint("-funcalign=", alignment.Compact)
+	return fmt.Sprint("-funcalign=", arch.Alignment().Compact)
 }
 
 // runAssembler gives the functions that it assembles the alignment that the stock linker would.
@@ -47,7 +47,7 @@ func runAssembler(call toolCall) error {
 	if err != nil {
 		return err
 	}
-	if err := alignFunctions(object, uint32(goshape.Alignments[os.Getenv("GOARCH")].Fast)); err != nil {
+	if err := alignFunctions(object, uint32(machine.For(os.Getenv("GOARCH")).Alignment().Fast)); err != nil {
 		return fmt.Errorf("cannot read the assembler's output %s: %w", output, err)
 	}
 	return os.WriteFile(output, object, 0o666)

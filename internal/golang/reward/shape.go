@@ -3,6 +3,7 @@ package reward
 import (
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
 	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
@@ -13,37 +14,12 @@ import (
 // A function's shape needs no exploring. What each compact form saves follows from the function's
 // features, and what it costs from how often the function is entered and how much of it runs.
 
-// A shapeCost says what the compact form of one part does, on amd64.
-type shapeCost struct {
-	saves func(features []int64) float64 // in bytes
-	// The time that it adds: in instructions for each call, and as a share of the function's own.
-	perCall, perBody float64
-}
-
 func shapeFeature(name string) func([]int64) float64 {
 	i := slices.IndexFunc(goshape.Features, func(f goshape.Feature) bool { return f.Name == name })
 	return func(features []int64) float64 { return float64(features[i]) }
 }
 
-var (
-	funcInstructions, funcReturns = shapeFeature("func_instructions"), shapeFeature("func_returns")
-	funcArgWords, funcAccesses    = shapeFeature("func_arg_words"), shapeFeature("func_stack_accesses")
-	funcLines, funcLoops          = shapeFeature("func_lines"), shapeFeature("func_loops")
-	funcHeat                      = shapeFeature("func_heat")
-)
-
-// The bytes are those of the instructions and table entries that each form removes. The times are estimates, scaled to one
-// measurement: compact alignment, jump padding, epilogues and stack layout in every function cost about 1.5% of run time.
-var shapeCosts = [goshape.Parts]shapeCost{
-	goshape.Alignment:   {saves: func([]int64) float64 { return 16 }, perCall: 0.15, perBody: 0.003},
-	goshape.JumpPadding: {saves: func(f []int64) float64 { return 0.08 * funcInstructions(f) }, perBody: 0.002},
-	goshape.Epilogue:    {saves: func(f []int64) float64 { return 1 + 9*max(0, funcReturns(f)-1) }, perCall: 0.2},
-	goshape.StackLayout: {saves: func(f []int64) float64 { return 6 + 1.5*funcAccesses(f) }},
-	goshape.StackCheck:  {saves: func([]int64) float64 { return 14 }, perCall: 0.4},
-	// It costs no time, but a profile of hot code should have exact lines.
-	goshape.LineTable:     {saves: func(f []int64) float64 { return 8 + funcLines(f) }, perBody: 0.001},
-	goshape.ArgumentSaves: {saves: func(f []int64) float64 { return 1 + 10*max(0, funcArgWords(f)-1) }},
-}
+var funcLoops, funcHeat = shapeFeature("func_loops"), shapeFeature("func_heat")
 
 // A linkedShape is a function that some programs keep.
 type linkedShape struct {
@@ -62,10 +38,10 @@ func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages 
 			if form.Rule != "" {
 				continue
 			}
-			cost := shapeCosts[form.Part]
-			slowdown := calls[i]*cost.perCall/instructionsPerStatement + statements[i]*cost.perBody
+			cost := machine.For(r.GOARCH).Costs()[goshape.Part(form.Part)]
+			slowdown := calls[i]*cost.PerCall/instructionsPerStatement + statements[i]*cost.PerBody
 			rows = append(rows, shaper.Row(shape.Features, goshape.Part(form.Part)))
-			advantages = append(advantages, shape.perByte*cost.saves(shape.Features)-trade.Speed*slowdown)
+			advantages = append(advantages, shape.perByte*cost.Saves(shape.Features)-trade.Speed*slowdown)
 		}
 	}
 	return rows, advantages

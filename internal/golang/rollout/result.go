@@ -17,6 +17,7 @@ import (
 
 // A Result is what a build made.
 type Result struct {
+	GOARCH   string
 	Features []string // the names of the values in each site
 	Funcs    []Func
 	Programs []Program

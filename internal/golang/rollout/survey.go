@@ -49,6 +49,7 @@ func (s Survey) Run(ctx context.Context) (_ *Result, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(s.Scratch)) }()
 	b := &builder{Survey: s, ctx: ctx, funcs: make(map[string]int), symbols: make(map[string]int)}
+	b.result.GOARCH = s.Env["GOARCH"]
 	return &b.result, b.build()
 }
 

@@ -7,6 +7,7 @@ var patches = slices.Concat(hostPatches, inliningPatches, shapingPatches)
 
 var hostPatches = []patch{
 	{"gc/main.go", []anchor{
+		{"Main", "noder.LoadPackage(", "BeforeFrontEnd(); $call"},
 		{"Main", "escape.Funcs(", "BeforeEscapes(); $call"},
 		{"Main", "slice.Funcs(", "$call; afterFrontEnd(symABIs, profile)"},
 		{"Main", "enqueueFunc(", "enqueueOnce($args)"},
@@ -49,7 +50,7 @@ var inliningPatches = []patch{
 var shapingPatches = []patch{
 	{assemblerDirs["obj"] + "/plist.go", []anchor{
 		{"Flushplist", "ctxt.Arch.Preprocess(", "$call; policyPreprocessed(ctxt, s)"},
-		{"Flushplist", "linkpcln(", "policyLinkpcln($args)"},
+		{"Flushplist", "linkpcln(", "$call; policyTablesWritten(s)"},
 	}},
 	{assemblerDirs["x86"] + "/asm6.go", []anchor{
 		{"span6", "makePjcCtx(", "policyPadding($call, s)"},

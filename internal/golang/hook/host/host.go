@@ -5,7 +5,6 @@
 package host
 
 import (
-	"cmp"
 	"internal/bisect"
 	"internal/buildcfg"
 	"os"
@@ -19,9 +18,9 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A Host serves one run of the compiler.
@@ -57,7 +56,10 @@ func New(compiledIn evaluator.Evaluator) (*Host, error) {
 // StockAlignment returns what the stock linker gives every function.
 func StockAlignment(*obj.LSym) int64 {
 	const usual = 16
-	return cmp.Or(goshape.Alignments[buildcfg.GOARCH].Fast, usual)
+	if arch := machine.For(buildcfg.GOARCH); arch != nil {
+		return arch.Alignment().Fast
+	}
+	return usual
 }
 
 func (h *Host) path(file string) string { return filepath.Join(filepath.Dir(h.Program), file) }

@@ -2,6 +2,9 @@
 
 package inlining
 
+// A body that is inlined beyond stock brings its variables into the caller's frame, and leaves its stack check behind.
+// This file finds out how large that part of the frame is, and keeps the caller's own check.
+
 import (
 	"internal/abi"
 	"internal/buildcfg"
@@ -9,14 +12,18 @@ import (
 
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/objw"
+	"cmd/compile/internal/types"
 	"cmd/internal/obj"
 
-	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 )
 
-// measureFrame sets the Frame in the layout of one of this package's functions, which it settles and
-// compiles for that purpose. It reports false if fn is still being settled, further up a cycle of calls.
-func (p *point) measureFrame(fn *ir.Func) bool {
+// compileEarly settles and compiles one of this package's functions before its turn, so that its frame is known.
+// It reports false if fn has no code, or is still being settled further up a cycle of calls.
+func (p *point) compileEarly(fn *ir.Func) bool {
+	if len(fn.Body) == 0 { // an instance that another package compiled
+		return false
+	}
 	if holder := p.byFunc[fn]; holder != nil {
 		if holder.state == settling {
 			return false
@@ -24,49 +31,42 @@ func (p *point) measureFrame(fn *ir.Func) bool {
 		p.settleCaller(holder)
 	}
 	p.compile(fn)
-	return p.noteFrame(fn)
+	return fn.LSym != nil && fn.LSym.Size > 0
 }
 
-// noteFrame reports false if fn has not been compiled.
-func (p *point) noteFrame(fn *ir.Func) bool {
-	if fn.LSym == nil || fn.LSym.Size == 0 {
-		return false
+// measureCopy fills in what the copy of c's callee would add to the caller's frame, and whether the callee checks its stack.
+//
+// Nothing of this may go into export data. A frame depends on the back end's flags, and a plugin
+// loads only into a host whose export data is the same as its own.
+func (p *point) measureCopy(c *call, imported bool) {
+	locals, checks := c.Callee.Body.LocalWords*int32(types.PtrSize), true
+	if !imported {
+		const framePointer = 8
+		// The room for the arguments of its calls is not added to the caller's, but shared with it.
+		locals = c.callee.LSym.Func().Locals - c.Callee.Layout.Arguments - framePointer
+		checks = !c.callee.LSym.NoSplit()
 	}
-	f := p.funcs[fn]
-	f.Layout.Frame = fn.LSym.Func().Locals
-	if holder := p.byFunc[fn]; holder != nil {
-		// Each copy pays for what is inlined in it, call by call.
-		f.Layout.Frame = max(f.Layout.Frame-holder.AddedFrame, f.Layout.Frame/2)
-	}
-	return true
+	// A function keeps its parameters and results in its caller's frame, where all calls share one area. Each copy has its own.
+	// The copy may also keep the variables of calls that were declined in the function itself.
+	c.Copy.Frame = max(max(locals, 0)+c.ArgumentBytes, c.Copy.Layout.Memory)
+	c.Copy.DropsCheck = checks
 }
 
-// keepStackCheck stops the assembler from dropping the stack check of a function that only inlining beyond
-// stock has made a leaf. Its frame would then count against the limit of every nosplit function that calls it.
+// keepStackCheck stops the assembler from dropping the stack check of a function that only inlining beyond stock has
+// made a leaf. A loop that calls it could then not be preempted, and its frame would count against the limit of every
+// nosplit function that calls it. A call that is never reached is enough.
 func (p *point) keepStackCheck(pp *objw.Progs) {
-	holder := p.byFunc[pp.CurFunc]
+	fn := pp.CurFunc
 	// On wasm no function loses its check.
-	if holder == nil || buildcfg.GOARCH == "wasm" {
+	if !p.enlarged[fn] || buildcfg.GOARCH == "wasm" || fn.Pragma&ir.Nosplit != 0 || pp.Text.To.Offset >= abi.StackSmall {
 		return
 	}
-	byBundledProfile := p.host.Config.BundledProfile && holder.Is(callsite.HasHotCall)
-	if holder.MovedCost+holder.CopiedCost == 0 && !byBundledProfile {
-		return
-	}
-	frame := pp.Text.To.Offset
-	needsStack := frame > 0
-	for prog := pp.Text; prog != nil; prog = prog.Link {
-		if prog.As != obj.ACALL {
-			continue
-		}
-		// The assembler overlooks calls of some of the runtime's functions, such as those that panic.
-		if prog.To.Sym == nil || !strings.HasPrefix(prog.To.Sym.Name, "runtime.") {
+	for prog := range form.From(pp.Text) {
+		// The assembler overlooks the calls of those of the runtime's functions that only panic.
+		if prog.As == obj.ACALL && (prog.To.Sym == nil || !strings.HasPrefix(prog.To.Sym.Name, "runtime.panic")) {
 			return
 		}
-		needsStack = true
 	}
-	if needsStack && frame < abi.StackSmall {
-		unreachable := pp.Prog(obj.ACALL)
-		unreachable.To = obj.Addr{Type: obj.TYPE_MEM, Name: obj.NAME_EXTERN, Sym: ir.Syms.Goschedguarded}
-	}
+	unreachable := pp.Prog(obj.ACALL)
+	unreachable.To = obj.Addr{Type: obj.TYPE_MEM, Name: obj.NAME_EXTERN, Sym: ir.Syms.Goschedguarded}
 }

@@ -36,8 +36,11 @@ func (p *point) Analyze(funcs []*ir.Func, check func(batch []*ir.Func, recursive
 }
 
 func (p *point) Budget(fn *ir.Func, stock int32) int32 {
+	if p.uninlined && !fn.Dupok() {
+		return -1 // below the cost of any body
+	}
 	// GOEXPERIMENT=newinliner drops any larger body again, and then trips over the calls to it that it has noted.
-	if p.host.Stock || inlheur.Enabled() {
+	if p.host.Stock || p.uninlined || inlheur.Enabled() {
 		return stock
 	}
 	p.budgets[fn] = stock
@@ -57,15 +60,22 @@ func (p *point) BeyondStock(caller, callee *ir.Func) bool {
 	return p.overBudget(callee) || p.barredFromPGO(caller, callee) || noder.HasOnlySpareBody(callee) && !isInstance(caller)
 }
 
-// barredFromPGO keeps the compiler's PGO from doing with the bundled profile what could break a build
-// or a tracer. That profile comes from one machine, and the user has not asked for it.
-func (p *point) barredFromPGO(caller, callee *ir.Func) bool {
+// onlyByBundledProfile reports whether fn is so large that only the bundled profile can have the stock inliner take it.
+// That profile comes from one machine, and the user has not asked for it. So what the compiler's
+// PGO does with it must keep the same promises as what a model does.
+func (p *point) onlyByBundledProfile(fn *ir.Func) bool {
 	const stockBudget = 80
-	if !p.host.Config.BundledProfile || base.Flag.PgoProfile == "" || callee.Inl.Cost <= stockBudget || callee.OClosure != nil {
+	return p.host.Config.BundledProfile && base.Flag.PgoProfile != "" && fn.Inl.Cost > stockBudget && fn.OClosure == nil
+}
+
+// barredFromPGO keeps the bundled profile from doing what could break a build or a tracer.
+func (p *point) barredFromPGO(caller, callee *ir.Func) bool {
+	if !p.onlyByBundledProfile(callee) {
 		return false
 	}
 	const unsafeCaller, unsafeCallee = callsite.PinsStack | callsite.Shared, callsite.PinsStack | callsite.Traced
-	return declaredTraits(caller)&unsafeCaller != 0 || declaredTraits(callee)&unsafeCallee != 0
+	kept := p.host.Match(callee.Sym().Pkg, callee.Sym().Name).First(plan.Keep) != ""
+	return kept || declaredTraits(caller)&unsafeCaller != 0 || declaredTraits(callee)&unsafeCallee != 0
 }
 
 // exportAsStock leaves out of the export data the bodies that the stock compiler would,
@@ -164,12 +174,41 @@ func (p *point) known(fn *ir.Func) *callsite.Func {
 	return p.funcs[fn]
 }
 
+// traitsOf returns what is known of any function, with or without a body to inline.
+// Within a cycle of calls, nothing is known yet of the functions that come later.
+func (p *point) traitsOf(fn *ir.Func) callsite.Traits {
+	if _, imported := p.summaries[fn]; imported {
+		return p.describe(fn).Traits
+	}
+	traits := p.traits[fn]
+	if f := p.funcs[fn]; f != nil {
+		traits |= f.Traits
+	}
+	if p.calling[fn] && fn.Pragma&ir.Nosplit == 0 {
+		traits |= callsite.ChecksStack
+	}
+	return traits
+}
+
+// Export encodes the summary of a function that others may inline, and the traits of any other.
 func (p *point) Export(fn *ir.Func) string {
-	data, err := binary.Append(nil, binary.LittleEndian, &p.describe(fn).Summary)
+	var value any = p.traitsOf(fn) & callsite.Opaque
+	if fn.Inl != nil {
+		summary := p.describe(fn).Summary
+		summary.Traits = p.traitsOf(fn)
+		value = &summary
+	}
+	data, err := binary.Append(nil, binary.LittleEndian, value)
 	if err != nil {
 		base.Fatalf("mlpolicy: summary of %v: %v", fn, err)
 	}
 	return string(data)
 }
 
-func (p *point) Import(fn *ir.Func, summary string) { p.summaries[fn] = summary }
+func (p *point) Import(fn *ir.Func, summary string) {
+	if fn.Inl != nil {
+		p.summaries[fn] = summary
+		return
+	}
+	p.traits[fn] = callsite.Traits(binary.LittleEndian.Uint32([]byte(summary)))
+}

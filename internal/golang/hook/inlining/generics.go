@@ -18,12 +18,13 @@ import (
 // package trusts the escape analysis of its own. If the copies disagree, a pointer to the stack can
 // end up in the heap. Under the stock compiler they can disagree, and a program then works or not by
 // the luck of their sizes. A policy changes the sizes, so it first has to make the copies agree.
-// That is the only way in which the front end departs from stock. There are three causes:
+// That is the only way in which the front end departs from stock. There are four causes:
 //
 //   - Some packages lack the body of a callee. Export data carries spares: see the seam in package noder.
 //   - A package that first meets a callee while inlining does not analyze it: see hideLateInstances.
 //   - Each package enters a cycle of calls at its own point, and only one has the members
 //     that are not generic: see fixedOrder and escapeBatches.
+//   - Only some packages are compiled with -l: see inlineInstancesAnyway.
 
 // isInstance reports whether fn is a generic instance or a literal in one, as opposed to a wrapper or plain code.
 func isInstance(fn *ir.Func) bool {
@@ -31,6 +32,17 @@ func isInstance(fn *ir.Func) bool {
 		fn = fn.ClosureParent
 	}
 	return fn.Dupok() && fn.Nname.Defn != nil
+}
+
+// inlineInstancesAnyway turns the inliner back on under -l, for the calls in instances alone. So they are analyzed
+// as in any other package, and afterwards each call is put back unless that would move a value.
+//
+// With -N as well, this package's copies are by far the largest, so a policy does not change which the linker keeps.
+func (p *point) inlineInstancesAnyway() {
+	if base.Flag.LowerL == 0 && base.Flag.N == 0 {
+		p.uninlined = true
+		base.Flag.LowerL = 1
+	}
 }
 
 // hideLateInstances makes escape analysis assume the worst of an instance that another instance

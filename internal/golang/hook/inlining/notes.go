@@ -100,15 +100,21 @@ func (p *point) Consider(fn *ir.Func, expr *ir.CallExpr, callee *ir.Func, stock,
 		p.current = p.detached.call
 		return true
 	case p.detached == nil && p.compile != nil:
-		return stock // in a function that the back end wrote
+		return stock && !p.uninlined // in a function that the back end wrote
+	case p.uninlined && !isInstance(fn):
+		return false
 	}
 
 	c := p.byNode[expr] // the inliner asks until nothing changes
 	if c == nil {
 		c = p.note(fn, expr, callee)
 	}
+	// The compiler's PGO inlines before anything is known of a loop's other preemption points.
+	if p.onlyByBundledProfile(callee) && (c.LoopDepth > 0 || hasGoto(fn)) {
+		stock = false
+	}
 	c.Default, c.Hot = stock, hot
-	if stock && p.compile == nil && !noder.HasOnlySpareBody(callee) {
+	if stock && p.compile == nil && !p.uninlined && !noder.HasOnlySpareBody(callee) {
 		p.passedOn[callee] = true
 	}
 	p.current = c

@@ -15,6 +15,8 @@
 //
 // Either edit is made only if the copy has the same fingerprint as the function that it stands for.
 // So every value lives where the stock compiler puts it, and every escape tag is the stock one.
+// Three more files keep what else a program can tell of a call: whether its function checks the stack (leaf.go),
+// whether its loop can be preempted (preemption.go), and whose return address it leaves (returns.go).
 package inlining
 
 import (
@@ -43,8 +45,14 @@ type point struct {
 	features  extractor
 	started   bool
 	funcs     map[*ir.Func]*callsite.Func
-	summaries map[*ir.Func]string // of imported functions, still encoded
-	budgets   map[*ir.Func]int32  // the stock budget, where it was raised
+	summaries map[*ir.Func]string          // of imported functions with bodies, still encoded
+	traits    map[*ir.Func]callsite.Traits // of the other imported functions
+	budgets   map[*ir.Func]int32           // the stock budget, where it was raised
+	calling   map[*ir.Func]bool            // the functions that are sure to make a call under the stock compiler
+	enlarged  map[*ir.Func]bool            // those that have had a call inlined that plain go build would not inline
+
+	// uninlined is set under -l, where the inliner runs only to make the copies of generic instances agree.
+	uninlined bool
 
 	notes
 }
@@ -60,6 +68,9 @@ func Install(h *host.Host) error {
 		funcs:     make(map[*ir.Func]*callsite.Func),
 		summaries: make(map[*ir.Func]string),
 		budgets:   make(map[*ir.Func]int32),
+		traits:    make(map[*ir.Func]callsite.Traits),
+		calling:   make(map[*ir.Func]bool),
+		enlarged:  make(map[*ir.Func]bool),
 		notes:     newNotes(),
 	}
 	p.policy, err = inliner.New(model, h.Config)
@@ -78,7 +89,8 @@ func Install(h *host.Host) error {
 	inline.Policy = p
 	gc.AfterFrontEnd = p.settle
 	if !h.Stock {
-		ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.keepStackCheck)
+		ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.keepStackCheck, p.keepReturnAddresses)
+		gc.BeforeFrontEnd = p.inlineInstancesAnyway
 		gc.BeforeEscapes = p.hideLateInstances
 		escape.VisitBatches = escapeBatches
 	}
@@ -99,9 +111,6 @@ func (p *point) finish() []host.Member {
 	members := []host.Member{{Name: wire.RecordMember, Data: p.policy.Finish(p.sharedBodies())}}
 	if p.host.Config.Explore.Measure {
 		members = append(members, host.Member{Name: wire.SizesMember, Data: p.measureSizes()})
-	}
-	for fn := range p.funcs {
-		p.noteFrame(fn)
 	}
 	p.exportAsStock()
 	return members

@@ -10,6 +10,9 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/logopt"
 	"cmd/compile/internal/typecheck"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 )
 
 // A state says how far a caller has come.
@@ -34,6 +37,12 @@ func (p *point) settle(compile func(*ir.Func)) {
 		if f := p.funcs[fn]; f != nil {
 			f.Layout = s.layout
 			f.Traits |= s.traits
+		}
+		p.calling[fn] = surelyCalls(fn)
+	}
+	for _, fn := range typecheck.Target.Funcs {
+		if p.trackChecks(fn.Body, false) && p.funcs[fn] != nil {
+			p.funcs[fn].Traits |= callsite.PassesCheck
 		}
 	}
 	for _, holder := range p.callers {
@@ -61,11 +70,7 @@ func (p *point) settleCaller(holder *caller) {
 		if c.enclosing != nil && !c.enclosing.kept {
 			continue // it went with the body around it
 		}
-		c.Fixed = !c.canChange()
-		inlined := p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
-		if c.Verb != "" {
-			p.host.Matched(c.ID)
-		}
+		inlined := p.decide(holder, c)
 		c.kept = inlined
 		switch {
 		case inlined && !c.Default:
@@ -74,20 +79,38 @@ func (p *point) settleCaller(holder *caller) {
 		case !inlined && c.Default:
 			edits.restore(c)
 		}
+		if inlined && (!c.Default || p.onlyByBundledProfile(c.callee)) {
+			p.enlarged[c.container] = true
+		}
 		report(holder.fn, c, inlined)
 	}
 	edits.apply()
 	holder.state = settled
 }
 
+// decide reports whether c ends up inlined.
+func (p *point) decide(holder *caller, c *call) bool {
+	c.Fixed = !c.canChange()
+	c.InLeaf = !p.calling[c.container]
+	if p.uninlined {
+		return c.Default && !inline.CanRestore(&c.Site) // the user has decided
+	}
+	inlined := p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
+	if c.Verb != "" {
+		p.host.Matched(c.ID)
+	}
+	return inlined
+}
+
 // prepareCopy finds out all that the rules must know before c is inlined beyond stock, and reports whether it could.
 func (p *point) prepareCopy(holder *caller, c *call) bool {
 	_, imported := p.summaries[c.callee]
-	// An instance that has no body was compiled by another package, which left no summary.
-	if !imported && (len(c.callee.Body) == 0 || !p.measureFrame(c.callee)) {
+	if !imported && !p.compileEarly(c.callee) || !p.copyDetached(holder, c) {
 		return false
 	}
-	return p.copyDetached(holder, c)
+	p.measureCopy(c, imported)
+	p.trackChecks(c.body.Body, c.AfterCheck)
+	return true
 }
 
 // canChange reports whether the front end has left c in a form that can be edited.

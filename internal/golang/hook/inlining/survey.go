@@ -4,6 +4,7 @@ package inlining
 
 import (
 	"cmp"
+	"internal/abi"
 	"internal/buildcfg"
 	"math/rand/v2"
 	"slices"
@@ -61,9 +62,12 @@ func (p *point) surveyCopy(c *call, container *ir.Func, loops int) *survey {
 // hasGoto reports whether fn's source, or that of a function inlined in it, may loop by a goto.
 func hasGoto(fn *ir.Func) bool {
 	return ir.Any(fn, func(n ir.Node) bool {
-		return n.Op() == ir.OGOTO && !strings.HasPrefix(n.(*ir.BranchStmt).Label.Name, ".")
+		return n.Op() == ir.OGOTO && !isMadeUp(n.(*ir.BranchStmt).Label)
 	})
 }
+
+// isMadeUp reports whether a label is the compiler's own, such as that at the end of an inlined body.
+func isMadeUp(label *types.Sym) bool { return strings.HasPrefix(label.Name, ".") }
 
 func (s *survey) nodes(list ir.Nodes) {
 	for _, n := range list {
@@ -175,6 +179,9 @@ func (s *survey) variable(name *ir.Name) {
 	if inHeap || name.Addrtaken() {
 		s.fingerprint(name.Pos(), ir.ONAME, 0, inHeap)
 	}
+	if !inHeap && (name.Addrtaken() || !ssa.CanSSA(name.Type())) {
+		s.occupy(name.Type().Size())
+	}
 	const sharedAllocation = 16 // bytes, as in the back end's newHeapaddr
 	if inHeap && !name.Type().HasPointers() && name.Type().Size() < sharedAllocation {
 		s.layout.Scalars++
@@ -199,6 +206,37 @@ func (s *survey) allocation(n ir.Node) {
 		}
 	}
 	s.fingerprint(n.Pos(), n.Op(), n.Esc(), variant)
+	if onStack {
+		s.occupy(stackBytes(n))
+	}
+}
+
+// stackBytes returns the room in the frame for an allocation that stays on the stack.
+func stackBytes(n ir.Node) int64 {
+	const buffer = 32 // in which a short string or a slice of unknown length starts
+	switch n := n.(type) {
+	case *ir.MakeExpr:
+		if length := cmp.Or(n.Cap, n.Len); n.Op() == ir.OMAKESLICE && ir.IsSmallIntConst(length) {
+			return ir.Int64Val(length) * n.Type().Elem().Size()
+		}
+	case *ir.CompLitExpr:
+		if n.Op() == ir.OSLICELIT {
+			return n.Len * n.Type().Elem().Size()
+		}
+	case *ir.ConvExpr:
+		return n.X.Type().Size()
+	}
+	switch {
+	case n.Op() == ir.ONEW || n.Op() == ir.OPTRLIT:
+		return n.Type().Elem().Size()
+	case n.Op() == ir.OMAKEMAP || n.Op() == ir.OMAPLIT:
+		return abi.MapGroupSlots * (1 + n.Type().Key().Size() + n.Type().Elem().Size())
+	}
+	return buffer
+}
+
+func (s *survey) occupy(bytes int64) {
+	s.layout.Add(callsite.Layout{Memory: int32(min(bytes, callsite.HugeFrame))})
 }
 
 func (s *survey) fingerprint(pos src.XPos, op ir.Op, esc uint16, variant bool) {

@@ -14,6 +14,10 @@ import (
 
 var packageTraits = make(map[*types.Pkg]callsite.Traits)
 
+// harmlessPragmas say nothing of how a body is compiled, or have rules of their own. Any other keeps a
+// function's calls as they are, so a pragma that a later Go adds is safe until someone has looked at it.
+const harmlessPragmas = ir.Noinline | ir.Nointerface | ir.Noescape | ir.Nosplit | ir.Norace | ir.CgoUnsafeArgs
+
 // declaredTraits returns the traits that do not depend on fn's body.
 func declaredTraits(fn *ir.Func) callsite.Traits {
 	pkg := fn.Sym().Pkg
@@ -34,6 +38,7 @@ func declaredTraits(fn *ir.Func) callsite.Traits {
 	add(callsite.Shared, fn.Dupok())
 	add(callsite.MethodWrapper, fn.Dupok() && fn.Nname.Defn == nil) // a wrapper gets its Defn after inlining
 	add(callsite.PinsStack, fn.Pragma&(ir.Nosplit|ir.Norace|ir.CgoUnsafeArgs) != 0)
+	add(callsite.HasPragma, fn.Pragma&^harmlessPragmas != 0)
 	return traits
 }
 
@@ -73,19 +78,28 @@ func (in *inspector) call(call *ir.CallExpr) {
 		return
 	}
 	in.add(callsite.ConstantTime, callsite.HandlesSecrets(callee.Sym().Pkg.Path))
-	f := in.known(callee)
-	if f == nil {
-		// Nothing can be inlined between these conversions and the call, as with syscall.Syscall.
-		for _, arg := range call.Args {
-			if isAddress(arg) {
-				in.allowed[arg] = true
-			}
-		}
+	hides := in.traitsOf(callee)&callsite.HidesPointer != 0
+	in.add(callsite.HidesPointer, hides && slices.ContainsFunc(callee.Type().RecvParamsResults(), mayCarryAddress))
+	if f := in.known(callee); f != nil {
+		in.add(callsite.ReadsTypes, f.Is(callsite.ReadsTypes))
 		return
 	}
-	in.add(callsite.ReadsTypes, f.Is(callsite.ReadsTypes))
-	passesAddress := slices.ContainsFunc(callee.Type().RecvParamsResults(), func(f *types.Field) bool { return f.Type.IsUintptr() })
-	in.add(callsite.HidesPointer, f.Is(callsite.HidesPointer) && passesAddress)
+	// Nothing can be inlined between these conversions and the call, as with syscall.Syscall.
+	for _, arg := range call.Args {
+		if isAddress(arg) {
+			in.allowed[arg] = true
+		}
+	}
+}
+
+// mayCarryAddress reports whether a parameter or a result is a uintptr, or holds or points to one.
+func mayCarryAddress(f *types.Field) bool {
+	t := f.Type
+	if t.IsPtr() || t.IsSlice() {
+		t = t.Elem()
+	}
+	isPlain := func(f *types.Field) bool { return f.Type == types.Types[types.TUINTPTR] }
+	return t.IsUintptr() || t.IsStruct() && slices.ContainsFunc(t.Fields(), isPlain)
 }
 
 func (in *inspector) conversion(n *ir.ConvExpr) {
@@ -95,7 +109,46 @@ func (in *inspector) conversion(n *ir.ConvExpr) {
 		in.add(callsite.HidesPointer, !in.allowed[n])
 	} else if n.X.Type().IsUnsafePtr() && n.Type().IsPtr() {
 		in.add(callsite.ReadsTypes, hasFunc(n.Type().Elem()))
+		in.add(callsite.HidesPointer, readsAddressAsNumber(n.X, n.Type().Elem()))
 	}
+}
+
+// readsAddressAsNumber reports whether looking at the memory behind an unsafe.Pointer as another type
+// turns an address into a number or the reverse, with no conversion in sight. A reflect.SliceHeader does that.
+func readsAddressAsNumber(pointer ir.Node, as *types.Type) bool {
+	word := int64(types.PtrSize)
+	source, ok := pointer.(*ir.ConvExpr)
+	if !ok || !source.X.Type().IsPtr() {
+		// What is there is not known, so this goes by whether the new type looks like a header.
+		const headerWords = 3
+		return as.Size() <= headerWords*word && typeAt(as, 0) == types.Types[types.TUINTPTR]
+	}
+	was := source.X.Type().Elem()
+	const mostWords = 16
+	for offset := int64(0); offset+word <= min(was.Size(), as.Size(), mostWords*word); offset += word {
+		if typeAt(was, offset).HasPointers() != typeAt(as, offset).HasPointers() {
+			return true
+		}
+	}
+	return false
+}
+
+// typeAt returns the type of the innermost part of a value that covers an offset.
+func typeAt(t *types.Type, offset int64) *types.Type {
+	switch {
+	case t.IsArray() && t.Size() > 0:
+		return typeAt(t.Elem(), offset%t.Elem().Size())
+	case t.IsStruct():
+		for _, f := range t.Fields() {
+			if offset >= f.Offset && offset < f.Offset+f.Type.Size() {
+				return typeAt(f.Type, offset-f.Offset)
+			}
+		}
+		return types.Types[types.TUINT8] // padding
+	case (t.IsString() || t.IsSlice()) && offset > 0:
+		return types.Types[types.TINT] // a length or a capacity
+	}
+	return t
 }
 
 // allowArithmetic reports whether n is arithmetic on an address, and allows its conversion.

@@ -5,12 +5,12 @@
 // A function's shape is decided once, after register allocation, and each compact form is then
 // applied at the stage that it belongs to:
 //
-//	the frame is laid out       the order of its slots     frame.go
-//	before the prologue exists  one epilogue               epilogue.go
-//	before encoding             the stack check, its saves stackcheck.go
-//	                            short stack addresses      frame.go
-//	                            alignment, jump padding    here
-//	the tables are written      the line table             lines.go
+//	the frame is laid out       the order of its slots
+//	before the prologue exists  one epilogue
+//	before encoding             the architecture's own forms, alignment and jump padding
+//	the tables are written      their last ranges
+//
+// Package machine has the forms, and forms.go applies them.
 //
 // The back end works on several functions at once, so each worker borrows a model of its own.
 package shaping
@@ -27,7 +27,6 @@ import (
 	"cmd/compile/internal/base"
 	"cmd/compile/internal/gc"
 	"cmd/compile/internal/ir"
-	"cmd/compile/internal/objw"
 	"cmd/compile/internal/ssa"
 	"cmd/compile/internal/ssagen"
 	"cmd/internal/obj"
@@ -35,6 +34,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
@@ -44,23 +45,22 @@ import (
 
 type point struct {
 	host *host.Host
+	arch machine.Arch
 
 	mu       sync.Mutex
 	idle     []*shaper.Policy
-	compact  map[*obj.LSym]forms
+	decided  map[*obj.LSym]*form.Func
 	shapes   []wire.Shape
 	hasModel bool
 }
 
-// forms says which parts of a function are compact.
-type forms [goshape.Parts]bool
-
 // Install plugs the point into the compiler.
 func Install(h *host.Host) error {
-	if h.Stock || !goshape.Alignment.On(buildcfg.GOARCH) {
+	arch := machine.For(buildcfg.GOARCH)
+	if h.Stock || arch == nil {
 		return nil
 	}
-	p := &point{host: h, compact: make(map[*obj.LSym]forms), hasModel: h.HasModel(wire.ShapeFile)}
+	p := &point{host: h, arch: arch, decided: make(map[*obj.LSym]*form.Func), hasModel: h.HasModel(wire.ShapeFile)}
 	first, err := p.newPolicy()
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func Install(h *host.Host) error {
 	ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.beforeAssembly)
 	obj.Policy = p
 	h.Alignment = p.alignment
-	gc.AfterBackEnd = defineStackCheckRoutines
+	gc.AfterBackEnd = p.defineRoutines
 	h.OnFinish(p.finish)
 	return nil
 }
@@ -118,71 +118,30 @@ func (p *point) borrow() *shaper.Policy {
 
 // decide settles a function's shape, and returns the order of its variables if that is to be compact.
 func (p *point) decide(fn *ir.Func, f *ssa.Func) map[*ir.Name]float64 {
-	verb := p.host.Match(fn.Sym().Pkg, fn.Sym().Name).First(plan.Compact, plan.Fast, plan.Stock)
+	entries := p.host.Match(fn.Sym().Pkg, fn.Sym().Name)
+	verb := entries.First(plan.Compact, plan.Fast, plan.Stock)
 	if !p.hasModel && verb != plan.Compact {
 		return nil
 	}
 	code, accesses := p.describe(fn, f)
 	code.Verb = verb
+	code.Probed = entries.First(plan.Keep) != "" || callsite.NameTraits(fn.Sym().Pkg.Path, fn.Sym().Name)&callsite.Traced != 0
 	policy := p.borrow()
 	shape := policy.Decide(code, buildcfg.GOARCH)
-	var compact forms
-	for _, form := range shape.Forms {
-		compact[form.Part] = form.Compact
+	decided := &form.Func{Sym: fn.LSym, MethodCalls: methodCalls(f)}
+	for _, part := range shape.Forms {
+		decided.Compact[part.Part] = part.Compact
 	}
 
 	p.mu.Lock()
 	p.idle = append(p.idle, policy)
-	p.compact[fn.LSym] = compact
+	p.decided[fn.LSym] = decided
 	p.shapes = append(p.shapes, shape)
 	p.mu.Unlock()
-	if !compact[goshape.StackLayout] {
+	if !decided.Compact[goshape.StackLayout] {
 		return nil
 	}
 	return slotPriorities(accesses)
-}
-
-func (p *point) formsOf(s *obj.LSym) forms {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.compact[s]
-}
-
-func (p *point) beforeAssembly(pp *objw.Progs) {
-	if p.formsOf(pp.CurFunc.LSym)[goshape.Epilogue] {
-		shareEpilogue(pp)
-	}
-}
-
-func (p *point) Preprocessed(s *obj.LSym) (alignment int64) {
-	compact := p.formsOf(s)
-	if compact[goshape.StackLayout] {
-		addressFromFramePointer(s)
-	}
-	if compact[goshape.StackCheck] || compact[goshape.ArgumentSaves] {
-		compactStackCheck(s, compact)
-	}
-	return p.alignment(s) // the driver tells the linker to add none of its own
-}
-
-func (p *point) alignment(s *obj.LSym) int64 {
-	compact := p.formsOf(s)
-	// Jumps are padded by their offsets from the function's start, which means nothing unless that is aligned.
-	padsJumps := goshape.JumpPadding.On(buildcfg.GOARCH) && !compact[goshape.JumpPadding]
-	if compact[goshape.Alignment] && !padsJumps {
-		return goshape.Alignments[buildcfg.GOARCH].Compact
-	}
-	return host.StockAlignment(s)
-}
-
-func (p *point) PadsJumps(s *obj.LSym) bool { return !p.formsOf(s)[goshape.JumpPadding] }
-
-func (p *point) WriteTables(s *obj.LSym, marks map[int]*obj.Prog, write func()) {
-	if p.formsOf(s)[goshape.LineTable] {
-		writeCompactTables(s, marks, write)
-	} else {
-		write()
-	}
 }
 
 func (p *point) finish() []host.Member {

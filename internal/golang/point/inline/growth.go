@@ -20,7 +20,7 @@ const (
 // Budget returns the cost up to which the compiler should keep the body of a function
 // with the given traits, where the stock compiler would keep one up to stock.
 func Budget(traits callsite.Traits, stock int32) int32 {
-	if traits&(callsite.PinsStack|callsite.Runtime|callsite.LinkerMark|callsite.ConstantTime) != 0 {
+	if traits&(callsite.PinsStack|callsite.HasPragma|callsite.Runtime|callsite.LinkerMark|callsite.ConstantTime) != 0 {
 		return stock // the rules would never let it be used
 	}
 	return max(stock, MaxCost)
@@ -32,6 +32,9 @@ func Charge(c *callsite.Caller, s *callsite.Site, inlined bool) {
 		c.Declined++
 		if s.Default {
 			c.AddedArguments = max(c.AddedArguments, s.ArgumentBytes-c.Layout.Arguments)
+		}
+		if s.Default && s.Inlined()&callsite.CallsOut != 0 {
+			c.DeclinedFrame = max(c.DeclinedFrame, leastFrame+s.Callee.Layout.Arguments)
 		}
 		return
 	}
@@ -45,9 +48,10 @@ func Charge(c *callsite.Caller, s *callsite.Site, inlined bool) {
 	} else {
 		c.CopiedCost += cost
 	}
-	callee := s.Callee.Layout
-	c.AddedFrame += max(0, callee.Frame-callee.Arguments-framePointer)
-	c.AddedArguments = max(c.AddedArguments, callee.Arguments-c.Layout.Arguments)
+	if s.Copy != nil {
+		c.AddedFrame += s.Copy.Frame
+	}
+	c.AddedArguments = max(c.AddedArguments, s.Callee.Layout.Arguments-c.Layout.Arguments)
 }
 
 // outgrowsCode reports whether inlining s against the stock decision would pass a limit.
@@ -64,13 +68,14 @@ func outgrowsCode(s *callsite.Site) bool {
 }
 
 const (
-	framePointer = 8
 	// leastFrame is what any function that makes a call needs: the return address, the frame pointer and a word.
 	leastFrame = 24
+	// spareStack is the part of the bound's 96 bytes that the rule hands out. The rest is for the values that the caller newly spills.
+	spareStack = 64
 )
 
-// outgrowsStack reports whether going against stock at s could more than double the stack that a recursion
-// takes in the caller. Any function may be part of one, through an interface or a function value.
+// outgrowsStack reports whether going against stock at s could take a recursion through the caller past its bound,
+// which is twice the stock frame and 96 bytes for each level. Any function may be part of one, through an interface or a function value.
 func outgrowsStack(s *callsite.Site) bool {
 	if s.Default && !s.Caller.Is(callsite.CallsOut) {
 		return false // no recursion passes through the caller
@@ -83,5 +88,6 @@ func outgrowsStack(s *callsite.Site) bool {
 	// The callee's frame is measured. The caller's stock frame is never laid out, so this takes the least that it could be.
 	after := *s.Caller
 	Charge(&after, s, !s.Default)
-	return after.AddedFrame+after.AddedArguments > leastFrame+after.Layout.Arguments
+	added := after.AddedFrame + after.AddedArguments + after.DeclinedFrame
+	return added > leastFrame+after.Layout.Arguments+spareStack
 }

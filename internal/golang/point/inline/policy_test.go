@@ -62,6 +62,7 @@ func TestRules(t *testing.T) {
 		{parent: callsite.PinsStack, rule: "pinned-stack"},
 		{callee: callsite.PinsStack, rule: "nosplit-callee"},
 		{callee: callsite.PinsStack | callsite.Runtime, declines: true, rule: "runtime"},
+		{caller: callsite.HasPragma, rule: "pragma"},
 		{caller: callsite.HidesPointer, rule: "hidden-pointer"},
 		{caller: callsite.HidesPointer | callsite.Runtime, declines: true, rule: "runtime"},
 		{caller: callsite.Shared, declines: true, rule: "shared-body"},
@@ -187,12 +188,13 @@ func TestRulesDoNotCancel(t *testing.T) {
 	binding := map[string]cause{
 		"pinned-stack": inCaller(callsite.PinsStack), "hidden-pointer": inCallee(callsite.HidesPointer),
 		"constant-time": inCallee(callsite.ConstantTime), "fused-multiply": inCallee(callsite.Fuses),
+		"pragma": inCaller(callsite.HasPragma), "leaf": func(s *callsite.Site, _ *wire.Config) { s.InLeaf = true },
 		"literals": inCallee(callsite.HasLiteral), "stock func": inCaller(callsite.Planned), "stock call": line(plan.Stock),
 	}
 	others := []cause{line(plan.Inline), line(plan.NoInline), func(_ *callsite.Site, c *wire.Config) {
 		c.Profile = wire.Profile{wire.EdgeID("p.f", "p.f"): wire.Hot}
 	}}
-	for trait := callsite.Shared; trait <= callsite.Fuses; trait <<= 1 {
+	for trait := callsite.Shared; trait <= callsite.PassesCheck; trait <<= 1 {
 		if trait != callsite.Runtime { // which is exempt from hidden-pointer
 			others = append(others, inCaller(trait), inCallee(trait))
 		}
@@ -221,6 +223,25 @@ func TestACopyThatMovesAValueIsRefused(t *testing.T) {
 		assert.Equal(t, stock, p.Decide(s, makeCopy))
 		d := decisions(t, p)[0]
 		assert.Equal(t, []any{"placement", policies.ByRule, false}, []any{d.Rule, d.By, d.Answer})
+	}
+}
+
+func TestALoopKeepsAPreemptionPoint(t *testing.T) {
+	for _, test := range []struct {
+		site                callsite.Site
+		callee              callsite.Traits
+		dropsCheck, inlined bool
+	}{
+		{site: callsite.Site{Repeats: true}, dropsCheck: true},
+		{site: callsite.Site{Repeats: true}, inlined: true},
+		{site: callsite.Site{}, dropsCheck: true, inlined: true},
+		{site: callsite.Site{Repeats: true, AfterCheck: true}, dropsCheck: true, inlined: true},
+		{site: callsite.Site{Repeats: true}, callee: callsite.PassesCheck, dropsCheck: true, inlined: true},
+	} {
+		s := &test.site
+		s.Caller, s.Callee = new(callsite.Caller), function(test.callee)
+		makeCopy := func() { s.Copy = &callsite.Copy{DropsCheck: test.dropsCheck} }
+		assert.Equal(t, test.inlined, constant(t, 1, wire.Config{}).Decide(s, makeCopy), "%+v", test)
 	}
 }
 

@@ -40,12 +40,24 @@ var safetyRules = []Rule{
 		Reason: "a value would move between the stack and the heap",
 	},
 	{
-		Name: "literals", applies: func(s *callsite.Site) bool { return s.Inlined()&callsite.HasLiteral != 0 },
+		Name: "literals", applies: copiesLiteral,
 		Reason: "inlining renames the callee's function literals, and decides where their variables live",
 	},
 	{
 		Name: "pinned-stack", applies: within(callsite.PinsStack),
 		Reason: "a call could move the stack, under code that assumes it cannot",
+	},
+	{
+		Name: "pragma", applies: touches(callsite.HasPragma),
+		Reason: "a directive such as nocheckptr covers the code that is inlined in its function, and no other",
+	},
+	{
+		Name: "leaf", applies: func(s *callsite.Site) bool { return s.InLeaf },
+		Reason: "the caller may make no call under the stock compiler, and so have no stack check",
+	},
+	{
+		Name: "preemption", verdict: mayDecline, applies: dropsPreemption,
+		Reason: "the callee's stack check may be the only point at which the loop around the call can be preempted",
 	},
 	{
 		// The runtime is exempt here and below because Go tests it without inlining.
@@ -183,6 +195,17 @@ func Reason(name string) string {
 		}
 	}
 	return ""
+}
+
+// CanRestore reports whether a call can be put back in place of its inlined body, with every value where it is.
+func CanRestore(s *callsite.Site) bool { return !s.Fixed && !movesValue(s) && !copiesLiteral(s) }
+
+func copiesLiteral(s *callsite.Site) bool { return s.Inlined()&callsite.HasLiteral != 0 }
+
+// dropsPreemption reports whether inlining s could leave an iteration of a loop with no stack check.
+func dropsPreemption(s *callsite.Site) bool {
+	keepsOne := s.AfterCheck || s.Callee.Is(callsite.PassesCheck)
+	return s.Repeats && !keepsOne && s.Copy != nil && s.Copy.DropsCheck
 }
 
 // movesValue reports whether the callee's values would live elsewhere if the stock decision were reversed.

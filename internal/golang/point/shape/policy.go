@@ -7,6 +7,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies"
@@ -46,12 +48,14 @@ func (p *Policy) Decide(c *callsite.Code, goarch string) wire.Shape {
 	for i, f := range goshape.Features {
 		shape.Features[i] = int64(f.Value(c))
 	}
+	costs := machine.For(goarch).Costs()
 	for part := range goshape.Part(goshape.Parts) {
-		if !part.On(goarch) {
+		cost, ok := costs[part]
+		if !ok {
 			continue
 		}
 		id := ID(c.Name, part)
-		form := p.choose(c, part, id, shape.Features)
+		form := p.choose(c, part, cost, id, shape.Features)
 		if form.Compact && p.Allow != nil {
 			form.Compact = p.Allow(c, part, id)
 		}
@@ -60,8 +64,8 @@ func (p *Policy) Decide(c *callsite.Code, goarch string) wire.Shape {
 	return shape
 }
 
-func (p *Policy) choose(c *callsite.Code, part goshape.Part, id symbol.ID, features []int64) wire.Form {
-	rule := Settle(c, part)
+func (p *Policy) choose(c *callsite.Code, part goshape.Part, cost form.Cost, id symbol.ID, features []int64) wire.Form {
+	rule := Settle(c, cost)
 	if rule == nil {
 		answer, err := p.Ask(features, part, id)
 		if err == nil {

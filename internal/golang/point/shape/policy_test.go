@@ -11,6 +11,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
@@ -44,7 +45,7 @@ func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"jump-padding", "stack-layout", "line-table"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
 	assert.Equal(t, []string{"line-table"}, compactParts(p.Decide(new(callsite.Code), "arm64")))
-	assert.Empty(t, p.Decide(new(callsite.Code), "wasm").Forms)
+	assert.Nil(t, machine.For("wasm"))
 
 	p.Allow = func(_ *callsite.Code, part goshape.Part, _ symbol.ID) bool { return part == goshape.StackLayout }
 	assert.Equal(t, []string{"stack-layout"}, compactParts(p.Decide(new(callsite.Code), "amd64")))

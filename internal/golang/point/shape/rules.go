@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/policies"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A Rule takes a question away from the model.
@@ -16,49 +16,46 @@ type Rule struct {
 	Reason  string
 	Compact bool
 
-	applies func(*callsite.Code, goshape.Part) bool
+	applies func(*callsite.Code, form.Cost) bool
 }
 
-// rules are in order of rank. None is there for safety, as both forms are always right.
+// rules are in order of rank. Both forms are always right, so the first two are there only for debuggers and tracers.
 var rules = []Rule{
 	{
-		Name: "unoptimized", By: policies.ByRule, applies: func(c *callsite.Code, _ goshape.Part) bool { return c.Unoptimized },
+		Name: "unoptimized", By: policies.ByRule, applies: func(c *callsite.Code, _ form.Cost) bool { return c.Unoptimized },
 		Reason: "the flag -N asks for code that is easy to debug",
 	},
 	{
-		Name: "plan", By: policies.ByPlan, Compact: true, applies: func(c *callsite.Code, _ goshape.Part) bool { return c.Verb == plan.Compact },
+		Name: "probed", By: policies.ByRule, applies: func(c *callsite.Code, _ form.Cost) bool { return c.Probed },
+		Reason: "a tracer finds the function's entry and returns by the stock compiler's instructions",
+	},
+	{
+		Name: "plan", By: policies.ByPlan, Compact: true, applies: func(c *callsite.Code, _ form.Cost) bool { return c.Verb == plan.Compact },
 		Reason: "the plan names the function",
 	},
 	{
-		Name: "plan", By: policies.ByPlan, applies: func(c *callsite.Code, _ goshape.Part) bool { return c.Verb != "" },
+		Name: "plan", By: policies.ByPlan, applies: func(c *callsite.Code, _ form.Cost) bool { return c.Verb != "" },
 		Reason: "the plan names the function",
 	},
 	{
-		Name: "sampled", By: policies.ByProfile, applies: staysFast,
-		Reason: "the profile sampled the function",
+		Name: "sampled", By: policies.ByProfile,
+		applies: func(c *callsite.Code, cost form.Cost) bool { return c.Is(callsite.Sampled) && !cost.Free() },
+		Reason:  "the profile sampled the function",
 	},
 	{
 		Name: "unsampled", By: policies.ByProfile, Compact: true,
-		applies: func(c *callsite.Code, _ goshape.Part) bool { return c.Profiled && !c.Is(callsite.NearSampled) },
+		applies: func(c *callsite.Code, _ form.Cost) bool { return c.Profiled && !c.Is(callsite.NearSampled) },
 		Reason:  "the program's profile shows little time in the function's package",
 	},
-}
-
-func staysFast(c *callsite.Code, part goshape.Part) bool {
-	// Exact lines serve the program's next profile. The bundled one does not say that there will be any.
-	if part == goshape.LineTable && !c.Profiled {
-		return false
-	}
-	return c.Is(callsite.Sampled) && !part.Free()
 }
 
 // ModelFailed settles a question on which the model gave an error.
 var ModelFailed = &Rule{Name: "model-failed", By: policies.ByRule, Reason: "the model failed on this function"}
 
-// Settle returns the rule that decides one part of a function, or nil if the model does.
-func Settle(c *callsite.Code, part goshape.Part) *Rule {
+// Settle returns the rule that decides one part of a function, given the cost of its compact form, or nil if the model does.
+func Settle(c *callsite.Code, cost form.Cost) *Rule {
 	for i := range rules {
-		if rules[i].applies(c, part) {
+		if rules[i].applies(c, cost) {
 			return &rules[i]
 		}
 	}

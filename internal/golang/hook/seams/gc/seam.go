@@ -11,6 +11,8 @@ import (
 )
 
 var (
+	// BeforeFrontEnd runs when the flags have been read, and nothing else has.
+	BeforeFrontEnd = func() {}
 	// BeforeEscapes runs just before escape analysis.
 	BeforeEscapes = func() {}
 	// AfterFrontEnd runs when the place of every value is settled, and no function has been lowered yet.

@@ -26,7 +26,7 @@ type Hook interface {
 
 	// Stock reports whether the object code must stay exactly that of the stock compiler.
 	Stock() bool
-	// Export and Import carry what is known of an inlinable body to other packages.
+	// Export and Import carry what is known of a function to other packages.
 	Export(fn *ir.Func) string
 	Import(fn *ir.Func, summary string)
 }

@@ -13,14 +13,11 @@ import (
 	"cmd/compile/internal/types"
 )
 
-func writeSummary(w *pkgbits.Encoder, fn *ir.Func) {
-	if fn.Inl != nil {
-		w.String(inline.Policy.Export(fn))
-	}
-}
+func writeSummary(w *pkgbits.Encoder, fn *ir.Func) { w.String(inline.Policy.Export(fn)) }
 
 func (r *reader) readSummary(fn *ir.Func) {
-	if fn.Inl != nil {
+	// A function that this package defines or instantiates comes as source, with no summary.
+	if fn.Nname.Defn == nil {
 		inline.Policy.Import(fn, r.String())
 	}
 }

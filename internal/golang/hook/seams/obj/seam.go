@@ -9,9 +9,8 @@ type Shaper interface {
 	Preprocessed(s *LSym) (alignment int64)
 	// PadsJumps reports whether the jumps in a function are padded, where the architecture does that.
 	PadsJumps(s *LSym) bool
-	// WriteTables must call write, which makes the runtime's tables from the instructions' positions.
-	// Those of the debugger come later. Marks has the instruction that stands for each inlined call, by its index.
-	WriteTables(s *LSym, marks map[int]*Prog, write func())
+	// TablesWritten sees a function when the runtime's tables for it have been made.
+	TablesWritten(s *LSym)
 }
 
 // Policy is nil unless a policy shapes functions.
@@ -23,14 +22,8 @@ func policyPreprocessed(ctxt *Link, s *LSym) {
 	}
 }
 
-func policyLinkpcln(ctxt *Link, s *LSym) {
-	if Policy == nil {
-		linkpcln(ctxt, s)
-		return
+func policyTablesWritten(s *LSym) {
+	if Policy != nil {
+		Policy.TablesWritten(s)
 	}
-	marks := make(map[int]*Prog, len(s.Func().InlMarks))
-	for _, mark := range s.Func().InlMarks {
-		marks[int(mark.id)] = mark.p
-	}
-	Policy.WriteTables(s, marks, func() { linkpcln(ctxt, s) })
 }

@@ -1,6 +1,6 @@
 //go:build mlpolicy_hook
 
-package shaping
+package form
 
 import (
 	"cmd/compile/internal/objw"
@@ -8,12 +8,12 @@ import (
 	"cmd/internal/src"
 )
 
-// shareEpilogue turns all of a function's returns into jumps to one. The assembler gives each return
+// ShareEpilogue turns all of a function's returns into jumps to one. The assembler gives each return
 // an epilogue, and each epilogue also takes three entries in the table of the stack's depth.
-func shareEpilogue(pp *objw.Progs) {
+func ShareEpilogue(pp *objw.Progs) {
 	var returns []*obj.Prog
 	hasFrame := pp.Text.To.Offset > 0
-	for p := pp.Text; p != nil; p = p.Link {
+	for p := range From(pp.Text) {
 		hasFrame = hasFrame || p.As == obj.ACALL
 		if p.As == obj.ARET && p.To.Type == obj.TYPE_NONE { // any other is a tail call
 			returns = append(returns, p)
@@ -41,12 +41,6 @@ func shareEpilogue(pp *objw.Progs) {
 			p.As = obj.ANOP
 			p = obj.Appendp(p, pp.NewProg)
 		}
-		jumpTo(p, obj.AJMP, epilogue)
+		JumpTo(p, obj.AJMP, epilogue)
 	}
-}
-
-func jumpTo(p *obj.Prog, as obj.As, target *obj.Prog) {
-	p.As = as
-	p.To = obj.Addr{Type: obj.TYPE_BRANCH}
-	p.To.SetTarget(target)
 }

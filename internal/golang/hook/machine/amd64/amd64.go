@@ -1,0 +1,28 @@
+// Package amd64 has the compact forms of x86-64 code.
+package amd64
+
+import (
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
+)
+
+// Arch is the architecture.
+type Arch struct{}
+
+// The bytes are those of the instructions and table entries that each form removes. The times are estimates, scaled to one
+// measurement: compact alignment, jump padding, epilogues and stack layout in every function cost about 1.5% of run time.
+var costs = form.Costs{
+	goshape.Alignment:     {Bytes: 16, PerCall: 0.15, PerBody: 0.003},
+	goshape.JumpPadding:   {PerInstruction: 0.08, PerBody: 0.002},
+	goshape.Epilogue:      {Bytes: 1, PerExtraReturn: 9, PerCall: 0.2},
+	goshape.StackLayout:   {Bytes: 6, PerStackAccess: 1.5},
+	goshape.StackCheck:    {Bytes: 14, PerCall: 0.4},
+	goshape.LineTable:     {Bytes: 8},
+	goshape.ArgumentSaves: {Bytes: 1, PerExtraArgWord: 10},
+}
+
+// Costs lists the compact forms.
+func (Arch) Costs() form.Costs { return costs }
+
+// Alignment returns that of functions. Instructions themselves need none.
+func (Arch) Alignment() form.Alignment { return form.Alignment{Fast: 32, Compact: 1} }
