@@ -1,0 +1,122 @@
+package verify
+
+// The promise of allocations. A site is a call of an allocator, and the alignment has matched most of them by line.
+// One that is left over is a breach if its code is live in the other build too.
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// allocator matches the functions that the compiler calls to put a value in the heap.
+// Those that may be given a buffer on the stack have another name if they are, as growsliceBuf has.
+var allocator = regexp.MustCompile(`^runtime\.(newobject|mallocgc|makeslice|makemap|makechan|convT|growslice|moveSlice)\w*$`)
+
+func allocates(c *call) bool {
+	return strings.HasPrefix(c.name, "runtime.") && allocator.MatchString(c.name)
+}
+
+// A site is an allocation that only one build has.
+type site struct {
+	build int
+	// It is made by call, in fn. That is below from, one of the unmatched calls of pair, or is from itself.
+	pair       *pair
+	from, call *call
+	fn         *function
+}
+
+func checkAllocations(c *comparison, f *findings) {
+	inParallel(c.roots, func(_ int, root *pair) {
+		// An allocator passes its request on to others.
+		if allocator.MatchString(root.name()) {
+			return
+		}
+		var sites []site
+		root.walk(func(p *pair) {
+			for _, calls := range p.shared {
+				if allocates(calls[stock]) {
+					f.checked.Add(1)
+				}
+			}
+			if !allocator.MatchString(p.name()) {
+				sites = slices.Concat(sites, p.unmatchedSites(stock), p.unmatchedSites(ours))
+			}
+		})
+		for _, s := range withoutRelabelled(sites) {
+			f.checked.Add(1)
+			if s.livesInBoth() {
+				verb := [builds]string{stock: "no longer calls", ours: "now calls"}[s.build]
+				f.breach(root.name(), "%s %s %s", s.fn.source(s.call.at), verb, s.call.name)
+			}
+		}
+	})
+}
+
+// unmatchedSites returns the allocations in and below the calls that only one build of p has.
+func (p *pair) unmatchedSites(build int) (sites []site) {
+	for _, from := range p.unmatched[build] {
+		var collect func(fn *function, c *call)
+		collect = func(fn *function, c *call) {
+			var inner *frame
+			switch {
+			case allocates(c):
+				sites = append(sites, site{build, p, from, c, fn})
+			case c.inlined != nil:
+				inner = c.inlined
+			case c == from && p.mayHaveVanished(build, c):
+				fn, inner = c.callee, c.callee.frames[0]
+			}
+			if inner != nil {
+				for _, c := range inner.calls {
+					collect(fn, c)
+				}
+			}
+		}
+		collect(p.bodies[build].fn, from)
+	}
+	return sites
+}
+
+// mayHaveVanished reports whether the other build may have inlined an unmatched real call and left no code of it, as
+// it can if the callee's values stay on the stack. The compiler's own calls of the runtime come and go for other
+// reasons, and a call through a function value in one build may be direct in the other.
+func (p *pair) mayHaveVanished(build int, c *call) bool {
+	sameLine := func(rival *call) bool { return rival.line == c.line }
+	return c.callee != nil && !inRuntime(c.name) && !slices.ContainsFunc(p.unmatched[other(build)], sameLine)
+}
+
+func (s site) livesInBoth() bool {
+	if s.fn == s.pair.bodies[s.build].fn {
+		return s.pair.livesInBoth(s.build, s.call.at)
+	}
+	return s.fn.alwaysRuns(s.call.at) && s.pair.livesInBoth(s.build, s.from.at)
+}
+
+// withoutRelabelled drops the sites that both builds have under different lines.
+// Inlining gives the line of the call to some of what a return statement or a parameter allocates.
+func withoutRelabelled(sites []site) (rest []site) {
+	for _, s := range sites {
+		twin := slices.IndexFunc(rest, func(t site) bool {
+			return t.build != s.build && t.call.name == s.call.name && (s.isBelow(t) || t.isBelow(s))
+		})
+		if twin >= 0 {
+			rest = slices.Delete(rest, twin, twin+1)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	return rest
+}
+
+// isBelow reports whether s is reached through a call on the line of outer.
+func (s site) isBelow(outer site) bool {
+	line := s.from.line
+	for p := s.pair; p != outer.pair; p = p.parent {
+		if p.parent == nil {
+			return false
+		}
+		line = p.bodies[stock].via.line
+	}
+	return line == outer.from.line
+}
