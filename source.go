@@ -1,18 +1,20 @@
 package mlpolicy
 
+// The mlpolicy command builds patched Go tools and standalone models from this module's own source, so that it
+// needs no checkout. Only a file at the top of the module can embed packages from all over it, so that happens here.
+// Package internal/source reaches the files by the linker's name, and this package exports nothing for them.
+
 import (
 	"embed"
 	"io/fs"
+	_ "unsafe" // for go:linkname
 )
 
-//go:embed spec/*.go tensor/*.go logger/*.go policies/*.go policies/*/*.go
-//go:embed internal/golang/callsite/*.go internal/golang/point/inline/*.go internal/golang/plan/*.go internal/golang/point/shape/*.go internal/golang/symbol/*.go internal/golang/wire/*.go
-//go:embed internal/golang/hook
+//go:embed spec/*.go tensor/*.go logger/*.go policies
 //go:embed evaluator/*.go evaluator/aot/*.go evaluator/interp/*.go evaluator/kernels/*.go evaluator/kernels/*.s
+//go:embed internal/golang/callsite internal/golang/hook internal/golang/plan internal/golang/point internal/golang/symbol internal/golang/wire
 //go:embed internal/logs/bench/*.go internal/logs/logfile/*.go internal/logs/replay/*.go internal/logs/runner/*.go
 var source embed.FS
 
-// Source returns the packages that a compiled model needs, by their paths in this module.
-// The mlpolicy command builds compilers from them, so that it needs no checkout.
-// They use only the standard library. Their test files are there too.
-func Source() fs.FS { return source }
+//go:linkname embeddedSource
+func embeddedSource() fs.FS { return source }

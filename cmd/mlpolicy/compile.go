@@ -36,8 +36,6 @@ and the file is the same on every machine.`,
 	cmd.Flags().StringVar(&f.model, "model", "", "a model's folder or file, or a bundled `name`")
 	cmd.Flags().StringVar(&f.out, "out", "", "the package's `folder`")
 	cmd.Flags().StringVar(&f.pkg, "package", "", "the package's `name` (default: the folder's)")
-	cmd.Flags().String("tune", "", "")
-	cmd.Flags().MarkDeprecated("tune", "it has no effect, since every model is now as fast without it")
 	cmd.Flags().StringSliceVar(&f.keep, "keep", nil, "compute only these `outputs`")
 	cmd.Flags().StringArrayVar(&f.fix, "fix", nil, "make an input a constant: `NAME=VALUE[,VALUE...]`; may be repeated")
 	cmd.MarkFlagRequired("model")

@@ -1,14 +1,17 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 )
 
 func init() {
 	var flags goFlags
-	var logs gotool.Logs
+	logs := make([]gotool.Log, len(registry.Points))
 	var chdir string
 	cmd := &cobra.Command{
 		Use:   "go [flags] build|test|run|install ...",
@@ -23,28 +26,31 @@ The first run with each version of Go builds a compiler, which takes about a min
   mlpolicy go --profile cpu.pprof build ./cmd/server
   mlpolicy go --log build.log build -o gofmt cmd/gofmt`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			logs = slices.DeleteFunc(logs, func(log gotool.Log) bool { return log.Path == "" })
 			if chdir != "" {
 				args = append([]string{"-C", chdir}, args...)
 			}
 			if gotool.Compiles(args) {
 				return childExit(runGo(&flags, logs, args))
 			}
-			if logs.Any() {
-				return usagef("--log needs go build, test, run or install")
+			if len(logs) > 0 {
+				return usagef("--%s needs go build, test, run or install", logs[0].Point.LogFlag)
 			}
 			return childExit(gotool.RunStock(append([]string{"go"}, args...)))
 		},
 	}
 	flags.addDriver(cmd)
-	cmd.Flags().StringVar(&logs.Calls, "log", "", "write each decision on a call, and its features, to this training log `file`")
-	cmd.Flags().StringVar(&logs.Shapes, "shape-log", "", "write each decision on a function's code shape to this training log `file`")
+	for i, p := range registry.Points {
+		logs[i].Point = p
+		cmd.Flags().StringVar(&logs[i].Path, p.LogFlag, "", "write each decision on "+p.Subject+", and its features, to this training log `file`")
+	}
 	// The go command takes -C before its verb, where it would pass for one of our flags.
 	cmd.Flags().StringVarP(&chdir, "C", "C", "", "")
 	cmd.Flags().MarkHidden("C")
 	root.AddCommand(cmd)
 }
 
-func runGo(flags *goFlags, logs gotool.Logs, args []string) error {
+func runGo(flags *goFlags, logs []gotool.Log, args []string) error {
 	project, err := flags.project(args)
 	if err != nil {
 		return err

@@ -1,5 +1,7 @@
 package cache
 
+// This file identifies programs for the keys of entries that depend on them, without reading all of each.
+
 import (
 	"fmt"
 	"io"
@@ -8,32 +10,34 @@ import (
 	"sync"
 )
 
-// ThisBuild identifies the running code, for the key of an entry that depends on it.
-func ThisBuild() (string, error) { return thisBuild() }
-
-// The linker puts Go's build ID, a hash of all of it,
-// near the start of an executable; the size and the time serve where that has been left out.
-var thisBuild = sync.OnceValues(func() (build string, err error) {
-	path := "/proc/self/exe" // still this program after an upgrade has replaced its file
-	if runtime.GOOS != "linux" {
-		path, err = os.Executable()
-		if err != nil {
-			return "", err
-		}
-	}
+// ProgramStart returns the first bytes of an executable. The linker puts Go's build ID there, which is a hash of all of it.
+func ProgramStart(path string) (string, error) {
+	const searched = 32 << 10 // as far as the go command looks for a build ID
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	info, err := f.Stat()
+	start, err := io.ReadAll(io.LimitReader(f, searched))
+	return string(start), err
+}
+
+// ThisBuild identifies the running code.
+func ThisBuild() (string, error) { return thisBuild() }
+
+var thisBuild = sync.OnceValues(func() (string, error) {
+	path, err := os.Executable()
+	if runtime.GOOS == "linux" {
+		path, err = "/proc/self/exe", nil // this is still our program after an upgrade has replaced its file
+	}
 	if err != nil {
 		return "", err
 	}
-	const headBytes = 8 << 10
-	head := make([]byte, headBytes)
-	if _, err := io.ReadFull(f, head); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return "", err
 	}
-	return fmt.Sprint(string(head), info.Size(), info.ModTime().UnixNano()), nil
+	// The size and the time tell apart programs that were linked with no build ID.
+	start, err := ProgramStart(path)
+	return fmt.Sprint(start, info.Size(), info.ModTime().UnixNano()), err
 })

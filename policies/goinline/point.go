@@ -1,9 +1,26 @@
+// Package goinline describes a decision point of the Go compiler: whether to inline a call.
+// It has what a model or a log needs, which is the features of a call and the form of the decision.
 package goinline
 
 import (
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
+
+// A Feature is one input that a model may ask for: an int64 tensor of shape [1].
+type Feature struct {
+	Name string
+	Doc  string
+	// Local marks a feature that depends on the package being compiled. It is 0 in a shared body.
+	Local bool
+}
+
+// FeatureIndex returns the place of a feature in [Features], or -1.
+func FeatureIndex(name string) int {
+	return slices.IndexFunc(Features, func(f Feature) bool { return f.Name == name })
+}
 
 // The columns that follow the features in a log.
 const (

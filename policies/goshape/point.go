@@ -39,6 +39,12 @@ func (p Part) String() string {
 	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves"}[p]
 }
 
+// A Feature is one input that a model may ask for: an int64 tensor of shape [1].
+type Feature struct{ Name, Doc string }
+
+// PartFeature is the index of the one feature that differs between the questions about a function.
+const PartFeature = 0
+
 // The columns that follow the features in a log.
 const (
 	CompactName   = "compact"        // 1 if the part was made compact

@@ -162,11 +162,7 @@ func (c *comparer) preparePolicy(command string, packages []goPackage) error {
 		c.policies[pkg.ImportPath] = policy
 		args = append(args, pkg.ImportPath)
 	}
-	build, err := policy.Build(c.ctx, "", args...)
-	if err != nil {
-		return err
-	}
-	compiled, err := build.Packages()
+	compiled, err := policy.Compile(c.ctx, "", args...)
 	if err != nil {
 		return err
 	}

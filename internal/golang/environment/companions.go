@@ -7,6 +7,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
@@ -33,7 +34,7 @@ func readStandardProfile(o *Options) ([]byte, error) {
 
 func (e *environment) writeCompanions(dir string, shape *graph.Graph) error {
 	if shape != nil {
-		if err := train.WriteModel(filepath.Join(dir, gotool.ShapeFolder), shape); err != nil {
+		if err := train.WriteModel(filepath.Join(dir, shaper.Point.Folder), shape); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,7 @@
-// Package explain says why the Go compiler, under a policy, inlined a call or did not, and how it shaped a function.
+// Package explain says what a policy decided at one place in a Go program, and why.
+//
+// It builds the packages, which Go's cache usually has already, and reads the records in their archives.
+// Each decision point then explains its own decisions, and may build again to try a line of a plan.
 package explain
 
 import (
@@ -11,197 +14,124 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
-	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
-// A Call is one decision. The calls in a body that is inlined follow the call that inlined it.
-type Call struct {
-	Name   string `json:"name"` // in a plan
-	Caller string `json:"caller"`
-	Callee string `json:"callee"`
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Column int    `json:"column"`
-	Depth  int    `json:"depth"` // below the call that the target names
-
-	Inlined      bool   `json:"inlined"`
-	StockInlines bool   `json:"stock_inlines"`
-	By           string `json:"decided_by"`
-	Rule         string `json:"rule,omitempty"`
-	Reason       string `json:"reason,omitempty"`
-	// ModelInlines is the model's answer, even if it was not asked. The stock policy has none.
-	ModelInlines *bool            `json:"model_inlines,omitempty"`
-	Flips        []Flip           `json:"flips,omitempty"`
-	Features     map[string]int64 `json:"features"`
-
-	// Reverse is a line of a plan that reverses the decision. If there is none, Obstacle may name the rule in the way.
-	Reverse  string `json:"to_reverse,omitempty"`
-	Obstacle string `json:"obstacle,omitempty"`
+// Options configure [Explain].
+type Options struct {
+	gotool.Flags
+	// Target is FILE:LINE, or a function's name.
+	Target string
+	// Packages are those to build. With none it takes the file's own, or else all those below the current folder.
+	Packages, BuildFlags []string
+	// Points are those whose findings are wanted. It is an error if they have none.
+	Points []*point.Point
 }
 
-// A Result has what was decided at a target.
-type Result struct {
-	Calls  []Call
-	Shapes []Shape
+// A build is the go command in whose packages the target is looked for.
+type build struct {
+	ctx  context.Context
+	opts gotool.Options
+	dir  string
+	args []string
 }
 
-// A query is a target, and the build to look for it in.
-type query struct {
-	ctx    context.Context
-	target *target
-	opts   gotool.Options
-	dir    string
-	args   []string // of the go command
-}
-
-// Explain builds some packages and explains the decisions at a target: FILE:LINE, or a function's name.
-// With no packages it takes the file's own, or else all those below the current folder.
-func Explain(ctx context.Context, flags gotool.Flags, target string, patterns, buildFlags []string) (*Result, error) {
-	t, err := parseTarget(target)
+// Explain returns the findings of each of o.Points in turn.
+func Explain(ctx context.Context, o Options) (findings [][]fmt.Stringer, err error) {
+	target, err := point.ParseTarget(o.Target)
 	if err != nil {
 		return nil, err
 	}
-	q := &query{ctx: ctx, target: t}
-	verb := "build"
-	if strings.HasSuffix(t.file, "_test.go") {
-		verb = "test"
+	b := &build{ctx: ctx, args: []string{"build"}}
+	if strings.HasSuffix(target.File, "_test.go") {
+		b.args = []string{"test"}
 	}
-	if len(patterns) == 0 {
-		patterns = []string{"./..."}
-		if _, err := os.Stat(t.file); err == nil {
-			q.dir, patterns = filepath.Dir(t.file), []string{"."}
+	if len(o.Packages) == 0 {
+		o.Packages = []string{"./..."}
+		if _, err := os.Stat(target.File); err == nil {
+			b.dir, o.Packages = filepath.Dir(target.File), []string{"."}
 		}
 	}
-	q.args = slices.Concat([]string{verb}, buildFlags, patterns)
-	if err := q.choosePolicy(flags); err != nil {
+	b.args = slices.Concat(b.args, o.BuildFlags, o.Packages)
+	if err := b.choosePolicy(o.Flags); err != nil {
 		return nil, err
 	}
-	r, err := q.explain()
-	if err == nil && len(r.Calls)+len(r.Shapes) == 0 {
-		return nil, fmt.Errorf("in %s, %s has no call that the compiler could inline: "+
-			"it never inlines an indirect call, a very large function, or one with defer, go, recover or go:noinline", strings.Join(patterns, " "), target)
+	findings, err = b.inquire(target, o.Points)
+	if err == nil && len(slices.Concat(findings...)) == 0 {
+		return nil, fmt.Errorf("in %s, %s has %s", strings.Join(o.Packages, " "), o.Target, o.Points[0].Missing)
 	}
-	return r, err
+	return findings, err
 }
 
-func (q *query) choosePolicy(flags gotool.Flags) error {
-	args := append([]string{"-C", cmp.Or(q.dir, ".")}, q.args...)
+// choosePolicy sets the options that the same go command would get under "mlpolicy go".
+func (b *build) choosePolicy(flags gotool.Flags) error {
+	args := append([]string{"-C", cmp.Or(b.dir, ".")}, b.args...)
 	project, err := gotool.OpenProject(flags, args)
 	if err != nil {
 		return err
 	}
-	q.opts, err = project.OptionsFor(q.ctx, args)
-	if err != nil {
-		return err
-	}
+	b.opts, err = project.OptionsFor(b.ctx, args)
 	own := project.File.Entries.Commands()
-	if len(own) > 0 && len(q.opts.Plan.Entries.Commands()) == 0 && flags.Warnings != nil {
-		fmt.Fprintf(flags.Warnings, "mlpolicy: this leaves out the lines that %s has for %s: name one as the package to build\n",
-			project.File.Path, strings.Join(own, " and "))
+	if err == nil && len(own) > 0 && len(b.opts.Plan.Entries.Commands()) == 0 {
+		b.opts.Warnf("this leaves out the lines that %s has for %s: name one as the package to build", project.File.Path, strings.Join(own, " and "))
 	}
-	return nil
+	return err
 }
 
-func (q *query) compile(opts gotool.Options) (*gotool.Policy, []gotool.Package, error) {
+// inquire asks every point, since one may narrow the target for the next, and returns the findings of the wanted ones.
+func (b *build) inquire(target *point.Target, wanted []*point.Point) (findings [][]fmt.Stringer, err error) {
+	policy, packages, err := b.compile(nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, pkg := range packages {
+		target.Locate(pkg.ImportPath, pkg.Dir)
+	}
+	for _, p := range registry.Points {
+		q := &point.Inquiry{Session: policy.Session(p), Target: target, Plan: b.opts.Plan.Entries}
+		q.Recompile = func(more plan.Plan) ([]*wire.Record, error) {
+			_, packages, err := b.compile(more)
+			if err != nil {
+				return nil, err
+			}
+			return readRecords(p, packages)
+		}
+		q.Records, err = readRecords(p, packages)
+		if err != nil {
+			return nil, err
+		}
+		found, err := p.Explain(q)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(wanted, p) {
+			findings = append(findings, found)
+		}
+	}
+	return findings, nil
+}
+
+// compile builds the packages with more lines in the plan.
+func (b *build) compile(more plan.Plan) (*gotool.Policy, []gotool.Package, error) {
+	opts := b.opts
+	opts.Plan.Entries = slices.Concat(opts.Plan.Entries, more)
 	policy, err := gotool.Prepare(opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	build, err := policy.Build(q.ctx, q.dir, q.args...)
-	if err != nil {
-		return nil, nil, err
-	}
-	packages, err := build.Packages()
+	packages, err := policy.Compile(b.ctx, b.dir, b.args...)
 	return policy, packages, err
 }
 
-func (q *query) explain() (*Result, error) {
-	policy, packages, err := q.compile(q.opts)
-	if err != nil {
-		return nil, err
-	}
-	q.target.locate(packages)
-	r, values := new(Result), newValues()
-	r.Calls, err = q.findCalls(packages, values.add)
-	if err != nil {
-		return nil, err
-	}
-	if q.opts.Model == gotool.Stock {
-		for i := range r.Calls {
-			r.Calls[i].By = gotool.Stock
-		}
-		return r, nil
-	}
-	for i := range r.Calls {
-		values.consult(policy, &r.Calls[i])
-	}
-	r.Shapes, err = q.findShapes(packages, r.Calls)
-	if err != nil {
-		return nil, err
-	}
-	return r, q.findReversals(r.Calls)
-}
-
-// findCalls returns the target's calls in all packages. It shows each package's record to visit.
-func (q *query) findCalls(packages []gotool.Package, visit func(*wire.Record)) (calls []Call, err error) {
-	seen := make(map[string]bool)
-	for _, pkg := range packages {
-		record, err := pkg.Record()
+func readRecords(p *point.Point, packages []gotool.Package) (records []*wire.Record, err error) {
+	for record, err := range gotool.Records(p, packages) {
 		if err != nil {
 			return nil, err
 		}
-		visit(record)
-		for _, c := range q.target.find(pkg, record) {
-			// Several packages may compile an instance, and they decide it alike.
-			if !seen[c.key()] {
-				seen[c.key()] = true
-				calls = append(calls, c)
-			}
-		}
+		records = append(records, record)
 	}
-	return calls, nil
-}
-
-func (c *Call) key() string { return c.Caller + " " + c.Name + " " + c.File }
-
-// find returns the target's calls in one package, in the order of the source.
-func (t *target) find(pkg gotool.Package, record *wire.Record) (calls []Call) {
-	inside := make(map[int][]int)
-	var outermost []int
-	for i, d := range record.Decisions {
-		inside[d.Parent] = append(inside[d.Parent], i)
-		if t.matches(pkg, &d) {
-			outermost = append(outermost, i)
-		}
-	}
-	var add func(indices []int, depth int)
-	add = func(indices []int, depth int) {
-		slices.SortStableFunc(indices, func(i, j int) int { return compare(&record.Decisions[i], &record.Decisions[j]) })
-		for _, i := range indices {
-			calls = append(calls, newCall(record, i, depth))
-			add(inside[i], depth+1)
-		}
-	}
-	add(outermost, 0)
-	return calls
-}
-
-func compare(a, b *wire.Decision) int {
-	return cmp.Or(strings.Compare(a.Caller, b.Caller), a.Line-b.Line, a.Column-b.Column)
-}
-
-func newCall(record *wire.Record, i, depth int) Call {
-	d := &record.Decisions[i]
-	c := Call{
-		Name: record.CallName(i), Caller: d.Caller, Callee: d.Callee,
-		File: d.File, Line: d.Line, Column: d.Column, Depth: depth,
-		Inlined: d.Inlined, StockInlines: d.Default, By: d.By.String(), Rule: d.Rule, Reason: inline.Reason(d.Rule),
-		Features: make(map[string]int64),
-	}
-	for j, f := range goinline.Features {
-		c.Features[f.Name] = d.Features[j]
-	}
-	return c
+	return records, nil
 }

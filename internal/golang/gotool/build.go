@@ -1,12 +1,14 @@
 package gotool
 
+// This file runs one go command under a policy. It adds the shim to the command line, and afterwards
+// finds the packages that were compiled, for the logs and for the checks in match.go.
+
 import (
 	"cmp"
 	"context"
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
@@ -26,7 +28,7 @@ type Build struct {
 }
 
 // Build returns the go command with the given arguments, to run in dir, or in the current
-// folder if that is empty. It first builds the compiler that the command will need.
+// folder if that is empty. It first builds the patched tools that the command will need.
 // When ctx is done, the go command is interrupted.
 func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build, error) {
 	line := parseCommandLine(args)
@@ -46,12 +48,10 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	if err != nil {
 		return nil, err
 	}
-	t, err := toolchain.Find(filepath.Join(env["GOTOOLDIR"], toolchain.Exe("compile")))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := t.Compiler(p.Variant, p.generatedModel, p.opts.Progress); err != nil {
-		return nil, err
+	for _, tool := range toolchain.Tools {
+		if _, err := p.patched(tool, env["GOTOOLDIR"], p.opts.Progress); err != nil {
+			return nil, err
+		}
 	}
 	b := &Build{ctx: ctx, policy: p, line: line, env: env}
 	b.toolexec, err = p.toolexecFlag(chain, !b.isSet("a"))
@@ -67,18 +67,28 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	return b, nil
 }
 
+// Compile returns the packages of the go command with the given arguments, compiled but not linked.
+func (p *Policy) Compile(ctx context.Context, dir string, args ...string) ([]Package, error) {
+	b, err := p.Build(ctx, dir, args...)
+	if err != nil {
+		return nil, err
+	}
+	return b.Packages()
+}
+
 func (b *Build) isSet(name string) bool { return b.line.isSet(name, b.env["GOFLAGS"]) }
 
 // run runs the build on this process's standard streams, reports what went amiss, and writes the logs.
 // If nothing is left to do afterwards, it gives b.Cmd to finish, which may replace this process.
-func (b *Build) run(logs Logs, finish func(*exec.Cmd) error) error {
+func (b *Build) run(logs []Log, finish func(*exec.Cmd) error) error {
 	opts := &b.policy.opts
 	check := (opts.namesCode() || opts.modelCanFail()) && opts.Bisect == "" && !b.line.versioned()
 	if b.isSet("n") {
 		return finish(b.Cmd) // it compiles nothing
 	}
-	// A check comes first where it can, so that a refused program is neither written nor run. But it compiles
-	// the packages, so the go command would have none to show. And only go test itself knows what a test needs.
+	// The check comes first where it can, so that a refused program is neither written nor run. It cannot for
+	// a test, since only go test knows what that needs. Nor can it under a flag that shows the work being done,
+	// since the check compiles the packages and would leave the go command nothing to show.
 	if check && b.line.verb != "test" && !b.isSet("v") && !b.isSet("x") && !b.isSet("json") {
 		check = false
 		// If they do not compile, the go command will say why.
@@ -88,7 +98,7 @@ func (b *Build) run(logs Logs, finish func(*exec.Cmd) error) error {
 			}
 		}
 	}
-	if !check && !logs.Any() {
+	if !check && len(logs) == 0 {
 		return finish(b.Cmd)
 	}
 
@@ -96,10 +106,10 @@ func (b *Build) run(logs Logs, finish func(*exec.Cmd) error) error {
 }
 
 // runAndInspect runs the build, and then reads its packages for the logs and, if check is set, for what went amiss.
-func (b *Build) runAndInspect(logs Logs, check bool) error {
+func (b *Build) runAndInspect(logs []Log, check bool) error {
 	list := b.Packages
 	if b.line.verb == "test" {
-		graph, err := b.recordActions(logs.Any())
+		graph, err := b.recordActions(len(logs) > 0)
 		if err != nil {
 			return err
 		}
@@ -113,14 +123,16 @@ func (b *Build) runAndInspect(logs Logs, check bool) error {
 		return runErr
 	}
 	packages, err := list()
-	if err != nil && !logs.Any() {
+	if err != nil && len(logs) == 0 {
 		return runErr // only the warnings are lost
 	}
 	if err != nil {
 		return cmp.Or(runErr, err)
 	}
-	if err := b.policy.writeLogs(logs, packages); err != nil {
-		return err
+	for _, log := range logs {
+		if err := b.policy.writeLog(log, packages); err != nil {
+			return err
+		}
 	}
 	if check {
 		return cmp.Or(b.policy.opts.Check(packages, b.linksProgram(packages)), runErr)

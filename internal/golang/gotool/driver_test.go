@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -102,13 +101,4 @@ func TestWhereThePlanIs(t *testing.T) {
 	want := filepath.Join(module, PlanName)
 	assert.Equal(t, want, PlanPath([]string{"build", "./" + filepath.Base(module) + "/cmd/..."}))
 	assert.Empty(t, PlanPath([]string{"build", "cmd/gofmt"}))
-}
-
-func TestCompilerBuildKeepsVariablesThatAreNotGos(t *testing.T) {
-	t.Setenv("GOCACHE_BUCKET", "ours")
-	t.Setenv("GOAMD64", "v3")
-	cmd, err := currentToolchain(t).Overlaid(t.TempDir(), nil, "build")
-	require.NoError(t, err)
-	assert.True(t, slices.Contains(cmd.Env, "GOCACHE_BUCKET=ours"))
-	assert.False(t, slices.Contains(cmd.Env, "GOAMD64=v3"))
 }

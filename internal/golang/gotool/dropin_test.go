@@ -25,8 +25,6 @@ func TestScripts(t *testing.T) {
 	run(t, exec.Command("go", "build", "-o", bin, "../../../cmd/mlpolicy"))
 	models, err := filepath.Abs("../../../testdata/models")
 	require.NoError(t, err)
-	failing, err := filepath.Abs("testdata/failing.onnx")
-	require.NoError(t, err)
 	vars, err := Env(exec.Command("go"), "GOCACHE", "GOROOT")
 	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
@@ -38,7 +36,6 @@ func TestScripts(t *testing.T) {
 			env.Setenv("MLPOLICY_CACHE", os.Getenv("MLPOLICY_CACHE"))
 			env.Setenv("ALWAYS", filepath.Join(models, "go-always"))
 			env.Setenv("NEVER", filepath.Join(models, "go-never"))
-			env.Setenv("FAILING", failing)
 			return nil
 		},
 	})
@@ -60,12 +57,12 @@ func TestPortableKernels(t *testing.T) {
 	t.Setenv("MLPOLICY_CACHE", t.TempDir())
 	p = prepare(t, "size")
 	tc := currentToolchain(t)
-	compile, err := tc.Compiler(p.Variant, p.generatedModel, toolchain.Quiet)
+	compile, err := tc.Patched(toolchain.Compile, p.Variant, "", nil)
 	require.NoError(t, err)
-	files, err := tc.Overlay(nil)
+	files, err := tc.Overlay(toolchain.Compile, "")
 	require.NoError(t, err)
-	files["cmd/compile/internal"+"/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
-	require.NoError(t, tc.Build(filepath.Dir(compile), files, toolchain.Quiet))
+	files["cmd/compile/internal/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
+	require.NoError(t, tc.Build(toolchain.Compile, filepath.Dir(compile), files, nil))
 	assert.True(t, bytes.Equal(want, build(p)))
 }
 

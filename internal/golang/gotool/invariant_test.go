@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
 
@@ -26,21 +27,21 @@ func departures(t *testing.T, b *Build) map[string]*departure {
 	require.NoError(t, err)
 	all := make(map[string]*departure)
 	for _, pkg := range packages {
-		record, err := pkg.Record()
+		record, err := pkg.Record(inline.Point)
 		require.NoError(t, err)
 		for _, d := range record.Decisions {
-			if all[d.Caller] == nil {
-				all[d.Caller] = new(departure)
+			if all[d.Func] == nil {
+				all[d.Func] = new(departure)
 			}
-			if d.Inlined == d.Default {
+			if d.Outcome == d.Default {
 				continue
 			}
-			from := all[d.Caller]
+			from := all[d.Func]
 			from.lines = append(from.lines, fmt.Sprintf("%s:%d", symbol.PortablePath(d.File), d.Line))
-			if d.Inlined {
-				from.inlined = append(from.inlined, d.Callee)
+			if d.Outcome {
+				from.inlined = append(from.inlined, d.Subject)
 			} else {
-				from.declined = append(from.declined, d.Callee)
+				from.declined = append(from.declined, d.Subject)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -45,7 +46,7 @@ func options(t testing.TB, name string) Options {
 		require.NoError(t, err)
 		opts.Model, opts.Explore = filepath.Join(t.TempDir(), name), wire.Explore{Seed: n, Rate: 0.5}
 		require.NoError(t, os.CopyFS(opts.Model, os.DirFS(filepath.Join(fixtures, "go-always"))))
-		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, ShapeFolder), erraticShape(n)))
+		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, shape.Point.Folder), erraticShape(n)))
 	}
 	return opts
 }
@@ -81,7 +82,7 @@ func goCommand(t testing.TB, p *Policy, dir string, env []string, args ...string
 func currentToolchain(t *testing.T) *toolchain.Toolchain {
 	env, err := Env(exec.Command("go"), "GOTOOLDIR")
 	require.NoError(t, err)
-	tc, err := toolchain.Find(filepath.Join(env["GOTOOLDIR"], toolchain.Exe("compile")))
+	tc, err := toolchain.Find(env["GOTOOLDIR"])
 	require.NoError(t, err)
 	return tc
 }

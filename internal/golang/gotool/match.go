@@ -1,13 +1,16 @@
 package gotool
 
+// This file tells the user what went amiss in a build that succeeded: a model that failed, or a plan or
+// a profile that no longer fits the source. It reads the packages' archives, so it says the same when all were cached.
+
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
@@ -22,12 +25,13 @@ func (o *Options) modelCanFail() bool { return IsPath(o.Model) }
 // They are those of a test or a library unless program is set.
 func (o *Options) Check(packages []Package, program bool) error {
 	if failure := o.modelFailure(packages); failure != "" {
-		o.warnf("%s", failure)
+		o.Warnf("%s", failure)
 	}
 	if program || !o.Plan.Found {
 		return o.CheckMatches(packages)
 	}
-	// The project's plan describes its programs, and so does a profile that it names.
+	// A test or a library holds only a part of the code. The project's own plan describes its whole
+	// programs, and so does a profile that the plan names, so only what a flag gave is checked.
 	flagged := *o
 	flagged.Plan = PlanFile{}
 	if len(o.Plan.Entries.Setting(plan.Profile)) > 0 {
@@ -42,13 +46,16 @@ func (o *Options) modelFailure(packages []Package) string {
 		return ""
 	}
 	for _, pkg := range packages {
-		shapes, _ := pkg.Shapes() // the hook wrote both, and whoever needs them will say if they cannot be read
-		failure := shapes.Failure
-		if record, err := pkg.Record(); err == nil {
-			failure = cmp.Or(record.Failure, failure)
-		}
-		if failure != "" {
-			return fmt.Sprintf("the stock compiler decided wherever %s failed, as in package %s: %s", o.Model, pkg.ImportPath, failure)
+		for _, p := range registry.Points {
+			record, err := pkg.Record(p)
+			if err != nil {
+				continue // whatever needs the record will say so
+			}
+			for _, d := range record.Decisions {
+				if d.Failure != "" {
+					return fmt.Sprintf("the stock compiler decided wherever %s failed, as in package %s: %s", o.Model, pkg.ImportPath, d.Failure)
+				}
+			}
 		}
 	}
 	return ""
@@ -60,21 +67,16 @@ func (o *Options) CheckMatches(packages []Package) error {
 	if !o.namesCode() {
 		return nil
 	}
-	matched := make(map[symbol.ID]bool)
+	table := o.Plan.Entries.Table()
+	matched, built := make(map[symbol.ID]plan.Verb), make(map[symbol.ID]bool)
 	for _, pkg := range packages {
-		data, err := pkg.Member(wire.MatchedMember)
-		if errors.Is(err, errNoMember) {
-			continue
-		}
-		if err != nil {
+		queries, err := wire.Decode[plan.Queries](pkg.Attachment(wire.QueriesAttachment))
+		if err != nil && !errors.Is(err, wire.ErrNotAttached) { // a package may come from another compiler
 			return err
 		}
-		var ids []symbol.ID
-		if err := json.Unmarshal(data, &ids); err != nil {
-			return err
-		}
-		for _, id := range ids {
-			matched[id] = true
+		maps.Copy(matched, table.Answers(queries))
+		for _, f := range queries.Funcs {
+			built[symbol.NameID(f.Package+"."+f.Name)] = true
 		}
 	}
 	planErr := o.checkPlan(matched)
@@ -82,9 +84,9 @@ func (o *Options) CheckMatches(packages []Package) error {
 		return planErr
 	}
 	if len(o.Profile.Calls) == 0 {
-		o.warnf("the compiler's PGO cannot use %s, which has no calls with Go's line numbers", strings.Join(o.Profile.Files, " and "))
+		o.Warnf("the compiler's PGO cannot use %s, which has no calls with Go's line numbers", strings.Join(o.Profile.Files, " and "))
 	}
-	warning, err := o.Profile.Check(matched)
+	warning, err := o.Profile.Check(built)
 	if err != nil && len(o.Plan.Entries.Setting(plan.Profile)) > 0 {
 		warning = err.Error() // a project also builds helpers, which its profile is not of
 	}
@@ -94,25 +96,26 @@ func (o *Options) CheckMatches(packages []Package) error {
 	return errors.Join(planErr, err)
 }
 
-func (o *Options) checkPlan(matched map[symbol.ID]bool) error {
+// checkPlan warns of each line whose ID is not among the matched.
+func (o *Options) checkPlan(matched map[symbol.ID]plan.Verb) error {
 	// Tuning writes thousands of lines, and any edit leaves some of them behind.
 	const listed = 5
 	unmatched, tunable := 0, 0
 	for _, e := range o.Plan.Entries.Rules() {
-		if matched[e.ID()] {
+		if matched[e.ID()] != "" {
 			continue
 		}
 		unmatched++
-		if e.Kind == plan.Call || e.Verb == plan.Compact || e.Verb == plan.Fast {
+		if registry.Grammar.Decides(e) {
 			tunable++
 			if tunable > listed {
 				continue
 			}
 		}
-		o.warnf("%s:%d: %v matches nothing in this build", o.Plan.Path, e.Line, e)
+		o.Warnf("%s:%d: %v matches nothing in this build", o.Plan.Path, e.Line, e)
 	}
 	if tunable > listed {
-		o.warnf("%s: %d more lines match nothing; the model decides the code that took their place", o.Plan.Path, tunable-listed)
+		o.Warnf("%s: %d more lines match nothing; the model decides the code that took their place", o.Plan.Path, tunable-listed)
 	}
 	if unmatched > 0 && o.Strict {
 		return fmt.Errorf("%s is stale, which --strict makes an error", o.Plan.Path)
@@ -125,11 +128,12 @@ func (o *Options) stale(format string, args ...any) error {
 	if o.Strict {
 		return fmt.Errorf(format, args...)
 	}
-	o.warnf(format, args...)
+	o.Warnf(format, args...)
 	return nil
 }
 
-func (o *Options) warnf(format string, args ...any) {
+// Warnf tells the user of something that does not stop the build.
+func (o *Options) Warnf(format string, args ...any) {
 	if o.Warnings != nil {
 		fmt.Fprintf(o.Warnings, "mlpolicy: "+format+"\n", args...)
 	}

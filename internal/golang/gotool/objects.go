@@ -1,10 +1,10 @@
 package gotool
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -15,95 +15,107 @@ import (
 	"strings"
 
 	gocache "github.com/rogpeppe/go-internal/cache"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
+// This file is the shim's own cache of compiled packages, which makes an edit to the plan cheap.
+//
 // The go command knows the compiler by one version for the whole build, and that must cover the whole plan.
 // So after any edit to the plan it asks for every package again. The shim answers most of those from objects
-// that it has kept, under a key that has only the lines that can affect the package:
+// that it has kept. An object's key leaves out the plan. It has the rest of the policy, what the go command's own
+// key has (the flags, the source files and the environment), and a digest of each import's archive.
 //
-//   - those that name code in the package itself, and
-//   - those that name code in what it imports, since it may compile that code's generic functions.
-//
-// For the second kind, each archive carries a digest of its own contents, its own lines and its imports' digests.
-// The rest of the key is what the go command's own has: the flags, the source files and the environment.
-// The objects are entries in Go's build cache, so it trims them, and "go clean -cache" removes them.
+// An object still serves if the plan gives the same answers as before to all that the compiler looked up in it.
+// The objects are entries in Go's build cache, so Go trims them, and "go clean -cache" removes them.
 
 // An object is all that one run of the compiler gives.
 type object struct {
 	Archive   []byte // with blankID for its build ID
 	AsmHeader []byte
 	Messages  []byte
+	// Answers has the lines of the plan that matched, as [plan.Table.Answers] gives them.
+	Answers map[symbol.ID]plan.Verb
 }
 
-const digestMember = "mlpolicy_digest"
+// digestAttachment is a hash of an archive and of its imports' digests. Unlike the build ID, it stays the same
+// after an edit to the plan that changes none of those packages.
+const digestAttachment = "digest"
 
-// policyInputs is a package's part of the plan, and its imports. It names no local path.
-type policyInputs struct {
-	text string
-	// complete is false if an import was not compiled by us, and so has no digest.
-	complete bool
-}
-
-func (c *compilation) policyInputs(names []string) (policyInputs, error) {
-	var text strings.Builder
-	for _, name := range names {
-		name += "."
-		for end := range len(name) + 1 {
-			text.WriteString(c.Scopes[name[:end]])
-		}
-	}
+// describeImports returns the digests of the package's imports as text with no local path.
+// They are not complete if an import was not compiled by us.
+func (c *compilation) describeImports() (text string, complete bool, err error) {
 	path := c.call.flag("importcfg")
-	if path == "" {
-		return policyInputs{text: text.String()}, nil
-	}
 	config, err := os.ReadFile(path)
-	if err != nil {
-		return policyInputs{}, err
+	if err != nil && path != "" {
+		return "", false, err
 	}
 	for line := range strings.Lines(string(config)) {
 		if strings.HasPrefix(line, "importmap ") {
-			text.WriteString(line)
+			text += line
 		}
 	}
-	complete := true
+	complete = true
 	for _, pkg := range importedPackages(config) {
-		digest, err := readMember(pkg.Export, digestMember)
+		digest, err := pkg.Attachment(digestAttachment)
 		complete = complete && err == nil
-		fmt.Fprintf(&text, "\n%s %s", pkg.ImportPath, digest)
+		text += fmt.Sprintf("\n%s %s", pkg.ImportPath, digest)
 	}
-	return policyInputs{text.String(), complete}, nil
+	return text, complete, nil
 }
 
 // goCache opens Go's build cache. The go command tells its tools where that is.
 func goCache() (*gocache.Cache, error) { return gocache.Open(os.Getenv("GOCACHE")) }
 
-// cachedObject returns the object from the cache, or else builds it and keeps it. A cache that fails only costs time.
-func (c *compilation) cachedObject(inputs policyInputs, build func() (*object, error)) (*object, error) {
-	store, openErr := goCache()
-	key, keyErr := c.objectKey(inputs)
-	if openErr != nil || keyErr != nil {
-		return build()
-	}
-	o := new(object)
-	if data, _, err := store.GetBytes(key); err == nil && splitParts(data, &o.Archive, &o.AsmHeader, &o.Messages) == nil {
-		return o, nil
-	}
-	o, err := build()
+// object compiles the package. With reuse it looks in the cache first, and keeps the result there.
+// A cache that fails only costs time.
+func (c *compilation) object(reuse bool) (*object, error) {
+	imports, complete, err := c.describeImports()
 	if err != nil {
 		return nil, err
 	}
+	if !reuse || !complete {
+		return c.runPatched(imports)
+	}
+	store, storeErr := goCache()
+	key, keyErr := c.objectKey(imports)
+	table, planErr := wire.ReadPlan()
+	if cmp.Or(storeErr, keyErr, planErr) != nil {
+		return c.runPatched(imports)
+	}
+	data, _, err := store.GetBytes(key)
+	if kept, err := wire.Decode[*object](data, err); err == nil {
+		if answers, err := kept.ask(table); err == nil && maps.Equal(answers, kept.Answers) {
+			return kept, nil
+		}
+	}
+
+	o, err := c.runPatched(imports)
+	if err != nil {
+		return nil, err
+	}
+	o.Answers, planErr = o.ask(table)
 	// A source file that was saved while the compiler ran must not leave its object under the old key.
-	if after, err := c.objectKey(inputs); err == nil && after == key {
-		store.PutBytes(key, joinParts(o.Archive, o.AsmHeader, o.Messages))
+	if after, err := c.objectKey(imports); err == nil && planErr == nil && after == key {
+		store.PutBytes(key, wire.Encode(o))
 	}
 	return o, nil
 }
 
-func (c *compilation) objectKey(inputs policyInputs) (key gocache.ActionID, err error) {
+// ask puts to a plan the queries that the compiler made when it compiled o.
+func (o *object) ask(table plan.Table) (map[symbol.ID]plan.Verb, error) {
+	queries, err := wire.Decode[plan.Queries](wire.ReadAttachment(bytes.NewReader(o.Archive), wire.QueriesAttachment))
+	return table.Answers(queries), err
+}
+
+// objectKey hashes all that goes into the package's object, except for the plan.
+func (c *compilation) objectKey(imports string) (key gocache.ActionID, err error) {
 	h := sha256.New()
-	fmt.Fprintf(h, "mlpolicy object %q %q %q\n", c.Base, filepath.Base(filepath.Dir(c.call.path)), inputs.text)
-	fmt.Fprintln(h, c.settings.Bisect, c.settings.BundledProfile)
-	if err := hashIfFile(h, c.settings.HeatFile); err != nil {
+	fmt.Fprintf(h, "mlpolicy object %q %q %q\n", c.Base, filepath.Base(filepath.Dir(c.call.path)), imports)
+	fmt.Fprintln(h, c.Settings.Bisect, c.Settings.BundledProfile)
+	if err := hashIfFile(h, c.Settings.HeatFile); err != nil {
 		return key, err
 	}
 	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
@@ -170,31 +182,6 @@ func hashEmbedded(h hash.Hash, path string) error {
 		if err := hashIfFile(h, file); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// joinParts returns each part after its length.
-func joinParts(parts ...[]byte) (data []byte) {
-	for _, part := range parts {
-		data = binary.AppendUvarint(data, uint64(len(part)))
-		data = append(data, part...)
-	}
-	return data
-}
-
-// splitParts is the inverse of joinParts. An empty part comes back as nil.
-func splitParts(data []byte, parts ...*[]byte) error {
-	for _, part := range parts {
-		size, n := binary.Uvarint(data)
-		if n <= 0 || size > uint64(len(data)-n) {
-			return errors.New("it is cut short")
-		}
-		end := n + int(size)
-		if size > 0 {
-			*part = data[n:end:end]
-		}
-		data = data[end:]
 	}
 	return nil
 }

@@ -3,9 +3,9 @@
 // One build goes like this:
 //
 //  1. A [Project] joins the flags with the plan beside go.mod, which gives [Options].
-//  2. [Prepare] optimizes the model, and stores it with the plan and the profile as one entry in the cache.
+//  2. [Prepare] optimizes the models, and stores them with the plan and the profile as one entry in the cache.
 //     From then on, an edit to any of those files cannot reach the build.
-//  3. The user's own cmd/compile is patched through an overlay, built, and cached (package toolchain).
+//  3. The user's own compiler is patched, built, and cached (package toolchain).
 //  4. The go command runs each of its tools through a shim, by way of -toolexec (shim.go). The shim is
 //     this same program, which must therefore call [RunShim] first.
 //  5. For the compiler, the shim adds the policy's hash to the version by which Go's build cache knows it,
@@ -22,25 +22,23 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
-	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
-	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
-	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
-	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 	"github.com/mlpolicy/mlpolicy/models"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // Stock is the name of the policy that has no model, and leaves every decision to the compiler.
@@ -67,33 +65,32 @@ type Options struct {
 }
 
 // A Policy is a model and its settings, checked and ready for compilers to load.
-// It is safe for concurrent use, but for [Policy.Ask].
+// It is safe for concurrent use, but its sessions are not.
 type Policy struct {
 	setup
-	opts    Options
-	inliner *inline.Policy
+	opts     Options
+	sessions map[*point.Point]*point.Session
 }
 
 // A setup is all that the shim needs to know of a policy. It is stored in the folder that compilers load.
 type setup struct {
 	dir string
 
-	// Variant covers what is compiled into the compiler.
-	Variant string
+	// Variant covers what is compiled into the tools, and Generated says whether that includes the main model.
+	Variant   string
+	Generated bool
 	// Base covers the hook, the models and the profile. The backends agree bit for bit, so they share it.
-	Base string
-	// Scopes has a hash of the plan's entries for each of their scopes, as [plan.Entry.Scopes] gives them.
-	Scopes map[string]string
-	Stamp  stamp
+	Base  string
+	Stamp stamp
 
-	Settings wire.Settings
+	Settings wire.Config
 	// Profiled means that the folder has the files of a profile, and PGO that the compiler can use it too.
 	Profiled, PGO bool
-	// PacksFunctions means that the linker must leave it to each function how it is aligned.
-	PacksFunctions bool
+	// Active names the points that decide anything under the policy.
+	Active []string
 }
 
-// The files of a setup, beside those of package wire.
+// The files of a setup, beside the plan and the points' models.
 const (
 	setupFile     = "driver.json"
 	generatedFile = "model.go" // for the aot backend
@@ -104,19 +101,16 @@ const (
 // StandardProfile is the file in which a policy may bring a CPU profile of the standard library.
 const StandardProfile = "std.pgo"
 
-// ShapeFolder is the subfolder in which a policy may have a second model, for the shape of each function's code.
-const ShapeFolder = "shape"
-
 // A draft is a policy whose files are not stored yet.
 type draft struct {
 	*Policy
 	files map[string][]byte
-	model evaluator.Evaluator // for inlining; nil under the stock policy
-	// compiledIn is the program to link into the compiler, if any.
-	compiledIn *interp.Program
+	// main is the main point's model and its program. Both are nil under the stock policy.
+	main    *model.Model
+	program *interp.Program
 }
 
-// Prepare checks that a model can drive the compiler, and stores what compilers need of it.
+// Prepare checks that a policy's models fit their points, and stores what compilers need of the policy.
 func Prepare(opts Options) (*Policy, error) {
 	if err := CheckBackend(opts.Backend); err != nil {
 		return nil, err
@@ -124,47 +118,73 @@ func Prepare(opts Options) (*Policy, error) {
 	if opts.Model == Stock && (opts.namesCode() || opts.Bisect != "") {
 		return nil, errors.New("a plan, a profile or a bisection needs a model: the stock policy has no decisions to take away")
 	}
-	if opts.Progress == nil {
-		opts.Progress = toolchain.Quiet
-	}
-	d := &draft{Policy: &Policy{opts: opts}, files: make(map[string][]byte)}
-	d.Settings = wire.Settings{Stock: opts.Model == Stock, Bisect: opts.Bisect, Explore: opts.Explore}
-	d.Variant = string(cache.NewKey("interp", toolchain.SourceHash()))
-	if opts.Model != Stock {
-		if err := d.addModels(); err != nil {
+	d := &draft{Policy: &Policy{opts: opts, sessions: make(map[*point.Point]*point.Session)}, files: make(map[string][]byte)}
+	d.Settings = wire.Config{Stock: opts.Model == Stock, Bisect: opts.Bisect, Explore: opts.Explore}
+	for _, p := range registry.Points {
+		if err := d.addPoint(p); err != nil {
 			return nil, err
 		}
 	}
-	var err error
-	d.inliner, err = inline.New(d.model, wire.Config{Explore: opts.Explore})
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot drive the Go inliner: %w", opts.Model, err)
+	if err := d.addProfile(); err != nil {
+		return nil, err
 	}
-	parts := []string{toolchain.SourceHash(), fmt.Sprint(opts.Explore)}
-	for _, name := range []string{wire.ProgramFile, wire.ShapeFile, heatFile, pgoFile} {
-		parts = append(parts, string(d.files[name]))
+	d.Variant = toolchain.SourceHash()
+	parts := []string{d.Variant, fmt.Sprint(opts.Explore)}
+	for _, name := range slices.Sorted(maps.Keys(d.files)) {
+		parts = append(parts, name, string(d.files[name]))
 	}
 	d.Base = string(cache.NewKey("mlpolicy", parts...))
-	d.addPlan()
+	if d.Generated {
+		d.Variant += shortHash(d.program.Encode())
+	}
+
+	// The plan comes after Base, so that an edit to it leaves the shim's objects in use.
+	d.files[wire.PlanFile] = wire.Encode(opts.Plan.Entries.Table())
+	d.Stamp.Plan = planHash(opts.Plan.Entries)
 	return d.Policy, d.store()
 }
 
-func (d *draft) addModels() error {
-	m, program, err := loadModel(d.opts.Model)
+// addPoint opens a point's session, with the policy's model for it if there is one.
+func (d *draft) addPoint(p *point.Point) (err error) {
+	name, hasModel := d.opts.Model, !d.Settings.Stock
+	if hasModel && p.Folder != "" {
+		name, hasModel = companion(d.main, p.Folder)
+	}
+	var interpreted evaluator.Evaluator
+	if hasModel {
+		interpreted, err = d.addModel(p, name)
+		if err != nil {
+			return err
+		}
+	}
+	d.sessions[p], err = p.Open(interpreted, d.Settings)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s is not a model for %s: %w", name, p.Title, err)
 	}
-	d.model = interp.New(program)
-	d.files[wire.ProgramFile] = program.Encode()
-	d.Stamp = newStamp(m)
-	if d.opts.Backend == mlpolicy.AOT || d.opts.Backend != mlpolicy.Interp && m.Bundled {
-		d.compiledIn = program
-		d.Variant = string(cache.NewKey("aot", toolchain.SourceHash(), string(d.files[wire.ProgramFile])))
+	// The main point records its decisions even under the stock policy.
+	if hasModel || p.Folder == "" || d.opts.Plan.Entries.First(p.Smallest) != "" {
+		d.Active = append(d.Active, p.Name)
 	}
-	if err := d.addShapeModel(m); err != nil {
-		return err
+	return nil
+}
+
+func (d *draft) addModel(p *point.Point, name string) (evaluator.Evaluator, error) {
+	m, err := model.Load(name)
+	if err != nil {
+		return nil, err
 	}
-	return d.addProfile(m)
+	program, err := m.Program()
+	if err != nil {
+		return nil, err
+	}
+	d.files[p.ModelFile()] = program.Encode()
+	if p.Folder == "" {
+		d.main, d.program, d.Stamp = m, program, newStamp(m)
+		d.Generated = d.opts.Backend == mlpolicy.AOT || d.opts.Backend != mlpolicy.Interp && m.Bundled
+	} else {
+		d.Stamp.Model += "," + m.Hash
+	}
+	return interp.New(program), nil
 }
 
 // companion returns the name of a file or a folder that goes with a model, and whether it exists.
@@ -178,62 +198,11 @@ func companion(m *model.Model, name string) (string, bool) {
 	return path, err == nil
 }
 
-func (d *draft) addShapeModel(inlining *model.Model) error {
-	name, ok := companion(inlining, ShapeFolder)
-	if !ok {
-		return nil
-	}
-	m, program, err := loadModel(name)
-	if err != nil {
-		return err
-	}
-	if err := goshape.Point.Fit(interp.New(program)); err != nil {
-		return fmt.Errorf("%s cannot choose the shape of Go functions: %w", name, err)
-	}
-	d.files[wire.ShapeFile] = program.Encode()
-	d.Stamp.Model += "," + m.Hash
-	d.PacksFunctions = true
-	return nil
-}
-
-// loadModel returns a model and its program.
-func loadModel(name string) (*model.Model, *interp.Program, error) {
-	m, err := model.Load(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	build, err := cache.ThisBuild()
-	if err != nil {
-		return nil, nil, err
-	}
-	// The model's own Program may have been tuned for this CPU, which must not show in a build ID.
-	encoded, err := cache.Bytes(cache.NewKey("untuned", build, m.Hash), func() ([]byte, error) {
-		g, err := m.Graph()
-		if err != nil {
-			return nil, err
-		}
-		program, err := optimize.Compile(g)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		return program.Encode(), nil
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	program, err := interp.Decode(encoded)
-	if err != nil {
-		return nil, nil, fmt.Errorf("the cache is damaged, and mlpolicy clean empties it: %w", err)
-	}
-	return m, program, nil
-}
-
 // addProfile takes the user's profile, or else the one that comes with the model.
-func (d *draft) addProfile(m *model.Model) error {
+func (d *draft) addProfile() (err error) {
 	used := d.opts.Profile
 	if used == nil {
-		var err error
-		used, err = readStandardProfile(m)
+		used, err = readStandardProfile(d.main)
 		if used == nil || err != nil {
 			return err
 		}
@@ -245,8 +214,11 @@ func (d *draft) addProfile(m *model.Model) error {
 	return nil
 }
 
-// readStandardProfile returns nil if the model has none.
+// readStandardProfile returns nil if the model has none, or if there is no model.
 func readStandardProfile(m *model.Model) (*profile.Profile, error) {
+	if m == nil {
+		return nil, nil
+	}
 	name, ok := companion(m, StandardProfile)
 	if !ok {
 		return nil, nil
@@ -261,31 +233,6 @@ func readStandardProfile(m *model.Model) (*profile.Profile, error) {
 	return profile.Decode(name, data)
 }
 
-func (d *draft) addPlan() {
-	rules := d.opts.Plan.Entries.Canonical()
-	var config wire.Config
-	config.SetPlan(rules)
-	d.files[wire.PlanFile] = config.EncodePlan()
-	d.PacksFunctions = d.PacksFunctions || rules.First(plan.Compact) != ""
-
-	var all []byte
-	scoped := make(map[string][]byte)
-	for _, e := range rules {
-		line := e.String() + "\n"
-		all = append(all, line...)
-		for _, scope := range e.Scopes() {
-			scoped[scope] = append(scoped[scope], line...)
-		}
-	}
-	d.Scopes = make(map[string]string)
-	for scope, lines := range scoped {
-		d.Scopes[scope] = shortHash(lines)
-	}
-	if len(rules) > 0 {
-		d.Stamp.Plan = shortHash(all)
-	}
-}
-
 // store puts the setup in the cache, with its files.
 func (d *draft) store() (err error) {
 	d.files[setupFile], err = json.Marshal(d.setup)
@@ -293,8 +240,8 @@ func (d *draft) store() (err error) {
 		return err
 	}
 	d.dir, err = cache.Get(cache.NewKey("policy", string(d.files[setupFile])), func(dir string) (err error) {
-		if d.compiledIn != nil {
-			d.files[generatedFile], err = codegen.Generate(d.compiledIn, codegen.Options{Package: toolchain.ModelPackage})
+		if d.Generated {
+			d.files[generatedFile], err = codegen.Generate(d.program, codegen.Options{Package: toolchain.ModelPackage})
 			if err != nil {
 				return err
 			}
@@ -323,10 +270,10 @@ func (s *setup) id() string {
 	return string(cache.NewKey("mlpolicy", s.Base, s.Stamp.String(), fmt.Sprint(standardPart(s.Settings.Bisect))))
 }
 
-// Ask returns the model's answer for a call with the given features. The stock policy cannot be asked.
-func (p *Policy) Ask(features []int64, call symbol.ID) (bool, error) {
-	return p.inliner.Ask(features, call)
-}
+func (s *setup) isActive(p *point.Point) bool { return slices.Contains(s.Active, p.Name) }
+
+// Session returns a point's session, through which its model can be asked outside the compiler.
+func (p *Policy) Session(of *point.Point) *point.Session { return p.sessions[of] }
 
 // CheckBackend returns an error unless the compiler, which has no cgo, can link the backend.
 func CheckBackend(backend mlpolicy.Backend) error {
@@ -337,10 +284,15 @@ func CheckBackend(backend mlpolicy.Backend) error {
 	return fmt.Errorf("the Go compiler runs a model on the auto, interp or aot backend, not %q", backend)
 }
 
-// generatedModel returns the model as Go source, or nil if it is interpreted.
-func (s *setup) generatedModel() ([]byte, error) {
-	if strings.HasPrefix(s.Variant, "interp") {
-		return nil, nil
+// patched returns the path of a toolchain's tool as the setup needs it, and builds that if it must.
+func (s *setup) patched(tool *toolchain.Tool, toolDir string, progress toolchain.Progress) (string, error) {
+	t, err := toolchain.Find(toolDir)
+	if err != nil {
+		return "", err
 	}
-	return os.ReadFile(filepath.Join(s.dir, generatedFile))
+	modelFile := ""
+	if s.Generated {
+		modelFile = filepath.Join(s.dir, generatedFile)
+	}
+	return t.Patched(tool, s.Variant, modelFile, progress)
 }

@@ -5,35 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
-	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
-	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
+// This file gets the profile of the go command's own PGO to the hook.
+//
 // The go command decides which packages a default.pgo or a -pgo flag applies to. It runs the file through
 // its tool preprofile, hands the result to their compilers, and keys its cache by that. So by adding to the
 // result what the hook needs, we get the profile to the same packages, in every kind of build.
 
-// A preprofile is that result.
-type preprofile struct {
-	PGO  []byte // what the tool wrote
-	Heat []byte // from [wire.EncodeProfile], or nil if the profile says nothing
-	Hash string
-}
-
-const preprofileMagic = "mlpolicy preprofile\n"
+// The result is a line with the profile's hash and its heat, followed by what the tool wrote.
+// The heat is from [wire.EncodeProfile]. Both are empty if the profile says nothing.
+const preprofileHeader = "mlpolicy preprofile %q %q\n"
 
 func runPreprofile(call toolCall) error {
-	if call.asksVersion() {
-		build, err := cache.ThisBuild()
-		if err != nil {
-			return err
-		}
-		return printVersion(call, string(cache.NewKey("mlpolicy", build)))
-	}
-	if err := call.run(toolchain.Root(call.path), Run); err != nil {
+	if err := call.run(Run); err != nil {
 		return err
 	}
 	output := call.flag("o")
@@ -41,31 +30,38 @@ func runPreprofile(call toolCall) error {
 	if err != nil {
 		return err
 	}
-	var heat, hash []byte
+	var heat []byte
+	var hash string
 	p, err := profile.Read([]string{call.flag("i")})
 	if err == nil {
-		heat, hash = wire.EncodeProfile(p.Heat), []byte(profileHash(p))
+		heat, hash = wire.EncodeProfile(p.Heat), profileHash(p)
 	} else if !errors.Is(err, profile.ErrNoSamples) { // the go command lets an empty file hold the place
 		fmt.Fprintf(os.Stderr, "mlpolicy: only the compiler's PGO uses this profile: %v\n", err)
 	}
-	return os.WriteFile(output, append([]byte(preprofileMagic), joinParts(pgo, heat, hash)...), 0o666)
+	return os.WriteFile(output, append(fmt.Appendf(nil, preprofileHeader, hash, heat), pgo...), 0o666)
 }
 
-// readPreprofile returns nil for a file that is not ours, such as one that -gcflags names.
-func readPreprofile(path string) (*preprofile, error) {
+// usePreprofile takes apart the file that the go command gave the compiler.
+// The compiler gets its own part back, and the hook gets the heat unless the user has named another profile.
+func (c *compilation) usePreprofile(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	data, ours := bytes.CutPrefix(data, []byte(preprofileMagic))
-	if !ours {
-		return nil, nil
+	header, pgo, _ := bytes.Cut(data, []byte("\n"))
+	var hash, heat string
+	if _, err := fmt.Sscanf(string(header), preprofileHeader, &hash, &heat); err != nil {
+		return nil // the file is not ours, such as one that -gcflags names
 	}
-	p := new(preprofile)
-	var hash []byte
-	if err := splitParts(data, &p.PGO, &p.Heat, &hash); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	work := filepath.Dir(c.call.flag("o"))
+	c.call.setFlag("pgoprofile", filepath.Join(work, pgoFile))
+	if err := os.WriteFile(filepath.Join(work, pgoFile), pgo, 0o666); err != nil {
+		return err
 	}
-	p.Hash = string(hash)
-	return p, nil
+	if c.Settings.Stock || c.Profiled && !c.Settings.BundledProfile || heat == "" {
+		return nil
+	}
+	c.Settings.HeatFile, c.Settings.BundledProfile = filepath.Join(work, heatFile), false
+	c.Stamp.Profile = hash
+	return os.WriteFile(c.Settings.HeatFile, []byte(heat), 0o666)
 }

@@ -1,5 +1,8 @@
 package gotool
 
+// This file works out which policy a build gets. The user's flags come first, then the plan beside go.mod,
+// and then the defaults. A plan may give each command lines of its own, so one command line can need several builds.
+
 import (
 	"cmp"
 	"context"
@@ -15,6 +18,7 @@ import (
 	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/model"
@@ -78,7 +82,7 @@ func openProject(flags Flags, line *commandLine) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.File.Entries, err = plan.Parse(p.File.Path, text)
+	p.File.Entries, err = registry.Grammar.Parse(p.File.Path, text)
 	return p, err
 }
 
@@ -219,7 +223,7 @@ func (p *Project) checkCommands(ctx context.Context, line *commandLine) error {
 }
 
 // Go runs the go command under the project's policy, and writes any logs. It may replace this process.
-func (p *Project) Go(args []string, logs Logs) error {
+func (p *Project) Go(args []string, logs []Log) error {
 	ctx, line := context.Background(), parseCommandLine(args)
 	if err := p.checkCommands(ctx, line); err != nil {
 		return err
@@ -236,7 +240,7 @@ func (p *Project) Go(args []string, logs Logs) error {
 	}
 
 	// One go command compiles a package once for all its programs, so each that has its own lines gets its own.
-	if logs.Any() {
+	if len(logs) > 0 {
 		return fmt.Errorf("%s gives these commands different lines, so log one at a time", p.File.Path)
 	}
 	rest := slices.DeleteFunc(slices.Clone(commands), hasLines)
@@ -256,7 +260,7 @@ func (p *Project) Go(args []string, logs Logs) error {
 	return nil
 }
 
-func (p *Project) prepareBuild(ctx context.Context, command string, args []string, logs Logs) (*Build, error) {
+func (p *Project) prepareBuild(ctx context.Context, command string, args []string, logs []Log) (*Build, error) {
 	opts, err := p.Options(command)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 )
 
 func TestCases(t *testing.T) {
@@ -48,7 +50,7 @@ func compareSharedBodies(t *testing.T, b *Build) int {
 	first := make(map[string]view)
 	repeated := make(map[string]bool)
 	for _, pkg := range packages {
-		record, err := pkg.Record()
+		record, err := pkg.Record(inline.Point)
 		require.NoError(t, err)
 		// Go 1.27 gives one name to all the copies of a function literal, and links them by content.
 		bodies := make(map[string][]string)

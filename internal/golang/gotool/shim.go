@@ -1,8 +1,10 @@
 package gotool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
+// This file is the shim, which stands between the go command and each tool that it runs.
 // The go command runs this program as its -toolexec with these arguments:
 //
 //	-mlpolicy.shim SETUP-FOLDER REUSE N CHAIN... TOOL ARGUMENTS...
@@ -57,56 +60,83 @@ func runShim(args []string) error {
 	if err != nil || n < 0 || n >= len(rest) {
 		return errors.New(shimFlag + " is only for the go command")
 	}
-	call := toolCall{chain: rest[:n], path: rest[n], args: rest[n+1:]}
 	os.Setenv("MLPOLICY_CACHE", filepath.Dir(dir)) // a relative one would move with go -C
-	os.Setenv(wire.SetupVariable, dir)
-	if !call.takesPolicy() {
-		return call.replaceProcess()
-	}
 	s, err := loadSetup(dir)
 	if err != nil {
 		return err
 	}
-	if toolName(call.path) == "compile" {
-		return s.runCompiler(call, reuse)
+	os.Setenv(wire.SetupVariable, dir) // tells an "mlpolicy toolexec" in the chain to stand aside
+	return s.runTool(newToolCall(rest[:n], rest[n:]), reuse)
+}
+
+// runTool runs any of the go command's tools under the setup, in its patched form if it has one.
+// With reuse, a package's object may come from an earlier build. It may replace this process.
+func (s *setup) runTool(call toolCall, reuse bool) (err error) {
+	if tool := call.patchedTool(); tool != nil {
+		call.path, err = s.patched(tool, call.dir, nil)
+		if err := cmp.Or(err, s.Settings.Export(s.dir)); err != nil {
+			return err
+		}
 	}
-	return runHelper(call, s.Settings.Bisect)
-}
-
-func (c toolCall) takesPolicy() bool {
-	name := toolName(c.path)
-	return name == "compile" || name == "asm" || name == "link" || name == "preprofile"
-}
-
-// runHelper runs the assembler, the linker or the preprocessor of profiles, which need nothing of a policy but its bisection.
-func runHelper(call toolCall, bisect string) error {
 	switch {
-	case toolName(call.path) == "asm":
+	case call.asksVersion():
+		return s.printVersion(call)
+	case call.name == "compile":
+		return s.runCompiler(call, reuse)
+	case call.name == "asm":
 		return runAssembler(call)
-	case toolName(call.path) == "preprofile":
+	case call.name == "preprofile":
 		return runPreprofile(call)
-	case call.asksVersion() && bisect != "":
-		return printVersion(call, "bisect="+bisect) // or the go command would take the last binary for up to date
-	}
-	if err := stampProgram(call); err != nil {
-		return err
-	}
-	if flag, err := readMember(call.input(), linkFlagMember); err == nil && len(flag) > 0 {
-		call.args = slices.Insert(call.args, 0, string(flag)) // the user's own come later, and win
+	case call.name == "link" && call.flag("importcfg") != "":
+		return runLinker(call)
 	}
 	return call.replaceProcess()
 }
 
-// printVersion adds to the line by which Go's build cache knows a tool.
-func printVersion(call toolCall, more string) error {
-	return call.run("", func(cmd *exec.Cmd) error {
-		line, err := Output(cmd)
+// printVersion prints the line by which Go's build cache knows a tool, with all of ours that changes the tool's output.
+func (s *setup) printVersion(call toolCall) error {
+	var ours []string
+	if call.patchedTool() != nil {
+		ours = append(ours, s.id())
+	}
+	if call.name == "link" && s.Settings.Bisect != "" {
+		ours = append(ours, "bisect="+s.Settings.Bisect) // or the go command would take the last binary for up to date
+	}
+	if call.name == "preprofile" {
+		build, err := cache.ThisBuild()
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Println(strings.TrimSpace(string(line)), more)
+		ours = append(ours, string(cache.NewKey("mlpolicy", build)))
+	}
+	if ours == nil {
+		return call.replaceProcess()
+	}
+	return call.run(func(cmd *exec.Cmd) error {
+		line, err := Output(cmd)
+		if err == nil {
+			_, err = fmt.Println(strings.TrimSpace(string(line)), strings.Join(ours, " "))
+		}
 		return err
 	})
+}
+
+// runLinker hands the linker what the shim attached to the archive of package main.
+func runLinker(call toolCall) error {
+	main := Package{Export: call.input()}
+	stamp, stampErr := main.optional(stampAttachment)
+	flag, flagErr := main.optional(linkFlagAttachment)
+	// The last argument for a shared library is not a path, and it has no package main.
+	if err := cmp.Or(stampErr, flagErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := stampProgram(call.flag("importcfg"), string(stamp)); err != nil {
+		return err
+	}
+	if len(flag) > 0 {
+		call.args = slices.Insert(call.args, 0, string(flag)) // the user's own come later, and win
+	}
+	return call.replaceProcess()
 }
 
 // toolexecFlag returns the flag that makes the go command use s.

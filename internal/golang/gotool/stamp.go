@@ -1,9 +1,10 @@
 package gotool
 
+// This file records in a binary which policy built it.
+
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 )
@@ -21,7 +23,7 @@ import (
 // and a new stamp makes the go command link again.
 type stamp struct{ Version, Policy, Model, Plan, Profile string }
 
-const stampMember = "mlpolicy_stamp"
+const stampAttachment = "stamp"
 
 // Version returns the version of mlpolicy.
 func Version() string {
@@ -45,6 +47,18 @@ const hashDigits = 32
 func shortHash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])[:hashDigits]
+}
+
+// planHash covers the lines that name code, whatever their order. It is empty if there are none.
+func planHash(entries plan.Plan) string {
+	var lines []byte
+	for _, e := range entries.Canonical() {
+		lines = fmt.Appendln(lines, e)
+	}
+	if lines == nil {
+		return ""
+	}
+	return shortHash(lines)
 }
 
 func profileHash(p *profile.Profile) string {
@@ -71,19 +85,8 @@ func (s stamp) String() string {
 	return info.String()
 }
 
-// stampProgram adds the stamp of package main to the build information in the linker's -importcfg file.
-func stampProgram(link toolCall) error {
-	path := link.flag("importcfg")
-	if path == "" {
-		return nil
-	}
-	lines, err := readMember(link.input(), stampMember)
-	if errors.Is(err, errNoMember) {
-		return nil // the stock policy, or a shared library
-	}
-	if err != nil {
-		return err
-	}
+// stampProgram adds lines to the build information in the linker's -importcfg file.
+func stampProgram(path, lines string) error {
 	config, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -98,7 +101,7 @@ func stampProgram(link toolCall) error {
 				return fmt.Errorf("cannot read the build information in %s", path)
 			}
 			end := len(info) - markBytes
-			line = fmt.Sprintf("modinfo %q\n", info[:end]+string(lines)+info[end:])
+			line = fmt.Sprintf("modinfo %q\n", info[:end]+lines+info[end:])
 		}
 		stamped = append(stamped, line...)
 	}

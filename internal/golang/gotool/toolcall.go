@@ -1,5 +1,8 @@
 package gotool
 
+// This file reads and runs the command line of one tool. Where that is too long for the system,
+// the go command uses a response file, and we must read one and write one in the same way.
+
 import (
 	"os"
 	"os/exec"
@@ -13,8 +16,25 @@ import (
 // A toolCall is a command that the go command hands to a -toolexec program.
 type toolCall struct {
 	chain []string // the user's own -toolexec, which runs the tool in turn
-	path  string
+	path  string   // of the program to run, which may be our patched one
 	args  []string
+	// The tool's name, and the folder of the stock tool.
+	name, dir string
+}
+
+// newToolCall takes a tool's path and its arguments.
+func newToolCall(chain, words []string) toolCall {
+	return toolCall{chain: chain, path: words[0], args: words[1:], name: toolName(words[0]), dir: filepath.Dir(words[0])}
+}
+
+// patchedTool returns our form of the tool, or nil if the stock one serves.
+func (c toolCall) patchedTool() *toolchain.Tool {
+	for _, tool := range toolchain.Tools {
+		if tool.Name == c.name {
+			return tool
+		}
+	}
+	return nil
 }
 
 func toolName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
@@ -53,13 +73,13 @@ var responseTools = []string{"compile", "link", "cgo", "asm", "cover"}
 
 const maxArgBytes = 30 << 10
 
-// run makes the call's command and gives it to do. The toolchain is the one at root.
-func (c toolCall) run(root string, do func(*exec.Cmd) error) error {
+// run makes the call's command and gives it to do.
+func (c toolCall) run(do func(*exec.Cmd) error) error {
 	words := slices.Concat(c.chain, []string{c.path}, c.args)
 	if len(strings.Join(words, "")) <= maxArgBytes || !slices.Contains(responseTools, toolName(words[0])) {
 		return do(exec.Command(words[0], words[1:]...))
 	}
-	release, err := toolchain.ReadVersion(root)
+	t, err := toolchain.Find(c.dir)
 	if err != nil {
 		return err
 	}
@@ -69,7 +89,7 @@ func (c toolCall) run(root string, do func(*exec.Cmd) error) error {
 	}
 	file.Close()
 	defer os.Remove(file.Name())
-	if err := os.WriteFile(file.Name(), encodeResponse(words[1:], release), 0o666); err != nil {
+	if err := os.WriteFile(file.Name(), encodeResponse(words[1:], t.Version), 0o666); err != nil {
 		return err
 	}
 	return do(exec.Command(words[0], "@"+file.Name()))
@@ -77,7 +97,7 @@ func (c toolCall) run(root string, do func(*exec.Cmd) error) error {
 
 // replaceProcess runs the tool on this process's standard streams, and if it can, in its place.
 func (c toolCall) replaceProcess() error {
-	return c.run(toolchain.Root(c.path), func(cmd *exec.Cmd) error {
+	return c.run(func(cmd *exec.Cmd) error {
 		if len(cmd.Args) == 2 && strings.HasPrefix(cmd.Args[1], "@") {
 			return Run(cmd) // the file must be removed afterwards
 		}

@@ -19,33 +19,36 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
+// This file serves "mlpolicy toolexec", where the user runs the go command and that runs us.
+//
 // Under -toolexec nothing of ours outlives one tool, yet every package of a build must be compiled under the policy
 // whose hash the go command took for the compiler's version. If the plan, the model or the profile were read again
 // for each, an edit in mid-build would leave objects in Go's cache under the wrong key. So only the process that is
 // asked for the version reads them. It notes where it stored the setup, and the compilers look that up.
 
 // Toolexec does the work of a -toolexec program: args are a tool's path and its arguments. It may replace this process.
-func Toolexec(flags Flags, args []string) error {
-	call := toolCall{path: args[0], args: args[1:]}
-	if !call.takesPolicy() || os.Getenv(wire.SetupVariable) != "" { // an outer mlpolicy has seen to it
+func Toolexec(flags Flags, args []string) (err error) {
+	call := newToolCall(nil, args)
+	if os.Getenv(wire.SetupVariable) != "" { // an outer mlpolicy has seen to it
 		return call.replaceProcess()
 	}
-	if toolName(call.path) == "compile" {
-		s, err := sessionSetup(flags, call)
-		if err != nil {
-			return err
-		}
-		return s.runCompiler(call, true)
-	}
-	if toolName(call.path) == "link" && call.flag("importcfg") != "" {
+	if call.name == "link" && call.flag("importcfg") != "" {
 		if err := checkLink(flags, call); err != nil {
 			return err
 		}
 	}
-	return runHelper(call, flags.Bisect)
+	// A stock tool needs nothing of a policy but its bisection.
+	s := &setup{Settings: wire.Config{Bisect: flags.Bisect}}
+	if call.patchedTool() != nil {
+		s, err = sessionSetup(flags, call)
+		if err != nil {
+			return err
+		}
+	}
+	return s.runTool(call, true)
 }
 
-// sessionSetup returns the setup of the go command that made a call to the compiler.
+// sessionSetup returns the setup of the go command that made a call to a patched tool.
 func sessionSetup(flags Flags, call toolCall) (*setup, error) {
 	// The first compiler pins the setup in the build's own work folder.
 	pin := workFile(call, "mlpolicy.setup")
@@ -81,7 +84,8 @@ func sessionSetup(flags Flags, call toolCall) (*setup, error) {
 	return s, nil
 }
 
-// sessionKeys returns the key of this very go command if we can tell it from others, and then that of the latest like it.
+// sessionKeys returns the keys in Go's cache under which the setup's folder is noted. The first is for this very
+// go command, if the system lets us tell it from others. The last is for the latest command with the same flags.
 func sessionKeys(flags Flags, parent goProcess) (keys []gocache.ActionID, err error) {
 	build, err := cache.ThisBuild()
 	if err != nil {
@@ -101,6 +105,7 @@ func sessionKeys(flags Flags, parent goProcess) (keys []gocache.ActionID, err er
 	return append(keys, key("")), nil
 }
 
+// prepareSetup reads the plan, the models and the profile as they are now.
 func prepareSetup(flags Flags, parent goProcess) (*setup, error) {
 	_, opts, err := parent.options(flags)
 	if err != nil {
@@ -137,7 +142,7 @@ func checkLink(flags Flags, link toolCall) error {
 	}
 	packages := importedPackages(config)
 	if failure := opts.modelFailure(packages); failure != "" && claim(workFile(link, "mlpolicy.warned")) {
-		opts.warnf("%s", failure)
+		opts.Warnf("%s", failure)
 	}
 	program := os.Getenv("TOOLEXEC_IMPORTPATH")
 	if strings.HasSuffix(program, ".test") {

@@ -2,11 +2,11 @@
 
 // Package hook runs a policy inside cmd/compile.
 //
-// It is compiled only through the overlay that package gotool writes, and has three parts:
+// It is compiled only through the overlay that package toolchain writes, and has three parts:
 //
 //   - Each folder in seams adds one file to a package of the compiler. The file declares what
 //     the patched calls in that package are redirected to, and does as stock until a point says otherwise.
-//   - Package host holds what all decision points share: the models, the plan, bisection and the archive.
+//   - Package host holds what all decision points share: their sessions, the plan, bisection and the archive.
 //   - Each other folder is a decision point, which fills in its seams.
 //
 // Only the compiler's package main imports this one, so a new model or feature recompiles none of the compiler.
@@ -31,7 +31,7 @@ var points = []func(*host.Host) error{
 }
 
 // Install makes the compiler follow the policy that package gotool prepared.
-// CompiledIn is the inliner's model under the aot backend, and otherwise nil.
+// CompiledIn is the main point's model under the aot backend, and otherwise nil.
 func Install(compiledIn evaluator.Evaluator) {
 	// Twice the stock compiler's first heap wins back some of the time that a policy adds to a build.
 	const startingHeapMB = 256

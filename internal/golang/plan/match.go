@@ -1,5 +1,8 @@
 package plan
 
+// This file finds the lines of a plan that cover a function. The compiler asks that for every function,
+// and a tuned plan has thousands of lines, so they are sorted by the literal text that they start with.
+
 import (
 	"cmp"
 	"slices"
@@ -44,8 +47,9 @@ func (p Patterns) Match(pkg, name string) Plan {
 	}
 	var matched Plan
 	full := pkg + "." + symbol.PlainName(name)
-	// Walk back through the stems that start the name. One that does not start it bounds
-	// the length of the next that can, so all in between are skipped.
+	// Only an entry whose stem is a prefix of the name can match. Those sort before the name, longest last,
+	// so the loop walks backwards. After each entry, no earlier stem can share more with the name than that
+	// entry's did, so a binary search skips to the last one that may.
 	for prefix := full; ; {
 		p = p[:sort.Search(len(p), func(i int) bool { return p[i].stem() > prefix })]
 		if len(p) == 0 {
@@ -64,6 +68,7 @@ func (p Patterns) Match(pkg, name string) Plan {
 	return matched
 }
 
+// literalBytes measures how specific a pattern is, by its length without the wildcards.
 func (e Entry) literalBytes() int {
 	return len(strings.ReplaceAll(strings.TrimSuffix(e.Pattern, "/"+wildcard), wildcard, ""))
 }
@@ -85,6 +90,7 @@ func (e Entry) coversPackage(path string) bool {
 	return match(e.Pattern, path) || match(parent, path) || match(parent, strings.TrimSuffix(path, "_test"))
 }
 
+// match reports whether a name fits a pattern, in which each wildcard stands for any text.
 func match(pattern, name string) bool {
 	part, pattern, wild := strings.Cut(pattern, wildcard)
 	name, ok := strings.CutPrefix(name, part)
@@ -101,25 +107,4 @@ func match(pattern, name string) bool {
 			return false
 		}
 	}
-}
-
-// Scopes says which packages may declare the code that e names: those whose import path,
-// with a dot added, starts with one of the results. The empty string thus stands for all.
-func (e Entry) Scopes() []string {
-	name, _, _ := strings.Cut(e.Pattern, symbol.StepSeparator)
-	stem, _, wild := strings.Cut(name, wildcard)
-	switch {
-	case e.Kind == Package && wild:
-		return []string{e.stem()}
-	case e.Kind == Package:
-		return []string{name + ".", name + "_test."}
-	case strings.Contains(stem, ":"): // generated, such as the methods of a struct type with no name
-		return []string{""}
-	}
-	// A path may have dots in its last element, so this can be more packages than the name means.
-	slash := strings.LastIndexByte(stem, '/') + 1
-	if dot := strings.IndexByte(stem[slash:], '.'); dot >= 0 {
-		return []string{stem[:slash+dot+1]}
-	}
-	return []string{stem}
 }

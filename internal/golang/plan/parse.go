@@ -1,5 +1,8 @@
 package plan
 
+// This file reads the text of a plan, a line at a time. It refuses a line that no decision point
+// knows, and one that contradicts an earlier line.
+
 import (
 	"fmt"
 	"slices"
@@ -25,14 +28,42 @@ func CommandLine(command string) string {
 	return commandWord + " " + command
 }
 
-// forms lists the verbs that each kind of entry takes.
-var forms = map[string][]Verb{
-	Package: {Stock, Keep, Compact, Fast},
-	Func:    {Stock, Keep, Compact, Fast},
-	Call:    {Stock, Inline, NoInline},
+// A Form is a family of lines: any of some verbs, followed by any of some kinds and a name.
+type Form struct {
+	Verbs []Verb
+	Kinds []string
+	// Question is set if the verbs contradict each other, so that a plan may give each name only one.
+	// It is what they decide, as an error calls it.
+	Question string
 }
 
-const formsHelp = `"stock|keep|compact|fast package|func PATTERN", "stock|inline|noinline call NAME", or "policy|profile|command NAME"`
+// A Grammar lists the forms of line that name code. Each decision point brings its own.
+type Grammar []Form
+
+// formOf returns the form of an entry, or nil if it has none.
+func (g Grammar) formOf(e Entry) *Form {
+	for i, form := range g {
+		if slices.Contains(form.Verbs, e.Verb) && slices.Contains(form.Kinds, e.Kind) {
+			return &g[i]
+		}
+	}
+	return nil
+}
+
+// Decides reports whether an entry settles a [Form.Question], as the lines that tuning writes do.
+func (g Grammar) Decides(e Entry) bool {
+	form := g.formOf(e)
+	return form != nil && form.Question != ""
+}
+
+// String lists every form of line, for an error.
+func (g Grammar) String() (list string) {
+	for _, form := range g {
+		verbs := strings.Trim(fmt.Sprint(form.Verbs), "[]")
+		list += fmt.Sprintf(`"%s %s NAME", `, strings.ReplaceAll(verbs, " ", "|"), strings.Join(form.Kinds, "|"))
+	}
+	return list + `or "policy|profile|command NAME"`
+}
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 
@@ -40,8 +71,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u
 func Lines(text []byte) []string { return strings.Split(lineEnds.Replace(string(text)), "\n") }
 
 // Parse reads a plan. Errors begin with the given file name and a line number.
-func Parse(file string, text []byte) (Plan, error) {
-	p := parser{decided: make(map[question]int)}
+func (g Grammar) Parse(file string, text []byte) (Plan, error) {
+	p := parser{grammar: g, decided: make(map[question]int)}
 	for i, line := range Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		if err := p.parseLine(strings.TrimSpace(line), i+1); err != nil {
@@ -55,9 +86,10 @@ func Parse(file string, text []byte) (Plan, error) {
 }
 
 type parser struct {
+	grammar Grammar
 	plan    Plan
-	started bool
-	command string
+	started bool             // the header has been read
+	command string           // to which the next line applies
 	decided map[question]int // the index of the entry that answers it
 }
 
@@ -79,7 +111,7 @@ func (p *parser) parseLine(line string, number int) error {
 		}
 		return checkImportPath(p.command)
 	}
-	entry, err := parseEntry(line, words)
+	entry, err := p.parseEntry(line, words)
 	if err != nil {
 		return err
 	}
@@ -92,10 +124,8 @@ func (p *parser) parseLine(line string, number int) error {
 func (p *parser) checkConflict(e Entry) error {
 	var q question
 	switch {
-	case e.Kind == Call:
-		q = question{e.Command, "call", e.Pattern}
-	case e.Verb == Compact || e.Verb == Fast:
-		q = question{e.Command, "shape", e.Kind + e.Pattern}
+	case p.grammar.Decides(e):
+		q = question{e.Command, p.grammar.formOf(e).Question, e.Kind + e.Pattern}
 	case e.Verb == Policy:
 		q = question{e.Command, "policy", ""}
 	default:
@@ -130,14 +160,15 @@ func checkImportPath(path string) error {
 	return nil
 }
 
-func parseEntry(line string, words []string) (Entry, error) {
+// parseEntry reads a line that is neither the header nor a command's, and puts any name in its plain form.
+func (p *parser) parseEntry(line string, words []string) (Entry, error) {
 	verb := Verb(words[0])
 	if (verb == Policy || verb == Profile) && len(words) > 1 {
 		path := strings.TrimSpace(strings.TrimPrefix(line, words[0])) // it may have spaces
 		return Entry{Verb: verb, Pattern: strings.Trim(path, `"'`)}, nil
 	}
-	if len(words) < 3 || !slices.Contains(forms[words[1]], verb) {
-		return Entry{}, fmt.Errorf("found %.60q, want one of %s", strings.Join(words, " "), formsHelp)
+	if len(words) < 3 || p.grammar.formOf(Entry{Verb: verb, Kind: words[1]}) == nil {
+		return Entry{}, fmt.Errorf("found %.60q, want one of %s", strings.Join(words, " "), p.grammar)
 	}
 	e := Entry{Verb: verb, Kind: words[1]}
 	text := strings.Join(words[2:], " ")
@@ -159,7 +190,7 @@ func parseEntry(line string, words []string) (Entry, error) {
 		if name == "" || strings.Contains(name, " ") {
 			return Entry{}, fmt.Errorf("found %.60q, want one pattern on each line", text)
 		}
-		names[i] = strings.TrimSuffix(symbol.PlainName(name), "@1")
+		names[i] = strings.TrimSuffix(symbol.PlainName(name), "@1") // the first call has no number
 	}
 	e.Pattern = strings.Join(names, symbol.StepSeparator)
 	if e.Kind == Package {

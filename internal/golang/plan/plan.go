@@ -1,4 +1,7 @@
 // Package plan reads the files that decide some of a program in place of the model.
+//
+// A [Grammar] parses the text into a [Plan], which the driver narrows to the lines for one command.
+// The compiler gets those as a [Table], and consults it through a [Reader].
 package plan
 
 import (
@@ -40,7 +43,7 @@ const (
 	Call    = "call" // one call, named as in package symbol
 )
 
-// A Verb says what a plan wants.
+// A Verb says what a plan wants. A decision point may define more, and lists them in its [Grammar].
 type Verb string
 
 const (
@@ -75,7 +78,7 @@ func (e Entry) String() string {
 	return string(e.Verb) + " " + e.Kind + " " + e.Pattern
 }
 
-// ID is what a compiler reports if the entry names something in its package.
+// ID identifies the entry among the [Table.Answers]. That of a call is the call's own.
 func (e Entry) ID() symbol.ID {
 	if e.Kind == Call {
 		return symbol.NameID(e.Pattern)

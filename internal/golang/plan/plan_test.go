@@ -2,14 +2,22 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
+
+var grammar = Grammar{
+	{Verbs: []Verb{Stock, Keep}, Kinds: []string{Package, Func}},
+	{Verbs: []Verb{Stock, Inline, NoInline}, Kinds: []string{Call}, Question: "call"},
+	{Verbs: []Verb{Compact, Fast}, Kinds: []string{Package, Func}, Question: "shape"},
+}
 
 func TestPlanMatch(t *testing.T) {
 	for _, test := range []struct {
@@ -34,20 +42,20 @@ func TestPlanMatch(t *testing.T) {
 		{"func p.F[go.shape.struct { a int }]", "p", "F[string]", true},
 		{"func gopkg.in/yaml%2ev3.Marshal", "gopkg.in/yaml.v3", "Marshal", true},
 	} {
-		plan, err := Parse("plan", []byte("mlpolicy plan 1\nstock "+test.entry))
+		plan, err := grammar.Parse("plan", []byte("mlpolicy plan 1\nstock "+test.entry))
 		require.NoError(t, err)
 		assert.Equal(t, test.want, len(plan.Patterns().Match(test.pkg, test.name)) == 1, "%+v", test)
 	}
 }
 
 func parse(t *testing.T, lines ...string) Plan {
-	plan, err := Parse("plan", []byte(Header+"\n"+strings.Join(lines, "\n")))
+	plan, err := grammar.Parse("plan", []byte(Header+"\n"+strings.Join(lines, "\n")))
 	require.NoError(t, err)
 	return plan
 }
 
-// The index must find what trying every entry finds, and no entry may match outside its scopes.
-func TestIndexAndScopes(t *testing.T) {
+// The index must find what trying every entry finds.
+func TestIndex(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	join := func(most int, pieces ...string) (text string) {
 		for range 1 + random.IntN(most) {
@@ -66,14 +74,38 @@ func TestIndexAndScopes(t *testing.T) {
 		for _, e := range plan {
 			if e.Kind == Func && match(e.Pattern, pkg+"."+name) || e.coversPackage(pkg) {
 				want = append(want, e)
-				inScope := slices.ContainsFunc(e.Scopes(), func(scope string) bool { return strings.HasPrefix(pkg+".", scope) })
-				require.True(t, inScope, "%v in %s", e, pkg)
 			}
 		}
 		require.ElementsMatch(t, want, plan.Patterns().Match(pkg, name))
 		matches += len(want)
 	}
 	assert.Greater(t, matches, 200)
+}
+
+// Two plans have equal answers to a reader's queries exactly if the reader would have seen no difference.
+func TestAnswersFollowWhatWasRead(t *testing.T) {
+	lines := []string{"stock package go/...", "fast func a.F", "keep func a.F...", "stock package b", "inline call a.F > g", "stock call a.G > g"}
+	const irrelevant = 0b101000 // the lines for b and a.G
+	read := func(chosen int) (seen string, answers map[symbol.ID]Verb) {
+		var some []string
+		for i, line := range lines {
+			if chosen>>i&1 == 1 {
+				some = append(some, line)
+			}
+		}
+		table := parse(t, some...).Table()
+		r := NewReader(table)
+		seen = fmt.Sprint(r.Func("go", "(*struct { a.T }).M"), r.Func("a", "F[int]"), r.Call(symbol.NameID("a.F > g")))
+		return seen, table.Answers(r.Queries())
+	}
+	for a := range 1 << len(lines) {
+		seenA, answersA := read(a)
+		for b := range a {
+			seenB, answersB := read(b)
+			require.Equal(t, (a^b)&^irrelevant == 0, seenA == seenB)
+			require.Equal(t, seenA == seenB, maps.Equal(answersA, answersB), "plans %b and %b", a, b)
+		}
+	}
 }
 
 func TestTheMostSpecificShapeWins(t *testing.T) {
@@ -100,7 +132,7 @@ func TestCommandsHaveTheirOwnLines(t *testing.T) {
 func TestPlanAsPeopleTypeIt(t *testing.T) {
 	const text = "# hot code||  mlpolicy\tplan 1 # ours|stock  func\tp.F#why||stock package q"
 	for _, end := range []string{"\n", "\r\n", "\r", "\u2028"} {
-		plan, err := Parse("plan", []byte(strings.ReplaceAll(text, "|", end)))
+		plan, err := grammar.Parse("plan", []byte(strings.ReplaceAll(text, "|", end)))
 		require.NoError(t, err)
 		assert.Equal(t, Plan{{Verb: Stock, Kind: Func, Pattern: "p.F", Line: 4}, {Verb: Stock, Kind: Package, Pattern: "q", Line: 6}}, plan)
 	}
@@ -124,7 +156,7 @@ func TestPlanErrors(t *testing.T) {
 		"mlpolicy plan 1\nstock func f[int":                            `brackets`,
 		"mlpolicy plan 1\nstock package ./...":                         `name packages by import path`,
 	} {
-		_, err := Parse("plan", []byte(text))
+		_, err := grammar.Parse("plan", []byte(text))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -132,14 +164,14 @@ func TestPlanErrors(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte("mlpolicy plan 1\nstock func p.(*T[...]).M... # hot\nstock package a/...\ninline call p.f > g@2 > q.H"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		plan, err := Parse("plan", text)
+		plan, err := grammar.Parse("plan", text)
 		if err != nil {
 			return
 		}
 		for _, entry := range plan {
 			if entry.Kind == "package" {
 				assert.NotEmpty(t, Patterns{entry}.Match(entry.Pattern, "F"), fmt.Sprint(entry))
-			} else if again, err := Parse("plan", fmt.Appendf(nil, "%s\n%v", Header, entry)); err == nil {
+			} else if again, err := grammar.Parse("plan", fmt.Appendf(nil, "%s\n%v", Header, entry)); err == nil {
 				assert.Equal(t, entry.Kind, again[0].Kind)
 			}
 		}

@@ -4,11 +4,10 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
-	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
-	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A function's shape needs no exploring. What each compact form saves follows from the function's
@@ -23,7 +22,7 @@ var funcLoops, funcHeat = shapeFeature("func_loops"), shapeFeature("func_heat")
 
 // A linkedShape is a function that some programs keep.
 type linkedShape struct {
-	*wire.Shape
+	*rollout.Shape
 	perByte  float64 // how much of the mean program one of its bytes is
 	presence float64 // the share of the programs that keep it
 }
@@ -38,9 +37,11 @@ func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages 
 			if form.Rule != "" {
 				continue
 			}
-			cost := machine.For(r.GOARCH).Costs()[goshape.Part(form.Part)]
+			cost := machine.For(r.GOARCH).Costs()[form.Part]
 			slowdown := calls[i]*cost.PerCall/instructionsPerStatement + statements[i]*cost.PerBody
-			rows = append(rows, shaper.Row(shape.Features, goshape.Part(form.Part)))
+			features := slices.Clone(shape.Features)
+			features[goshape.PartFeature] = int64(form.Part)
+			rows = append(rows, spec.AppendInt64s(nil, features...))
 			advantages = append(advantages, shape.perByte*cost.Saves(shape.Features)-trade.Speed*slowdown)
 		}
 	}
@@ -56,7 +57,7 @@ func askedShapes(r *rollout.Result) (shapes []linkedShape) {
 			funcs[i].presence += 1 / float64(len(r.Programs))
 		}
 	}
-	asked := func(form wire.Form) bool { return form.Rule == "" }
+	asked := func(form rollout.Form) bool { return form.Rule == "" }
 	for i, f := range funcs {
 		for _, shape := range r.Funcs[i].Shapes {
 			if f.presence > 0 && slices.ContainsFunc(shape.Forms, asked) {
@@ -80,7 +81,7 @@ func shapeFrequencies(shapes []linkedShape, workloads []*Workload) (calls, state
 		}
 		bodies[i] = entries[i]
 		// What the profile keeps fast says nothing of the functions that it does not know.
-		if slices.ContainsFunc(shape.Forms, func(form wire.Form) bool { return form.Rule != "" }) {
+		if slices.ContainsFunc(shape.Forms, func(form rollout.Form) bool { return form.Rule != "" }) {
 			continue
 		}
 		entries[i].exposure, bodies[i].exposure = shape.perByte, shape.perByte

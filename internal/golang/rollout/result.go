@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A Result is what a build made.
@@ -28,7 +30,29 @@ type Func struct {
 	Name         string
 	Bytes, Slack int // as in a [wire.Size]
 	Sites        []Site
-	Shapes       []wire.Shape // of the function and each literal
+	Shapes       []Shape // of the function and each literal
+}
+
+// A Shape is what was decided for the parts of one function's code.
+type Shape struct {
+	File          string
+	Line, EndLine int
+	Features      []int64 // of the question about its first part
+	Forms         []Form
+}
+
+// A Form is what was decided for one part.
+type Form struct {
+	Part goshape.Part
+	Rule string // empty if the model decided
+}
+
+func newShape(parts []wire.Decision) Shape {
+	s := Shape{File: parts[0].File, Line: parts[0].Line, EndLine: parts[0].EndLine, Features: parts[0].Features}
+	for _, d := range parts {
+		s.Forms = append(s.Forms, Form{shape.PartOf(&d), d.Rule})
+	}
+	return s
 }
 
 // A Site is one decision.

@@ -14,6 +14,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
@@ -133,11 +135,11 @@ func qualify(name, importPath string) string {
 
 // read adds a package's functions, but for the shared ones that an earlier package compiled.
 func (b *builder) read(pkg gotool.Package) error {
-	record, err := pkg.Record()
+	record, err := pkg.Record(inline.Point)
 	if err != nil {
 		return err
 	}
-	data, err := pkg.Member(wire.SizesMember)
+	data, err := pkg.Attachment(wire.SizesAttachment)
 	if err != nil {
 		return err
 	}
@@ -149,21 +151,21 @@ func (b *builder) read(pkg gotool.Package) error {
 
 	indices := make([]int, len(record.Decisions)) // of each decision among its function's sites
 	for i, d := range record.Decisions {
-		holder, ok := holders[d.Caller]
+		holder, ok := holders[d.Func]
 		if !ok {
 			continue // a literal that was inlined and never compiled, or a later copy of a shared body
 		}
 		f := &b.result.Funcs[holder]
 		site := Site{
-			Name:     record.CallName(i),
-			Callee:   qualify(d.Callee, pkg.ImportPath),
+			Name:     record.Name(i),
+			Callee:   qualify(d.Subject, pkg.ImportPath),
 			File:     d.File,
 			Line:     d.Line,
 			Column:   d.Column,
 			Parent:   -1,
 			Features: packFeatures(d.Features),
 			Default:  d.Default,
-			Inlined:  d.Inlined,
+			Inlined:  d.Outcome,
 			Rule:     d.Rule,
 		}
 		if d.Parent >= 0 {
@@ -173,14 +175,14 @@ func (b *builder) read(pkg gotool.Package) error {
 		f.Sites = append(f.Sites, site)
 	}
 
-	shapes, err := pkg.Shapes()
+	shapes, err := pkg.Record(shape.Point)
 	if err != nil {
 		return err
 	}
-	for _, shape := range shapes.Funcs {
-		if holder, ok := holders[shape.Name]; ok {
+	for _, parts := range shape.Funcs(shapes.Decisions) {
+		if holder, ok := holders[parts[0].Func]; ok {
 			f := &b.result.Funcs[holder]
-			f.Shapes = append(f.Shapes, shape)
+			f.Shapes = append(f.Shapes, newShape(parts))
 		}
 	}
 	return nil

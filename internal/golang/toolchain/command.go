@@ -1,5 +1,7 @@
 package toolchain
 
+// This file asks the go command questions, and reads its answers.
+
 import (
 	"bytes"
 	"encoding/json"

@@ -1,5 +1,8 @@
 package toolchain
 
+// This file patches a tool's source. It finds each call by parsing, so the patch outlasts changes to
+// the lines around it. It fails unless exactly one call matches, so a new release of Go cannot be patched wrongly in silence.
+
 import (
 	"fmt"
 	"go/ast"
@@ -8,14 +11,14 @@ import (
 	"strings"
 )
 
-// An anchor is one call in the compiler's source that is redirected to the hook.
+// An anchor is one call in a tool's source that is redirected to the hook.
 type anchor struct {
 	fn   string // the function or method that makes the call
 	call string // how the call's text begins; exactly one in fn may match
 	with string // its replacement, in which $call is the whole call and $args its arguments
 }
 
-// A patch is all the anchors in one file, which is named from cmd/compile/internal.
+// A patch is all the anchors in one file, which is named from the tool's folder "internal".
 type patch struct {
 	file    string
 	anchors []anchor

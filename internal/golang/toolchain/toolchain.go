@@ -1,8 +1,12 @@
-// Package toolchain finds an installation of Go, and builds its compiler with our hook inside.
+// Package toolchain finds an installation of Go, and builds its tools with our hooks inside.
+//
+// A patched [Tool] is built from the toolchain's own source by the toolchain's own go command. Our changes
+// reach that command as an overlay, so GOROOT is never written to. The result is kept in mlpolicy's cache.
 package toolchain
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"go/version"
@@ -19,62 +23,36 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 )
 
-// supported lists the releases whose compilers have been read for what they assume of inlining.
+// supported lists the releases whose source has been read for all that the hooks assume of it.
 var supported = []string{"go1.26", "go1.27"}
 
-// A Toolchain is an installation of Go. It is never written to.
+// A Toolchain is an installation of Go.
 type Toolchain struct {
-	Root    string
-	version string
-	sources []string // of the files in patches
-	head    string   // of the stock compiler, which includes its build ID
+	Version       string
+	root, toolDir string
 }
 
-// Find returns the toolchain whose compiler is at GOROOT/pkg/tool/OS_ARCH/compile.
-func Find(compile string) (*Toolchain, error) {
-	t := &Toolchain{Root: Root(compile)}
-	var err error
-	t.version, err = ReadVersion(t.Root)
+// Find returns the toolchain whose tools are in toolDir, which is GOROOT/pkg/tool/OS_ARCH. It must be a supported one.
+func Find(toolDir string) (*Toolchain, error) {
+	t := &Toolchain{Version: "the toolchain", root: filepath.Join(toolDir, "../../.."), toolDir: toolDir}
+	text, err := os.ReadFile(filepath.Join(t.root, "VERSION"))
 	if err != nil {
-		t.version = "the toolchain"
 		return nil, t.unsupported(err)
 	}
-	release, _, _ := strings.Cut(strings.TrimSpace(t.version), " ") // some vendors add " X:experiment"
+	t.Version, _, _ = strings.Cut(string(text), "\n")
+	release, _, _ := strings.Cut(strings.TrimSpace(t.Version), " ") // some vendors add " X:experiment"
 	if !slices.Contains(supported, version.Lang(release)) {
 		return nil, t.unsupported(errors.New("its compiler is not one that mlpolicy knows"))
 	}
-	for _, patch := range patches {
-		src, err := os.ReadFile(filepath.Join(t.Root, "src", internalDir, patch.file))
-		if err != nil {
-			return nil, t.unsupported(err)
-		}
-		t.sources = append(t.sources, string(src))
-	}
-	f, err := os.Open(compile)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	head := make([]byte, 32<<10) // as far as the go command looks for a build ID
-	n, err := io.ReadAtLeast(f, head, 1)
-	t.head = string(head[:n])
-	return t, err
-}
-
-// Root returns the GOROOT of a tool in GOROOT/pkg/tool/OS_ARCH.
-func Root(tool string) string { return filepath.Join(tool, "../../../..") }
-
-func ReadVersion(root string) (string, error) {
-	text, err := os.ReadFile(filepath.Join(root, "VERSION"))
-	first, _, _ := strings.Cut(string(text), "\n")
-	return first, err
+	return t, nil
 }
 
 func (t *Toolchain) unsupported(why error) error {
 	return fmt.Errorf("cannot patch %s in %s: %w\nmlpolicy supports %s; GOTOOLCHAIN selects another toolchain",
-		t.version, t.Root, why, strings.Join(supported, " and "))
+		t.Version, t.root, why, strings.Join(supported, " and "))
 }
 
+// Exe returns the name of a program's file on this system.
 func Exe(name string) string {
 	if runtime.GOOS == "windows" {
 		return name + ".exe"
@@ -82,128 +60,119 @@ func Exe(name string) string {
 	return name
 }
 
-// Compiler returns the path of t's compiler with the hook inside, and builds it if the cache has none.
-func (t *Toolchain) Compiler(variant string, generate func() ([]byte, error), progress Progress) (string, error) {
-	key := cache.NewKey("compiler", append([]string{variant, t.version, t.head}, t.sources...)...)
-	dir, err := cache.Get(key, func(dir string) error {
-		model, err := generate()
+// A Progress is told that a tool of some version of Go is about to be built.
+// It returns a writer that gets the name of each package in turn, one a line.
+type Progress func(version string) io.WriteCloser
+
+// Patched returns the path of a patched tool, and builds it if the cache has none. ModelFile is the path of generated
+// code to compile in, or "". Variant must cover that code and [SourceHash]. Progress may be nil.
+func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Progress) (string, error) {
+	texts, err := t.stockFiles(tool)
+	if err != nil {
+		return "", err
+	}
+	stock, err := cache.ProgramStart(filepath.Join(t.toolDir, Exe(tool.Name)))
+	if err != nil {
+		return "", err
+	}
+	dir, err := cache.Get(cache.NewKey(tool.Name, append(texts, variant, t.Version, stock)...), func(dir string) error {
+		model, err := os.ReadFile(modelFile)
+		if err != nil && modelFile != "" {
+			return err
+		}
+		files, err := t.Overlay(tool, string(model))
 		if err != nil {
 			return err
 		}
-		files, err := t.Overlay(model)
-		if err != nil {
-			return err
-		}
-		return t.Build(dir, files, progress)
+		return t.Build(tool, dir, files, progress)
 	})
 	// Other -toolexec programs know a tool by its file name.
-	return filepath.Join(dir, Exe("compile")), err
+	return filepath.Join(dir, Exe(tool.Name)), err
 }
 
-// Build leaves the compiler in dir. The flags do not vary and no path of ours reaches
-// the packages that are not patched, so Go's cache serves those to every later build.
-func (t *Toolchain) Build(dir string, files map[string]string, progress Progress) error {
+// Build builds a tool with some files overlaid, and leaves it in dir. The flags do not vary and no path
+// of ours reaches the packages that are not patched, so Go's cache serves those to every later build.
+func (t *Toolchain) Build(tool *Tool, dir string, files map[string]string, progress Progress) error {
 	work := filepath.Join(dir, "work")
 	defer os.RemoveAll(work)
-	cmd, err := t.Overlaid(work, files, "build", "-v", "-pgo=off", "-gcflags=cmd/...=-dwarf=false", "-ldflags=-s -w",
-		"-o", filepath.Join(dir, Exe("compile")), "cmd/compile")
+	cmd, goCache, err := t.Command(work, files, "build", "-v", "-pgo=off", "-gcflags=cmd/...=-dwarf=false", "-ldflags=-s -w",
+		"-o", filepath.Join(dir, Exe(tool.Name)), "cmd/"+tool.Name)
 	if err != nil {
 		return err
 	}
-	output := &buildOutput{progress: progress(t.version)}
-	defer output.progress.Close()
-	// Compilers for different models have nearly all their packages in common, so they take
-	// turns at Go's cache rather than each compile them. Without the lock they still succeed.
-	cacheDir := lastValue(cmd.Env, "GOCACHE")
-	if filepath.IsAbs(cacheDir) {
-		lock := flock.New(filepath.Join(cacheDir, "mlpolicy.lock"))
+	var output bytes.Buffer
+	cmd.Stderr = &output
+	if progress != nil {
+		names := progress(t.Version)
+		defer names.Close()
+		cmd.Stderr = io.MultiWriter(&output, names)
+	}
+	// Tools for different models have nearly all their packages in common, so their builds take
+	// turns at Go's cache and do not each compile them. Without the lock they still succeed.
+	if filepath.IsAbs(goCache) {
+		lock := flock.New(filepath.Join(goCache, "mlpolicy.lock"))
 		lock.Lock()
 		defer lock.Unlock()
 	}
-	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Run(); err != nil {
-		// An [exec.ExitError] would pass for that of a child whose messages the user has seen.
-		return fmt.Errorf("building the compiler of %s: %v\n%s", t.version, err, bytes.TrimSpace(output.errors()))
+		isPackageName := func(line string) bool { return !strings.ContainsAny(line, " \t") }
+		messages := slices.DeleteFunc(strings.Split(output.String(), "\n"), isPackageName)
+		// The error is not wrapped, or it would pass for that of a child whose messages the user has seen.
+		return fmt.Errorf("building cmd/%s of %s: %v\n%s", tool.Name, t.Version, err, strings.Join(messages, "\n"))
 	}
 	return nil
 }
 
 // buildSettings are the variables that change what the go command builds. They are meant for the user's program,
-// and not for the compiler. Others that start with GO may be for a GOCACHEPROG.
+// and not for the tools. Other variables that start with GO may be for a GOCACHEPROG, so those stay.
 var buildSettings = strings.Fields(`GOOS GOARCH GO386 GOAMD64 GOARM GOARM64 GOMIPS GOMIPS64 GOPPC64 GORISCV64 GOWASM
 	GOFLAGS GOEXPERIMENT GOFIPS140 GO111MODULE GO_EXTLINK_ENABLED GO_LDSO GOCOMPILEDEBUG GOCLOBBERDEADHASH GOSSAFUNC GOSSADIR`)
 
-// Overlaid returns a go command that sees files in GOROOT, and targets this machine
-// whatever the user's build does. Its own files go in work.
-func (t *Toolchain) Overlaid(work string, files map[string]string, verb string, args ...string) (*exec.Cmd, error) {
+// Command returns a go command that sees some files in GOROOT/src, and that targets this machine
+// whatever the user's build does. It also returns the command's GOCACHE. Its own files go in work.
+func (t *Toolchain) Command(work string, files map[string]string, verb string, args ...string) (_ *exec.Cmd, goCache string, _ error) {
 	overlay, err := t.writeOverlay(work, files)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	goTool := filepath.Join(t.Root, "bin", Exe("go"))
+	goTool := filepath.Join(t.root, "bin", Exe("go"))
 	if _, err := os.Stat(goTool); err != nil {
 		goTool = "go" // some packagers move it out of GOROOT
 	}
-	query := exec.Command(goTool)
-	query.Dir, query.Env = work, append(os.Environ(), "GOTOOLCHAIN=local", "GOWORK=off", "GOROOT="+t.Root)
-	kept, err := Env(query, "GOCACHE", "GOCACHEPROG", "GOTMPDIR")
-	if err != nil {
-		return nil, err
-	}
+	thisToolchain := []string{"GOTOOLCHAIN=local", "GOWORK=off", "GOROOT=" + t.root}
 
+	// The command ignores the settings of "go env -w", but must keep those that say where to put files.
+	query := exec.Command(goTool)
+	query.Dir, query.Env = work, append(os.Environ(), thisToolchain...)
+	places, err := Env(query, "GOCACHE", "GOCACHEPROG", "GOTMPDIR")
+	if err != nil {
+		return nil, "", err
+	}
 	cmd := exec.Command(goTool, append([]string{verb, "-overlay=" + overlay, "-tags=" + hookTag, "-buildvcs=false"}, args...)...)
-	cmd.Dir = filepath.Join(t.Root, "src", "cmd")
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		name, _, _ := strings.Cut(v, "=")
+	cmd.Dir = filepath.Join(t.root, "src", "cmd")
+	cmd.Env = slices.DeleteFunc(query.Env, func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(buildSettings, name)
 	})
-	for name, value := range kept {
+	for name, value := range places {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	cmd.Env = append(cmd.Env, "GOENV=off", "GOTOOLCHAIN=local", "GOWORK=off", "CGO_ENABLED=0", "GOROOT="+t.Root, "PWD="+cmd.Dir,
-		// The go command refuses to overlay the module cache, where downloaded toolchains live.
-		"GOMODCACHE="+filepath.Join(work, "mod"))
-	return cmd, nil
+	// The go command refuses to overlay the module cache, where downloaded toolchains live, so it is given another.
+	cmd.Env = append(cmd.Env, "GOENV=off", "CGO_ENABLED=0", "PWD="+cmd.Dir, "GOMODCACHE="+filepath.Join(work, "mod"))
+	return cmd, places["GOCACHE"], nil
 }
 
-func lastValue(env []string, name string) string {
-	for _, v := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(v, name+"="); ok {
-			return value
+// writeOverlay writes files under dir/src, and returns the path to give to the go command's -overlay flag.
+func (t *Toolchain) writeOverlay(dir string, files map[string]string) (string, error) {
+	replace := make(map[string]string)
+	for name, text := range files {
+		actual := filepath.Join(dir, "src", name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(actual), 0o777), os.WriteFile(actual, []byte(text), 0o666)); err != nil {
+			return "", err
 		}
+		replace[filepath.Join(t.root, "src", name)] = actual
 	}
-	return ""
-}
-
-// A Progress is told that the compiler of a version of Go is about to be built.
-// It returns a writer that gets the name of each package in turn, one a line.
-type Progress func(version string) io.WriteCloser
-
-// Quiet is the Progress that shows nothing.
-func Quiet(string) io.WriteCloser { return discard{io.Discard} }
-
-type discard struct{ io.Writer }
-
-func (discard) Close() error { return nil }
-
-// buildOutput takes the stderr of go build -v.
-type buildOutput struct {
-	progress io.WriteCloser
-	text     []byte
-}
-
-func (b *buildOutput) Write(p []byte) (int, error) {
-	b.text = append(b.text, p...)
-	b.progress.Write(p)
-	return len(p), nil
-}
-
-// errors returns the lines that are not just a package's name.
-func (b *buildOutput) errors() (text []byte) {
-	for line := range bytes.Lines(b.text) {
-		if bytes.ContainsAny(line, " \t") {
-			text = append(text, line...)
-		}
-	}
-	return text
+	data, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	list := filepath.Join(dir, "overlay.json")
+	return list, errors.Join(err, os.WriteFile(list, data, 0o666))
 }

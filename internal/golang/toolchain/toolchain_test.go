@@ -1,11 +1,16 @@
 package toolchain
 
 import (
+	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,26 +19,27 @@ import (
 func currentToolchain(t *testing.T) *Toolchain {
 	env, err := Env(exec.Command("go"), "GOTOOLDIR")
 	require.NoError(t, err)
-	tc, err := Find(filepath.Join(env["GOTOOLDIR"], Exe("compile")))
+	tc, err := Find(env["GOTOOLDIR"])
 	require.NoError(t, err)
 	return tc
 }
 
-// overlaidOutput runs a go command on the patched compiler's source.
-func overlaidOutput(t *testing.T, verb string, args ...string) string {
-	tc := currentToolchain(t)
-	files, err := tc.Overlay(nil)
-	require.NoError(t, err)
-	cmd, err := tc.Overlaid(t.TempDir(), files, verb, args...)
-	require.NoError(t, err)
-	return run(t, cmd)
+// A listed is one package of a patched tool.
+type listed struct {
+	ImportPath, Export string
+	GoFiles, CgoFiles  []string
+	Deps               []string
+	Standard           bool
 }
 
-func run(t *testing.T, cmd *exec.Cmd) string {
-	t.Helper()
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%.2000s", out)
-	return string(out)
+// list returns the packages of a tool with some files overlaid, which it writes under work/src.
+func list(t *testing.T, tool *Tool, work string, files map[string]string, flags ...string) []listed {
+	args := append(flags, "-deps", "-json=ImportPath,Export,GoFiles,CgoFiles,Deps,Standard", "cmd/"+tool.Name)
+	cmd, _, err := currentToolchain(t).Command(work, files, "list", args...)
+	require.NoError(t, err)
+	packages, err := List[listed](cmd)
+	require.NoError(t, err)
+	return packages
 }
 
 func TestSplice(t *testing.T) {
@@ -48,35 +54,68 @@ func TestSplice(t *testing.T) {
 
 func TestUnsupportedToolchain(t *testing.T) {
 	t.Setenv("MLPOLICY_CACHE", t.TempDir())
-	tc := currentToolchain(t)
-	for i, source := range tc.sources {
-		tc.sources[i] = strings.ReplaceAll(source, "inlineCostOK", "isCheap")
-	}
-	_, err := tc.Compiler("unsupported", func() ([]byte, error) { return nil, nil }, Quiet)
-	assert.ErrorContains(t, err, `inline/inl.go: canInlineCallExpr has 0 calls like "inlineCostOK("`)
+	tool := *Compile
+	tool.patches = []patch{{"inline/inl.go", []anchor{{"canInlineCallExpr", "isCheap(", ""}}}}
+	_, err := currentToolchain(t).Patched(&tool, "unsupported", "", nil)
+	assert.ErrorContains(t, err, `inline/inl.go: canInlineCallExpr has 0 calls like "isCheap("`)
 	assert.ErrorContains(t, err, "supports go1.26 and go1.27")
 
 	root := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(root, "VERSION"), []byte("go1.24.1\ntime 2025\n"), 0o666))
-	_, err = Find(filepath.Join(root, "pkg/tool/linux_amd64/compile"))
+	_, err = Find(filepath.Join(root, "pkg/tool/linux_amd64"))
 	assert.ErrorContains(t, err, "cannot patch go1.24.1")
 	assert.ErrorContains(t, err, "supports go1.26 and go1.27")
 }
 
-func TestCompilerLinksOnlyTheStandardLibrary(t *testing.T) {
-	args := []string{"list", "-deps", "-f", "{{if or (not .Standard) .CgoFiles}}{{.ImportPath}}{{end}}"}
-	var want []string
-	for _, dir := range linkedDirs {
-		want = append(want, modulePath+"/"+dir)
-	}
-	assert.ElementsMatch(t, want, strings.Fields(run(t, exec.Command("go", append(args, want...)...))))
-}
-
-// A new model or feature must cost a link, and not a rebuild of the compiler.
-func TestOnlyMainImportsTheHook(t *testing.T) {
-	for line := range strings.Lines(overlaidOutput(t, "list", "-deps", "-f", "{{.ImportPath}} {{.Deps}}", "cmd/compile")) {
-		if pkg, deps, _ := strings.Cut(line, " "); strings.Contains(deps, movedDir) && !strings.HasPrefix(pkg, movedDir) {
-			assert.Contains(t, []string{"cmd/compile", internalDir}, pkg)
+func TestWhatToolsLink(t *testing.T) {
+	for _, tool := range Tools {
+		files, err := currentToolchain(t).Overlay(tool, "")
+		require.NoError(t, err)
+		ours := tool.moved("")
+		for _, pkg := range list(t, tool, t.TempDir(), files) {
+			assert.True(t, pkg.Standard && pkg.CgoFiles == nil, "%s needs another module, or cgo", pkg.ImportPath)
+			// A new model or feature must cost a link, and not a rebuild of the whole tool.
+			importsOurs := slices.ContainsFunc(pkg.Deps, func(dep string) bool { return strings.HasPrefix(dep, ours) })
+			if importsOurs && !strings.HasPrefix(pkg.ImportPath, ours) {
+				assert.Contains(t, []string{"cmd/" + tool.Name, tool.internalDir()}, pkg.ImportPath)
+			}
 		}
 	}
+}
+
+// linkerTool returns a patched linker that prints a word, through a package that only its hook imports.
+func linkerTool(t *testing.T) *Tool {
+	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
+	defer func(original fs.FS) { t.Cleanup(func() { ourSource = original }) }(ourSource)
+	ourSource = fstest.MapFS{
+		"internal/hook/hook.go": file(`package hook
+			import ("cmd/link/internal/ld"; "` + modulePath + `/internal/word")
+			func Install(any) { ld.BeforeDeadcode = func() { println(word.Word) } }`),
+		"internal/hook/seams/ld/seam.go": file("package ld\nvar BeforeDeadcode func()"),
+		"internal/word/word.go":          file("package word\nconst Word = `hooked`"),
+		"internal/word/word_test.go":     file("package word"),
+		"internal/unused/unused.go":      file("package unused"),
+	}
+	return &Tool{Name: "link", hook: "internal/hook", patches: []patch{
+		{"ld/main.go", []anchor{{"Main", "deadcode(", "BeforeDeadcode(); $call"}}},
+	}}
+}
+
+func TestAnotherToolIsOnlyAValue(t *testing.T) {
+	files, err := currentToolchain(t).Overlay(linkerTool(t), "")
+	require.NoError(t, err)
+	const internal = "cmd/link/internal"
+	assert.ElementsMatch(t, []string{
+		"cmd/link/mlpolicy.go", path.Join(internal, "ld/main.go"), path.Join(internal, "ld/seam.go"),
+		path.Join(internal, "mlpolicy/hook/hook.go"), path.Join(internal, "mlpolicy/word/word.go"),
+	}, slices.Collect(maps.Keys(files)))
+}
+
+func TestToolBuildKeepsVariablesThatAreNotGos(t *testing.T) {
+	t.Setenv("GOCACHE_BUCKET", "ours")
+	t.Setenv("GOAMD64", "v3")
+	cmd, _, err := currentToolchain(t).Command(t.TempDir(), nil, "build")
+	require.NoError(t, err)
+	assert.Contains(t, cmd.Env, "GOCACHE_BUCKET=ours")
+	assert.NotContains(t, cmd.Env, "GOAMD64=v3")
 }

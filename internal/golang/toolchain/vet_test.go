@@ -8,37 +8,80 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// TestVetHook starts vet itself, because the go command would run it in a folder that exists only in the overlay.
+// TestVetHook vets every package of a patched tool that has a file of ours, seams included.
+// It starts vet itself, because the go command would run it in folders that exist only in the overlay.
 func TestVetHook(t *testing.T) {
-	tc, dir := currentToolchain(t), t.TempDir()
-	files, err := tc.Overlay(nil)
-	require.NoError(t, err)
-	const hook = movedDir + "/hook"
-	list, err := tc.Overlaid(dir, files, "list", "-deps", "-export", "-gcflags=cmd/...=-dwarf=false", "-json=ImportPath,Export", hook)
-	require.NoError(t, err)
-	packages, err := List[struct{ ImportPath, Export string }](list)
-	require.NoError(t, err)
-	paths, exports := make(map[string]string), make(map[string]string)
-	for _, pkg := range packages {
-		paths[pkg.ImportPath], exports[pkg.ImportPath] = pkg.ImportPath, pkg.Export
-	}
-	var sources []string
-	for name, text := range files {
-		if path.Dir(name) == hook {
-			sources = append(sources, filepath.Join(dir, path.Base(name)))
-			require.NoError(t, os.WriteFile(sources[len(sources)-1], []byte(text), 0o666))
+	tc := currentToolchain(t)
+	for _, tool := range Tools {
+		files, err := tc.Overlay(tool, "")
+		require.NoError(t, err)
+		work := t.TempDir()
+		packages := list(t, tool, work, files, "-export", "-pgo=off", "-gcflags=cmd/...=-dwarf=false")
+		paths, exports := make(map[string]string), make(map[string]string)
+		for _, pkg := range packages {
+			paths[pkg.ImportPath], exports[pkg.ImportPath] = pkg.ImportPath, pkg.Export
 		}
+		vet := func(importPath string, sources []string) (string, error) {
+			config, err := json.Marshal(map[string]any{
+				"Compiler": "gc", "ImportPath": importPath, "GoFiles": sources, "ImportMap": paths, "PackageFile": exports,
+				"VetxOutput": filepath.Join(work, "facts"),
+			})
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(filepath.Join(work, "vet.cfg"), config, 0o666))
+			out, err := exec.Command("go", "tool", "vet", filepath.Join(work, "vet.cfg")).CombinedOutput()
+			return string(out), err
+		}
+
+		vetted := make(map[string]bool)
+		for _, pkg := range packages {
+			var sources []string
+			ours := false
+			for _, name := range pkg.GoFiles {
+				name, root := path.Join(pkg.ImportPath, name), tc.root
+				if files[name] != "" {
+					root, ours, vetted[name] = work, true, true
+				}
+				sources = append(sources, filepath.Join(root, "src", name))
+			}
+			if ours {
+				out, err := vet(pkg.ImportPath, sources)
+				assert.NoError(t, err, pkg.ImportPath)
+				assert.Empty(t, out, pkg.ImportPath)
+			}
+		}
+		for name, text := range files {
+			if strings.HasPrefix(text, "//go:build "+hookTag+"\n") {
+				assert.True(t, vetted[name], "%s was not vetted", name)
+			}
+		}
+
+		// Vet must be able to fail when it is run in this way.
+		faulty := filepath.Join(work, "faulty.go")
+		require.NoError(t, os.WriteFile(faulty, []byte("package p\nimport \"fmt\"\nfunc f() { fmt.Printf(\"%d\") }\n"), 0o666))
+		out, _ := vet("p", []string{faulty})
+		assert.Contains(t, out, "format %d reads arg #1")
 	}
-	require.NotEmpty(t, sources)
-	config, err := json.Marshal(map[string]any{
-		"Compiler": "gc", "ImportPath": hook, "GoFiles": sources, "ImportMap": paths, "PackageFile": exports, "VetxOutput": filepath.Join(dir, "facts"),
-	})
+}
+
+func TestAPatchedLinkerRunsItsHook(t *testing.T) {
+	t.Setenv("MLPOLICY_CACHE", t.TempDir())
+	link, err := currentToolchain(t).Patched(linkerTool(t), "test", "", nil)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "vet.cfg"), config, 0o666))
-	run(t, exec.Command("go", "tool", "vet", filepath.Join(dir, "vet.cfg")))
+
+	dir := t.TempDir()
+	script := "#!/bin/sh\ncase $1 in */link) shift; exec \"$PATCHED\" \"$@\";; esac\nexec \"$@\"\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "toolexec"), []byte(script), 0o777))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("package main\nfunc main() {}\n"), 0o666))
+	cmd := exec.Command("go", "build", "-toolexec", filepath.Join(dir, "toolexec"), "main.go")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "PATCHED="+link)
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Contains(t, string(out), "hooked\n")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 )
 
 // A plan's file has what people wrote, then the marker, and then a block of tuned lines for each command.
@@ -56,7 +57,7 @@ func openPlan(path, projectPlan string) (*planFile, error) {
 
 // moved returns a plan's text as it must be in another file, for the paths in it to lead to the same places.
 func moved(text []byte, from, to string) (string, error) {
-	entries, err := plan.Parse(from, text)
+	entries, err := registry.Grammar.Parse(from, text)
 	if err != nil {
 		return "", err
 	}
@@ -86,7 +87,7 @@ func (f *planFile) read() (lines []string, entries plan.Plan, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	entries, err = plan.Parse(f.path, text)
+	entries, err = registry.Grammar.Parse(f.path, text)
 	if err != nil {
 		return nil, nil, fmt.Errorf("will not overwrite %s: %w", f.path, err)
 	}
@@ -103,9 +104,8 @@ func markerIndex(lines []string) int {
 
 // isTuned reports whether a search could have written an entry. A comment on its line makes it a person's.
 func isTuned(e plan.Entry, lines []string, markerAt int) bool {
-	ofCall := e.Verb == plan.Inline || e.Verb == plan.NoInline
-	ofShape := e.Verb == plan.Compact && e.Kind == plan.Func && !strings.Contains(e.Pattern, "...")
-	return (ofCall || ofShape) && e.Line > markerAt && !strings.Contains(lines[e.Line-1], "#")
+	searched := e.Verb == plan.Inline || e.Verb == plan.NoInline
+	return (searched || isShrinking(e)) && e.Line > markerAt && !strings.Contains(lines[e.Line-1], "#")
 }
 
 // choose sorts the file's entries for tuning a command. That gets a block of its own if it has one, or if shared is set.
@@ -166,7 +166,7 @@ func (f *planFile) write(tuned plan.Plan) (int, error) {
 			out.trim()
 			out.add(line)
 		}
-		if isEntry && (e.Command == "" || e.Command == f.command) && e.Verb != plan.Keep && (e.Kind == plan.Call || e.Verb != plan.Stock) {
+		if isEntry && (e.Command == "" || e.Command == f.command) && registry.Grammar.Decides(e) {
 			decided[e.Pattern] = true
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 )
 
 // open saves a plan, and opens it for tuning the command x/a.
@@ -26,7 +26,7 @@ func write(t *testing.T, f *planFile, decisions map[string]bool) string {
 	require.NoError(t, err)
 	text, err := os.ReadFile(f.path)
 	require.NoError(t, err)
-	_, err = plan.Parse(f.path, text)
+	_, err = registry.Grammar.Parse(f.path, text)
 	require.NoError(t, err)
 	return string(text)
 }

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
@@ -39,7 +39,7 @@ var calleeUses = goinline.FeatureIndex("callee_uses")
 
 // needed returns the fewest decisions that make the model repeat a build, even without its profile.
 // The plan's other lines make the decisions in given.
-func needed(t *trial, policy *gotool.Policy, given map[string]bool) map[string]bool {
+func needed(t *trial, model *point.Session, given map[string]bool) map[string]bool {
 	decisions := make(map[string]bool)
 	for f := range t.kept() {
 		copied := make([]bool, len(f.Sites))
@@ -55,7 +55,7 @@ func needed(t *trial, policy *gotool.Policy, given map[string]bool) map[string]b
 				}
 				continue
 			}
-			answer, err := policy.Ask(features, symbol.NameID(s.Name))
+			answer, err := model.Ask(features, symbol.NameID(s.Name))
 			// The model may copy less than a plan may, whatever it answers.
 			if err != nil || answer != s.Inlined || s.Inlined && !s.Default && copied[i] {
 				decisions[s.Name] = s.Inlined

@@ -10,7 +10,7 @@
 //  4. Choose the decisions that are best under those, counting the functions that the linker would
 //     then keep or drop (choose.go).
 //
-// Code shape takes no search (shape.go).
+// That is the search for inlining. Points such as code shape take none (shrink.go).
 // Whenever a binary is the smallest yet, the decisions in which it differs from the model go into the file (file.go).
 package tune
 
@@ -28,6 +28,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 )
 
@@ -63,8 +64,8 @@ type Status struct {
 // A trial is one build.
 type trial struct {
 	*rollout.Result
-	compact plan.Plan // the search's lines for shapes
-	shapes  shapes
+	shrink plan.Plan // its lines for the points that take no search
+	shown  shrinking
 }
 
 func (t *trial) bytes() int { return t.Programs[0].Bytes }
@@ -99,7 +100,7 @@ type tuner struct {
 	file    *planFile
 	program program
 	best    *trial
-	compact plan.Plan // the lines for shapes that every build of the search has
+	shrink  plan.Plan // the lines for the points that take no search, which every build of the search has
 	// unsaved is why the file lacks the best plan, if it does.
 	unsaved error
 }
@@ -213,10 +214,10 @@ func (t *tuner) firstBuilds(ctx context.Context) error {
 		return err
 	}
 	t.best, t.status.Model = built, built.bytes()
-	t.compact = compactEntries(built.shapes.open)
+	t.shrink = built.shown.lines()
 	if len(t.file.earlier) > 0 {
-		compact := slices.DeleteFunc(slices.Clone(t.file.earlier), func(e plan.Entry) bool { return e.Verb != plan.Compact })
-		built, err = t.build(ctx, callDecisions(t.file.earlier), compact)
+		shrink := slices.DeleteFunc(slices.Clone(t.file.earlier), func(e plan.Entry) bool { return !isShrinking(e) })
+		built, err = t.build(ctx, callDecisions(t.file.earlier), shrink)
 		if err != nil {
 			return err
 		}
@@ -234,8 +235,8 @@ func (t *tuner) search(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	// A build with nothing inlined shows each function's own size.
 	queue := []map[string]bool{uninlined(t.best.Result)}
-	if len(t.compact) > 0 {
-		// The sizes so far are of other shapes, so start again from the same calls.
+	if len(t.shrink) > 0 {
+		// The sizes so far are from before those lines, so start again from the same calls.
 		t.program = program{byName: make(map[string]*function)}
 		queue = slices.Insert(queue, 0, callDecisions(t.file.earlier))
 	}
@@ -250,7 +251,7 @@ func (t *tuner) search(ctx context.Context) error {
 		if len(queue) == 0 {
 			queue = append(queue, t.program.next(t.best, !timeFor(2), random))
 		}
-		built, err := t.build(ctx, queue[0], t.compact)
+		built, err := t.build(ctx, queue[0], t.shrink)
 		if err != nil {
 			return err
 		}
@@ -281,8 +282,8 @@ func (p *program) next(best *trial, last bool, random *rand.Rand) map[string]boo
 }
 
 // build builds the program with some decisions, and learns from it.
-func (t *tuner) build(ctx context.Context, decisions map[string]bool, compact plan.Plan) (*trial, error) {
-	built, err := t.try(ctx, decisions, compact)
+func (t *tuner) build(ctx context.Context, decisions map[string]bool, shrink plan.Plan) (*trial, error) {
+	built, err := t.try(ctx, decisions, shrink)
 	if err != nil {
 		return nil, err
 	}
@@ -291,16 +292,16 @@ func (t *tuner) build(ctx context.Context, decisions map[string]bool, compact pl
 	return built, nil
 }
 
-func (t *tuner) try(ctx context.Context, decisions map[string]bool, compact plan.Plan) (_ *trial, err error) {
+func (t *tuner) try(ctx context.Context, decisions map[string]bool, shrink plan.Plan) (_ *trial, err error) {
 	opts := t.opts
-	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned), compact)
+	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned), shrink)
 	t.survey.Policy, err = gotool.Prepare(opts)
 	if err != nil {
 		return nil, err
 	}
-	built := &trial{compact: compact}
+	built := &trial{shrink: shrink}
 	t.survey.Compiled = func(packages []gotool.Package) (err error) {
-		built.shapes, err = readShapes(packages)
+		built.shown, err = readShrinking(packages)
 		if err != nil || t.status.Builds > 0 {
 			return err
 		}
@@ -313,7 +314,7 @@ func (t *tuner) try(ctx context.Context, decisions map[string]bool, compact plan
 // confirm measures the plan as it is written. It has no lines for the functions that the linker drops,
 // but those renumber their packages' files. That can move the tables by a few bytes, and so the binary by a page.
 func (t *tuner) confirm(ctx context.Context) error {
-	built, err := t.try(ctx, t.neededCalls(), t.best.neededShapes())
+	built, err := t.try(ctx, t.neededCalls(), t.best.neededShrinking())
 	if err != nil {
 		return err
 	}
@@ -323,7 +324,7 @@ func (t *tuner) confirm(ctx context.Context) error {
 }
 
 func (t *tuner) neededCalls() map[string]bool {
-	return needed(t.best, t.survey.Policy, callDecisions(t.file.given))
+	return needed(t.best, t.survey.Policy.Session(inline.Point), callDecisions(t.file.given))
 }
 
 // save writes the best plan, which has no lines unless they make the binary smaller than the model's.
@@ -333,7 +334,7 @@ func (t *tuner) save() {
 	t.status.Best = min(t.best.bytes(), t.status.Model)
 	if t.status.Best < t.status.Model {
 		entries = callEntries(t.neededCalls(), t.file.pinned)
-		entries = append(entries, t.best.neededShapes()...)
+		entries = append(entries, t.best.neededShrinking()...)
 	}
 	t.status.Entries, t.unsaved = t.file.write(entries)
 }

@@ -1,6 +1,16 @@
 package wire
 
-import "github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+// This file holds what the hook knows of a CPU profile. Package profile works it out from the samples.
+
+import (
+	"encoding/binary"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+)
 
 // A Profile says where a program spends its time. It goes by names and not by lines,
 // so it outlasts edits, and a shared body looks the same to it in every package.
@@ -24,3 +34,28 @@ func PackageID(path string) symbol.ID { return symbol.NameID("package " + path) 
 
 // EdgeID returns the key in a [Profile] of all the calls from one function to another, given their plain names.
 func EdgeID(from, to string) symbol.ID { return symbol.NameID(from).Step(to) }
+
+// An encoded profile has a row for each ID, in sorted order, so equal profiles give equal cache keys.
+// A row is the ID, and then one byte for its heat.
+const idBytes, rowBytes = 8, 9
+
+// EncodeProfile returns the contents of [Config.HeatFile].
+func EncodeProfile(p Profile) (data []byte) {
+	for _, id := range slices.Sorted(maps.Keys(p)) {
+		data = binary.LittleEndian.AppendUint64(data, uint64(id))
+		data = append(data, byte(p[id]))
+	}
+	return data
+}
+
+func readProfile(path string) (Profile, error) {
+	data, err := os.ReadFile(path)
+	if len(data)%rowBytes != 0 {
+		return nil, errors.New("the cache is damaged, and mlpolicy clean empties it")
+	}
+	p := make(Profile, len(data)/rowBytes)
+	for row := range slices.Chunk(data, rowBytes) {
+		p[symbol.ID(binary.LittleEndian.Uint64(row))] = Heat(row[idBytes])
+	}
+	return p, err
+}

@@ -1,46 +1,53 @@
 package wire
 
+// This file holds the record of what one decision point decided in one package. The hook attaches it
+// to the package's archive, where logs, explanations, tuning and training read it afterwards.
+// A large package has a hundred thousand decisions, so each is encoded as soon as it is made.
+
 import (
-	"encoding/binary"
+	"bytes"
+	"encoding/gob"
 	"errors"
+	"io"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/policies"
 )
 
-// The members that the hook adds to a package's archive.
-// The linker skips a member whose name is short and has no extension.
-const (
-	RecordMember = "mlpolicy_record"
-	// MatchedMember is a JSON list of the IDs in the plan and the profile that name something in the package.
-	MatchedMember = "mlpolicy_match"
-)
-
-// A Decision is what happened at one call.
+// A Decision is the answer to one yes-or-no question about a function.
 type Decision struct {
-	Caller, Callee string
-	// File, Line and Column locate the call, which lies in the caller or in a function inlined there.
-	File         string
-	Line, Column int
-	// Parent is the index of the decision that inlined that function, or -1.
+	// Func is the function being compiled. Subject is what the question is about there: a callee, or a part of the code.
+	Func, Subject string
+	// File, Line and Column locate the subject. EndLine is set if that is a whole function.
+	File                  string
+	Line, Column, EndLine int
+	// Parent is the index of the decision that raised this question, as inlining does for the calls in a callee, or -1.
 	Parent int
-	// Step is the last part of the call's name.
+	// Step is the last part of the question's name. See [Record.Name].
 	Step string
 
-	// Features has one value for each of the inliner's features.
+	// Features has one value for each of the point's features.
 	Features []int64
-	// Answer is the model's, and Outputs the bytes of its other outputs.
+	// Answer is what the model said, and Outputs the bytes of its other outputs. Both are zero if it was not asked.
 	Answer  bool
 	Outputs []byte
 
-	// Default is the stock compiler's decision.
-	Default, Inlined bool
+	// Default is what the stock compiler would do, and Outcome what the compiler did.
+	Default, Outcome bool
 	By               policies.Decider
-	// Rule names the rule that settled the call, unless the model did.
+	// Rule names the rule that decided, unless the model did.
 	Rule string
+	// Failure is the error that the model gave, if any.
+	Failure string
 }
 
-// A SharedBody is one package's view of a function that others may compile too.
+// Settle lets a rule decide, in place of any answer from the model.
+func (d *Decision) Settle(rule string, by policies.Decider, outcome bool) {
+	d.Rule, d.By, d.Outcome = rule, by, outcome
+	d.Answer, d.Outputs = false, nil
+}
+
+// A SharedBody is one package's view of a function that other packages may compile too. Tests check that the views agree.
 type SharedBody struct {
 	Name string
 	Cost int
@@ -48,173 +55,86 @@ type SharedBody struct {
 	Escapes string
 }
 
-// A Record is what a policy did to one package. Its encoding lives only in Go's
-// build cache, under a key that covers this code, and so has no version.
+// A Record is what one point decided in one package.
 type Record struct {
+	Package   string // the import path, which the driver fills in
 	Decisions []Decision
 	Shared    []SharedBody
-	// Failure is the first error that a model gave, if any. The compiler made the stock decision there.
-	Failure string
 }
 
-// The kinds of item in an encoded record.
-const (
-	decisionItem = iota
-	sharedItem
-	failureItem
-)
-
-// A Recorder encodes a record as varints. A string is spelled out once, and then goes by its number.
-type Recorder struct {
-	data      []byte
-	strings   map[string]int
-	decisions int
-	failed    bool
-}
-
-func (w *Recorder) int(values ...int) {
-	for _, v := range values {
-		w.data = binary.AppendVarint(w.data, int64(v))
-	}
-}
-
-func (w *Recorder) bytes(b []byte) {
-	w.int(len(b))
-	w.data = append(w.data, b...)
-}
-
-func (w *Recorder) string(values ...string) {
-	if w.strings == nil {
-		w.strings = make(map[string]int)
-	}
-	for _, s := range values {
-		if n, ok := w.strings[s]; ok {
-			w.int(n)
-			continue
-		}
-		w.int(len(w.strings))
-		w.strings[s] = len(w.strings)
-		w.bytes([]byte(s))
-	}
-}
-
-// Add appends a decision and returns its index.
-func (w *Recorder) Add(d *Decision) int {
-	w.int(decisionItem)
-	w.string(d.Caller, d.Callee, d.File, d.Rule, d.Step)
-	w.int(d.Line, d.Column, d.Parent, bit(d.Answer), bit(d.Default), bit(d.Inlined), int(d.By), len(d.Features))
-	for _, v := range d.Features {
-		w.data = binary.AppendVarint(w.data, v)
-	}
-	w.bytes(d.Outputs)
-	w.decisions++
-	return w.decisions - 1
-}
-
-// Fail notes an error of the model, unless it has failed before.
-func (w *Recorder) Fail(err error) {
-	if !w.failed {
-		w.failed = true
-		w.int(failureItem)
-		w.string(err.Error())
-	}
-}
-
-// Finish returns the encoded record of the package.
-func (w *Recorder) Finish(shared []SharedBody) []byte {
-	for _, body := range shared {
-		w.int(sharedItem, body.Cost)
-		w.string(body.Name, body.Escapes)
-	}
-	return w.data
-}
-
-// DecodeRecord reads what [Recorder.Finish] returned. The record shares data's memory.
-func DecodeRecord(data []byte) (*Record, error) {
-	r := recordReader{data: data}
-	record := new(Record)
-	for len(r.data) > 0 {
-		switch r.int() {
-		case decisionItem:
-			d := Decision{
-				Caller: r.string(), Callee: r.string(), File: r.string(), Rule: r.string(), Step: r.string(),
-				Line: r.int(), Column: r.int(), Parent: r.int(),
-				Answer: r.int() != 0, Default: r.int() != 0, Inlined: r.int() != 0, By: policies.Decider(r.int()),
-				Features: make([]int64, max(0, min(r.int(), len(r.data)))),
-			}
-			for i := range d.Features {
-				d.Features[i] = int64(r.int())
-			}
-			d.Outputs = r.bytes()
-			if d.Parent >= len(record.Decisions) || d.By < policies.ByModel || d.By > policies.ByPlan {
-				r.fail()
-			}
-			record.Decisions = append(record.Decisions, d)
-		case sharedItem:
-			record.Shared = append(record.Shared, SharedBody{Cost: r.int(), Name: r.string(), Escapes: r.string()})
-		case failureItem:
-			record.Failure = r.string()
-		default:
-			r.fail()
-		}
-	}
-	return record, r.err
-}
-
-// A recordReader returns zeros after the first error.
-type recordReader struct {
-	data    []byte
-	strings []string
-	err     error
-}
-
-func (r *recordReader) fail() {
-	r.data, r.err = nil, errors.New("corrupt record of inlining decisions")
-}
-
-func (r *recordReader) int() int {
-	v, n := binary.Varint(r.data)
-	if n <= 0 {
-		r.fail()
-		return 0
-	}
-	r.data = r.data[n:]
-	return int(v)
-}
-
-func (r *recordReader) bytes() (b []byte) {
-	switch n := r.int(); {
-	case n < 0 || n > len(r.data):
-		r.fail()
-	case n > 0:
-		b, r.data = r.data[:n:n], r.data[n:]
-	}
-	return b
-}
-
-func (r *recordReader) string() string {
-	n := r.int()
-	if n == len(r.strings) {
-		r.strings = append(r.strings, string(r.bytes()))
-	} else if n < 0 || n > len(r.strings) {
-		r.fail()
-		return ""
-	}
-	return r.strings[n]
-}
-
-// CallName returns the name of the call that r.Decisions[i] decided.
-func (r *Record) CallName(i int) string {
+// Name returns the name by which a plan knows r.Decisions[i]. It is the path of steps that leads there from the function.
+func (r *Record) Name(i int) string {
 	d := &r.Decisions[i]
 	if d.Parent < 0 {
-		return symbol.PlainName(d.Caller) + symbol.StepSeparator + d.Step
+		return symbol.PlainName(d.Func) + symbol.StepSeparator + d.Step
 	}
-	return r.CallName(d.Parent) + symbol.StepSeparator + d.Step
+	return r.Name(d.Parent) + symbol.StepSeparator + d.Step
 }
 
-func bit(b bool) int {
-	if b {
-		return 1
+// An encoded record is a gob stream of items. Each has either a decision or some shared bodies.
+type item struct {
+	Decision *Decision
+	// SamePlace saves room. It means that Func and File are left out, being those of the decision before.
+	SamePlace bool
+	Shared    []SharedBody
+}
+
+// A Recorder encodes a record. Its zero value is ready to use.
+type Recorder struct {
+	data    bytes.Buffer
+	encoder *gob.Encoder
+	count   int
+	last    Decision
+}
+
+// Add appends a decision and returns its index. The caller may reuse the decision's slices.
+func (r *Recorder) Add(d Decision) int {
+	samePlace := d.Func == r.last.Func && d.File == r.last.File
+	r.last = d
+	if samePlace {
+		d.Func, d.File = "", ""
 	}
-	return 0
+	r.encode(item{Decision: &d, SamePlace: samePlace})
+	r.count++
+	return r.count - 1
+}
+
+// AddShared appends the package's views of shared functions.
+func (r *Recorder) AddShared(bodies []SharedBody) { r.encode(item{Shared: bodies}) }
+
+func (r *Recorder) encode(it item) {
+	if r.encoder == nil {
+		r.encoder = gob.NewEncoder(&r.data)
+	}
+	r.encoder.Encode(it) // plain data and a buffer cannot fail
+}
+
+// Bytes returns the record so far, for [DecodeRecord].
+func (r *Recorder) Bytes() []byte { return r.data.Bytes() }
+
+// DecodeRecord reads what a [Recorder] wrote.
+func DecodeRecord(data []byte) (*Record, error) {
+	record, last := new(Record), new(Decision)
+	for decoder := gob.NewDecoder(bytes.NewReader(data)); ; {
+		var it item
+		err := decoder.Decode(&it)
+		if err == io.EOF {
+			return record, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		record.Shared = append(record.Shared, it.Shared...)
+		d := it.Decision
+		if d == nil {
+			continue
+		}
+		if d.Parent >= len(record.Decisions) || d.By < policies.ByModel || d.By > policies.ByPlan {
+			return nil, errors.New("the record of decisions is damaged")
+		}
+		if it.SamePlace {
+			d.Func, d.File = last.Func, last.File
+		}
+		record.Decisions, last = append(record.Decisions, *d), d
+	}
 }

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/codegen"
+	"github.com/mlpolicy/mlpolicy/internal/source"
 )
 
 const (
@@ -60,7 +60,7 @@ func build(m *model.Model, announce func(string)) (string, error) {
 
 // unpack writes the packages that a program needs to dir, as a module.
 func unpack(dir string) error {
-	return errors.Join(os.CopyFS(dir, mlpolicy.Source()), os.WriteFile(filepath.Join(dir, "go.mod"), []byte(goMod), 0o666))
+	return errors.Join(os.CopyFS(dir, source.FS()), os.WriteFile(filepath.Join(dir, "go.mod"), []byte(goMod), 0o666))
 }
 
 // goBuild builds files as a main package of the module in root, and leaves only the program in dir.

@@ -1,31 +1,29 @@
 //go:build mlpolicy_hook
 
 // Package host gives the decision points in the compiler what they share:
-// their models, the plan and the profile, bisection, and room in the package's archive.
+// their sessions, the plan and the profile, bisection, and attachments to the package's archive.
 package host
 
 import (
 	"internal/bisect"
 	"internal/buildcfg"
 	"os"
-	"path/filepath"
-	"sync"
 
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/gc"
 	"cmd/compile/internal/ir"
 	"cmd/internal/obj"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
-	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
-	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
 // A Host serves one run of the compiler.
 type Host struct {
-	wire.Setup
+	wire.Config
 	// Describe returns what the front end knew of a function. The inliner sets it, and any worker may call it.
 	Describe func(*ir.Func) callsite.Func
 
@@ -35,21 +33,25 @@ type Host struct {
 	compiledIn evaluator.Evaluator
 	bisect     *bisect.Matcher // nil unless the bisect tool is running the build
 
-	finishers []func() []Member
-
-	mu      sync.Mutex         // the back end compiles functions concurrently
-	matched map[symbol.ID]bool // what the plan and the profile name in this package
+	sessions    []*point.Session
+	finishers   []func()
+	attachments []attachment
 }
 
-// New loads the setup that the driver named in the environment.
+type attachment struct {
+	name string
+	data []byte
+}
+
+// New loads what the driver has prepared. CompiledIn is the main point's model under the aot backend, and otherwise nil.
 func New(compiledIn evaluator.Evaluator) (*Host, error) {
-	setup, err := wire.ReadSetup()
+	config, err := wire.ReadConfig()
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Setup: *setup, Alignment: StockAlignment, compiledIn: compiledIn, matched: make(map[symbol.ID]bool)}
+	h := &Host{Config: config, Alignment: StockAlignment, compiledIn: compiledIn}
 	gc.WriteObject = h.writeObject
-	h.bisect, err = bisect.New(h.Config.Bisect)
+	h.bisect, err = bisect.New(h.Bisect)
 	return h, err
 }
 
@@ -62,29 +64,53 @@ func StockAlignment(*obj.LSym) int64 {
 	return usual
 }
 
-func (h *Host) path(file string) string { return filepath.Join(filepath.Dir(h.Program), file) }
-
-// HasModel reports whether the policy has one of its optional programs.
-func (h *Host) HasModel(file string) bool {
-	_, err := os.Stat(h.path(file))
-	return err == nil
+// Open returns a point's session, with the policy's model for it if there is one.
+// The session takes part in any bisection, and its record ends up in the archive.
+func (h *Host) Open(p *point.Point) (_ *point.Session, err error) {
+	model := h.compiledIn
+	if model == nil || p.Folder != "" {
+		model, err = p.LoadModel()
+		if err != nil {
+			return nil, err
+		}
+	}
+	session, err := p.Open(model, h.Config)
+	session.Allow = h.allow
+	h.sessions = append(h.sessions, session)
+	return session, err
 }
 
-// Model returns an evaluator of one of the policy's programs, or nil under the stock policy.
-func (h *Host) Model(file string) (evaluator.Evaluator, error) {
-	switch {
-	case h.Stock:
-		return nil, nil
-	case file == wire.ProgramFile && h.compiledIn != nil:
-		return h.compiledIn, nil
+// OnFinish has finish called when every function is compiled, just before the export data is written.
+func (h *Host) OnFinish(finish func()) { h.finishers = append(h.finishers, finish) }
+
+// Attach adds data to the package's archive, unless it is empty. It is for the functions given to [Host.OnFinish].
+func (h *Host) Attach(name string, data []byte) {
+	if len(data) > 0 {
+		h.attachments = append(h.attachments, attachment{name, data})
 	}
-	data, err := os.ReadFile(h.path(file))
+}
+
+// writeObject takes the place of write, which is how the compiler writes its archive.
+func (h *Host) writeObject(write func()) {
+	for _, finish := range h.finishers {
+		finish()
+	}
+	for _, session := range h.sessions {
+		h.Attach(session.Point.Attachment(), session.Record.Bytes())
+	}
+	h.Attach(wire.QueriesAttachment, wire.Encode(h.queries()))
+	write()
+
+	archive, err := os.ReadFile(base.Flag.LowerO)
+	for _, a := range h.attachments {
+		if err == nil {
+			archive, err = wire.Attach(archive, a.name, a.data)
+		}
+	}
+	if err == nil {
+		err = os.WriteFile(base.Flag.LowerO, archive, 0o666)
+	}
 	if err != nil {
-		return nil, err
+		base.Errorf("mlpolicy: %v", err)
 	}
-	program, err := interp.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	return interp.New(program), nil
 }

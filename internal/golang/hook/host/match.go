@@ -2,11 +2,11 @@
 
 package host
 
+// This file lets the user take decisions away from the model: by the lines of a plan, and by a bisection.
+
 import (
 	"fmt"
 	"internal/bisect"
-	"maps"
-	"slices"
 
 	"cmd/compile/internal/base"
 	"cmd/compile/internal/typecheck"
@@ -17,58 +17,34 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
-// Match returns the plan's entries that cover a function, and notes that they matched.
+// Match returns the plan's entries that cover a function. Any worker may call it.
 func (h *Host) Match(pkg *types.Pkg, name string) plan.Plan {
-	var entries plan.Plan
 	if path := commandPath(pkg); path != "" { // a command goes by both names
-		entries = append(h.Config.Patterns.Match("main", name), h.Config.Patterns.Match(path, name)...)
-	} else {
-		entries = h.Config.Patterns.Match(pkg.Path, name)
+		return append(h.Plan.Func("main", name), h.Plan.Func(path, name)...)
 	}
-	for _, e := range entries {
-		h.Matched(e.ID())
-	}
-	return entries
+	return h.Plan.Func(pkg.Path, name)
 }
 
-// Matched notes that something in the plan or the profile names code in this package.
-func (h *Host) Matched(id symbol.ID) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.matched[id] = true
-}
-
-// matchedIDs lists what the plan and the profile name in the package,
-// even if it has no functions or is compiled without inlining.
-func (h *Host) matchedIDs() []symbol.ID {
-	if len(h.Config.Patterns)+len(h.Config.Calls)+len(h.Config.Profile) == 0 {
-		return nil
-	}
+// queries returns all that was looked up in the plan. The driver also tells from them whether a plan or a profile
+// is stale. So they must include the package and all its functions, even if it is compiled without inlining.
+func (h *Host) queries() plan.Queries {
 	h.Match(types.LocalPkg, "")
 	for _, fn := range typecheck.Target.Funcs {
 		h.Match(fn.Sym().Pkg, fn.Sym().Name)
-		f := Named(fn)
-		for _, inTest := range []bool{false, true} {
-			id := symbol.NameID(f.PlainName(inTest))
-			if h.Config.Profile[id] != 0 {
-				h.Matched(id)
-			}
-		}
 	}
-	return slices.Sorted(maps.Keys(h.matched))
+	return h.Plan.Queries()
 }
 
-// Allow reports whether a bisection lets one decision differ from stock. Without a bisection, all may.
-// Fix returns the line of a plan that would prevent the difference, for the bisect tool to print.
-// Go's build cache keeps what a compiler prints, so the tool hears of cached packages too.
-func (h *Host) Allow(id symbol.ID, fix func() string) bool {
+// allow is [point.Session.Allow]. Without a bisection, every decision may differ from stock.
+// Go's build cache keeps what a compiler prints, so the bisect tool hears of cached packages too.
+func (h *Host) allow(id symbol.ID, undo func() string) bool {
 	number := wire.BisectID(id, base.Flag.Std)
 	switch {
 	case !h.bisect.ShouldPrint(number):
 	case h.bisect.MarkerOnly():
 		fmt.Println(bisect.Marker(number))
 	default:
-		fmt.Println(fix(), bisect.Marker(number))
+		fmt.Println(undo(), bisect.Marker(number))
 	}
 	return h.bisect.ShouldEnable(number)
 }

@@ -2,6 +2,8 @@
 
 package host
 
+// This file names functions as plans and profiles do, which is not always as the compiler does.
+
 import (
 	"os"
 	"strings"

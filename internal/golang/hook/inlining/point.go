@@ -20,7 +20,6 @@
 package inlining
 
 import (
-	"fmt"
 	"strings"
 
 	"cmd/compile/internal/base"
@@ -33,7 +32,6 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
-	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	inliner "github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
@@ -59,12 +57,13 @@ type point struct {
 
 // Install plugs the point into the compiler.
 func Install(h *host.Host) error {
-	model, err := h.Model(wire.ProgramFile)
+	session, err := h.Open(inliner.Point)
 	if err != nil {
 		return err
 	}
 	p := &point{
 		host:      h,
+		policy:    inliner.New(session),
 		funcs:     make(map[*ir.Func]*callsite.Func),
 		summaries: make(map[*ir.Func]string),
 		budgets:   make(map[*ir.Func]int32),
@@ -73,11 +72,6 @@ func Install(h *host.Host) error {
 		enlarged:  make(map[*ir.Func]bool),
 		notes:     newNotes(),
 	}
-	p.policy, err = inliner.New(model, h.Config)
-	if err != nil {
-		return err
-	}
-	p.policy.Allow = p.allow
 	p.features.start(nil, p) // under -l nothing is analyzed, but wrappers still ask about imported methods
 
 	if h.Config.BundledProfile {
@@ -100,20 +94,12 @@ func Install(h *host.Host) error {
 
 func (p *point) Stock() bool { return p.host.Stock }
 
-func (p *point) allow(s *callsite.Site) bool {
-	return p.host.Allow(s.ID, func() string {
-		fix := plan.Entry{Verb: plan.Stock, Kind: plan.Call, Pattern: s.CallName()}
-		return fmt.Sprintf("%v  # %s:%d:%d", fix, s.File, s.Line, s.Column)
-	})
-}
-
-func (p *point) finish() []host.Member {
-	members := []host.Member{{Name: wire.RecordMember, Data: p.policy.Finish(p.sharedBodies())}}
+func (p *point) finish() {
+	p.policy.Record.AddShared(p.sharedBodies())
 	if p.host.Config.Explore.Measure {
-		members = append(members, host.Member{Name: wire.SizesMember, Data: p.measureSizes()})
+		p.host.Attach(wire.SizesAttachment, p.measureSizes())
 	}
 	p.exportAsStock()
-	return members
 }
 
 // sharedBodies returns this package's view of the functions that others may compile too.

@@ -95,11 +95,7 @@ func (p *point) decide(holder *caller, c *call) bool {
 	if p.uninlined {
 		return c.Default && !inline.CanRestore(&c.Site) // the user has decided
 	}
-	inlined := p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
-	if c.Verb != "" {
-		p.host.Matched(c.ID)
-	}
-	return inlined
+	return p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
 }
 
 // prepareCopy finds out all that the rules must know before c is inlined beyond stock, and reports whether it could.

@@ -1,5 +1,7 @@
 package inline
 
+// This file makes a policy stray from its model during training, so that both answers are seen for similar calls.
+
 import (
 	"math/rand/v2"
 
@@ -9,13 +11,13 @@ import (
 )
 
 // explore returns the model's answer, or at the given rate its opposite.
-// It may depend on s.ID but on no other state, so that every copy of a shared body gets the same.
+// The draws depend only on the seed and on names, so that every copy of a shared body gets the same answer.
 func explore(e wire.Explore, s *callsite.Site, answer bool) bool {
 	if e.Rate == 0 {
 		return answer
 	}
-	// A callee dies only if all its calls are inlined, so some reversals go by the callee alone.
-	// Literals are named after whatever holds them, which differs between packages.
+	// The linker drops a callee only if all its calls are inlined, so half of the reversals are drawn for all
+	// of a callee's calls together. A literal's name differs between packages, so its call stands in for it.
 	callee := s.ID
 	if s.Callee.Body.Kind != callsite.Literal {
 		callee = symbol.NameID(s.Callee.Name)

@@ -29,9 +29,16 @@ func model(t testing.TB, output string, answer int64, inputs ...spec.Spec) evalu
 
 // constant returns a policy whose model always gives the same answer.
 func constant(t testing.TB, answer int64, config wire.Config) *Policy {
-	p, err := New(model(t, goinline.DecisionName, answer), config)
+	return open(t, model(t, goinline.DecisionName, answer), config)
+}
+
+func open(t testing.TB, model evaluator.Evaluator, config wire.Config) *Policy {
+	if config.Plan == nil {
+		config.SetPlan(nil)
+	}
+	session, err := Point.Open(model, config)
 	require.NoError(t, err)
-	return p
+	return New(session)
 }
 
 func function(traits callsite.Traits) *callsite.Func {
@@ -44,7 +51,7 @@ func decide(_ testing.TB, p *Policy, s *callsite.Site) bool {
 }
 
 func decisions(t testing.TB, p *Policy) []wire.Decision {
-	record, err := wire.DecodeRecord(p.Finish(nil))
+	record, err := wire.DecodeRecord(p.Record.Bytes())
 	require.NoError(t, err)
 	return record.Decisions
 }
@@ -116,7 +123,7 @@ func TestGrowth(t *testing.T) {
 }
 
 func TestPlannedCalls(t *testing.T) {
-	entries, err := plan.Parse("plan", []byte(plan.Header+`
+	entries, err := Point.Grammar.Parse("plan", []byte(plan.Header+`
 		inline call a.io/p.F > g@2
 		inline call a.io/p.F > g@2 > a.io/q.H
 		inline call a.io/p.F > pinned
@@ -139,7 +146,7 @@ func TestPlannedCalls(t *testing.T) {
 	record := wire.Record{Decisions: decisions(t, p)}
 	var got []string
 	for i, d := range record.Decisions {
-		got = append(got, fmt.Sprint(record.CallName(i), ": ", d.Inlined, d.By))
+		got = append(got, fmt.Sprint(record.Name(i), ": ", d.Outcome, d.By))
 	}
 	assert.Equal(t, []string{
 		"a.io/p.F > g: false rule", // a model may not copy so much, though a plan may
@@ -165,7 +172,7 @@ func TestProfileEdges(t *testing.T) {
 
 func TestAllowKeepsTheStockDecision(t *testing.T) {
 	p := constant(t, 0, wire.Config{})
-	p.Allow = func(*callsite.Site) bool { return false }
+	p.Allow = func(symbol.ID, func() string) bool { return false }
 	assert.True(t, decide(t, p, &callsite.Site{Caller: new(callsite.Caller), Callee: function(0), Default: true}))
 }
 
@@ -180,7 +187,7 @@ func TestRulesDoNotCancel(t *testing.T) {
 	}
 	line := func(verb plan.Verb) cause {
 		return func(_ *callsite.Site, c *wire.Config) {
-			if c.Calls == nil {
+			if c.Plan == nil {
 				c.SetPlan(plan.Plan{{Verb: verb, Kind: "call", Pattern: "p.f > p.f"}})
 			}
 		}
@@ -206,7 +213,7 @@ func TestRulesDoNotCancel(t *testing.T) {
 				var config wire.Config
 				rule(s, &config)
 				other(s, &config)
-				assert.Equal(t, stock, decide(t, constant(t, int64(bit(!stock)), config), s), "%s and cause %d", name, i)
+				assert.Equal(t, stock, decide(t, constant(t, int64(spec.Bit(!stock)), config), s), "%s and cause %d", name, i)
 			}
 		}
 	}
@@ -214,7 +221,7 @@ func TestRulesDoNotCancel(t *testing.T) {
 
 func TestACopyThatMovesAValueIsRefused(t *testing.T) {
 	for _, stock := range []bool{false, true} {
-		p := constant(t, int64(bit(!stock)), wire.Config{})
+		p := constant(t, int64(spec.Bit(!stock)), wire.Config{})
 		s := &callsite.Site{Caller: new(callsite.Caller), Callee: function(0), Default: stock}
 		makeCopy := func() { s.Copy = &callsite.Copy{Layout: callsite.Layout{Placement: 1}} }
 		if stock {
@@ -250,14 +257,13 @@ type failing struct{ evaluator.Evaluator }
 func (failing) Evaluate() error { return errors.New("index 9 is outside the table") }
 
 func TestAModelThatFailsGetsTheStockDecision(t *testing.T) {
-	p, err := New(failing{model(t, goinline.DecisionName, 0)}, wire.Config{})
-	require.NoError(t, err)
+	p := open(t, failing{model(t, goinline.DecisionName, 0)}, wire.Config{})
 	for _, stock := range []bool{false, true} {
 		assert.Equal(t, stock, decide(t, p, &callsite.Site{Caller: new(callsite.Caller), Callee: function(0), Default: stock}))
 	}
-	record, err := wire.DecodeRecord(p.Finish(nil))
+	record, err := wire.DecodeRecord(p.Record.Bytes())
 	require.NoError(t, err)
-	assert.Equal(t, "index 9 is outside the table", record.Failure)
+	assert.Equal(t, "index 9 is outside the table", record.Decisions[0].Failure)
 	assert.Equal(t, "model-failed", record.Decisions[1].Rule)
 }
 
@@ -301,14 +307,13 @@ func TestExploringDependsOnlyOnTheSite(t *testing.T) {
 }
 
 func TestUnknownFeature(t *testing.T) {
-	_, err := New(model(t, goinline.DecisionName, 0, spec.Of[int64]("inlining_defualt", 1)), wire.Config{})
+	_, err := Point.Open(model(t, goinline.DecisionName, 0, spec.Of[int64]("inlining_defualt", 1)), wire.Config{})
 	assert.ErrorContains(t, err, "inlining_defualt")
 	assert.ErrorContains(t, err, "inlining_default")
 }
 
 func TestLog(t *testing.T) {
-	p, err := New(model(t, "verdict", 7), wire.Config{})
-	require.NoError(t, err)
+	p := open(t, model(t, "verdict", 7), wire.Config{})
 	caller := &callsite.Caller{Func: callsite.Func{Name: "p.caller"}}
 	outer := &callsite.Site{Caller: caller, Callee: function(callsite.PinsStack), File: "p.go", Line: 3, Column: 4, Default: true}
 	decide(t, p, outer)
@@ -316,15 +321,10 @@ func TestLog(t *testing.T) {
 	decide(t, p, &callsite.Site{Caller: caller, Callee: function(0)})
 
 	var out bytes.Buffer
-	log, err := p.NewLog(&out)
-	require.NoError(t, err)
 	d := decisions(t, p)
-	assert.Equal(t, []any{"p.caller", "p.f", "p.go", 3, 4}, []any{d[0].Caller, d[0].Callee, d[0].File, d[0].Line, d[0].Column})
+	assert.Equal(t, []any{"p.caller", "p.f", "p.go", 3, 4}, []any{d[0].Func, d[0].Subject, d[0].File, d[0].Line, d[0].Column})
 	assert.Equal(t, []int{-1, 0, -1}, []int{d[0].Parent, d[1].Parent, d[2].Parent})
-	for i := range d {
-		require.NoError(t, log.Write(&d[i]))
-	}
-	require.NoError(t, log.Flush())
+	require.NoError(t, p.WriteLog(&out, func(yield func(*wire.Record, error) bool) { yield(&wire.Record{Decisions: d}, nil) }))
 
 	r, err := logger.NewReader(&out)
 	require.NoError(t, err)
@@ -344,7 +344,8 @@ func TestLog(t *testing.T) {
 func FuzzDecodeRecord(f *testing.F) {
 	p := constant(f, 1, wire.Config{})
 	decide(f, p, &callsite.Site{Caller: new(callsite.Caller), Callee: function(0)})
-	f.Add(p.Finish([]wire.SharedBody{{Name: "p.f", Cost: 3}}))
+	p.Record.AddShared([]wire.SharedBody{{Name: "p.f", Cost: 3}})
+	f.Add(p.Record.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if record, err := wire.DecodeRecord(data); err == nil {
 			assert.LessOrEqual(t, len(record.Decisions), len(data))
@@ -359,7 +360,7 @@ func TestExplorationStraysAtItsRate(t *testing.T) {
 		n := 0
 		for call := range 10 {
 			s := &callsite.Site{Callee: &callsite.Func{Name: fmt.Sprint("f", callee)}, Default: true, ID: symbol.ID(10*callee + call)}
-			n += bit(explore(settings, s, false))
+			n += spec.Bit(explore(settings, s, false))
 			require.NotEqual(t, explore(settings, s, false), explore(settings, s, true))
 		}
 		strays, whole = strays+n, whole+n/10

@@ -1,12 +1,14 @@
 package inline
 
+// This file looks up a function or a call in the CPU profile. The rules in heat.go act on what it finds.
+
 import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 )
 
-// ProfileTraits returns those that the profile gives a function.
+// ProfileTraits returns the traits that a profile gives a function.
 func ProfileTraits(p wire.Profile, f *callsite.Func) (traits callsite.Traits) {
 	if len(p) == 0 {
 		return 0
@@ -24,6 +26,7 @@ func ProfileTraits(p wire.Profile, f *callsite.Func) (traits callsite.Traits) {
 	return traits
 }
 
+// edgeHeat returns how a call shows in the profile, which may be of the program or of its tests.
 func edgeHeat(p wire.Profile, s *callsite.Site) wire.Heat {
 	if len(p) == 0 || s.Caller.Is(callsite.Shared) {
 		return 0

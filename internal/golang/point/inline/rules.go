@@ -155,9 +155,6 @@ const (
 	PlannedCall = "planned-call"
 )
 
-// ModelFailed settles a call on which the model gave an error.
-var ModelFailed = &Rule{Name: "model-failed", By: policies.ByRule, Reason: "the model failed on this call"}
-
 func init() {
 	for i := range safetyRules {
 		safetyRules[i].By = policies.ByRule
@@ -189,7 +186,7 @@ func Settle(s *callsite.Site) (rule *Rule, inline bool) {
 
 // Reason says why the rule of some name exists.
 func Reason(name string) string {
-	for _, r := range slices.Concat(safetyRules, preferences, []Rule{*ModelFailed}) {
+	for _, r := range slices.Concat(safetyRules, preferences) {
 		if r.Name == name {
 			return r.Reason
 		}

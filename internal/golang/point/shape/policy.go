@@ -1,101 +1,116 @@
-// Package shape decides the shape of each function: by the rules where they apply, and otherwise by the model.
+// Package shape is the decision point of code shape: whether to make one part of a function's machine code compact.
+//
+// The hook describes each function as a [callsite.Code]. Each part is then a question of its own, with the
+// function's features (features.go). The first rule that applies decides it (rules.go), and otherwise the model.
 package shape
 
 import (
 	"cmp"
-	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
 
-	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
-	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
-	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
-// A Policy decides the shapes of functions, and is not safe for concurrent use.
+// Point is what the driver knows of code shape.
+var Point = &point.Point{
+	Point:   goshape.Point,
+	Subject: "a function's code shape",
+	Folder:  "shape",
+	Grammar: plan.Grammar{
+		{Verbs: []plan.Verb{plan.Compact, plan.Fast}, Kinds: []string{plan.Package, plan.Func}, Question: "shape"},
+	},
+	Smallest: plan.Compact,
+	Alignment: func(goarch string) (stock, least int64) {
+		if arch := machine.For(goarch); arch != nil {
+			return arch.Alignment().Fast, arch.Alignment().Compact
+		}
+		return 0, 0
+	},
+	LogFlag:  "shape-log",
+	LogsOnce: true,
+	Explain:  explain,
+	Missing:  "no function whose shape a model or a plan decided",
+}
+
+// A Policy decides the shapes of one package's functions. The back end's workers may all call it at once.
 type Policy struct {
-	// Allow, if set, can veto each compact form.
-	Allow func(*callsite.Code, goshape.Part, symbol.ID) bool
-	// Failure is the first error that the model gave.
-	Failure error
-
-	model   evaluator.Evaluator
-	advisor *policies.Advisor
+	*point.Session
+	mu      sync.Mutex
+	decided [][]wire.Decision // those of each function
 }
 
-// New returns the policy that asks model. With a nil model, only a plan can make a function compact.
-func New(model evaluator.Evaluator) (*Policy, error) {
-	p := &Policy{model: model}
-	if model == nil {
-		return p, nil
+// New returns the policy of a session. If that has no model, only a plan can make a function compact.
+func New(session *point.Session) *Policy { return &Policy{Session: session} }
+
+// Decide reports which parts of a function are to be compact. It asks about
+// each part that has a compact form on the architecture, which must have some.
+func (p *Policy) Decide(c *callsite.Code, goarch string) (compact [goshape.Parts]bool) {
+	features := make([]int64, len(Features))
+	for i, f := range Features {
+		features[i] = int64(f.Value(c))
 	}
-	var err error
-	p.advisor, err = goshape.Point.Bind(model, goshape.Point.Features)
-	return p, err
-}
+	name, costs := symbol.PlainName(c.Name), machine.For(goarch).Costs()
 
-// ID returns the hash by which one part of a function is known in every build.
-func ID(function string, part goshape.Part) symbol.ID {
-	return symbol.NameID(symbol.PlainName(function)).Step(part.String())
-}
-
-// Decide settles each part that has a compact form on an architecture.
-func (p *Policy) Decide(c *callsite.Code, goarch string) wire.Shape {
-	shape := wire.Shape{Name: c.Name, File: c.File, Line: c.Line, EndLine: c.EndLine, Features: make([]int64, len(goshape.Features))}
-	for i, f := range goshape.Features {
-		shape.Features[i] = int64(f.Value(c))
-	}
-	costs := machine.For(goarch).Costs()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var decisions []wire.Decision
 	for part := range goshape.Part(goshape.Parts) {
 		cost, ok := costs[part]
 		if !ok {
 			continue
 		}
-		id := ID(c.Name, part)
-		form := p.choose(c, part, cost, id, shape.Features)
-		if form.Compact && p.Allow != nil {
-			form.Compact = p.Allow(c, part, id)
+		d := wire.Decision{
+			Func: c.Name, Subject: part.String(), File: c.File, Line: c.Line, EndLine: c.EndLine,
+			Parent: -1, Features: slices.Clone(features),
 		}
-		shape.Forms = append(shape.Forms, form)
-	}
-	return shape
-}
-
-func (p *Policy) choose(c *callsite.Code, part goshape.Part, cost form.Cost, id symbol.ID, features []int64) wire.Form {
-	rule := Settle(c, cost)
-	if rule == nil {
-		answer, err := p.Ask(features, part, id)
-		if err == nil {
-			return wire.Form{Part: int(part), Answer: answer, Compact: answer}
+		d.Features[goshape.PartFeature] = int64(part)
+		id := symbol.NameID(name).Step(d.Subject)
+		if rule := Settle(c, cost); rule != nil {
+			d.Settle(rule.Name, rule.By, rule.Compact)
+		} else {
+			p.Consult(&d, id)
 		}
-		p.Failure = cmp.Or(p.Failure, err)
-		rule = ModelFailed
+		p.Bisect(&d, id, func() string {
+			undo := plan.Entry{Verb: plan.Fast, Kind: plan.Func, Pattern: name}
+			return fmt.Sprintf("%v  # %s:%d, %v", undo, c.File, c.Line, part)
+		})
+		compact[part] = d.Outcome
+		decisions = append(decisions, d)
 	}
-	return wire.Form{Part: int(part), Compact: rule.Compact, By: rule.By, Rule: rule.Name}
+	p.decided = append(p.decided, decisions)
+	return compact
 }
 
-// Ask returns the model's own answer for one part of a function. Without a model it is no.
-func (p *Policy) Ask(features []int64, part goshape.Part, id symbol.ID) (bool, error) {
-	if p.model == nil {
-		return false, nil
+// Finish records the decisions. It sorts the functions first, because the workers came in no fixed order.
+func (p *Policy) Finish() {
+	slices.SortFunc(p.decided, func(a, b []wire.Decision) int {
+		return cmp.Or(cmp.Compare(a[0].Func, b[0].Func), cmp.Compare(a[0].Line, b[0].Line), slices.Compare(a[0].Features, b[0].Features))
+	})
+	for _, d := range slices.Concat(p.decided...) {
+		p.Record.Add(d)
 	}
-	if sampler, ok := p.model.(evaluator.Sampler); ok {
-		sampler.Seed(uint64(id))
-	}
-	decision, err := p.advisor.Advise(Row(features, part))
-	return err == nil && binary.NativeEndian.Uint64(decision) != 0, err
 }
 
-// Row returns a function's features as a model reads them, for the question about one part.
-func Row(features []int64, part goshape.Part) []byte {
-	const valueSize = 8
-	row := make([]byte, 0, valueSize*len(features))
-	for _, value := range features {
-		row = binary.NativeEndian.AppendUint64(row, uint64(value))
+// Funcs groups the decisions of a record by function. Each group has one decision for each part, and is not empty.
+func Funcs(decisions []wire.Decision) (funcs [][]wire.Decision) {
+	start := 0
+	for i := range decisions {
+		// A function's parts are in rising order, and every function of a build has the same ones.
+		if i+1 == len(decisions) || PartOf(&decisions[i+1]) <= PartOf(&decisions[i]) {
+			funcs = append(funcs, decisions[start:i+1])
+			start = i + 1
+		}
 	}
-	binary.NativeEndian.PutUint64(row[valueSize*goshape.PartFeature:], uint64(part))
-	return row
+	return funcs
 }
+
+// PartOf returns the part that a decision is about.
+func PartOf(d *wire.Decision) goshape.Part { return goshape.Part(d.Features[goshape.PartFeature]) }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,24 +32,36 @@ func oddParts(t *testing.T) evaluator.Evaluator {
 	return model
 }
 
-func compactParts(shape wire.Shape) (names []string) {
-	for _, form := range shape.Forms {
-		if form.Compact {
-			names = append(names, goshape.Part(form.Part).String())
+func open(t *testing.T, model evaluator.Evaluator) *Policy {
+	session, err := Point.Open(model, wire.Config{})
+	require.NoError(t, err)
+	return New(session)
+}
+
+func finish(t *testing.T, p *Policy) *wire.Record {
+	p.Finish()
+	record, err := wire.DecodeRecord(p.Record.Bytes())
+	require.NoError(t, err)
+	return record
+}
+
+func compactParts(forms [goshape.Parts]bool) (names []string) {
+	for part, compact := range forms {
+		if compact {
+			names = append(names, goshape.Part(part).String())
 		}
 	}
 	return names
 }
 
 func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
-	p, err := New(oddParts(t))
-	require.NoError(t, err)
+	p := open(t, oddParts(t))
 	assert.Equal(t, []string{"jump-padding", "stack-layout", "line-table"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
 	assert.Equal(t, []string{"line-table"}, compactParts(p.Decide(new(callsite.Code), "arm64")))
-	assert.Nil(t, machine.For("wasm"))
 
-	p.Allow = func(_ *callsite.Code, part goshape.Part, _ symbol.ID) bool { return part == goshape.StackLayout }
+	p.Allow = func(_ symbol.ID, undo func() string) bool { return strings.HasSuffix(undo(), "stack-layout") }
 	assert.Equal(t, []string{"stack-layout"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
+	assert.Nil(t, machine.For("wasm"))
 }
 
 type failing struct{ evaluator.Evaluator }
@@ -56,22 +69,22 @@ type failing struct{ evaluator.Evaluator }
 func (failing) Evaluate() error { return errors.New("out of range") }
 
 func TestAModelThatFailsGetsTheStockShape(t *testing.T) {
-	p, err := New(failing{oddParts(t)})
-	require.NoError(t, err)
-	shape := p.Decide(new(callsite.Code), "amd64")
-	assert.Empty(t, compactParts(shape))
-	assert.Equal(t, "model-failed", shape.Forms[0].Rule)
-	assert.EqualError(t, p.Failure, "out of range")
+	p := open(t, failing{oddParts(t)})
+	assert.Empty(t, compactParts(p.Decide(new(callsite.Code), "amd64")))
+	d := finish(t, p).Decisions[0]
+	assert.Equal(t, []string{"model-failed", "out of range"}, []string{d.Rule, d.Failure})
 }
 
 func TestLog(t *testing.T) {
-	p, err := New(oddParts(t))
-	require.NoError(t, err)
+	p := open(t, oddParts(t))
+	p.Decide(&callsite.Code{Func: callsite.Func{Name: "p.planned"}, Verb: plan.Compact}, "arm64")
+	p.Decide(&callsite.Code{Func: callsite.Func{Name: "p.free"}, Loops: 4}, "arm64")
+	record := finish(t, p)
+	assert.Len(t, Funcs(record.Decisions), 2)
+
+	// The second package compiled the same functions, which the log must not have twice.
 	var out bytes.Buffer
-	require.NoError(t, WriteLog(&out, []wire.Shape{
-		p.Decide(&callsite.Code{Func: callsite.Func{Name: "p.free"}, Loops: 4}, "arm64"),
-		p.Decide(&callsite.Code{Func: callsite.Func{Name: "p.planned"}, Verb: plan.Compact}, "arm64"),
-	}))
+	require.NoError(t, p.WriteLog(&out, func(yield func(*wire.Record, error) bool) { _ = yield(record, nil) && yield(record, nil) }))
 
 	r, err := logger.NewReader(&out)
 	require.NoError(t, err)

@@ -1,8 +1,6 @@
 package shape
 
 import (
-	"slices"
-
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
@@ -49,9 +47,6 @@ var rules = []Rule{
 	},
 }
 
-// ModelFailed settles a question on which the model gave an error.
-var ModelFailed = &Rule{Name: "model-failed", By: policies.ByRule, Reason: "the model failed on this function"}
-
 // Settle returns the rule that decides one part of a function, given the cost of its compact form, or nil if the model does.
 func Settle(c *callsite.Code, cost form.Cost) *Rule {
 	for i := range rules {
@@ -64,7 +59,7 @@ func Settle(c *callsite.Code, cost form.Cost) *Rule {
 
 // Reason says why the rule of some name exists.
 func Reason(name string) string {
-	for _, r := range append(slices.Clip(rules), *ModelFailed) {
+	for _, r := range rules {
 		if r.Name == name {
 			return r.Reason
 		}
