@@ -1,24 +1,15 @@
 package main
 
-import (
-	"context"
-	"fmt"
-	"os"
-	"path/filepath"
+// This file is `mlpolicy rollout`, the command that a scheduler runs for each of training's jobs.
+// It is the one place that knows every kind of job.
 
+import (
 	"github.com/spf13/cobra"
 
 	gorollout "github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	clangrollout "github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 )
-
-// runners has the function that runs each environment's rollouts, by the name of the file that holds their job.
-var runners = map[string]func(ctx context.Context, dir string) error{
-	"job.json":           gorollout.Run,
-	clangrollout.JobFile: clangrollout.Run,
-	train.CommandJobFile: train.RunCommand,
-}
 
 func init() {
 	root.AddCommand(&cobra.Command{
@@ -31,13 +22,11 @@ scheduler. It needs the same compiler, and DIR and the source at the same paths.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			dir := args[0]
-			for jobFile, run := range runners {
-				if _, err := os.Stat(filepath.Join(dir, jobFile)); err == nil {
-					return train.RunOnce(ctx, dir, run)
-				}
+			job, err := train.ReadJob(args[0], new(gorollout.Job), new(clangrollout.Job), new(train.Command))
+			if err != nil {
+				return err
 			}
-			return fmt.Errorf("%s holds no job that train has prepared", dir)
+			return train.RunJob(ctx, args[0], job)
 		},
 	})
 }

@@ -1,5 +1,8 @@
 package main
 
+// This file is `mlpolicy train`. It works out from the flags which of four sources to train on,
+// refuses the flags that do not suit that source, and hands the rest to the source's package.
+
 import (
 	"cmp"
 	"context"
@@ -15,11 +18,10 @@ import (
 	clangenv "github.com/mlpolicy/mlpolicy/internal/llvm/environment"
 	"github.com/mlpolicy/mlpolicy/internal/progress"
 	"github.com/mlpolicy/mlpolicy/internal/train"
-	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 )
 
 // A source is what a policy is trained on, in the words of an error message.
-type source string
+type source = string
 
 const (
 	fromLogs     source = "--logs"
@@ -51,11 +53,9 @@ const (
 
 type trainFlags struct {
 	train.Options
-	columns                     episode.Columns
 	logs, compileCommands, json bool
-	run, launcher               string
-	epochs, memory              int
-	rounds, rollouts            int
+	init, run, launcher         string
+	memoryMiB                   int
 	speed                       float64
 	counts, heldOut             []string
 	timeout                     time.Duration
@@ -90,30 +90,30 @@ After a kill, the same command resumes.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Out, "out", "", "write the model to the folder `DIR`")
-	flags.StringVar(&f.Init, "init", "", "start from `MODEL`, not from nothing")
+	flags.StringVar(&f.init, "init", "", "start from `MODEL`, not from nothing")
 	flags.Uint64Var(&f.Seed, "seed", 1, "the seed of everything random")
 	flags.IntSliceVar(&f.Hidden, "hidden", []int{48, 24}, "the `WIDTHS` of a new network's layers; multiples of 8 are fastest")
 	flags.StringVar(&f.Work, "work", "", "keep checkpoints and rollouts in `DIR` (default: under --out)")
 	flags.BoolVar(&f.json, "json", false, "print the record of training as JSON")
 
 	flags.StringVar(&f.run, "run", "", "train the pass that the shell's `COMMAND` runs")
-	flags.Int64SliceVar(&f.columns.Choices, "choices", nil, "with --run: the `VALUES` of the decision, if the heuristic does not show them all")
+	flags.Int64SliceVar(&f.Columns.Choices, "choices", nil, "with --run: the `VALUES` of the decision, if the heuristic does not show them all")
 	flags.DurationVar(&f.timeout, "timeout", 0, "with --run: fail if one run takes longer than this `TIME` (default: the budget)")
 
 	flags.BoolVar(&f.logs, "logs", false, "the arguments are logs, or folders of them")
-	flags.StringVar(&f.columns.Label, "label", "", "with --logs or --run: the `COLUMN` that holds the decision (default: a well-known name, or the last)")
-	flags.StringSliceVar(&f.columns.Ignore, "ignore", nil, "with --logs or --run: `COLUMNS` that the model must not read")
-	flags.IntVar(&f.epochs, "epochs", 0, "with --logs: passes over the logs (default: by their size)")
-	flags.IntVar(&f.memory, "memory", 256, "with --logs: `MiB` of examples to hold; larger logs are streamed")
+	flags.StringVar(&f.Columns.Label, "label", "", "with --logs or --run: the `COLUMN` that holds the decision (default: a well-known name, or the last)")
+	flags.StringSliceVar(&f.Columns.Ignore, "ignore", nil, "with --logs or --run: `COLUMNS` that the model must not read")
+	flags.IntVar(&f.Epochs, "epochs", 0, "with --logs: passes over the logs (default: by their size)")
+	flags.IntVar(&f.memoryMiB, "memory", 256, "with --logs: `MiB` of examples to hold; larger logs are streamed")
 
 	flags.BoolVar(&f.compileCommands, "compile-commands", false, "the arguments are compile_commands.json files of clang builds, one for each project, or their folders")
-	flags.Float64Var(&f.speed, "speed", 0.12, "for Go: the `PERCENT` of size that you would give for 1% less run time; 0 ignores time")
+	flags.Float64Var(&f.speed, "speed", 0, "for Go: the `PERCENT` of size that you would give for 1% less run time; 0 ignores time (default: that of --init, or else 1.5, as size has)")
 	flags.StringArrayVar(&f.counts, "counts", nil, "for Go: a coverage `PROFILE` of CPU-bound work, or a folder of them, to show which calls are hot")
 	flags.StringSliceVar(&f.heldOut, "held-out", nil, "`PROGRAMS` that are only measured: Go commands, or compile_commands.json files")
 
 	flags.DurationVar(&f.Budget, "budget", 0, "stop after about this `TIME`, such as 10m (default: 5m with --run, unless --rounds is given)")
-	flags.IntVar(&f.rounds, "rounds", 0, "rounds of running and learning (default: 3, or with --run as many as the budget allows)")
-	flags.IntVar(&f.rollouts, "rollouts", 0, "builds or runs in each round (default: 1, or with --run as many as it takes)")
+	flags.IntVar(&f.Rounds, "rounds", 0, "rounds of running and learning (default: 3, or with --run as many as the budget allows)")
+	flags.IntVar(&f.Rollouts, "rollouts", 0, "builds or runs in each round (default: 1, or with --run as many as it takes)")
 	flags.IntVar(&f.Launcher.Jobs, "jobs", 0, "the most rollouts to run at once (default: enough to fill this machine, or 64 under a scheduler)")
 	flags.IntVar(&f.Launcher.CPUs, "cpus", 0, "the processors that a rollout needs (default: 1 with --run; for a build all, or 8 under Slurm)")
 	flags.BoolVar(&f.Launcher.Slurm, "slurm", false, "run each rollout under Slurm; the nodes must share --work and the source")
@@ -147,7 +147,7 @@ func (f *trainFlags) runE(cmd *cobra.Command, args []string) error {
 
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
-	record, err := f.train(ctx, from, args)
+	record, err := f.train(ctx, cmd, from, args)
 	if err != nil {
 		return err
 	}
@@ -157,25 +157,36 @@ func (f *trainFlags) runE(cmd *cobra.Command, args []string) error {
 	return record.Print(os.Stdout)
 }
 
-func (f *trainFlags) train(ctx context.Context, from source, args []string) (*train.Record, error) {
-	builds := train.CriticOptions{Options: f.Options, Rounds: cmp.Or(f.rounds, defaultRounds), Rollouts: cmp.Or(f.rollouts, defaultRollouts)}
+// train fills in the defaults that depend on the source, and trains on it.
+func (f *trainFlags) train(ctx context.Context, cmd *cobra.Command, from source, args []string) (_ *train.Record, err error) {
+	f.Init, err = train.LoadInitial(f.init)
+	if err != nil {
+		return nil, err
+	}
+	builds := f.Options
+	builds.Rounds, builds.Rollouts = cmp.Or(f.Rounds, defaultRounds), cmp.Or(f.Rollouts, defaultRollouts)
 	switch from {
 	case fromLogs:
-		return train.Logs(ctx, train.LogOptions{Options: f.Options, Logs: args, Columns: f.columns, Epochs: f.epochs, Memory: f.memory << 20})
+		f.Memory = f.memoryMiB << 20
+		return train.Logs(ctx, args, f.Options)
 	case fromClang:
-		return clangenv.Train(ctx, clangenv.Options{CriticOptions: builds, Databases: args, HeldOut: f.heldOut})
+		return clangenv.Train(ctx, clangenv.Options{Options: builds, Databases: args, HeldOut: f.heldOut})
 	case fromPackages:
-		return goenv.Train(ctx, goenv.Options{CriticOptions: builds, Packages: args, HeldOut: f.heldOut, Counts: f.counts, Speed: f.speed})
+		o := goenv.Options{Options: builds, Packages: args, HeldOut: f.heldOut, Counts: f.counts}
+		if cmd.Flags().Changed("speed") {
+			o.Speed = &f.speed
+		}
+		return goenv.Train(ctx, o)
 	}
 	timeout := cmp.Or(f.timeout, max(cmp.Or(f.Budget, defaultBudget), leastTimeout))
-	if f.Budget == 0 && f.rounds == 0 {
+	if f.Budget == 0 && f.Rounds == 0 {
 		f.Budget = defaultBudget
 	}
 	command, err := train.NewCommand(f.run, timeout)
 	if err != nil {
 		return nil, err
 	}
-	return train.Reinforce(ctx, command, train.ReinforceOptions{Options: f.Options, Columns: f.columns, Rounds: f.rounds, Rollouts: f.rollouts})
+	return train.Reinforce(ctx, command, f.Options)
 }
 
 // check refuses the mistakes that the command line alone shows.
@@ -184,20 +195,20 @@ func (f *trainFlags) check(cmd *cobra.Command, from source, args []string) error
 	for _, rule := range flagSources {
 		for _, name := range rule.flags {
 			if given(name) && !slices.Contains(rule.sources, from) {
-				return usagef("--%s is for training on %s, not on %s", name, joinSources(rule.sources), from)
+				return usagef("--%s is for training on %s, not on %s", name, strings.Join(rule.sources, " or "), from)
 			}
 		}
 	}
 
-	const maxWidth, maxMemory, maxSpeed, maxCount = 4096, 1 << 20, 1000, 1 << 15
+	const maxWidth, maxMemory, maxCount = 4096, 1 << 20, 1 << 15
 	for _, limit := range []struct {
 		flag               string
 		value, least, most int
 	}{
-		{"epochs", f.epochs, 0, maxCount << 10},
-		{"memory", f.memory, 1, maxMemory},
-		{"rounds", f.rounds, 1, maxCount},
-		{"rollouts", f.rollouts, 1, train.MaxRollouts},
+		{"epochs", f.Epochs, 0, maxCount << 10},
+		{"memory", f.memoryMiB, 1, maxMemory},
+		{"rounds", f.Rounds, 1, maxCount},
+		{"rollouts", f.Rollouts, 1, train.MaxRollouts},
 		{"jobs", f.Launcher.Jobs, 1, maxCount},
 		{"cpus", f.Launcher.CPUs, 1, maxCount},
 		{"retries", f.Launcher.Retries, 0, maxCount},
@@ -207,8 +218,8 @@ func (f *trainFlags) check(cmd *cobra.Command, from source, args []string) error
 		}
 	}
 
-	slices.Sort(f.columns.Choices)
-	f.columns.Choices = slices.Compact(f.columns.Choices)
+	slices.Sort(f.Columns.Choices)
+	f.Columns.Choices = slices.Compact(f.Columns.Choices)
 	switch {
 	case f.Out == "":
 		return usagef("--out needs a folder")
@@ -222,22 +233,14 @@ func (f *trainFlags) check(cmd *cobra.Command, from source, args []string) error
 		return usagef("--hidden and --ignore shape a new network, but --init keeps the model's own")
 	case slices.ContainsFunc(f.Hidden, func(width int) bool { return width < 1 || width > maxWidth }):
 		return usagef("each of --hidden must be from 1 to %d", maxWidth)
-	case !(f.speed >= 0 && f.speed <= maxSpeed):
-		return usagef("--speed must be from 0 to %d", maxSpeed)
+	case !(f.speed >= 0 && f.speed <= goenv.MaxSpeed):
+		return usagef("--speed must be from 0 to %d", goenv.MaxSpeed)
 	case given("budget") && f.Budget <= 0, given("timeout") && f.timeout <= 0:
 		return usagef("--budget and --timeout must be positive")
-	case given("choices") && (len(f.columns.Choices) < 2 || len(f.columns.Choices) > train.MaxChoices):
+	case given("choices") && (len(f.Columns.Choices) < 2 || len(f.Columns.Choices) > train.MaxChoices):
 		return usagef("--choices needs from 2 to %d different values", train.MaxChoices)
 	}
 	return nil
-}
-
-func joinSources(sources []source) string {
-	words := make([]string, len(sources))
-	for i, s := range sources {
-		words[i] = string(s)
-	}
-	return strings.Join(words, " or ")
 }
 
 // commandLine returns this process's arguments as a shell would take them.

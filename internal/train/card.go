@@ -1,5 +1,8 @@
 package train
 
+// This file is the record of a run, and the two ways to show it to people:
+// as tables for a terminal, and as the Markdown card in the model's folder.
+
 import (
 	"bytes"
 	"fmt"
@@ -25,10 +28,6 @@ type Record struct {
 }
 
 const recordVersion = 1
-
-func (o *Options) newRecord(corpus []string) *Record {
-	return &Record{Version: recordVersion, Command: o.Command, Seed: o.Seed, Corpus: corpus}
-}
 
 // A Table holds figures. Its first column names the rows.
 type Table struct {
@@ -97,6 +96,7 @@ func sparkline(t Table) string {
 	return t.Columns[1] + "  " + string(line)
 }
 
+// curveRows is the most rounds that a table of the learning curve shows.
 const curveRows = 12
 
 // Print writes the learning curve and the held-out results for a terminal.
@@ -114,8 +114,10 @@ func (r *Record) Print(out io.Writer) error {
 	return w.Flush()
 }
 
+// cardMark tells our cards from a README that a person wrote.
 const cardMark = "<!-- Written by mlpolicy train. -->"
 
+// card returns the record as Markdown.
 func (r *Record) card() []byte {
 	var b bytes.Buffer
 	// Paths and commands go in indented blocks, where Markdown leaves them alone.

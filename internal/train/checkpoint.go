@@ -1,105 +1,75 @@
 package train
 
+// This file saves a run between two rounds, and reads it back. Users keep checkpoints across
+// versions of mlpolicy, so the format may only grow, and a damaged one must get a clear error.
+
 import (
-	"cmp"
-	"crypto/sha256"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
-// A workspace is the folder that holds what a run needs to resume. It is named for everything
-// that decides the model, so the same command finds it again and no other does.
-type workspace struct {
-	dir  string
-	lock *flock.Flock
-}
+const (
+	checkpointFile    = "checkpoint.json"
+	checkpointVersion = 1
+)
 
-func (o *Options) openWorkspace(identity ...any) (*workspace, error) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", []any{checkpointVersion, o.Seed, o.Hidden, identity}))
-	dir, err := filepath.Abs(filepath.Join(cmp.Or(o.Work, o.Out), fmt.Sprintf(".train-%x", sum[:6])))
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !locked {
-		return nil, fmt.Errorf("the same training is already running in %s", dir)
-	}
-	return &workspace{dir, lock}, nil
-}
-
-// close removes the workspace, unless the run failed or was interrupted and has something to resume from.
-func (w *workspace) close(err *error) {
-	w.lock.Close()
-	entries, _ := os.ReadDir(w.dir)
-	holdsOnlyLock := len(entries) == 1
-	if *err == nil || holdsOnlyLock {
-		*err = errors.Join(*err, os.RemoveAll(w.dir))
-	}
-}
-
-const checkpointVersion = 1
-
-// A checkpoint is a run between two epochs or rounds.
+// A checkpoint is a run between two rounds.
 type checkpoint struct {
-	Version  int           `json:"version"`
-	Done     int           `json:"done"` // epochs or rounds
-	Curve    Table         `json:"curve"`
-	Learners []learn.State `json:"learners"`
-	// Only training against an environment has these.
-	Elapsed time.Duration   `json:"elapsed,omitzero"`
-	Method  json.RawMessage `json:"method,omitzero"`
+	Version int           `json:"version"`
+	Done    int           `json:"done"` // the number of rounds
+	Curve   Table         `json:"curve"`
+	Elapsed time.Duration `json:"elapsed,omitzero"`
+	// The method fills in these two.
+	Learners []learn.State   `json:"learners"`
+	Method   json.RawMessage `json:"method,omitzero"`
 }
 
 var errOtherRun = errors.New("it is not a checkpoint of this run")
 
-func (w *workspace) checkpointPath() string { return filepath.Join(w.dir, "checkpoint.json") }
-
 // damaged returns the error for a checkpoint that cannot be used.
-func (w *workspace) damaged(why error) error {
-	return fmt.Errorf("%s: %w; remove it to start again", w.checkpointPath(), why)
+func (l *loop) damaged(why error) error {
+	return fmt.Errorf("%s: %w; remove it to start again", filepath.Join(l.dir, checkpointFile), why)
 }
 
-func (w *workspace) save(c *checkpoint) error {
-	c.Version = checkpointVersion
+// saveCheckpoint saves the rounds so far, with what the method adds.
+func (l *loop) saveCheckpoint(m method) error {
+	c := &checkpoint{Version: checkpointVersion, Done: len(l.record.Curve.Rows), Curve: l.record.Curve, Elapsed: l.elapsed()}
+	if err := m.save(c); err != nil {
+		return err
+	}
 	data, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	return files.Write(w.checkpointPath(), data, files.StartsWith("a checkpoint", `{"version"`))
+	return files.Write(filepath.Join(l.dir, checkpointFile), data, files.StartsWith("a checkpoint", `{"version"`))
 }
 
-// resume returns the latest checkpoint, or an empty one, and restores the rows of the curve.
-func (w *workspace) resume(curve *Table) (*checkpoint, error) {
-	data, err := os.ReadFile(w.checkpointPath())
+// loadCheckpoint takes the curve, the clock and the method back to the workspace's checkpoint, if it has one.
+func (l *loop) loadCheckpoint(ctx context.Context, m method) error {
+	data, err := os.ReadFile(filepath.Join(l.dir, checkpointFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return new(checkpoint), nil
+		return nil
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c, err := parseCheckpoint(data, len(curve.Columns)-1)
+	c, err := parseCheckpoint(data, len(l.record.Curve.Columns)-1)
 	if err != nil {
-		return nil, w.damaged(err)
+		return l.damaged(err)
 	}
-	curve.Rows = c.Curve.Rows
-	return c, nil
+	l.record.Curve.Rows = c.Curve.Rows
+	l.start = l.start.Add(-c.Elapsed)
+	return m.resume(ctx, c)
 }
 
 // parseCheckpoint reads a checkpoint whose curve must have so many figures in each row.
@@ -108,13 +78,9 @@ func parseCheckpoint(data []byte, figures int) (*checkpoint, error) {
 	if err := json.Unmarshal(data, c); err != nil {
 		return nil, err
 	}
-	if c.Version != checkpointVersion || c.Done != len(c.Curve.Rows) {
+	hasOtherColumns := slices.ContainsFunc(c.Curve.Rows, func(row Row) bool { return len(row.Values) != figures })
+	if c.Version != checkpointVersion || c.Done < 1 || c.Done != len(c.Curve.Rows) || hasOtherColumns {
 		return nil, errOtherRun
-	}
-	for _, row := range c.Curve.Rows {
-		if len(row.Values) != figures {
-			return nil, errors.New("its learning curve has other columns")
-		}
 	}
 	return c, nil
 }

@@ -1,9 +1,11 @@
 package train
 
+// This file is the environment of a user's own pass: a shell command that takes a model and a seed
+// from its environment variables, and writes a log with rewards. That log is the rollout's result.
+
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,16 +15,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/mlpolicy/mlpolicy/internal/files"
 )
-
-// A Command is the [Environment] of a user's own pass: a shell command that takes a model and a seed
-// from its environment variables, and writes a log with rewards.
-type Command struct {
-	task Task
-	job  commandJob
-}
 
 // The variables that a command gets.
 const (
@@ -31,64 +24,30 @@ const (
 	seedVariable  = "MLPOLICY_SEED"
 )
 
-// CommandJobFile holds the job in the folder of a [Command]'s rollout.
-const CommandJobFile = "command.json"
-
-const commandJobVersion = 1
-
-type commandJob struct {
-	Version  int
-	Command  string
-	Dir      string // where it runs
-	Seed     uint64
-	HasModel bool
-	Timeout  time.Duration
+// A Command is the [Job] of running a user's command once.
+type Command struct {
+	Line    string
+	Dir     string // where it runs
+	Seed    uint64
+	Timeout time.Duration
 }
 
 // NewCommand returns the environment of a command that runs in the current folder, and is stopped after timeout.
-func NewCommand(command string, timeout time.Duration) (*Command, error) {
+func NewCommand(line string, timeout time.Duration) (Environment, error) {
 	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	return &Command{
-		task: Task{Identity: []any{command, dir}, Corpus: []string{command}, Noun: "runs", CPUs: 1},
-		job:  commandJob{Version: commandJobVersion, Command: command, Dir: dir, Timeout: timeout},
-	}, nil
+	job := func(r Rollout) Job { return &Command{Line: line, Dir: dir, Seed: r.Seed, Timeout: timeout} }
+	return Environment{Job: job, Identity: []any{line, dir}, Corpus: []string{line}, Noun: "runs", CPUs: 1}, err
 }
 
-// Task describes the command.
-func (c *Command) Task() *Task { return &c.task }
+// Kind implements [Job].
+func (c *Command) Kind() string { return "command" }
 
-// Prepare writes a rollout's job.
-func (c *Command) Prepare(r Rollout) error {
-	job := c.job
-	job.Seed, job.HasModel = r.Seed, r.Model != nil
-	data, err := json.MarshalIndent(job, "", "\t")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(r.Dir, CommandJobFile), data, 0o666)
-}
-
-// Run is [RunCommand].
-func (c *Command) Run(ctx context.Context, dir string) error { return RunCommand(ctx, dir) }
-
-// RunCommand runs the job that a [Command] has prepared in dir. The result is its log, or its folder of logs.
-func RunCommand(ctx context.Context, dir string) error {
-	job, err := readCommandJob(dir)
-	if err != nil {
-		return err
-	}
+// Run implements [Job]. The result is the command's log, or its folder of logs.
+func (c *Command) Run(ctx context.Context, dir, model string) error {
 	// The command of an earlier attempt, whose trainer was killed, may still be writing.
 	attempt := filepath.Join(dir, fmt.Sprintf("%08x", rand.Uint32()))
 	logPath, outputPath := attempt+".log", attempt+".out"
-	model := ""
-	if job.HasModel {
-		model = filepath.Join(dir, ModelDir)
-	}
-
-	err = job.run(ctx, model, logPath, outputPath)
+	err := c.execute(ctx, model, logPath, outputPath)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -96,42 +55,26 @@ func RunCommand(ctx context.Context, dir string) error {
 		err = fmt.Errorf("wrote no log: it must write one to the file that $%s names", logVariable)
 	}
 	if err != nil {
-		return fmt.Errorf("the command %w\n%s%s", err, job.describe(model), lastLines(outputPath))
+		return fmt.Errorf("the command %w\n%s%s", err, c.describe(model), lastLines(outputPath))
 	}
-	return os.Rename(logPath, filepath.Join(dir, ResultFile))
+	return os.Rename(logPath, filepath.Join(dir, resultFile))
 }
 
-func readCommandJob(dir string) (*commandJob, error) {
-	path := filepath.Join(dir, CommandJobFile)
-	data, err := files.ReadText(path)
-	if err != nil {
-		return nil, err
-	}
-	job := new(commandJob)
-	if err := json.Unmarshal(data, job); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if job.Version != commandJobVersion {
-		return nil, fmt.Errorf("%s has version %d, and this mlpolicy runs version %d", path, job.Version, commandJobVersion)
-	}
-	return job, nil
-}
-
-// run returns an error that completes "the command ...".
-func (j *commandJob) run(ctx context.Context, model, logPath, outputPath string) error {
+// execute runs the command, and returns an error that completes "the command ...".
+func (c *Command) execute(ctx context.Context, model, logPath, outputPath string) error {
 	// With a file, unlike a pipe, nothing waits for a daemon that the command has started.
 	output, err := os.Create(outputPath)
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
 	defer output.Close()
-	ctx, cancel := context.WithTimeout(ctx, j.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 
-	cmd := shellCommand(ctx, j.Command)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = j.Dir, output, output
+	cmd := shellCommand(ctx, c.Line)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, modelVariable+"=") })
-	cmd.Env = append(cmd.Env, logVariable+"="+logPath, fmt.Sprint(seedVariable, "=", j.Seed))
+	cmd.Env = append(cmd.Env, logVariable+"="+logPath, fmt.Sprint(seedVariable, "=", c.Seed))
 	if model != "" {
 		cmd.Env = append(cmd.Env, modelVariable+"="+model)
 	}
@@ -140,17 +83,17 @@ func (j *commandJob) run(ctx context.Context, model, logPath, outputPath string)
 	case err == nil:
 		return nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("did not finish within %v, and was stopped; if it is only slow, raise --timeout", j.Timeout)
+		return fmt.Errorf("did not finish within %v, and was stopped; if it is only slow, raise --timeout", c.Timeout)
 	}
 	return fmt.Errorf("failed: %w", err)
 }
 
 // describe says how to run the job by hand.
-func (j *commandJob) describe(model string) string {
+func (c *Command) describe(model string) string {
 	if model == "" {
-		return fmt.Sprintf("It ran with %s=%d and no %s: %s", seedVariable, j.Seed, modelVariable, j.Command)
+		return fmt.Sprintf("It ran with %s=%d and no %s: %s", seedVariable, c.Seed, modelVariable, c.Line)
 	}
-	return fmt.Sprintf("It ran with %s=%d %s=%s: %s", seedVariable, j.Seed, modelVariable, model, j.Command)
+	return fmt.Sprintf("It ran with %s=%d %s=%s: %s", seedVariable, c.Seed, modelVariable, model, c.Line)
 }
 
 // lastLines returns the end of a command's output, on lines of their own.

@@ -1,5 +1,8 @@
 package train
 
+// This file finds the logs that `train --logs` learns from, and goes over them once to count their rows,
+// sample their features and hash their contents. It keeps no rows, since logs may be larger than memory.
+
 import (
 	"errors"
 	"fmt"
@@ -14,7 +17,6 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
-	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/known"
 )
 
@@ -32,8 +34,9 @@ type dataset struct {
 
 var errNoObservations = errors.New("the logs hold no observations")
 
-func (o *LogOptions) openDataset() (*dataset, error) {
-	paths, header, err := findLogs(o.Logs)
+// openDataset surveys the logs in some files and folders.
+func (o *Options) openDataset(names []string) (*dataset, error) {
+	paths, header, err := findLogs(names)
 	if err != nil {
 		return nil, err
 	}
@@ -104,55 +107,46 @@ func pointSuffix(path string) string {
 	return filepath.Ext(strings.TrimSuffix(path, extension)) + extension
 }
 
+// survey goes over the usable rows, and sets what the dataset knows of them.
 func (d *dataset) survey(random *rand.Rand) error {
 	const variedRows = 500
 	d.sampler = learn.NewSampler(d.Header.Features, random)
 	distinct := make(map[uint64]bool)
 	hash := xxhash.New()
 	fmt.Fprint(hash, d.Header.Features)
-	for _, path := range d.paths {
-		err := d.read(path, func(o *logger.Observation) error {
-			d.rows++
-			if len(distinct) < variedRows {
-				distinct[xxhash.Sum64(o.Row)] = true
-			}
-			d.rewarded = d.rewarded || d.Reward(o.Score) != 0
-			d.sampler.Add(o.Row)
-			hash.Write(o.Row)
-			hash.Write(o.Score)
-			return nil
-		})
+	err := d.read(d.paths, func(o *logger.Observation) error {
+		d.rows++
+		if len(distinct) < variedRows {
+			distinct[xxhash.Sum64(o.Row)] = true
+		}
+		d.rewarded = d.rewarded || d.Reward(o.Score) != 0
+		d.sampler.Add(o.Row)
+		hash.Write(o.Row)
+		hash.Write(o.Score)
+		return nil
+	})
+	d.isVaried = len(distinct) == variedRows
+	d.hash = hash.Sum64()
+	return err
+}
+
+// read calls visit for each usable observation in some of the logs.
+func (d *dataset) read(paths []string, visit func(*logger.Observation) error) error {
+	for log, err := range logfile.Each(paths) {
 		if err != nil {
 			return err
 		}
-	}
-	d.isVaried = len(distinct) == variedRows
-	d.hash = hash.Sum64()
-	return nil
-}
-
-// read calls visit for each usable observation in one of the logs.
-func (d *dataset) read(path string, visit func(*logger.Observation) error) error {
-	log, err := logfile.Open(path)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if err := d.Header.Compare(log.Header()); err != nil {
-		return log.Blame(fmt.Errorf("it has changed since training began: %w", err))
-	}
-	for o, err := range log.Observations() {
-		if err == nil && d.Usable(o.Row) {
-			err = visit(o)
+		if err := d.Header.Compare(log.Header()); err != nil {
+			return log.Blame(fmt.Errorf("it has changed since training began: %w", err))
 		}
-		if err != nil {
-			return log.Blame(err)
+		for o, err := range log.Observations() {
+			if err == nil && d.Usable(o.Row) {
+				err = visit(o)
+			}
+			if err != nil {
+				return log.Blame(err)
+			}
 		}
 	}
 	return nil
-}
-
-// feature returns a column with the sample of its values.
-func (d *dataset) feature(column policies.Column) learn.Feature {
-	return d.sampler.Features[column.Index]
 }

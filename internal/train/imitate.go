@@ -1,22 +1,27 @@
 package train
 
+// This file is the method that imitates logs. A round is an epoch: one pass of gradient descent over
+// all the decisions but a tenth or so, which are held out to show how the model does on others.
+
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/internal/train/rl"
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// An imitation fits a model to a dataset's decisions, epoch after epoch, and holds some out to check it on.
+// An imitation fits a model to a dataset's decisions.
 type imitation struct {
-	*LogOptions
+	*loop
 	data      *dataset
 	teacher   *rl.Teacher // if it is set, its decisions replace the logged ones
 	learner   *learn.Learner
@@ -27,8 +32,9 @@ type imitation struct {
 	resident []example // all the others, if they fit in memory
 }
 
+// An example is a row, and the decision to learn for it.
 type example struct {
-	features      []float32
+	learn.Encoded
 	label, weight float64
 }
 
@@ -42,73 +48,75 @@ func (t tally) means() (loss, percentAgreed float64) {
 	return t.loss / t.weight, 100 * t.agreed / t.weight
 }
 
-var checkpointInterval = time.Second
-
-// run trains the learner, and adds the figures to the record.
-func (im *imitation) run(ctx context.Context, work *workspace, record *Record) error {
-	if err := im.load(); err != nil {
-		return err
+func (im *imitation) begin(ctx context.Context) ([]string, error) {
+	im.record.Features = im.data.sampler.Ranges()
+	im.record.Summary = fmt.Sprintf("The model imitates %d logged decisions.", im.data.rows)
+	if im.data.rewarded {
+		if err := im.findTeacher(ctx); err != nil {
+			return nil, err
+		}
 	}
-	curve := &record.Curve
-	curve.Columns = []string{"epoch", "loss", "agreement %"}
+	if im.learner.Regression {
+		im.record.Summary += " It agrees with a decision when it is within a tenth."
+	}
+	err := im.load()
+	columns := []string{"epoch", "loss", "agreement %"}
 	if len(im.heldOut) > 0 {
-		curve.Columns = append(curve.Columns, "held-out loss", "held-out agreement %")
+		columns = append(columns, "held-out loss", "held-out agreement %")
 	}
-	resumed, err := work.resume(curve)
-	if err != nil {
-		return err
-	}
-	if resumed.Done > 0 {
-		if err := resumed.restore(im.learner); err != nil {
-			return work.damaged(err)
-		}
-		im.notef("resuming after epoch %d of %d", resumed.Done, im.Epochs)
-	}
+	return columns, err
+}
 
-	saved := time.Now()
-	for epoch := resumed.Done; epoch < im.Epochs; epoch++ {
-		trained, err := im.epoch(ctx, epoch)
-		if err != nil {
-			return err
-		}
-		if trained.weight == 0 {
-			return errors.New("no observation is of use: each has a decision that the model cannot make, or features that it turns into NaN or infinity")
-		}
-		loss, agreement := trained.means()
-		figures := []float64{loss, agreement}
-		if len(im.heldOut) > 0 {
-			loss, agreement = im.evaluate().means()
-			figures = append(figures, loss, agreement)
-		}
-		curve.Add(epoch+1, figures...)
+func (im *imitation) isOver(epochs int) bool { return epochs >= im.Epochs }
 
-		if time.Since(saved) > checkpointInterval {
-			c := &checkpoint{Done: epoch + 1, Curve: *curve, Learners: []learn.State{im.learner.State()}}
-			if err := work.save(c); err != nil {
-				return err
-			}
-			saved = time.Now()
-		}
-	}
-	im.report(record)
+func (im *imitation) save(c *checkpoint) error {
+	c.Learners = []learn.State{im.learner.State()}
 	return nil
 }
 
-func (im *imitation) report(r *Record) {
-	if im.learner.Regression {
-		r.Summary += " It agrees with a decision when it is within a tenth."
+func (im *imitation) resume(_ context.Context, c *checkpoint) error {
+	if err := c.restore(im.learner); err != nil {
+		return im.damaged(err)
 	}
+	im.notef("resuming after epoch %d of %d", c.Done, im.Epochs)
+	return nil
+}
+
+func (im *imitation) learn(ctx context.Context, epoch int) ([]float64, error) {
+	trained, err := im.epoch(ctx, epoch)
+	if err != nil {
+		return nil, err
+	}
+	if trained.weight == 0 {
+		return nil, errors.New("no observation is of use: each has a decision that the model cannot make, or features that it turns into NaN or infinity")
+	}
+	loss, agreement := trained.means()
 	if len(im.heldOut) == 0 {
-		return
+		return []float64{loss, agreement}, nil
 	}
-	loss, agreement := im.evaluate().means()
+	var heldOut tally
+	learn.Predict(im.learner, im.heldOut, im.loss(&heldOut))
+	heldOutLoss, heldOutAgreement := heldOut.means()
+	return []float64{loss, agreement, heldOutLoss, heldOutAgreement}, nil
+}
+
+func (im *imitation) finish(context.Context) (*Policy, error) {
+	if len(im.heldOut) > 0 {
+		im.reportHeldOut(im.record)
+	}
+	return NewPolicy(im.learner.Graph()), nil
+}
+
+// reportHeldOut copies the last epoch's figures into the results, and warns if an earlier epoch's were clearly better.
+func (im *imitation) reportHeldOut(r *Record) {
+	const heldOutLoss, heldOutAgreement = 2, 3 // their places among the figures of an epoch
+	last := r.Curve.Rows[len(r.Curve.Rows)-1].Values
 	r.HeldOut.Columns = []string{"set", "decisions", "loss", "agreement %"}
-	r.HeldOut.Add("held out", float64(len(im.heldOut)), loss, agreement)
+	r.HeldOut.Add("held out", float64(len(im.heldOut)), last[heldOutLoss], last[heldOutAgreement])
 
 	const beyondChance = 3 // percentage points
-	heldOutAgreement := func(row Row) float64 { return row.Values[len(row.Values)-1] }
-	best := slices.MaxFunc(r.Curve.Rows, func(a, b Row) int { return cmp.Compare(heldOutAgreement(a), heldOutAgreement(b)) })
-	if heldOutAgreement(best) > agreement+beyondChance {
+	best := slices.MaxFunc(r.Curve.Rows, func(a, b Row) int { return cmp.Compare(a.Values[heldOutAgreement], b.Values[heldOutAgreement]) })
+	if best.Values[heldOutAgreement] > last[heldOutAgreement]+beyondChance {
 		im.notef("the model did best on the held-out decisions after epoch %s, and has since learned noise: try fewer --epochs", best.Name)
 	}
 }
@@ -140,7 +148,7 @@ func (im *imitation) readExamples(paths []string, heldOut bool, visit func(examp
 			return err
 		}
 		for i, row := range rows {
-			features, err := im.learner.Encode(make([]float32, 0, len(im.learner.Inputs)), row)
+			features, err := im.learner.Encode(row)
 			if err != nil {
 				return err
 			}
@@ -154,20 +162,17 @@ func (im *imitation) readExamples(paths []string, heldOut bool, visit func(examp
 		rows = rows[:0]
 		return nil
 	}
-	for _, path := range paths {
-		err := im.data.read(path, func(o *logger.Observation) error {
-			if im.isHeldOut(o.Row) != heldOut {
-				return nil
-			}
+	err := im.data.read(paths, func(o *logger.Observation) error {
+		if im.isHeldOut(o.Row) == heldOut {
 			rows = append(rows, slices.Clone(o.Row))
-			if len(rows) < learn.Batch {
-				return nil
-			}
-			return flush()
-		})
-		if err != nil {
-			return err
 		}
+		if len(rows) < learn.Batch {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
 	}
 	return flush()
 }
@@ -214,30 +219,31 @@ func (im *imitation) epoch(ctx context.Context, epoch int) (total tally, err err
 	const weightDecay, stepsPerStatus = 0.01, 16
 	random := im.random(1 + epoch)
 	seen, all := 0, max(im.data.rows, len(im.resident))
+	descent := learn.Descent[example]{Learner: im.learner, Loss: im.loss(&total), WeightDecay: weightDecay}
 	train := func(examples []example) error {
-		for batch := range slices.Chunk(shuffled(examples, random), learn.Batch) {
-			im.forward(batch, &total)
-			im.learner.Backward()
+		learn.Shuffle(examples, random)
+		for batch := range slices.Chunk(examples, learn.Batch) {
 			done := (float64(epoch) + float64(seen)/float64(all)) / float64(im.Epochs)
-			im.learner.Step(learn.Anneal(im.rate, done), weightDecay)
+			if err := descent.Step(ctx, batch, learn.Anneal(im.rate, done)); err != nil {
+				return err
+			}
 			if seen/learn.Batch%stepsPerStatus == 0 {
 				loss, agreement := total.means()
 				im.status("%.0f%%: epoch %d of %d, loss %.4f, agreement %.1f%%", 100*done, epoch+1, im.Epochs, loss, agreement)
 			}
 			seen += len(batch)
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
 		}
 		return nil
 	}
 	if im.fitsInMemory() {
-		err = train(im.resident)
+		err = train(slices.Clone(im.resident)) // A resumed run must shuffle from the same order.
 		return total, err
 	}
 
+	paths := slices.Clone(im.data.paths)
+	learn.Shuffle(paths, random)
 	var pending []example
-	err = im.readExamples(shuffled(im.data.paths, random), false, func(x example) error {
+	err = im.readExamples(paths, false, func(x example) error {
 		pending = append(pending, x)
 		if len(pending) < im.capacity() {
 			return nil
@@ -252,36 +258,17 @@ func (im *imitation) epoch(ctx context.Context, epoch int) (total tally, err err
 	return total, err
 }
 
-func (im *imitation) evaluate() (total tally) {
-	for batch := range slices.Chunk(im.heldOut, learn.Batch) {
-		im.forward(batch, &total)
-	}
-	return total
-}
-
-// forward scores a batch, and leaves the gradient of its loss in the learner's outputs.
-func (im *imitation) forward(batch []example, total *tally) {
-	l := im.learner
-	for b, x := range batch {
-		l.Load(b, x.features)
-	}
-	l.Forward()
-	outputs := make([]float64, len(l.Outputs))
-	for b, x := range batch {
-		for i, lane := range l.Outputs {
-			outputs[i] = float64(lane.Value[b])
-		}
-		loss, agrees := im.objective(outputs, x.label)
+// loss returns the objective as a loss that weighs each example, and adds how the model did on it to a tally.
+func (im *imitation) loss(total *tally) learn.Loss[example] {
+	return func(x example, outputs, slopes []float64) {
+		loss, agrees := im.objective(outputs, x.label, slopes)
 		if !learn.IsFinite(loss) {
-			continue
+			clear(slopes)
+			return
 		}
+		floats.Scale(x.weight, slopes)
 		total.weight += x.weight
 		total.loss += x.weight * loss
-		if agrees {
-			total.agreed += x.weight
-		}
-		for i, slope := range outputs {
-			l.AddGradient(i, b, x.weight*slope/learn.Batch)
-		}
+		total.agreed += x.weight * float64(spec.Bit(agrees))
 	}
 }

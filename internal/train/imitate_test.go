@@ -98,15 +98,21 @@ var inlining = pass{columns: scalars("cost", "uses", llvm.InliningDefault, llvm.
 	return []float64{float64(cost), float64(uses), decision, decision}
 }}
 
-func options(t *testing.T, logs ...string) LogOptions {
-	return LogOptions{
-		Options: Options{Out: t.TempDir(), Seed: 1, Hidden: []int{16, 8}, Notes: io.Discard, Progress: func(string) {}},
-		Logs:    logs, Epochs: 25, Memory: 1 << 24,
+// A logRun holds the arguments of [Logs].
+type logRun struct {
+	Options
+	Logs []string
+}
+
+func options(t *testing.T, logs ...string) logRun {
+	return logRun{
+		Options: Options{Out: t.TempDir(), Seed: 1, Hidden: []int{16, 8}, Epochs: 25, Memory: 1 << 24, Notes: io.Discard, Progress: func(string) {}},
+		Logs:    logs,
 	}
 }
 
-func mustTrain(t *testing.T, o LogOptions) *Record {
-	r, err := Logs(t.Context(), o)
+func mustTrain(t *testing.T, o logRun) *Record {
+	r, err := Logs(t.Context(), o.Logs, o.Options)
 	require.NoError(t, err)
 	return r
 }
@@ -247,12 +253,12 @@ func TestResumesAReleasedCheckpoint(t *testing.T) {
 	o.Notes, o.Epochs = &notes, 100000
 	ctx, cancel := context.WithCancel(t.Context())
 	o.Progress = interruptAt(5, cancel)
-	_, err := Logs(ctx, o)
+	_, err := Logs(ctx, o.Logs, o.Options)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Contains(t, notes.String(), "resuming after epoch")
 }
 
-func modelBytes(t *testing.T, o LogOptions) []byte {
+func modelBytes(t *testing.T, o logRun) []byte {
 	mustTrain(t, o)
 	data, err := os.ReadFile(filepath.Join(o.Out, modelFile))
 	require.NoError(t, err)
@@ -275,7 +281,7 @@ func TestResumesToTheSameModel(t *testing.T) {
 	t.Cleanup(func() { checkpointInterval = interval })
 	logs := []string{inlining.log(t, 1, 1000), inlining.log(t, 2, 1000)}
 	for _, memory := range []int{1 << 24, 1 << 15} { // the second streams
-		fresh := func() LogOptions {
+		fresh := func() logRun {
 			o := options(t, logs...)
 			o.Memory = memory
 			return o
@@ -288,7 +294,7 @@ func TestResumesToTheSameModel(t *testing.T) {
 		o = fresh()
 		ctx, cancel := context.WithCancel(t.Context())
 		o.Progress = interruptAt(10, cancel)
-		_, err := Logs(ctx, o)
+		_, err := Logs(ctx, o.Logs, o.Options)
 		require.ErrorIs(t, err, context.Canceled)
 		assert.NoFileExists(t, filepath.Join(o.Out, modelFile))
 
@@ -315,7 +321,9 @@ func TestFineTunesAnImportedModel(t *testing.T) {
 	}
 	o, unseen := options(t, p.log(t, 1, 3000)), p.log(t, 2, 500)
 	before, want := answers(t, starter, unseen)
-	o.Init, o.Epochs = starter, 100
+	initial, err := LoadInitial(starter)
+	require.NoError(t, err)
+	o.Init, o.Epochs = initial, 100
 	mustTrain(t, o)
 	after, _ := answers(t, o.Out, unseen)
 	assert.Less(t, agreement(before, want, 0), 0.8)
@@ -334,7 +342,7 @@ func FuzzCheckpoint(f *testing.F) {
 		c, err := parseCheckpoint(data, 1)
 		if err == nil && c.restore(l) == nil {
 			r.Curve.Rows = c.Curve.Rows
-			l.Step(0.1, 0)
+			require.NoError(t, learn.Descent[learn.Encoded]{Learner: l}.Step(t.Context(), nil, 0.1))
 			r.card()
 		}
 	})

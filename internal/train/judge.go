@@ -12,7 +12,6 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -39,25 +38,12 @@ func (m *reinforceMethod) workSeed(number int) uint64 {
 	return span + m.random(0).Uint64N(span) + uint64(number)
 }
 
-// timedRoll runs prepared rollouts, and notes how long they took.
+// timedRoll runs rollouts afresh, and notes how long they took.
 func (m *reinforceMethod) timedRoll(ctx context.Context, rollouts []Rollout, title string) error {
 	start := time.Now()
-	err := m.roll(ctx, rollouts, title)
+	err := m.rollAfresh(ctx, rollouts, title)
 	m.PerRollout = time.Since(start) / time.Duration(len(rollouts))
 	return err
-}
-
-// rollAfresh prepares and runs rollouts, whatever their folders held.
-func (m *reinforceMethod) rollAfresh(ctx context.Context, rollouts []Rollout, title string) error {
-	for _, r := range rollouts {
-		if err := os.RemoveAll(r.Dir); err != nil {
-			return err
-		}
-	}
-	if err := m.prepare(rollouts); err != nil {
-		return err
-	}
-	return m.timedRoll(ctx, rollouts, title)
 }
 
 // read returns the episodes of finished rollouts, with a sample of at most limit decisions.
@@ -65,7 +51,7 @@ func (m *reinforceMethod) read(rollouts []Rollout, limit int, random *rand.Rand)
 	logs := make([][]string, len(rollouts))
 	for i, r := range rollouts {
 		var err error
-		logs[i], err = logfile.Find([]string{filepath.Join(r.Dir, ResultFile)})
+		logs[i], err = logfile.Find([]string{filepath.Join(r.Dir, resultFile)})
 		if err != nil {
 			return nil, err
 		}
@@ -85,12 +71,13 @@ func (m *reinforceMethod) read(rollouts []Rollout, limit int, random *rand.Rand)
 			return nil, err
 		}
 		if set.BadReward != nil {
-			return nil, fmt.Errorf("%s: %w, and rewards must be finite", filepath.Join(r.Dir, ResultFile), set.BadReward)
+			return nil, fmt.Errorf("%s: %w, and rewards must be finite", filepath.Join(r.Dir, resultFile), set.BadReward)
 		}
 	}
 	return set, nil
 }
 
+// readSchema takes the meaning of the columns from the first log that is not empty.
 func (m *reinforceMethod) readSchema(paths []string) error {
 	for log, err := range logfile.Each(paths) {
 		if err != nil {
@@ -99,7 +86,7 @@ func (m *reinforceMethod) readSchema(paths []string) error {
 		if log.Header().Score == nil {
 			return errors.New("the command writes no rewards: its log has no score, so it must set LogOptions.Rewards, and call Reward")
 		}
-		m.schema, err = episode.NewSchema(log.Header(), m.options.Columns)
+		m.schema, err = episode.NewSchema(log.Header(), m.Columns)
 		return log.Blame(err)
 	}
 	return errors.New("the command's log is empty: it must close the log before it exits")
@@ -109,10 +96,9 @@ func (m *reinforceMethod) readSchema(paths []string) error {
 func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, firstSeed, count int, title string) ([]float64, error) {
 	rollouts := make([]Rollout, count)
 	for i := range rollouts {
-		dir := filepath.Join(m.work.dir, fmt.Sprint("score-", i))
-		rollouts[i] = Rollout{Dir: dir, Purpose: Measure, Model: model, Seed: m.workSeed(firstSeed + i)}
+		rollouts[i] = Rollout{Dir: m.scratchDir(i), Purpose: Measure, Policy: NewPolicy(model), Seed: m.workSeed(firstSeed + i)}
 	}
-	if err := m.rollAfresh(ctx, rollouts, title); err != nil {
+	if err := m.timedRoll(ctx, rollouts, title); err != nil {
 		return nil, err
 	}
 	set, err := m.read(rollouts, 0, nil)
@@ -122,8 +108,9 @@ func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, first
 	return set.Rewards(), nil
 }
 
+// score returns the mean reward of a model, or of the heuristic if that is nil, on the first round's seeds.
 func (m *reinforceMethod) score(ctx context.Context, model *graph.Graph) (float64, error) {
-	rewards, err := m.rewards(ctx, model, scoringSeeds, m.Scoring, m.title(len(m.record.Curve.Rows))+", scoring")
+	rewards, err := m.rewards(ctx, model, scoringSeeds, m.Scoring, m.title()+", scoring")
 	if err != nil {
 		return 0, err
 	}
@@ -133,7 +120,7 @@ func (m *reinforceMethod) score(ctx context.Context, model *graph.Graph) (float6
 // startScores sets the scores that a new policy has to beat, from the first round's episodes.
 func (m *reinforceMethod) startScores(ctx context.Context, first *episode.Set) (err error) {
 	m.HeuristicScore = first.MeanReward()
-	if m.initial == nil {
+	if m.Init.Graph == nil {
 		return nil
 	}
 	m.BestScore = first.MeanReward()
@@ -141,24 +128,14 @@ func (m *reinforceMethod) startScores(ctx context.Context, first *episode.Set) (
 	return err
 }
 
-// rescore scores the heuristic and the best policy again.
-func (m *reinforceMethod) rescore(ctx context.Context) (err error) {
-	m.HeuristicScore, err = m.score(ctx, nil)
-	if err != nil {
-		return err
-	}
-	m.BestScore, err = m.score(ctx, m.best())
-	return err
-}
-
 // scoreLatest scores the policy in training, and keeps it if it is the best so far.
 func (m *reinforceMethod) scoreLatest(ctx context.Context) (err error) {
-	m.LatestScore, err = m.score(ctx, m.agent.Greedy())
+	m.LatestScore, err = m.score(ctx, m.agent.Greedy(m.agent.Policy.Weights))
 	if err != nil {
 		return err
 	}
 	m.Unscored = 0
-	isFirst := m.Best == nil && m.initial == nil
+	isFirst := m.Best == nil && m.Init.Graph == nil
 	if !isFirst && m.LatestScore <= m.BestScore {
 		return nil
 	}
@@ -167,26 +144,24 @@ func (m *reinforceMethod) scoreLatest(ctx context.Context) (err error) {
 	return nil
 }
 
-// writeBest writes the best policy so far to the output folder.
-func (m *reinforceMethod) writeBest(round int, figures []float64) error {
-	record := *m.record
-	record.Curve.Rows = slices.Clone(record.Curve.Rows)
-	record.Curve.Add(round+1, figures...)
-	record.Features = m.agent.Ranges()
-	record.Summary = fmt.Sprintf("Training has not finished. This is its best model so far, which earns %.6g where the heuristic earns %.6g.",
+// publishBest writes the best policy so far to the output folder, unless it is there already.
+func (m *reinforceMethod) publishBest() error {
+	if !m.hasNewBest {
+		return nil
+	}
+	m.hasNewBest = false
+	m.record.Features = m.agent.Ranges()
+	m.record.Summary = fmt.Sprintf("Training has not finished. This is its best model so far, which earns %.6g where the heuristic earns %.6g.",
 		m.BestScore, m.HeuristicScore)
-	return writeModel(m.Out, m.best(), &record)
+	return m.publish(NewPolicy(m.best()))
 }
 
+// best returns the model with the highest score so far.
 func (m *reinforceMethod) best() *graph.Graph {
 	if m.Best == nil {
-		return m.initial
+		return m.Init.Graph
 	}
-	weights := m.agent.Policy.Weights
-	latest := slices.Clone(weights)
-	defer copy(weights, latest)
-	copy(weights, m.Best)
-	return m.agent.Greedy()
+	return m.agent.Greedy(m.Best)
 }
 
 // gainPercent compares two rewards. It is 0 if the heuristic's is.
@@ -197,7 +172,11 @@ func gainPercent(reward, heuristic float64) float64 {
 	return 100 * (reward - heuristic) / math.Abs(heuristic)
 }
 
-func (m *reinforceMethod) finish(ctx context.Context, r *Record) (*graph.Graph, error) {
+// finish lets the last policy and the best compete on new seeds, and returns the winner.
+func (m *reinforceMethod) finish(ctx context.Context) (*Policy, error) {
+	if err := m.publishBest(); err != nil {
+		return nil, err
+	}
 	judge := func(model *graph.Graph) ([]float64, error) {
 		return m.rewards(ctx, model, judgingSeeds, m.Scoring, "measuring")
 	}
@@ -205,7 +184,7 @@ func (m *reinforceMethod) finish(ctx context.Context, r *Record) (*graph.Graph, 
 	if err != nil {
 		return nil, err
 	}
-	winner := m.agent.Greedy()
+	winner := m.agent.Greedy(m.agent.Policy.Weights)
 	ours, err := judge(winner)
 	if err != nil {
 		return nil, err
@@ -225,8 +204,8 @@ func (m *reinforceMethod) finish(ctx context.Context, r *Record) (*graph.Graph, 
 			winner, ours = rival, rivals
 		}
 	}
-	m.report(r, heuristic, ours)
-	return winner, nil
+	m.report(m.record, heuristic, ours)
+	return NewPolicy(winner), nil
 }
 
 // report completes the record from the rewards of the heuristic and of the policy on the same seeds.

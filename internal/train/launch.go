@@ -1,19 +1,23 @@
 package train
 
+// This file runs a set of rollouts side by side: in this process, or each as the command
+// `mlpolicy rollout DIR` behind a scheduler's. The first that fails for good stops the others.
+
 import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -38,36 +42,47 @@ func (l *loop) width() int {
 	case l.Launcher.Jobs > 0:
 		return l.Launcher.Jobs
 	case l.Launcher.isLocal():
-		return max(1, runtime.GOMAXPROCS(0)/cmp.Or(l.Launcher.CPUs, l.env.Task().CPUs, 1))
+		return max(1, runtime.GOMAXPROCS(0)/cmp.Or(l.Launcher.CPUs, l.env.CPUs, 1))
 	}
 	return underScheduler
 }
 
-// launch returns once each of the rollouts has its result, and calls done for each.
-func (l *loop) launch(ctx context.Context, rollouts []Rollout, done func()) error {
+// rollAfresh gives each rollout an empty folder with its policy, and then runs them.
+func (l *loop) rollAfresh(ctx context.Context, rollouts []Rollout, title string) error {
+	for _, r := range rollouts {
+		if err := errors.Join(os.RemoveAll(r.Dir), os.Mkdir(r.Dir, 0o777)); err != nil {
+			return err
+		}
+		if r.Policy != nil {
+			if err := r.Policy.writeScratch(filepath.Join(r.Dir, modelDir)); err != nil {
+				return err
+			}
+		}
+	}
+	return l.roll(ctx, rollouts, title)
+}
+
+// roll runs the rollouts that have no result yet, under the policies in their folders. It shows their progress after a title.
+func (l *loop) roll(ctx context.Context, rollouts []Rollout, title string) (err error) {
 	if l.Launcher.Slurm && len(l.Launcher.Prefix) == 0 {
-		prefix, err := slurmPrefix(ctx, l.Launcher.CPUs, l.env.Task().CPUs)
+		l.Launcher.Prefix, err = slurmPrefix(ctx, l.Launcher.CPUs, l.env.CPUs)
 		if err != nil {
 			return err
 		}
-		l.Launcher.Prefix = prefix
 	}
-	prefix := l.Launcher.Prefix
+	var done atomic.Int32
+	show := func(count int32) { l.status("%s: %d of %d %s done", title, count, len(rollouts), l.env.Noun) }
+	show(0)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(l.width())
 	for _, r := range rollouts {
 		group.Go(func() error {
-			var err error
-			if len(prefix) == 0 {
-				err = RunOnce(ctx, r.Dir, l.env.Run) // with no retry, since it would fail in the same way
-			} else {
-				err = l.schedule(ctx, prefix, r.Dir)
-			}
+			err := l.launch(ctx, r)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
 			if err == nil {
-				done()
+				show(done.Add(1))
 			}
 			return err
 		})
@@ -75,10 +90,17 @@ func (l *loop) launch(ctx context.Context, rollouts []Rollout, done func()) erro
 	return group.Wait()
 }
 
-// schedule runs a rollout through a scheduler, as often as it takes and is allowed.
-func (l *loop) schedule(ctx context.Context, prefix []string, dir string) error {
-	for attempt := 0; !isDone(dir); attempt++ {
-		err := submit(ctx, prefix, dir)
+// launch writes a rollout's job and runs it. Under a scheduler it tries as often as it takes and is allowed.
+func (l *loop) launch(ctx context.Context, r Rollout) error {
+	job := l.env.Job(r)
+	if err := writeJob(r.Dir, job); err != nil {
+		return err
+	}
+	if l.Launcher.isLocal() {
+		return RunJob(ctx, r.Dir, job) // with no retry, since it would fail in the same way
+	}
+	for attempt := 0; !isDone(r.Dir); attempt++ {
+		err := submit(ctx, l.Launcher.Prefix, r.Dir)
 		if err == nil || ctx.Err() != nil || attempt >= l.Launcher.Retries {
 			return err
 		}
@@ -111,24 +133,3 @@ func submit(ctx context.Context, prefix []string, dir string) error {
 	}
 	return nil
 }
-
-// RunOnce calls run, which is an [Environment.Run], unless the rollout in dir has its result.
-func RunOnce(ctx context.Context, dir string, run func(ctx context.Context, dir string) error) error {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	// A scheduler may start a job again while a lost attempt is still running.
-	const pollInterval = 100 * time.Millisecond
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
-		return err
-	}
-	defer lock.Close()
-	if isDone(dir) {
-		return nil
-	}
-	return run(ctx, dir)
-}
-
-func isDone(dir string) bool { return exists(filepath.Join(dir, ResultFile)) }

@@ -1,40 +1,31 @@
 package train
 
+// This file sets up training from logs: it chooses the model to train, and what that should imitate.
+// The rounds themselves are in imitate.go.
+
 import (
 	"context"
 	"fmt"
-	"slices"
+	"time"
 
-	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/internal/train/rl"
 )
 
-// LogOptions configure [Logs].
-type LogOptions struct {
-	Options
-	Logs    []string // files and folders
-	Columns episode.Columns
-	Epochs  int // chosen from the number of observations if zero
-	Memory  int // bytes of examples to hold at once; larger logs are streamed
-}
-
-// Logs trains a model on the decisions in logs, and writes its folder.
+// Logs trains a model on the decisions in some logs, or folders of them, and writes its folder.
 //
 // The model imitates them, by supervised learning. If their rewards show that other decisions
 // would do better, it imitates those instead, as an [rl.Teacher] gives them.
-func Logs(ctx context.Context, o LogOptions) (_ *Record, err error) {
+func Logs(ctx context.Context, names []string, o Options) (*Record, error) {
 	const newRate, fineTuningRate = 0.01, 0.002 // the second keeps more of what a model knows
-	initial, g, err := o.initial()
+	d, err := o.openDataset(names)
 	if err != nil {
 		return nil, err
 	}
-	d, err := o.openDataset()
-	if err != nil {
-		return nil, err
-	}
-	im := &imitation{LogOptions: &o, data: d, rate: fineTuningRate, objective: crossEntropy}
+	l := &loop{Options: &o, env: Environment{Corpus: d.paths}, saveInterval: checkpointInterval}
+	im := &imitation{loop: l, data: d, rate: fineTuningRate, objective: crossEntropy}
+	g := o.Init.Graph
 	if g == nil {
 		im.rate = newRate
 		g, err = d.newPolicy(o.Hidden, o.random(0))
@@ -46,40 +37,17 @@ func Logs(ctx context.Context, o LogOptions) (_ *Record, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := tflite.Encode(im.learner.Graph()); err != nil {
-		return nil, err // now, not after the training
-	}
 	if im.learner.Regression {
 		im.objective = relativeError(d.unit())
 	}
 	if o.Epochs == 0 {
 		o.Epochs = defaultEpochs(d.rows)
 	}
-
-	if err := checkFolder(o.Out, slices.Concat(d.paths, []string{initial.Path})...); err != nil {
-		return nil, err
-	}
-	work, err := o.openWorkspace(d.hash, d.Label.Index, initial.Hash, o.Columns.Ignore, o.Epochs, o.Memory)
-	if err != nil {
-		return nil, err
-	}
-	defer work.close(&err)
-	defer o.status("")
-
-	record := o.newRecord(d.paths)
-	record.Features = d.sampler.Ranges()
-	record.Summary = fmt.Sprintf("The model imitates %d logged decisions.", d.rows)
-	if d.rewarded {
-		im.teacher, err = o.findTeacher(ctx, d, record)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := im.run(ctx, work, record); err != nil {
-		return nil, err
-	}
-	return record, writeModel(o.Out, im.learner.Graph(), record)
+	return l.run(ctx, im, []any{d.hash, d.Label.Index, o.Init.Hash, o.Columns.Ignore, o.Epochs, o.Memory})
 }
+
+// checkpointInterval spaces out the checkpoints, since an epoch over a small log takes less time than saving one.
+var checkpointInterval = time.Second
 
 // defaultEpochs aims at a number of steps by which, on clang's logs, agreement has long stopped rising.
 func defaultEpochs(rows int) int {
@@ -87,28 +55,29 @@ func defaultEpochs(rows int) int {
 	return max(least, min(steps*learn.Batch/rows, most))
 }
 
-// findTeacher returns a teacher if the rewards support better decisions than the logged ones, and otherwise nil.
+// findTeacher sets the teacher if the rewards support better decisions than the logged ones.
 // Either way it says so in the record.
-func (o *LogOptions) findTeacher(ctx context.Context, d *dataset, record *Record) (*rl.Teacher, error) {
+func (im *imitation) findTeacher(ctx context.Context) error {
 	const sampleSize, teacherStream = 1 << 17, -1
-	o.status("learning what each decision is worth")
-	random := o.random(teacherStream)
-	set := episode.NewSet(d.Schema, sampleSize, random)
-	if err := set.ReadLogs(d.paths); err != nil {
-		return nil, err
+	im.status("learning what each decision is worth")
+	random := im.random(teacherStream)
+	set := episode.NewSet(im.data.Schema, sampleSize, random)
+	if err := set.ReadLogs(im.data.paths); err != nil {
+		return err
 	}
 	if set.BadReward != nil {
-		o.notef("%v; such rewards count as 0", set.BadReward)
+		im.notef("%v; such rewards count as 0", set.BadReward)
 	}
 	teacher, err := rl.NewTeacher(ctx, set, random)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if teacher.Improves() {
-		record.Summary = fmt.Sprintf("The model learned from %d logged decisions and their rewards, which show better ones. "+
+		im.record.Summary = fmt.Sprintf("The model learned from %d logged decisions and their rewards, which show better ones. "+
 			"Those gain an estimated %.3g (standard error %.2g) for each decision, and the figures are of agreement with them.",
-			d.rows, teacher.Gain, teacher.StandardError)
-		return teacher, nil
+			im.data.rows, teacher.Gain, teacher.StandardError)
+		im.teacher = teacher
+		return nil
 	}
 
 	const littleExploring = 0.02
@@ -116,8 +85,8 @@ func (o *LogOptions) findTeacher(ctx context.Context, d *dataset, record *Record
 	if teacher.Explored < littleExploring {
 		why = "they hardly ever try another decision in the same situation"
 	}
-	record.Summary += " The logs cannot support an improvement: " + why + "."
-	o.notef("the logs cannot support an improvement, so the model only imitates them: %s. "+
+	im.record.Summary += " The logs cannot support an improvement: " + why + "."
+	im.notef("the logs cannot support an improvement, so the model only imitates them: %s. "+
 		"Log more decisions with some of them made at random, or use --run", why)
-	return nil, nil
+	return nil
 }

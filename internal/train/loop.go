@@ -1,149 +1,135 @@
 package train
 
+// This file is the loop that all training goes through. It locks a workspace, resumes from the checkpoint
+// there if it finds one, lets a method learn round after round, and writes the policy with its card.
+// The workspace is named for everything that decides the model, so the same command finds it again and no other does.
+
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync/atomic"
 	"time"
 
-	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/gofrs/flock"
 )
 
-// A method is a way to improve a policy from rollouts. The loop drives it round after round:
-// it plans some rollouts, the environment runs them, and it learns from them.
+// A method is a way to improve a policy, one round at a time.
 type method interface {
-	// columns names the figures that learn returns.
-	columns() []string
+	// begin gets ready for the first round, and returns the columns of the learning curve.
+	begin(ctx context.Context) ([]string, error)
 	// resume goes back to where a checkpoint was saved, which is after at least one round.
 	resume(ctx context.Context, c *checkpoint) error
-	// plan returns a round's rollouts, or none if training is over.
-	plan(round int) []Rollout
-	// save adds to a checkpoint what resume will need, beyond the rollouts' folders.
+	// isOver reports whether training ends after so many rounds.
+	isOver(rounds int) bool
+	// learn makes a better policy, and returns the round's row of the learning curve.
+	learn(ctx context.Context, round int) ([]float64, error)
+	// save keeps what resume will need, in the checkpoint or beside it.
 	save(c *checkpoint) error
-	// learn runs a round's rollouts, takes in their results, and returns its row of the learning curve.
-	learn(ctx context.Context, round int, rollouts []Rollout) ([]float64, error)
-	// finish measures the final policy, completes its record, and returns it.
-	finish(ctx context.Context, r *Record) (*graph.Graph, error)
+	// finish measures the final policy, completes the record, and returns the policy.
+	finish(ctx context.Context) (*Policy, error)
 }
 
-// A loop is one run of training against an environment.
+// A loop is one run of training.
 type loop struct {
 	*Options
 	env    Environment
-	work   *workspace
 	record *Record
-	// writeModel writes the model of a rollout.
-	writeModel func(dir string, g *graph.Graph) error
-	start      time.Time // earlier than it really was by what a resumed run had already spent
+	// saveInterval is the least time between two checkpoints, for a method whose rounds may be very short.
+	saveInterval time.Duration
+
+	dir   string    // the workspace, which holds the checkpoint and the rollouts
+	start time.Time // earlier than it really was by what a resumed run had already spent
 }
 
-// elapsed returns how much of the budget has been spent.
-func (l *loop) elapsed() time.Duration { return time.Since(l.start) }
+// workspace returns the folder of the run that has these options and an identity.
+func (o *Options) workspace(identity []any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", []any{checkpointVersion, o.Seed, o.Hidden, identity}))
+	return filepath.Join(cmp.Or(o.Work, o.Out), fmt.Sprintf(".train-%x", sum[:6]))
+}
 
-// run trains with a method, and writes the model's folder. Settings are those of the method that decide the model.
-func (l *loop) run(ctx context.Context, m method, initial *model.Model, settings ...any) (_ *Record, err error) {
-	if err := checkFolder(l.Out, initial.Path); err != nil {
+// run trains with a method, and writes the policy's folder. The identity is as in [Environment].
+func (l *loop) run(ctx context.Context, m method, identity []any) (_ *Record, err error) {
+	if err := checkFolder(l.Out, l.Init.Path); err != nil {
 		return nil, err
 	}
-	l.start = time.Now()
-	task := l.env.Task()
-	l.work, err = l.openWorkspace(slices.Concat(task.Identity, settings)...)
+	lock, err := l.lockWorkspace(identity)
 	if err != nil {
 		return nil, err
 	}
-	defer l.work.close(&err)
+	defer func() {
+		lock.Close()
+		// A run that failed or was interrupted keeps its workspace, if that holds anything to resume from.
+		entries, _ := os.ReadDir(l.dir)
+		holdsOnlyLock := len(entries) == 1
+		if err == nil || holdsOnlyLock {
+			err = errors.Join(err, os.RemoveAll(l.dir))
+		}
+	}()
 	defer l.status("")
 
-	l.record = l.newRecord(task.Corpus)
-	l.record.Curve.Columns = append([]string{"round"}, m.columns()...)
-	if err := l.rounds(ctx, m); err != nil {
-		return nil, err
-	}
-	policy, err := m.finish(ctx, l.record)
+	l.start = time.Now()
+	l.record = &Record{Version: recordVersion, Command: l.Command, Seed: l.Seed, Corpus: l.env.Corpus}
+	l.record.Curve.Columns, err = m.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return l.record, writeModel(l.Out, policy, l.record)
+	if err := l.runRounds(ctx, m); err != nil {
+		return nil, err
+	}
+	policy, err := m.finish(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.record, l.publish(policy)
 }
 
-func (l *loop) rounds(ctx context.Context, m method) error {
-	curve := &l.record.Curve
-	resumed, err := l.work.resume(curve)
+// lockWorkspace makes the run's workspace, and keeps other runs out of it.
+func (l *loop) lockWorkspace(identity []any) (_ *flock.Flock, err error) {
+	l.dir, err = filepath.Abs(l.workspace(identity))
 	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(l.dir, 0o777); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(l.dir, "lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("the same training is already running in %s", l.dir)
+	}
+	return lock, err
+}
+
+// runRounds goes through the rounds that are left, with a checkpoint between each and the next.
+func (l *loop) runRounds(ctx context.Context, m method) error {
+	if err := l.loadCheckpoint(ctx, m); err != nil {
 		return err
 	}
-	if resumed.Done > 0 {
-		l.start = l.start.Add(-resumed.Elapsed)
-		if err := m.resume(ctx, resumed); err != nil {
-			return err
-		}
-	}
-	for round := resumed.Done; ; round++ {
-		rollouts := m.plan(round)
-		if len(rollouts) == 0 {
-			return nil
-		}
-		// A checkpoint follows the preparing of its next round, whose folders hold the latest policy.
-		isPrepared := round > 0 && round == resumed.Done
-		if !isPrepared {
-			if err := l.prepare(rollouts); err != nil {
-				return err
-			}
-		}
-		if round > resumed.Done {
-			c := &checkpoint{Done: round, Curve: *curve, Elapsed: l.elapsed()}
-			if err := m.save(c); err != nil {
-				return err
-			}
-			if err := l.work.save(c); err != nil {
-				return err
-			}
-		}
-		figures, err := m.learn(ctx, round, rollouts)
+	curve, saved := &l.record.Curve, time.Now()
+	for round := len(curve.Rows); !m.isOver(round); round++ {
+		figures, err := m.learn(ctx, round)
 		if err != nil {
 			return err
 		}
 		curve.Add(round+1, figures...)
-	}
-}
-
-// rolloutDir returns the folder of one of a round's rollouts.
-func (l *loop) rolloutDir(round, index int) string {
-	return filepath.Join(l.work.dir, fmt.Sprintf("%d-%d", round+1, index))
-}
-
-// stream returns the number of one of a round's random streams.
-func stream(round, index int) int { return round<<16 | index }
-
-// MaxRollouts is the most that a user may ask for in a round.
-const MaxRollouts = 1000
-
-// prepare writes the rollouts' folders.
-func (l *loop) prepare(rollouts []Rollout) error {
-	for _, r := range rollouts {
-		if err := os.MkdirAll(r.Dir, 0o777); err != nil {
-			return err
-		}
-		if r.Model != nil {
-			if err := l.writeModel(filepath.Join(r.Dir, ModelDir), r.Model); err != nil {
+		if !m.isOver(round+1) && time.Since(saved) >= l.saveInterval {
+			if err := l.saveCheckpoint(m); err != nil {
 				return err
 			}
-		}
-		if err := l.env.Prepare(r); err != nil {
-			return err
+			saved = time.Now()
 		}
 	}
 	return nil
 }
 
-// roll runs those of the prepared rollouts that have no result yet, and shows their progress after a title.
-func (l *loop) roll(ctx context.Context, rollouts []Rollout, title string) error {
-	var done atomic.Int32
-	show := func(count int32) { l.status("%s: %d of %d %s done", title, count, len(rollouts), l.env.Task().Noun) }
-	show(0)
-	return l.launch(ctx, rollouts, func() { show(done.Add(1)) })
+// elapsed returns how much of the budget has been spent.
+func (l *loop) elapsed() time.Duration { return time.Since(l.start) }
+
+// rolloutDir returns the folder of one of a round's rollouts.
+func (l *loop) rolloutDir(round, index int) string {
+	return filepath.Join(l.dir, fmt.Sprintf("%d-%d", round+1, index))
 }

@@ -1,9 +1,13 @@
 package train
 
+// This file chooses the network and the loss with which to imitate logs. Both follow from the kind of decision:
+// a choice has a score for each option and the cross-entropy, and an amount has one output and its relative error.
+
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
@@ -18,7 +22,7 @@ func (d *dataset) newPolicy(hidden []int, random *rand.Rand) (g *graph.Graph, er
 	defer graph.Recover(&err)
 	var inputs []learn.Feature
 	for _, column := range d.Inputs {
-		inputs = append(inputs, d.feature(column))
+		inputs = append(inputs, d.sampler.Features[column.Index])
 	}
 	labels := d.sampler.Range(d.Label.Index)
 	isChoice := !d.Label.Type.IsFloat() && labels.Min >= 0 && labels.Max < MaxChoices
@@ -45,34 +49,32 @@ func (d *dataset) newPolicy(hidden []int, random *rand.Rand) (g *graph.Graph, er
 }
 
 // unit returns a small decision's size. Errors count absolutely below it, and relatively above.
-func (d *dataset) unit() float64 { return learn.SmallMagnitude(d.feature(d.Label).Sample) }
+func (d *dataset) unit() float64 {
+	return learn.SmallMagnitude(d.sampler.Features[d.Label.Index].Sample)
+}
 
-// An objective compares a model's outputs with a label. It replaces them with the loss's gradient.
+// An objective compares a model's outputs with a label, and sets slopes as a [learn.Loss] does.
 // A loss that is not finite means that the example is of no use.
-type objective func(outputs []float64, label float64) (loss float64, agrees bool)
+type objective func(outputs []float64, label float64, slopes []float64) (loss float64, agrees bool)
 
-func crossEntropy(scores []float64, label float64) (loss float64, agrees bool) {
+// crossEntropy is the objective of a choice.
+func crossEntropy(scores []float64, label float64, slopes []float64) (loss float64, agrees bool) {
 	const masked = -math.MaxFloat32 / 2 // or any lower score
-	const tiny = 1e-30
 	choice := int(label)
 	if choice < 0 || choice >= len(scores) || scores[choice] < masked {
 		return math.Inf(1), false
 	}
-	agrees = slices.Index(scores, slices.Max(scores)) == choice
-	learn.Softmax(scores)
-	loss = -math.Log(scores[choice] + tiny)
-	scores[choice]--
-	return loss, agrees
+	return learn.CrossEntropy(scores, choice, slopes), floats.MaxIdx(scores) == choice
 }
 
 // relativeError is Huber's loss on a logarithmic scale, as priorities span many orders of magnitude.
 func relativeError(unit float64) objective {
 	const near = 0.1
-	return func(outputs []float64, label float64) (loss float64, agrees bool) {
+	return func(outputs []float64, label float64, slopes []float64) (loss float64, agrees bool) {
 		y := outputs[0]
 		gap := math.Asinh(y/unit) - math.Asinh(label/unit)
-		slope := max(-1, min(gap/near, 1))
-		outputs[0] = slope / math.Hypot(y, unit)
+		slope := learn.HuberSlope(gap/near, 1)
+		slopes[0] = slope / math.Hypot(y, unit)
 		return slope * (gap - slope*near/2), math.Abs(gap) < near
 	}
 }

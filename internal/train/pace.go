@@ -1,6 +1,7 @@
 package train
 
-// This file is the part of [Reinforce] that fits training to its budget.
+// This file is the part of [Reinforce] that fits training to its budget. From how long a rollout takes,
+// it sets the size of the next round, when to score the policy, and when to stop.
 
 import (
 	"math"
@@ -30,33 +31,34 @@ func (m *reinforceMethod) roundTime() time.Duration {
 
 // resize sets the size of the next round: large enough for a useful gradient, if there is time.
 func (m *reinforceMethod) resize(set *episode.Set) {
-	if m.options.Rollouts > 0 {
+	if m.Rollouts > 0 {
 		return
 	}
 	const enoughMutants = 16
 	wanted := enoughMutants
 	if !m.evolves() {
-		wanted = int(min(float64(m.Rollouts)/rl.Sufficiency(set), mostRollouts))
+		wanted = int(min(float64(m.RoundSize)/rl.Sufficiency(set), mostRollouts))
 	}
 	affordable := int(min(m.roundTime()/max(1, m.PerRollout), mostRollouts))
-	m.Rollouts = max(m.leastRollouts(), wholeGroups(min(wanted, affordable)))
+	m.RoundSize = max(m.leastRollouts(), wholeGroups(min(wanted, affordable)))
 }
 
-// advance sets the share of training that is done. It is 1 once there is no time for another round and the judging.
-func (m *reinforceMethod) advance(round int) {
-	if m.options.Rounds > 0 {
-		m.Progress = max(m.Progress, float64(round+1)/float64(m.options.Rounds))
+// advance sets the share of training that is done after a round that took some time.
+// It is 1 once there is no time for another round and the judging.
+func (m *reinforceMethod) advance(round int, took time.Duration) {
+	if m.Rounds > 0 {
+		m.Progress = max(m.Progress, float64(round+1)/float64(m.Rounds))
 	}
 	if m.Budget > 0 {
-		now := m.elapsed()
 		reserve := m.judgingTime()
 		if round > 0 {
-			reserve += now - m.roundStart
+			reserve += took
 		}
-		m.Progress = max(m.Progress, min(1, float64(now)/float64(max(1, m.Budget-reserve))))
+		m.Progress = max(m.Progress, min(1, float64(m.elapsed())/float64(max(1, m.Budget-reserve))))
 	}
 }
 
+// wholeGroups rounds a number of rollouts up to a multiple of groupSize.
 func wholeGroups(rollouts int) int { return (rollouts + groupSize - 1) / groupSize * groupSize }
 
 // judgingTime returns how long the end will take: it scores the last policy, and then judges it, the best and the heuristic.

@@ -33,7 +33,7 @@ func TestImportedModelsSurviveWriting(t *testing.T) {
 			g, err := m.Graph()
 			require.NoError(t, err)
 			out, rows := t.TempDir(), finiteRows(t, golden)
-			require.NoError(t, writeModel(out, autodiff.Fold(g), nil))
+			require.NoError(t, WriteModel(out, autodiff.Fold(g)))
 			original, err := mlpolicy.Open(dir, mlpolicy.Interp)
 			require.NoError(t, err)
 			want, _ := evaluate(t, original, rows)

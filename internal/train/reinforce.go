@@ -1,12 +1,15 @@
 package train
 
+// This file is the method for a compiler that only logs rewards. It plans each round's rollouts and hands
+// their logs to an agent of package rl. Scoring policies is in judge.go, and keeping to the budget in pace.go.
+
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
-	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,54 +20,36 @@ import (
 	"github.com/mlpolicy/mlpolicy/policies"
 )
 
-// ReinforceOptions configure [Reinforce]. At least one of Budget and Rounds must be set.
-type ReinforceOptions struct {
-	Options
-	Columns  episode.Columns
-	Rounds   int // the most, if it is not 0
-	Rollouts int // in each round; if it is 0, they follow how much a rollout yields and how long it takes
-}
-
 // Reinforce trains a policy by reinforcement learning, and writes its folder.
 // The result of each of the environment's rollouts must be a log with rewards, or a folder of them.
+// The options must limit the budget or the rounds. If they do not give the rollouts of a round,
+// those follow how much a rollout yields and how long it takes.
 //
 // The first round runs the heuristic, or the initial model, and imitates it. Each later one runs groups of
 // rollouts that do the same work with different decisions, and learns from how their rewards differ.
 // Now and then the policy is scored, with no exploring, on the first round's work. The best so far is
 // kept in the output folder. At the end, the best and the last compete on new work; see judge.go.
-func Reinforce(ctx context.Context, env Environment, o ReinforceOptions) (*Record, error) {
-	initial, g, err := o.initial()
-	if err != nil {
-		return nil, err
-	}
-	// There may be a hundred rollouts in a second, and a resumed run prepares its own again.
-	l := &loop{Options: &o.Options, env: env, writeModel: writeScratchModel}
-	m := &reinforceMethod{loop: l, options: &o, initial: g}
-	// Neither the budget nor the rounds are among the settings, so a run may be resumed with others.
-	return m.run(ctx, m, initial, initial.Hash, o.Columns, o.Rollouts)
+func Reinforce(ctx context.Context, env Environment, o Options) (*Record, error) {
+	m := &reinforceMethod{loop: &loop{Options: &o, env: env}}
+	// Neither the budget nor the rounds are part of the identity, so a run may be resumed with others.
+	return m.run(ctx, m, slices.Concat(env.Identity, []any{o.Init.Hash, o.Columns, o.Rollouts}))
 }
 
 type reinforceMethod struct {
 	*loop
-	options *ReinforceOptions
-	initial *graph.Graph // or nil
-
-	schema *episode.Schema
-	agent  *rl.Agent
 	reinforceState
-
-	hasNewBest bool          // the output folder lacks the best policy
-	mutations  []rl.Mutation // of this round, one for each pair of rollouts
-	roundStart time.Duration
+	schema     *episode.Schema
+	agent      *rl.Agent
+	hasNewBest bool // the output folder lacks the best policy
 }
 
 // reinforceState is what a checkpoint holds besides the learners. The rest follows from the first round's logs.
 type reinforceState struct {
 	// Scoring is the number of seeds on which a policy is scored, which the first round has used.
 	Scoring int `json:"scoring"`
-	// Rollouts is the size of the next round, and Progress the share of training that is done before it.
-	Rollouts int     `json:"rollouts"`
-	Progress float64 `json:"progress"`
+	// RoundSize is the number of rollouts in the next round, and Progress the share of training that is done before it.
+	RoundSize int     `json:"rollouts"`
+	Progress  float64 `json:"progress"`
 	// PerRollout is the wall time of a rollout, when many run at once.
 	PerRollout time.Duration `json:"per_rollout"`
 	// Unscored counts the rollouts since the policy was last scored, and Total all that have explored.
@@ -98,80 +83,73 @@ const (
 	learnStream
 )
 
-func (m *reinforceMethod) columns() []string {
-	return []string{"gain on the heuristic %", "reward", "reward while exploring", "seconds"}
+func (m *reinforceMethod) begin(context.Context) ([]string, error) {
+	return []string{"round", "gain on the heuristic %", "reward", "reward while exploring", "seconds"}, nil
 }
 
-func (m *reinforceMethod) plan(round int) []Rollout {
-	m.roundStart = m.elapsed()
-	if round == 0 {
-		return m.firstRollouts(0, 1) // alone, so that a mistake shows at once
-	}
-	if m.Progress >= 1 {
-		return nil
-	}
+func (m *reinforceMethod) isOver(int) bool { return m.Progress >= 1 }
+
+// explore returns the rollouts of a later round. If it evolves, it also returns a trial for each pair of them.
+func (m *reinforceMethod) explore(round int) (rollouts []Rollout, trials []learn.Trial) {
 	random := m.random(stream(round, planStream))
-	m.mutations = nil
-	rollouts := make([]Rollout, m.Rollouts)
-	for i := range rollouts {
-		r := &rollouts[i]
-		*r = Rollout{Dir: m.rolloutDir(round, i), Purpose: Explore, Round: round}
-		r.Seed = m.workSeed(exploringSeeds + (m.Total+i)/groupSize)
+	for i := range m.RoundSize {
+		var model *graph.Graph
 		switch {
 		case !m.evolves():
-			r.Model = m.agent.Exploring(m.Progress, random)
+			model = m.agent.Exploring(m.Progress, random)
 		case i%2 == 0:
-			m.mutations = append(m.mutations, m.agent.NewMutation(m.evolutionProgress(), random))
-			r.Model = m.agent.Mutant(m.mutations[i/2], +1)
+			trials = append(trials, m.agent.NewTrial(m.evolutionProgress(), random))
+			model = m.agent.Mutant(trials[i/2], +1)
 		default:
-			r.Model = m.agent.Mutant(m.mutations[i/2], -1)
+			model = m.agent.Mutant(trials[i/2], -1)
 		}
+		seed := m.workSeed(exploringSeeds + (m.Total+i)/groupSize)
+		rollouts = append(rollouts, Rollout{Dir: m.scratchDir(i), Purpose: Explore, Round: round, Policy: NewPolicy(model), Seed: seed})
 	}
-	return rollouts
+	return rollouts, trials
+}
+
+// scratchDir returns the folder of a rollout whose result is read at once. Only the first round's logs are needed to resume.
+func (m *reinforceMethod) scratchDir(index int) string {
+	return filepath.Join(m.dir, fmt.Sprint("run-", index))
 }
 
 // firstRollouts returns some of the first round's rollouts.
 func (m *reinforceMethod) firstRollouts(from, to int) (rollouts []Rollout) {
 	for i := from; i < to; i++ {
-		rollouts = append(rollouts, Rollout{Dir: m.rolloutDir(0, i), Purpose: Measure, Model: m.initial, Seed: m.workSeed(scoringSeeds + i)})
+		rollouts = append(rollouts, Rollout{Dir: m.rolloutDir(0, i), Purpose: Measure, Policy: NewPolicy(m.Init.Graph), Seed: m.workSeed(scoringSeeds + i)})
 	}
 	return rollouts
 }
 
-func (m *reinforceMethod) learn(ctx context.Context, round int, rollouts []Rollout) ([]float64, error) {
+func (m *reinforceMethod) learn(ctx context.Context, round int) (_ []float64, err error) {
+	start := time.Now()
 	var exploringReward float64
-	var err error
 	if round == 0 {
 		err = m.imitate(ctx)
 		exploringReward = m.HeuristicScore
 	} else {
-		exploringReward, err = m.improve(ctx, round, rollouts)
+		exploringReward, err = m.improve(ctx, round)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.advance(round)
+	m.advance(round, time.Since(start))
 	if m.isScoringDue() {
-		if err := m.scoreLatest(ctx); err != nil {
-			return nil, err
-		}
+		err = m.scoreLatest(ctx)
 	}
 	seconds := math.Round(10*m.elapsed().Seconds()) / 10
-	figures := []float64{gainPercent(m.LatestScore, m.HeuristicScore), m.LatestScore, exploringReward, seconds}
-	if m.hasNewBest {
-		m.hasNewBest = false
-		return figures, m.writeBest(round, figures)
-	}
-	return figures, nil
+	return []float64{gainPercent(m.LatestScore, m.HeuristicScore), m.LatestScore, exploringReward, seconds}, err
 }
 
 // imitate is the first round. It runs the heuristic on more and more seeds, until it has seen enough of it.
+// The first rollout runs alone, so that a mistake shows at once.
 func (m *reinforceMethod) imitate(ctx context.Context) error {
 	var set *episode.Set
 	for count := 1; count > m.Scoring; {
 		rollouts := m.firstRollouts(m.Scoring, count)
 		// What an earlier run left may come from a pass that has been mended since.
-		if err := m.rollAfresh(ctx, rollouts, "running the heuristic"); err != nil {
+		if err := m.timedRoll(ctx, rollouts, "running the heuristic"); err != nil {
 			return err
 		}
 		m.Scoring = count
@@ -183,8 +161,8 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 		isEnough := rl.Sufficiency(set) >= 1
 		hasTime := m.PerRollout*time.Duration(count) < m.roundTime()
 		switch {
-		case m.options.Rollouts > 0:
-			count = wholeGroups(m.options.Rollouts)
+		case m.Rollouts > 0:
+			count = wholeGroups(m.Rollouts)
 		case count < groupSize:
 			count = m.leastRollouts()
 		case !isEnough && hasTime:
@@ -197,7 +175,7 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 	if err := m.chooseMethod(ctx, set); err != nil {
 		return err
 	}
-	m.Rollouts = m.Scoring
+	m.RoundSize = m.Scoring
 	m.announce()
 	m.status("imitating the heuristic")
 	if err := m.agent.Imitate(ctx, set, m.random(stream(0, learnStream))); err != nil {
@@ -216,6 +194,7 @@ func (m *reinforceMethod) announce() {
 	m.notef("taking %s to be %s%s", point.Decision.Name, m.agent.Decision(), hint)
 }
 
+// methodName says for the card how the policy has learned.
 func (m *reinforceMethod) methodName() string {
 	switch {
 	case m.EvolutionLimit == 0:
@@ -244,7 +223,7 @@ func (m *reinforceMethod) chooseMethod(ctx context.Context, first *episode.Set) 
 	if !rl.HasFewRewards(first) {
 		return nil
 	}
-	again, err := m.score(ctx, m.initial)
+	again, err := m.score(ctx, m.Init.Graph)
 	m.EvolutionLimit = m.agent.EvolutionLimit(again != first.MeanReward())
 	return err
 }
@@ -257,8 +236,9 @@ func (m *reinforceMethod) evolutionProgress() float64 {
 }
 
 // improve is any later round. It returns the mean reward of the rollouts.
-func (m *reinforceMethod) improve(ctx context.Context, round int, rollouts []Rollout) (float64, error) {
-	if err := m.timedRoll(ctx, rollouts, m.title(round)); err != nil {
+func (m *reinforceMethod) improve(ctx context.Context, round int) (float64, error) {
+	rollouts, trials := m.explore(round)
+	if err := m.timedRoll(ctx, rollouts, m.title()); err != nil {
 		return 0, err
 	}
 	random := m.random(stream(round, learnStream))
@@ -267,41 +247,23 @@ func (m *reinforceMethod) improve(ctx context.Context, round int, rollouts []Rol
 		return 0, err
 	}
 	if m.evolves() {
-		gains := make([]float64, len(m.mutations))
-		for i := range gains {
-			gains[i] = set.Runs[2*i].Reward - set.Runs[2*i+1].Reward
+		for i := range trials {
+			trials[i].Gain = set.Runs[2*i].Reward - set.Runs[2*i+1].Reward
 		}
-		m.agent.Evolve(m.mutations, gains, m.evolutionProgress())
+		m.agent.Evolve(trials, m.evolutionProgress())
 	} else if err := m.agent.Improve(ctx, set, m.Progress, random); err != nil {
 		return 0, err
 	}
 	m.Total += len(rollouts)
 	m.Unscored += len(rollouts)
-	if err := m.checkInformed(set); err != nil {
-		return 0, err
-	}
-
-	// The checkpoint no longer needs the round before, unless that was the first.
-	if round > 1 {
-		if err := m.removeRound(round - 1); err != nil {
-			return 0, err
-		}
-	}
 	m.resize(set)
-	return set.MeanReward(), nil
+	return set.MeanReward(), m.checkInformed(set)
 }
 
-func (m *reinforceMethod) title(round int) string {
-	return fmt.Sprintf("%.0f%%, round %d, best gain %+.2f%%", 100*m.Progress, round+1, gainPercent(m.BestScore, m.HeuristicScore))
-}
-
-func (m *reinforceMethod) removeRound(round int) error {
-	for i := 0; exists(m.rolloutDir(round, i)); i++ {
-		if err := os.RemoveAll(m.rolloutDir(round, i)); err != nil {
-			return err
-		}
-	}
-	return nil
+// title starts the line of progress.
+func (m *reinforceMethod) title() string {
+	round := len(m.record.Curve.Rows) + 1
+	return fmt.Sprintf("%.0f%%, round %d, best gain %+.2f%%", 100*m.Progress, round, gainPercent(m.BestScore, m.HeuristicScore))
 }
 
 var errZeroRewards = errors.New("the command writes no rewards: all of them are 0, so it must call Reward")
@@ -334,6 +296,9 @@ func (m *reinforceMethod) checkInformed(set *episode.Set) error {
 }
 
 func (m *reinforceMethod) save(c *checkpoint) (err error) {
+	if err := m.publishBest(); err != nil {
+		return err
+	}
 	m.Horizon = m.agent.Horizon
 	c.Learners = []learn.State{m.agent.Policy.State(), m.agent.Baseline.State()}
 	c.Method, err = json.Marshal(m.reinforceState)
@@ -342,32 +307,31 @@ func (m *reinforceMethod) save(c *checkpoint) (err error) {
 
 func (m *reinforceMethod) resume(ctx context.Context, c *checkpoint) error {
 	if err := json.Unmarshal(c.Method, &m.reinforceState); err != nil {
-		return m.work.damaged(err)
+		return m.damaged(err)
 	}
-	if m.Scoring < 1 || m.Rollouts < 1 || m.Rollouts%groupSize != 0 || max(m.Scoring, m.Rollouts) > MaxRollouts+groupSize {
-		return m.work.damaged(errOtherRun)
+	if m.Scoring < 1 || m.RoundSize < 1 || m.RoundSize%groupSize != 0 || max(m.Scoring, m.RoundSize) > MaxRollouts+groupSize {
+		return m.damaged(errOtherRun)
 	}
 	m.notef("resuming after round %d", c.Done)
 	first, err := m.readFirstRound()
 	if err != nil {
-		return m.work.damaged(err)
+		return m.damaged(err)
 	}
 	if err := m.newAgent(first); err != nil {
 		return err
 	}
 	if err := c.restore(m.agent.Policy, m.agent.Baseline); err != nil {
-		return m.work.damaged(err)
+		return m.damaged(err)
 	}
-	if m.Best != nil && len(m.Best) != len(m.agent.Policy.Weights) || m.Best == nil && m.initial == nil {
-		return m.work.damaged(errOtherRun)
+	if m.Best != nil && len(m.Best) != len(m.agent.Policy.Weights) || m.Best == nil && m.Init.Graph == nil {
+		return m.damaged(errOtherRun)
 	}
 	m.agent.Horizon = m.Horizon
-	// The pass may have been mended since, so nothing that it has scored or begun is trusted.
-	if err := m.removeRound(c.Done); err != nil {
+	// The pass may have been mended since, so its old scores are not trusted.
+	m.HeuristicScore, err = m.score(ctx, nil)
+	if err != nil {
 		return err
 	}
-	if err := m.prepare(m.plan(c.Done)); err != nil {
-		return err
-	}
-	return m.rescore(ctx)
+	m.BestScore, err = m.score(ctx, m.best())
+	return err
 }

@@ -73,14 +73,14 @@ func gainShare(t *testing.T, model, args string) float64 {
 	return share
 }
 
-func reinforceOptions(t *testing.T, rounds int) ReinforceOptions {
-	return ReinforceOptions{
-		Options: Options{Out: t.TempDir(), Seed: 1, Hidden: []int{16, 8}, Notes: io.Discard, Progress: func(string) {}, Launcher: Launcher{Jobs: 2}},
-		Rounds:  rounds, Rollouts: groupSize,
+func reinforceOptions(t *testing.T, rounds int) Options {
+	return Options{
+		Out: t.TempDir(), Seed: 1, Hidden: []int{16, 8}, Notes: io.Discard, Progress: func(string) {}, Launcher: Launcher{Jobs: 2},
+		Rounds: rounds, Rollouts: groupSize,
 	}
 }
 
-func reinforce(ctx context.Context, t *testing.T, command string, o ReinforceOptions) (*Record, error) {
+func reinforce(ctx context.Context, t *testing.T, command string, o Options) (*Record, error) {
 	env, err := NewCommand(command, time.Hour)
 	require.NoError(t, err)
 	return Reinforce(ctx, env, o)
@@ -93,7 +93,7 @@ type learningCase struct {
 	least   float64 // see gainShare
 }
 
-func (c learningCase) check(t *testing.T, o ReinforceOptions) {
+func (c learningCase) check(t *testing.T, o Options) {
 	o.Columns.Choices = c.choices
 	record, err := reinforce(t.Context(), t, passCommand(t, c.args), o)
 	require.NoError(t, err)
@@ -131,7 +131,7 @@ func TestEvolvesWhereOneNoisyRewardCoversManyDecisions(t *testing.T) {
 
 func TestReinforcementResumesToTheSameModel(t *testing.T) {
 	command := passCommand(t, "-functions 5 hoist")
-	read := func(o ReinforceOptions) []byte {
+	read := func(o Options) []byte {
 		data, err := os.ReadFile(filepath.Join(o.Out, modelFile))
 		require.NoError(t, err)
 		return data

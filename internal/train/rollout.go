@@ -1,40 +1,46 @@
 package train
 
-import (
-	"context"
-	"math/rand/v2"
-
-	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/train/learn"
-	"github.com/mlpolicy/mlpolicy/policies"
-)
-
-// An Environment is a compiler together with some work for it. Given a model and a seed,
-// it does that work once and records what came of the model's decisions. That is a rollout.
+// This file is the rollout: one run of a compiler under one policy.
 //
-// A rollout is a folder that holds all that it needs, so any machine that sees the folder can run it.
-type Environment interface {
-	// Task describes the environment. It does not change.
-	Task() *Task
-	// Prepare writes a rollout's job into r.Dir. The folder exists, and its [ModelDir] holds r.Model.
-	Prepare(r Rollout) error
-	// Run does the job in dir, and ends by writing [ResultFile] there, whole or not at all.
-	// Under a launcher, `mlpolicy rollout DIR` does the same in another process.
-	Run(ctx context.Context, dir string) error
-}
+// A rollout is a folder that holds all that it needs, so any machine that sees the folder can run it:
+//
+//	job.json  what to do, in an envelope that gives the job's kind
+//	model/    the policy, unless the compiler's own heuristic decides
+//	result    what came of it, which appears whole or not at all
+//
+// The job and the result are scratch between two processes of one mlpolicy, and may change with any version.
 
-// The parts of a rollout's folder that every environment shares.
-const (
-	// ModelDir holds the model, unless the compiler's own heuristic decides.
-	ModelDir = "model"
-	// ResultFile marks the rollout as done. What it holds is the environment's business.
-	ResultFile = "result"
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mlpolicy/mlpolicy/internal/files"
 )
 
-// A Task is what the training loop must know of an [Environment] before it starts.
-type Task struct {
+// The parts of a rollout's folder.
+const (
+	jobFile    = "job.json"
+	modelDir   = "model"
+	resultFile = "result"
+)
+
+// An Environment is a compiler together with some work for it.
+type Environment struct {
+	// Job returns the work of a rollout.
+	Job func(Rollout) Job
 	// Identity holds everything that decides the results, as values that %#v prints in full.
-	// Only a run with the same identity and options resumes from a checkpoint.
+	// Only a run with the same identity and options resumes from a checkpoint. So a change to
+	// the values, or to the names of their types and fields, orphans users' checkpoints.
 	Identity []any
 	// Corpus describes the work, in lines for the model card.
 	Corpus []string
@@ -42,24 +48,14 @@ type Task struct {
 	Noun string
 	// CPUs is how many processors one rollout can keep busy.
 	CPUs int
-
-	// The rest is for a [Critic].
-
-	// Point is the question, whose answer is one yes or no. Its features make up a row.
-	Point *policies.Point
-	// Figures names the columns of the learning curve.
-	Figures []string
-	// Start is the policy to explore from if the user gives none, and Baseline the one for
-	// the [Baseline] rollout. Where either is nil, the compiler's own heuristic decides.
-	Start, Baseline *graph.Graph
 }
 
 // A Rollout is one run of an environment's work.
 type Rollout struct {
 	Dir     string
 	Purpose Purpose
-	Round   int          // from 0
-	Model   *graph.Graph // nil for the compiler's own heuristic
+	Round   int     // from 0
+	Policy  *Policy // nil for the compiler's own heuristic
 	Seed    uint64
 }
 
@@ -67,45 +63,121 @@ type Rollout struct {
 type Purpose int
 
 const (
-	// Explore is for learning. A [Critic] reverses some of the model's decisions, chosen by the seed.
+	// Explore is for learning. A build reverses some of the policy's decisions, chosen by the seed.
 	Explore Purpose = iota
-	// Baseline is a [Critic]'s very first rollout, with which it compares the others. It reverses nothing.
+	// Baseline is the very first build, with which the others are compared. It reverses nothing.
 	Baseline
 	// Measure judges a policy. It reverses nothing, and uses the held-out work if there is any.
 	Measure
 )
 
-// A Critic is an environment that assigns credit itself: from what it knows of its compiler,
-// it works out what each yes or no was worth.
-type Critic interface {
-	Environment
-	// Observe takes in a finished rollout. The [Baseline] comes first, and then those that explore,
-	// in order. A resumed run observes them all again.
-	Observe(r Rollout) error
-	// Assess returns the credit that all the rollouts so far imply. If that takes learning,
-	// it should go over the decisions about passes times; see [Steps].
-	Assess(ctx context.Context, passes int, random *rand.Rand) (*Credit, error)
-	// Report compares the two [Measure] rollouts. It returns the results and the summary for the card.
-	Report(heuristic, policy Rollout) (results Table, summary string, err error)
+// A Job is the work of one rollout. It is a pointer to a struct that JSON can carry to another process.
+type Job interface {
+	// Kind tells this type of job from the others.
+	Kind() string
+	// Run does the job, and ends by writing the result into the rollout's folder, dir.
+	// Policy is the policy's folder, or empty if the compiler's own heuristic decides.
+	Run(ctx context.Context, dir, policy string) error
 }
 
-// Credit says what the decisions that a [Critic] has observed are worth.
-type Credit struct {
-	// Rows is the number of distinct rows of features, and Row returns one as a log would hold it.
-	Rows int
-	Row  func(i int) []byte
-	// Advantages returns for each row what yes gains over no, summed over the decisions that have
-	// that row, in any unit. Since that may depend on the other decisions, yes gives the probability
-	// that the policy in training says yes to each row. It is nil at first.
-	Advantages func(yes []float64) []float64
-	// Policy is set instead by a critic that has searched for the next policy itself.
-	Policy *graph.Graph
-	// Figures has a value for each of [Task.Figures].
-	Figures []float64
+// An envelope is the contents of a job's file.
+type envelope[T any] struct {
+	Version int    `json:"version"`
+	Kind    string `json:"kind"`
+	Job     T      `json:"job"`
 }
 
-// Steps returns the number of gradient steps for some passes over some rows.
-func Steps(passes, rows int) int {
-	const least = 200 // for Adam to settle, however few the rows
-	return least + passes*rows/learn.Batch
+// jobVersion must rise whenever any kind of job or of result changes.
+const jobVersion = 3
+
+// writeJob puts a job in a rollout's folder. A result stays only if it is of that very job.
+// So a run that another version of mlpolicy began builds again, under the policies that it saved.
+func writeJob(dir string, job Job) error {
+	text, err := json.MarshalIndent(envelope[Job]{jobVersion, job.Kind(), job}, "", "\t")
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, jobFile)
+	if old, _ := os.ReadFile(path); bytes.Equal(old, text) {
+		return nil
+	}
+	if err := os.RemoveAll(filepath.Join(dir, resultFile)); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o666)
+}
+
+// ReadJob returns the job in a rollout's folder. Kinds has an empty job of each kind, of which it fills one.
+func ReadJob(dir string, kinds ...Job) (Job, error) {
+	text, err := os.ReadFile(filepath.Join(dir, jobFile))
+	if err != nil {
+		return nil, fmt.Errorf("%s holds no job that train has prepared: %w", dir, err)
+	}
+	var e envelope[json.RawMessage]
+	err = json.Unmarshal(text, &e)
+	i := slices.IndexFunc(kinds, func(job Job) bool { return job.Kind() == e.Kind })
+	if err != nil || e.Version != jobVersion || i < 0 || json.Unmarshal(e.Job, kinds[i]) != nil {
+		return nil, fmt.Errorf("the job in %s is damaged, or comes from another version of mlpolicy", dir)
+	}
+	return kinds[i], nil
+}
+
+// RunJob runs a job in a rollout's folder, unless that has its result.
+func RunJob(ctx context.Context, dir string, job Job) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	// A scheduler may start a job again while a lost attempt is still running.
+	const pollInterval = 100 * time.Millisecond
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if isDone(dir) {
+		return nil
+	}
+	policy := filepath.Join(dir, modelDir)
+	if !exists(policy) {
+		policy = ""
+	}
+	return job.Run(ctx, dir, policy)
+}
+
+func isDone(dir string) bool { return exists(filepath.Join(dir, resultFile)) }
+
+// A Size is that of one linked program, in bytes.
+type Size struct {
+	Program string
+	Bytes   int
+}
+
+// WriteResult ends a job that has built some programs. The details are for its learner, in any form that gob takes.
+func WriteResult(dir string, sizes []Size, details any) error {
+	anyFile := files.StartsWith("a rollout's result", "")
+	out, err := files.Create(filepath.Join(dir, resultFile), anyFile)
+	if err != nil {
+		return err
+	}
+	defer out.Discard()
+	encoder := gob.NewEncoder(out)
+	if err := errors.Join(encoder.Encode(sizes), encoder.Encode(details)); err != nil {
+		return err
+	}
+	return out.Commit()
+}
+
+// ReadResult returns the sizes that [WriteResult] wrote in dir, and fills in the details unless that is nil.
+func ReadResult(dir string, details any) (sizes []Size, err error) {
+	f, err := os.Open(filepath.Join(dir, resultFile))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	decoder := gob.NewDecoder(f)
+	if err := errors.Join(decoder.Decode(&sizes), decoder.Decode(details)); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; remove it to run that rollout again", f.Name(), err)
+	}
+	return sizes, nil
 }

@@ -2,6 +2,8 @@
 
 package train
 
+// On Unix, a user's command runs under sh in a process group of its own, so that one signal reaches all of it.
+
 import (
 	"context"
 	"os/exec"

@@ -1,5 +1,7 @@
 package train
 
+// On Windows, a user's command runs under cmd, and taskkill stops its whole tree of processes.
+
 import (
 	"context"
 	"os/exec"

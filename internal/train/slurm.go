@@ -1,5 +1,8 @@
 package train
 
+// This file writes the srun command behind --slurm. Slurm refuses a task that asks for more processors
+// than a node has, so it first finds out how many the nodes have.
+
 import (
 	"context"
 	"fmt"

@@ -1,14 +1,15 @@
 // Package environment lets package train learn a policy for the Go compiler.
 //
 // Each rollout builds the user's packages with some of the policy's decisions reversed (package rollout).
-// From the sizes of the functions in all those builds, package reward works out what each call is worth.
+// From the sizes of the functions in all those builds, package reward works out what each decision is worth,
+// and package classify learns a model for each decision point (points.go).
 package environment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,21 +18,26 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/internal/train/classify"
+	"github.com/mlpolicy/mlpolicy/models"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 // Options configure [Train].
 type Options struct {
-	train.CriticOptions
+	train.Options
 	Packages []string // patterns, as the go command takes them
 	HeldOut  []string // commands that are only measured
 	Counts   []string // coverage profiles of CPU-bound work, or folders of them
-	Speed    float64  // see [reward.Trade]
+	Speed    *float64 // see [reward.Trade]; nil for that of the initial model, or else of the bundled size
 }
 
 // The shares of the policy's decisions that a rollout reverses. The first round knows least, so it strays most.
@@ -40,88 +46,169 @@ const (
 	laterExploreRate = 0.12
 )
 
-// An environment is a [train.Critic].
-type environment struct {
-	task     train.Task
+// A trainer holds what the builds of one run have shown, and learns policies from it.
+type trainer struct {
 	corpus   rollout.Corpus
 	measured rollout.Corpus // the held-out commands, or else the corpus
-	heldOut  bool
 	trade    reward.Trade
+	initial  *graph.Graph // the inliner's model to go on training, or nil for a new network of the hidden widths
+	hidden   []int
+	files    []train.File // that go with every policy
 
-	standardProfile []byte
-	shape           *graph.Graph
-	finishShape     func() error // sets shape
-
-	experience       reward.Experience
-	builds           int
-	baseline, latest *rollout.Result // the first build, which inlined nothing, and the last
+	experience reward.Experience
+	builds     int
+	latest     *rollout.Result
 }
 
-// Train learns a policy for the Go inliner on the given packages, and writes its folder.
+// Train learns a policy for the Go compiler on the given packages, and writes its folder.
 func Train(ctx context.Context, o Options) (*train.Record, error) {
-	e, err := newEnvironment(&o)
+	t, err := newTrainer(o)
 	if err != nil {
 		return nil, err
 	}
-	e.finishShape = func() error { return e.learnShape(ctx, &o.Options) }
-	record, err := train.WithCritic(ctx, e, o.CriticOptions)
+	builds, err := t.describe(o)
 	if err != nil {
 		return nil, err
 	}
-	return record, e.writeCompanions(o.Out, e.shape)
+	if o.Speed == nil {
+		if err := checkFormerDefault(*builds, o.Options, t.trade.Speed); err != nil {
+			return nil, err
+		}
+	}
+	return builds.Train(ctx, o.Options)
 }
 
-func newEnvironment(o *Options) (*environment, error) {
-	initialHash, err := o.InitialHash()
+// newTrainer reads all that the options name, but for the packages' source.
+func newTrainer(o Options) (t *trainer, err error) {
+	t = &trainer{hidden: o.Hidden}
+	t.trade.Speed = *cmp.Or(o.Speed, new(speedOf(o.Init)))
+	t.trade.Workloads, err = readWorkloads(o.Counts)
 	if err != nil {
 		return nil, err
 	}
-	workloads, err := readWorkloads(o.Counts)
-	if err != nil {
-		return nil, err
+	if o.Init.Graph != nil {
+		t.initial, err = classify.Trainable(o.Init.Graph, goinline.Point.Features)
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be trained for %s: %w", o.Init.Name, goinline.Point.Title, err)
+		}
 	}
-	corpus, err := rollout.NewCorpus(o.Packages)
-	if err != nil {
-		return nil, err
+	if t.trade.Speed > 0 {
+		t.files = []train.File{standardProfile(o.Init.Name)}
 	}
-	listing, err := corpus.List()
-	if err != nil {
-		return nil, err
-	}
-	e := &environment{corpus: corpus, measured: corpus, trade: reward.Trade{Speed: o.Speed, Workloads: workloads}}
-	e.standardProfile, err = readStandardProfile(o)
-	if err != nil {
-		return nil, err
-	}
-	measuredListing := listing
+	t.corpus, err = rollout.NewCorpus(o.Packages)
+	t.measured = t.corpus
 	if len(o.HeldOut) > 0 {
-		e.heldOut, e.measured.Packages = true, o.HeldOut
-		measuredListing, err = listHeldOut(e.measured, listing)
+		t.measured.Packages = o.HeldOut
+	}
+	return t, err
+}
+
+// standardProfile returns the CPU profile of the standard library that goes with the initial model, or else the bundled one.
+// Rollouts are built with it, so that the models learn only the decisions that a profile leaves to them.
+func standardProfile(initial string) train.File {
+	const gzipMagic = "\x1f\x8b"
+	data, err := os.ReadFile(filepath.Join(initial, gotool.StandardProfile))
+	if initial == "" || err != nil {
+		data, _ = models.FS.ReadFile("size/" + gotool.StandardProfile) // It is embedded, so it is there.
+	}
+	return train.File{Name: gotool.StandardProfile, Kind: files.StartsWith("a CPU profile", gzipMagic), Data: data}
+}
+
+// describe lists the packages, and returns the environment as package train takes it.
+func (t *trainer) describe(o Options) (*train.Builds, error) {
+	listing, err := t.corpus.List()
+	if err != nil {
+		return nil, err
+	}
+	measuredListing, measuredKind := listing, "training program"
+	if len(o.HeldOut) > 0 {
+		measuredKind = "held-out program"
+		measuredListing, err = listHeldOut(t.measured, listing)
 		if err != nil {
 			return nil, err
 		}
 	}
+	toolchain := fmt.Sprintf("%s %s/%s", t.corpus.Env["GOVERSION"], t.corpus.Env["GOOS"], t.corpus.Env["GOARCH"])
+	b := &train.Builds{
+		Environment: train.Environment{
+			Job:      t.job,
+			Identity: t.identity(listing, measuredListing, o.Init.Hash),
+			Corpus:   slices.Concat([]string{toolchain}, listing.Commands, listing.Libraries, listing.Modules),
+			Noun:     "builds",
+			CPUs:     runtime.GOMAXPROCS(0),
+		},
+		Baseline: t.newPolicy(),
+		Start:    t.newPolicy(),
+		Improve:  t.improve,
+		Figures:  []string{"size while exploring, against no inlining %", "critic's R²"},
+		Results:  []string{measuredKind, "change %", "stock bytes", "policy bytes"},
+	}
+	if len(t.trade.Workloads) > 0 {
+		b.Figures = append(b.Figures, "predicted instructions while exploring, against stock %")
+	}
+	for _, p := range registry.Points {
+		b.Baseline.Models[p.Folder] = learners[p].baseline()
+		b.Start.Models[p.Folder] = learners[p].start()
+	}
+	if t.initial != nil {
+		b.Start.Models[""] = t.initial
+	}
+	return b, nil
+}
 
+// identity returns all that decides the model, as [train.Environment] describes.
+func (t *trainer) identity(listing, measuredListing *rollout.Listing, initialHash string) []any {
 	var workloadHashes []uint64
-	for _, w := range workloads {
+	for _, w := range t.trade.Workloads {
 		workloadHashes = append(workloadHashes, xxhash.Sum64String(fmt.Sprint(w)))
 	}
-	toolchain := fmt.Sprintf("%s %s/%s", corpus.Env["GOVERSION"], corpus.Env["GOOS"], corpus.Env["GOARCH"])
-	e.task = train.Task{
-		// A change to these values, or to the names of their types and fields, orphans users' checkpoints.
-		Identity: []any{corpus, *listing, *measuredListing, reward.Specs(), initialHash, workloadHashes, o.Speed},
-		Corpus:   slices.Concat([]string{toolchain}, listing.Commands, listing.Libraries, listing.Modules),
-		Noun:     "builds",
-		CPUs:     runtime.GOMAXPROCS(0),
-		Point:    goinline.Point,
-		Figures:  []string{"size while exploring, against no inlining %", "critic's R²"},
-		Start:    SimpleRule(),
-		Baseline: NeverRule(),
+	return []any{t.corpus, *listing, *measuredListing, goinline.Point.Features, initialHash, workloadHashes, t.trade.Speed}
+}
+
+// newPolicy returns a policy that has no models yet.
+func (t *trainer) newPolicy() *train.Policy {
+	return &train.Policy{Models: make(map[string]*graph.Graph), Files: t.files}
+}
+
+// job returns the build that a rollout makes.
+func (t *trainer) job(r train.Rollout) train.Job {
+	job := &rollout.Job{Corpus: t.corpus}
+	switch {
+	case r.Purpose == train.Measure:
+		job.Corpus = t.measured
+	case r.Purpose == train.Explore && r.Round == 0:
+		job.Explore = wire.Explore{Seed: r.Seed, Rate: firstExploreRate}
+	case r.Purpose == train.Explore:
+		job.Explore = wire.Explore{Seed: r.Seed, Rate: laterExploreRate}
 	}
-	if len(workloads) > 0 {
-		e.task.Figures = append(e.task.Figures, "predicted instructions while exploring, against stock %")
+	return job
+}
+
+// improve is the step of training. It takes in some builds, and learns a model for each point from all so far.
+func (t *trainer) improve(ctx context.Context, step train.Step) (_ *train.Lesson, err error) {
+	for _, r := range step.Rollouts {
+		t.latest, err = rollout.Read(r.Dir)
+		if err != nil {
+			return nil, err
+		}
+		if err := t.experience.Add(t.latest); err != nil {
+			return nil, err
+		}
+		t.builds++
 	}
-	return e, nil
+	lesson := &train.Lesson{Policy: t.newPolicy()}
+	lesson.Summary = fmt.Sprintf("The model decides for the Go inliner, and the one in the folder shape for the code's shape. "+
+		"It learned from %d builds, which showed %d different calls, %s%g%s", t.builds, len(t.experience.Rows), beforeSpeed, t.trade.Speed, afterSpeed)
+	for _, p := range registry.Points {
+		model, err := learners[p].improve(t, ctx, step, lesson)
+		if err != nil {
+			return nil, err
+		}
+		if model != nil {
+			lesson.Policy.Models[p.Folder] = model
+		}
+	}
+	return lesson, nil
 }
 
 // readWorkloads reads coverage profiles, and the folders of them.
@@ -172,106 +259,4 @@ func listHeldOut(heldOut rollout.Corpus, training *rollout.Listing) (*rollout.Li
 		}
 	}
 	return listing, nil
-}
-
-func (e *environment) Task() *train.Task { return &e.task }
-
-func (e *environment) Prepare(r train.Rollout) error {
-	job := rollout.Job{Corpus: e.corpus, Stock: r.Model == nil}
-	switch {
-	case r.Purpose == train.Measure:
-		job.Corpus = e.measured
-	case r.Purpose == train.Explore && r.Round == 0:
-		job.Explore = wire.Explore{Seed: r.Seed, Rate: firstExploreRate}
-	case r.Purpose == train.Explore:
-		job.Explore = wire.Explore{Seed: r.Seed, Rate: laterExploreRate}
-	}
-	if r.Model == nil {
-		return job.Write(r.Dir)
-	}
-
-	shape := CompactRule()
-	if r.Purpose == train.Measure {
-		if err := e.finishShape(); err != nil {
-			return err
-		}
-		shape = e.shape
-	}
-	if err := e.writeCompanions(filepath.Join(r.Dir, train.ModelDir), shape); err != nil {
-		return err
-	}
-	return job.Write(r.Dir)
-}
-
-func (e *environment) Run(ctx context.Context, dir string) error { return rollout.Run(ctx, dir) }
-
-func (e *environment) Observe(r train.Rollout) error {
-	result, err := rollout.Read(r.Dir)
-	if err != nil {
-		return err
-	}
-	if r.Purpose == train.Baseline {
-		e.baseline = result
-	}
-	e.latest = result
-	e.builds++
-	return e.experience.Add(result)
-}
-
-func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand) (*train.Credit, error) {
-	rows := e.experience.Rows
-	if len(rows) == 0 {
-		return nil, errors.New("the packages have no calls to decide")
-	}
-	explained, err := e.experience.Assess(ctx, train.Steps(passes, len(rows)), random)
-	if err != nil {
-		return nil, err
-	}
-	credit := &train.Credit{
-		Rows:       len(rows),
-		Row:        func(i int) []byte { return rows[i].Pack() },
-		Advantages: func(yes []float64) []float64 { return e.experience.Advantages(e.trade, yes) },
-		Figures:    []float64{train.MeanChange(sizes(e.baseline.Programs), sizes(e.latest.Programs)), explained},
-	}
-	if len(e.trade.Workloads) > 0 {
-		credit.Figures = append(credit.Figures, e.meanSlowdown())
-	}
-	return credit, nil
-}
-
-// meanSlowdown predicts how many more instructions the latest build runs than a stock one, in percent.
-func (e *environment) meanSlowdown() (percent float64) {
-	for _, w := range e.trade.Workloads {
-		percent += 100 * e.experience.Slowdown(e.builds-1, w) / float64(len(e.trade.Workloads))
-	}
-	return percent
-}
-
-func (e *environment) Report(heuristic, policy train.Rollout) (results train.Table, summary string, err error) {
-	stock, err := rollout.Read(heuristic.Dir)
-	if err != nil {
-		return results, "", err
-	}
-	ours, err := rollout.Read(policy.Dir)
-	if err != nil {
-		return results, "", err
-	}
-	if len(stock.Programs) != len(ours.Programs) {
-		return results, "", errors.New("the source changed during training")
-	}
-	results.Columns = []string{"training program", "change %", "stock bytes", "policy bytes"}
-	if e.heldOut {
-		results.Columns[0] = "held-out program"
-	}
-	results.AddSizes(sizes(stock.Programs), sizes(ours.Programs))
-	summary = fmt.Sprintf("The model decides for the Go inliner, and the one in the folder shape for the code's shape. It learned from %d builds, which showed %d different calls, "+
-		"and gives up %g%% of size for 1%% of run time.", e.builds, len(e.experience.Rows), e.trade.Speed)
-	return results, summary, nil
-}
-
-func sizes(programs []rollout.Program) (list []train.Size) {
-	for _, p := range programs {
-		list = append(list, train.Size{Program: p.Name, Bytes: p.Bytes})
-	}
-	return list
 }

@@ -1,12 +1,11 @@
 package environment
 
-import (
-	"path/filepath"
+// This file writes a few simple policies by hand, as models that the compiler runs like any other.
+// The first builds of a run use them, before anything has been learned.
 
+import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
-	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
@@ -21,8 +20,8 @@ func NeverRule() *graph.Graph {
 	return g
 }
 
-// CompactRule is a model of code shape that makes everything compact.
-func CompactRule() *graph.Graph {
+// compactRule is a model of code shape that makes everything compact.
+func compactRule() *graph.Graph {
 	g := new(graph.Graph)
 	part := addFeature(g, goshape.Features[goshape.PartFeature].Name)
 	learn.AddOutput(g, goshape.Point.Decision.Name, graph.Equal(part, part))
@@ -56,14 +55,4 @@ func SimpleRule() *graph.Graph {
 // addFeature makes a feature an input of g.
 func addFeature(g *graph.Graph, name string) *graph.Node {
 	return learn.AddInput(g, spec.Of[int64](name, 1))
-}
-
-// WriteRollout makes dir a rollout of a job under a model, which is nil for the stock decisions.
-func WriteRollout(dir string, job rollout.Job, model *graph.Graph) error {
-	if model != nil {
-		if err := train.WriteModel(filepath.Join(dir, train.ModelDir), model); err != nil {
-			return err
-		}
-	}
-	return job.Write(dir)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 )
 
@@ -40,15 +41,18 @@ func (e *experiment) checkReward(policy string) {
 	var experience reward.Experience
 	roll := func(name string, job rollout.Job, policy *graph.Graph) string {
 		dir := e.path("check", name)
-		exitOn(environment.WriteRollout(dir, job, policy))
-		exitOn(rollout.Run(context.Background(), dir))
+		model := ""
+		if policy != nil {
+			model = filepath.Join(dir, "model")
+			exitOn(train.WriteModel(model, policy))
+		}
+		exitOn(job.Run(context.Background(), dir, model))
 		exitOn(experience.Add(must(rollout.Read(dir))))
 		return dir
 	}
 	job := rollout.Job{Corpus: must(rollout.NewCorpus(packages)), Keep: true}
 	roll("never", job, environment.NeverRule())
 	builds := []string{roll("simple", job, environment.SimpleRule()), roll("policy", job, policyGraph)}
-	job.Stock = true
 	stockBuild := roll("stock", job, nil)
 	must(experience.Assess(context.Background(), criticSteps, rand.New(rand.NewPCG(1, 1))))
 

@@ -1,13 +1,13 @@
 package reward
 
-// The advantage of inlining a call is the sum of four terms:
+// This file works out the advantage of inlining each call, which is the sum of four terms:
 //
 //	- what the callee's body adds to the caller, which the critic has estimated;
 //	+ what the calls in that body can then save, once they are decided in their turn;
 //	+ a share of the callee's own size, if the linker can drop the callee;
 //	+ the time that the call would take, converted to size.
 //
-// This file has the first three, and time.go the last.
+// The last comes from time.go.
 
 import "github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 
@@ -58,22 +58,19 @@ func (a *assignment) valueNestedCalls() {
 	for range sweeps {
 		inCopy, copies := make([]float64, n), make([]float64, n)
 		inPlace, bodies := make([]float64, n), make([]float64, n)
-		for id, f := range a.funcs {
-			for build, b := range f.bodies {
-				if build == baseline || b == nil {
-					continue
-				}
+		for build := firstExploring; build < len(a.builds); build++ {
+			for _, id := range a.builds[build].compiled {
 				bodies[id]++
-				for i := range b.sites {
-					s := &b.sites[i]
-					if s.inlined {
-						copies[s.callee]++
-					}
-					if s.parent < 0 {
-						inPlace[id] += a.bestChange(s)
-					} else {
-						inCopy[b.sites[s.parent].callee] += a.bestChange(s)
-					}
+			}
+			for id, s := range a.sites(build, a.builds[build].compiled) {
+				if s.inlined {
+					copies[s.callee]++
+				}
+				if s.parent < 0 {
+					inPlace[id] += a.bestChange(s)
+				} else {
+					parent := a.funcs[id].bodies[build].sites[s.parent]
+					inCopy[parent.callee] += a.bestChange(s)
 				}
 			}
 		}
@@ -88,7 +85,7 @@ func (a *assignment) valueNestedCalls() {
 }
 
 // growth returns the bytes that inlining a site adds, with the calls that it brings in.
-func (a *assignment) growth(s *site) float64 { return float64(s.growth) + a.nestedInCopy[s.callee] }
+func (a *assignment) growth(s *site) float64 { return a.growths[s.term] + a.nestedInCopy[s.callee] }
 
 // bestChange returns what a site adds to a body under the best decision.
 func (a *assignment) bestChange(s *site) float64 {
@@ -132,7 +129,7 @@ func (e *Experience) dropChances(program int) []float64 {
 	drops, occasions := make([]float64, n), make([]float64, n)
 	for build := firstExploring; build < len(e.builds); build++ {
 		hasSites, stillCalled, kept := make([]bool, n), make([]bool, n), make([]bool, n)
-		for s := range e.linkedSites(build, program) {
+		for _, s := range e.linkedSites(build, program) {
 			hasSites[s.callee] = true
 			if !s.inlined {
 				stillCalled[s.callee] = true
@@ -164,7 +161,7 @@ func (e *Experience) dropChances(program int) []float64 {
 func (a *assignment) creditSize(build, program int, dropChances []float64) {
 	claims := make([]float64, len(a.funcs))
 	keptByRule := make([]bool, len(a.funcs))
-	for s := range a.linkedSites(build, program) {
+	for _, s := range a.linkedSites(build, program) {
 		if s.asked {
 			claims[s.callee] += a.claim(s)
 		} else if !s.inlined {
@@ -173,7 +170,7 @@ func (a *assignment) creditSize(build, program int, dropChances []float64) {
 	}
 	programs := a.builds[build].programs
 	weight := 1 / programs[program].bytes / float64(len(programs))
-	for s := range a.linkedSites(build, program) {
+	for _, s := range a.linkedSites(build, program) {
 		if !s.asked {
 			continue
 		}

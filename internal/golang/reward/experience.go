@@ -13,9 +13,10 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
-	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -28,9 +29,11 @@ type Experience struct {
 
 	funcs  []*function
 	builds []*build
+	// growths holds the critic's estimates of the bytes that inlining a call adds to its caller.
+	growths []float64
 
 	// Rows, functions and places are referred to by these numbers.
-	rowIDs   map[string]int32
+	rowIDs   map[uint64]int32 // by a hash of the row, which takes far less memory
 	funcIDs  map[string]int32
 	placeIDs map[place]int32
 }
@@ -41,7 +44,11 @@ const (
 )
 
 // A build holds the programs that one rollout linked, always in the same order.
-type build struct{ programs []program }
+type build struct {
+	programs []program
+	compiled []int32 // all its functions
+	live     []int32 // those that any program keeps
+}
 
 type program struct {
 	bytes float64
@@ -64,8 +71,7 @@ type site struct {
 	inlined            bool
 	asked              bool // the policy decided, not a rule
 
-	// The critic's estimates of the bytes that inlining the call adds to its caller.
-	growth float32
+	term int32 // its index in the critic's estimates
 }
 
 // A place is a position in the source. Inlining and instantiation make many sites of one place.
@@ -75,25 +81,7 @@ type place struct {
 }
 
 // A Row holds one value for each of [goinline.Features].
-type Row []int32
-
-// Pack returns the row as a model reads it, followed by any more values.
-func (r Row) Pack(more ...int32) []byte {
-	v := graph.NewValue(spec.Int64, len(r)+len(more))
-	for i, x := range slices.Concat(r, more) {
-		v.Ints[i] = int64(x)
-	}
-	return v.Encode(spec.Int64)
-}
-
-// Specs returns the features of a [Row], followed by any more int64s.
-func Specs(more ...string) []spec.Spec {
-	specs := slices.Clone(goinline.Point.Features)
-	for _, name := range more {
-		specs = append(specs, spec.Of[int64](name, 1))
-	}
-	return specs
-}
+type Row []int64
 
 // feature returns a function that reads one feature of a row.
 func feature(name string) func(Row) float64 {
@@ -104,12 +92,9 @@ func feature(name string) func(Row) float64 {
 // Add takes in a rollout's result as the next build.
 func (e *Experience) Add(r *rollout.Result) error {
 	if len(e.builds) == 0 {
-		e.rowIDs, e.funcIDs, e.placeIDs = make(map[string]int32), make(map[string]int32), make(map[place]int32)
-	}
-	sameFeatures := slices.EqualFunc(r.Features, goinline.Features, func(name string, f goinline.Feature) bool { return name == f.Name })
-	samePrograms := len(e.builds) == 0 || len(r.Programs) == len(e.builds[baseline].programs)
-	if !sameFeatures || !samePrograms {
-		return errors.New("a rollout has other features or programs: it comes from another version of mlpolicy or of the source")
+		e.rowIDs, e.funcIDs, e.placeIDs = make(map[uint64]int32), make(map[string]int32), make(map[place]int32)
+	} else if len(r.Programs) != len(e.builds[baseline].programs) {
+		return errors.New("two rollouts have other programs: the source changed during training")
 	}
 
 	ids := make([]int32, len(r.Funcs))
@@ -121,26 +106,25 @@ func (e *Experience) Add(r *rollout.Result) error {
 		ids[i] = e.funcID(f.Name)
 		e.funcs[ids[i]].setBody(len(e.builds), b)
 	}
-	added := new(build)
+	added := &build{compiled: ids}
 	for _, p := range r.Programs {
 		kept := make([]int32, len(p.Kept))
 		for i, f := range p.Kept {
 			kept[i] = ids[f]
 		}
 		added.programs = append(added.programs, program{float64(p.Bytes), kept})
+		added.live = append(added.live, kept...)
 	}
+	slices.Sort(added.live)
+	added.live = slices.Compact(added.live)
 	e.builds = append(e.builds, added)
 	return nil
 }
 
 func (e *Experience) newSite(s *rollout.Site) site {
-	row, isNew := intern(e.rowIDs, s.Features)
+	row, isNew := intern(e.rowIDs, xxhash.Sum64(spec.AppendInt64s(nil, s.Features...)))
 	if isNew {
-		values := make(Row, len(goinline.Features))
-		for i, v := range s.Values() {
-			values[i] = int32(v)
-		}
-		e.Rows = append(e.Rows, values)
+		e.Rows = append(e.Rows, s.Features)
 	}
 	placeID, _ := intern(e.placeIDs, place{symbol.PortablePath(s.File), s.Line, s.Column})
 	return site{
@@ -187,13 +171,13 @@ func (e *Experience) own(id int32) *body {
 	return bodies[baseline]
 }
 
-// linkedSites yields the sites in the functions that one program of a build keeps.
-func (e *Experience) linkedSites(build, program int) iter.Seq[*site] {
-	return func(yield func(*site) bool) {
-		for _, id := range e.builds[build].programs[program].kept {
+// sites yields the sites that some functions have in a build, each with its function.
+func (e *Experience) sites(build int, funcs []int32) iter.Seq2[int32, *site] {
+	return func(yield func(int32, *site) bool) {
+		for _, id := range funcs {
 			sites := e.funcs[id].bodies[build].sites
 			for i := range sites {
-				if !yield(&sites[i]) {
+				if !yield(id, &sites[i]) {
 					return
 				}
 			}
@@ -201,25 +185,12 @@ func (e *Experience) linkedSites(build, program int) iter.Seq[*site] {
 	}
 }
 
-// liveSites yields, with its function, each site that any program of a build keeps.
+// linkedSites yields the sites in the functions that one program of a build keeps.
+func (e *Experience) linkedSites(build, program int) iter.Seq2[int32, *site] {
+	return e.sites(build, e.builds[build].programs[program].kept)
+}
+
+// liveSites yields the sites in the functions that any program of a build keeps.
 func (e *Experience) liveSites(build int) iter.Seq2[int32, *site] {
-	live := make([]bool, len(e.funcs))
-	for _, p := range e.builds[build].programs {
-		for _, id := range p.kept {
-			live[id] = true
-		}
-	}
-	return func(yield func(int32, *site) bool) {
-		for id, f := range e.funcs {
-			if !live[id] {
-				continue
-			}
-			sites := f.bodies[build].sites
-			for i := range sites {
-				if !yield(int32(id), &sites[i]) {
-					return
-				}
-			}
-		}
-	}
+	return e.sites(build, e.builds[build].live)
 }

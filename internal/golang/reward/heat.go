@@ -1,5 +1,7 @@
 package reward
 
+// This file learns from coverage profiles what kind of code is hot.
+//
 // Counts say how hot the code of some programs is, but a policy is for other programs. A network that sees the counts
 // alone learns the few hot calls by heart, and takes the rest to be cold. So the counts are first smoothed by a model
 // that is too plain to do that: a Poisson regression, in which each feature multiplies the rate by one factor for each
@@ -14,7 +16,7 @@ import (
 
 // An observation is some code, and how often it ran.
 type observation struct {
-	features []int32
+	features []int64
 	// exposure is how much chance it had to run: its share of the programs that keep it.
 	exposure float64
 	// frequencies has one for each workload that ran it. Their sum is its frequency in the mean program.
@@ -86,10 +88,11 @@ func refit(logFactors *[ranges]float64, feature int, observations []observation,
 // The ranges are: below 0, each of 0 to 3, and then each power of two.
 const ranges = 34
 
-func rangeOf(value int32) int {
+// rangeOf returns the index of the range that a value is in.
+func rangeOf(value int64) int {
 	const exact = 4
 	if value < exact {
 		return int(max(value, -1)) + 1
 	}
-	return bits.Len32(uint32(value)) + 2
+	return bits.Len32(uint32(min(value, math.MaxInt32))) + 2
 }

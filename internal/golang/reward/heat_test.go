@@ -14,8 +14,8 @@ func TestCodeThatNeverRanTakesTheHeatOfItsLike(t *testing.T) {
 	observations := make([]observation, 20_000)
 	observed := 0.0
 	for i := range observations {
-		inLoop := int32(i % 2)
-		observations[i] = observation{features: []int32{inLoop, random.Int32N(1000) - 1}, exposure: 1}
+		inLoop := int64(i % 2)
+		observations[i] = observation{features: []int64{inLoop, int64(random.Int32N(1000)) - 1}, exposure: 1}
 		if random.Float64() < []float64{0.001, 0.1}[inLoop] {
 			frequency := random.ExpFloat64()
 			observations[i].frequencies = []float64{frequency}
@@ -39,5 +39,5 @@ func TestCodeThatNeverRanTakesTheHeatOfItsLike(t *testing.T) {
 
 func TestNothingIsExpectedWhereNothingRan(t *testing.T) {
 	assert.Empty(t, expectFrequencies(nil))
-	assert.Equal(t, []float64{0}, expectFrequencies([]observation{{features: []int32{1}, exposure: 1}}))
+	assert.Equal(t, []float64{0}, expectFrequencies([]observation{{features: []int64{1}, exposure: 1}}))
 }

@@ -1,7 +1,7 @@
 package reward
 
-// What is known of the growth from inlining a call before any build has shown it. The critic and
-// the search of `mlpolicy tune` both start from this, and learn how each call departs from it.
+// This file guesses how much inlining a call adds, before any build has shown it. The critic and
+// the search of `mlpolicy tune` both start from this guess, and learn how each call departs from it.
 
 // functionOverhead is what a function costs by being one, in bytes: its entry in the runtime's tables,
 // its padding and its prologue. An inlined copy has none of them.

@@ -1,7 +1,6 @@
 package reward
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -32,9 +31,6 @@ const programBytes, copies = 1e6, 40
 // simulate builds a program that has each kind of callee many times over.
 func simulate(random *rand.Rand, rate float64) *rollout.Result {
 	r := &rollout.Result{Programs: []rollout.Program{{Bytes: programBytes}}}
-	for _, f := range goinline.Features {
-		r.Features = append(r.Features, f.Name)
-	}
 	add := func(f rollout.Func, kept bool) {
 		if kept {
 			r.Programs[0].Kept = append(r.Programs[0].Kept, len(r.Funcs))
@@ -43,12 +39,11 @@ func simulate(random *rand.Rand, rate float64) *rollout.Result {
 	}
 	for i := range copies * len(kinds) {
 		k, callee, inline := kinds[i%len(kinds)], fmt.Sprint("callee", i), random.Float64() < rate
-		var features []byte
-		for _, name := range r.Features {
-			features = binary.AppendVarint(features, map[string]int64{"callee_cost": int64(i % len(kinds)), "inlining_default": 1}[name])
-		}
+		features := make([]int64, len(goinline.Point.Features))
+		features[goinline.FeatureIndex("callee_cost")] = int64(i % len(kinds))
+		features[goinline.FeatureIndex("inlining_default")] = 1
 		for call := range k.calls {
-			site := rollout.Site{Callee: callee, File: "example.com/m@v1.0.0/a.go", Line: 10*i + call + 1, Column: 5, Parent: -1, Features: string(features), Inlined: inline}
+			site := rollout.Site{Callee: callee, File: "example.com/m@v1.0.0/a.go", Line: 10*i + call + 1, Column: 5, Parent: -1, Features: features, Inlined: inline}
 			caller := rollout.Func{Name: fmt.Sprint("caller", i, call), Bytes: 1000, Sites: []rollout.Site{site}}
 			if inline {
 				caller.Bytes += k.growth

@@ -76,9 +76,7 @@ func shapeFrequencies(shapes []linkedShape, workloads []*Workload) (calls, state
 	}
 	entries, bodies := make([]observation, len(shapes)), make([]observation, len(shapes))
 	for i, shape := range shapes {
-		for _, value := range shape.Features {
-			entries[i].features = append(entries[i].features, int32(value))
-		}
+		entries[i].features = shape.Features
 		bodies[i] = entries[i]
 		// What the profile keeps fast says nothing of the functions that it does not know.
 		if slices.ContainsFunc(shape.Forms, func(form rollout.Form) bool { return form.Rule != "" }) {

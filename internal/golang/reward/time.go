@@ -1,12 +1,15 @@
 package reward
 
+// This file prices the time that a call takes.
+//
 // Time is not measured, since a build that had to be run would be too slow and too noisy to learn from.
 // It is predicted: the instructions that a call takes when it is not inlined, times how often it runs.
 // How often is learned from coverage profiles (heat.go). Without any, it is guessed from the loops around the call.
 
 import "math"
 
-// The cost of a call in instructions. docs/bundled.md checks the sum against cachegrind's counts.
+// These estimate the cost of a call in instructions. `measure -check`, in internal/golang/measure,
+// prints what they predict for a policy beside what cachegrind counts.
 const (
 	instructionsPerStatement = 4
 	perCall                  = 7   // the call, the return, and a frame with its check of the stack
@@ -40,7 +43,8 @@ func guessFrequency(row Row) float64 {
 	return guessFromLoops(loopDepth(row), callerHeat(row), exitPath(row))
 }
 
-// guessFromLoops takes the loops around some code, the heat of its function, and 1 if it is on the way out of that.
+// guessFromLoops returns how often some code runs, for each statement that its program runs. Loops counts
+// those around it, heat is that of its function, and exits is 1 if the code is on a way out of that function.
 func guessFromLoops(loops, heat, exits float64) float64 {
 	const (
 		outsideLoops = 2e-6
@@ -114,7 +118,7 @@ func (e *Experience) rowFrequencies(build int, workloads []*Workload) []float64 
 		observations[i].features = row
 	}
 	for i, p := range programs {
-		for s := range e.linkedSites(build, i) {
+		for _, s := range e.linkedSites(build, i) {
 			if s.asked {
 				guesses[s.row] += guessFrequency(e.Rows[s.row]) / float64(len(programs))
 				observations[s.row].exposure += 1 / p.bytes

@@ -1,5 +1,8 @@
 package reward
 
+// This file reads the coverage profiles of `go test -covermode=count`, and looks up in them
+// how often a call or a function ran. A profile counts blocks of source, so both go by position.
+
 import (
 	"bytes"
 	"errors"

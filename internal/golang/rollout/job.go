@@ -1,41 +1,56 @@
 // Package rollout builds a corpus once under one policy, and records what each decision led to.
 //
-// A rollout is a folder. It holds a [Job], and later that job's [Result], so any machine
-// that sees the folder and the source can run it.
+// A [Survey] does the building and the measuring, for training and for tuning alike, and gives a [Result].
+// A [Job] wraps it for training, with all the settings that another machine needs to build the same bytes.
 package rollout
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 
-	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
-	"github.com/mlpolicy/mlpolicy/internal/train"
 )
 
-// The contents of a rollout's folder.
-const (
-	jobFile    = "job.json"
-	resultFile = train.ResultFile
-	modelDir   = train.ModelDir
-)
-
-const (
-	version      = 1
-	resultHeader = "mlpolicy rollout 1\n"
-)
-
-// A Job says what to build.
+// A Job is the [train.Job] of building a corpus.
 type Job struct {
-	Version int
 	Corpus
-	Stock   bool         // build with the stock compiler's decisions
 	Explore wire.Explore // which of the decisions to reverse
 	Keep    bool         // leave the binaries in the folder
+}
+
+// Kind implements [train.Job].
+func (j *Job) Kind() string { return "go" }
+
+// Run implements [train.Job]. [Read] returns its result.
+func (j *Job) Run(ctx context.Context, dir, policy string) error {
+	here, err := gotool.Env(j.command(), "GOVERSION")
+	if err != nil {
+		return err
+	}
+	if here["GOVERSION"] != j.Env["GOVERSION"] {
+		return fmt.Errorf("the rollout needs %s, and this machine has %s", j.Env["GOVERSION"], here["GOVERSION"])
+	}
+
+	options := gotool.Options{Model: cmp.Or(policy, gotool.Stock), Explore: j.Explore}
+	options.Explore.Measure = true
+	survey := Survey{Corpus: j.Corpus, Scratch: filepath.Join(dir, "scratch")}
+	if j.Keep {
+		survey.Binaries = dir
+	}
+	survey.Policy, err = gotool.Prepare(options)
+	if err != nil {
+		return err
+	}
+	result, err := survey.Run(ctx)
+	if err != nil {
+		return err
+	}
+	return result.write(dir)
 }
 
 // A Corpus is a set of packages, and all the settings that decide what they compile to.
@@ -64,6 +79,7 @@ func NewCorpus(patterns []string) (c Corpus, err error) {
 	return c, err
 }
 
+// environ returns this process's environment with the corpus's settings in force.
 func (c Corpus) environ() []string {
 	env := os.Environ()
 	for name, value := range c.Env {
@@ -76,32 +92,4 @@ func (c Corpus) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("go", args...)
 	cmd.Dir, cmd.Env = c.Dir, c.environ()
 	return cmd
-}
-
-// Write makes dir a rollout of j.
-func (j Job) Write(dir string) error {
-	j.Version = version
-	data, err := json.MarshalIndent(j, "", "\t")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	return files.Write(filepath.Join(dir, jobFile), data, files.StartsWith("a rollout's job", "{\n\t\"Version\""))
-}
-
-func readJob(dir string) (j Job, err error) {
-	path := filepath.Join(dir, jobFile)
-	data, err := files.ReadText(path)
-	if err != nil {
-		return j, err
-	}
-	if err := json.Unmarshal(data, &j); err != nil {
-		return j, fmt.Errorf("%s: %w", path, err)
-	}
-	if j.Version != version {
-		return j, fmt.Errorf("%s has version %d, and this mlpolicy runs version %d", path, j.Version, version)
-	}
-	return j, nil
 }

@@ -1,5 +1,8 @@
 package rollout
 
+// This file asks `go list` what a corpus holds. The answer says which commands to link, goes on the
+// model's card, and tells a run whose source has changed from one that may be resumed.
+
 import (
 	"crypto/sha256"
 	"errors"

@@ -1,18 +1,15 @@
 package rollout
 
-import (
-	"bufio"
-	"encoding/binary"
-	"encoding/gob"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
+// This file is what one build shows: each function with its size and its decisions, and each program
+// with the functions that it kept. Functions refer to one another by name, since each build numbers them anew.
 
-	"github.com/mlpolicy/mlpolicy/internal/files"
+import (
+	"fmt"
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
@@ -20,7 +17,6 @@ import (
 // A Result is what a build made.
 type Result struct {
 	GOARCH   string
-	Features []string // the names of the values in each site
 	Funcs    []Func
 	Programs []Program
 }
@@ -61,35 +57,11 @@ type Site struct {
 	Callee       string
 	File         string
 	Line, Column int
-	Parent       int    // the index of the earlier site that inlined this one, or -1
-	Features     string // as varints, which are short and can be a map's key
-	Default      bool   // the stock compiler would inline it
+	Parent       int     // the index of the earlier site that inlined this one, or -1
+	Features     []int64 // those of [goinline.Point]
+	Default      bool    // the stock compiler would inline it
 	Inlined      bool
 	Rule         string // empty if the model decided
-}
-
-// Values returns the site's features.
-func (s *Site) Values() []int64 {
-	values := make([]int64, len(goinline.Features))
-	data := []byte(s.Features)
-	for i := range values {
-		v, length := binary.Varint(data)
-		if length <= 0 {
-			break
-		}
-		values[i] = v
-		data = data[length:]
-	}
-	return values
-}
-
-// packFeatures returns values as [Site.Features] holds them.
-func packFeatures(values []int64) string {
-	var data []byte
-	for _, v := range values {
-		data = binary.AppendVarint(data, v)
-	}
-	return string(data)
 }
 
 // A Program is a linked command.
@@ -99,56 +71,47 @@ type Program struct {
 	Kept  []int // the indices of the Funcs that the linker kept
 }
 
+// write makes r the result of the rollout in dir.
 func (r *Result) write(dir string) error {
-	out, err := files.Create(filepath.Join(dir, resultFile), files.StartsWith("a rollout's result", resultHeader))
-	if err != nil {
-		return err
+	// Only a plan needs the names of the calls, and they would be most of the file.
+	for _, f := range r.Funcs {
+		for i := range f.Sites {
+			f.Sites[i].Name = ""
+		}
 	}
-	defer out.Discard()
-	io.WriteString(out, resultHeader) // Commit reports any error
-	if err := gob.NewEncoder(out).Encode(r); err != nil {
-		return err
+	var sizes []train.Size
+	for _, p := range r.Programs {
+		sizes = append(sizes, train.Size{Program: p.Name, Bytes: p.Bytes})
 	}
-	return out.Commit()
+	return train.WriteResult(dir, sizes, r)
 }
 
 // Read returns the result of the rollout in dir.
 func Read(dir string) (*Result, error) {
-	f, err := os.Open(filepath.Join(dir, resultFile))
-	if err != nil {
+	r := new(Result)
+	if _, err := train.ReadResult(dir, r); err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	r, err := decode(bufio.NewReader(f))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; remove it to run that rollout again", f.Name(), err)
+	if !r.isSound() {
+		return nil, fmt.Errorf("the result in %s is damaged, or comes from another version of mlpolicy; remove it to run that rollout again", dir)
 	}
 	return r, nil
 }
 
-func decode(in *bufio.Reader) (*Result, error) {
-	header, _ := in.ReadSlice('\n')
-	if string(header) != resultHeader {
-		return nil, errors.New("it is not a result of this version")
-	}
-	r := new(Result)
-	if err := gob.NewDecoder(in).Decode(r); err != nil {
-		return nil, err
-	}
-	damaged := errors.New("it is damaged")
+// isSound reports whether every index in r is in range, so that its readers need not check.
+func (r *Result) isSound() bool {
 	for _, f := range r.Funcs {
 		for i, s := range f.Sites {
-			if s.Parent < -1 || s.Parent >= i {
-				return nil, damaged
+			if s.Parent < -1 || s.Parent >= i || len(s.Features) != len(goinline.Point.Features) {
+				return false
 			}
 		}
 	}
 	for _, p := range r.Programs {
-		for _, i := range p.Kept {
-			if i < 0 || i >= len(r.Funcs) || p.Bytes <= 0 {
-				return nil, damaged
-			}
+		isOutside := func(i int) bool { return i < 0 || i >= len(r.Funcs) }
+		if p.Bytes <= 0 && len(p.Kept) > 0 || slices.ContainsFunc(p.Kept, isOutside) {
+			return false
 		}
 	}
-	return r, nil
+	return true
 }

@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"bufio"
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
 const program = `package main
@@ -50,10 +51,10 @@ func TestRolloutDescribesACommand(t *testing.T) {
 	require.NoError(t, os.WriteFile("main.go", []byte(program), 0o666))
 	corpus, err := NewCorpus([]string{"."})
 	require.NoError(t, err)
-	require.NoError(t, Job{Corpus: corpus, Stock: true}.Write("job"))
-	require.NoError(t, Run(t.Context(), "job"))
-	assert.NoDirExists(t, filepath.Join("job", "scratch"))
-	r, err := Read("job")
+	dir := t.TempDir()
+	require.NoError(t, train.RunJob(t.Context(), dir, &Job{Corpus: corpus}))
+	assert.NoDirExists(t, filepath.Join(dir, "scratch"))
+	r, err := Read(dir)
 	require.NoError(t, err)
 
 	find := func(name string) int {
@@ -80,20 +81,22 @@ func TestRolloutDescribesACommand(t *testing.T) {
 	assert.Len(t, sites, len(byLine))
 	for _, s := range sites {
 		for name, want := range byLine[s.Line] {
-			assert.Equal(t, want, s.Values()[slices.Index(r.Features, name)], "%s on line %d", name, s.Line)
+			assert.Equal(t, want, s.Features[goinline.FeatureIndex(name)], "%s on line %d", name, s.Line)
 		}
 	}
 }
 
 func FuzzResult(f *testing.F) {
 	dir := f.TempDir()
-	r := &Result{Funcs: []Func{{Name: "f", Sites: []Site{{Parent: -1, Features: "\x02"}}}}, Programs: []Program{{Bytes: 1, Kept: []int{0}}}}
+	r := &Result{Funcs: []Func{{Name: "f", Sites: []Site{{Parent: -1, Features: make([]int64, len(goinline.Point.Features))}}}}, Programs: []Program{{Bytes: 1, Kept: []int{0}}}}
 	require.NoError(f, r.write(dir))
-	seed, err := os.ReadFile(filepath.Join(dir, resultFile))
+	seed, err := os.ReadFile(filepath.Join(dir, "result"))
 	require.NoError(f, err)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if r, err := decode(bufio.NewReader(bytes.NewReader(data))); err == nil {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "result"), data, 0o666))
+		if r, err := Read(dir); err == nil {
 			for _, p := range r.Programs {
 				for _, i := range p.Kept {
 					assert.Less(t, i, len(r.Funcs))

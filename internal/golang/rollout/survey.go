@@ -1,5 +1,7 @@
 package rollout
 
+// This file builds a corpus with the patched compiler, and gathers its [Result] from the packages' archives and the linker.
+
 import (
 	"bytes"
 	"context"
@@ -106,9 +108,6 @@ func (b *builder) build() error {
 			return err
 		}
 	}
-	for _, f := range goinline.Features {
-		b.result.Features = append(b.result.Features, f.Name)
-	}
 	for _, pkg := range packages {
 		if err := b.read(pkg); err != nil {
 			return err
@@ -163,7 +162,7 @@ func (b *builder) read(pkg gotool.Package) error {
 			Line:     d.Line,
 			Column:   d.Column,
 			Parent:   -1,
-			Features: packFeatures(d.Features),
+			Features: d.Features,
 			Default:  d.Default,
 			Inlined:  d.Outcome,
 			Rule:     d.Rule,
@@ -252,8 +251,7 @@ func (b *builder) assumeKept() {
 	dropped := make(map[string]bool)
 	for _, f := range b.result.Funcs {
 		for _, s := range f.Sites {
-			values := s.Values()
-			feature := func(name string) int64 { return values[goinline.FeatureIndex(name)] }
+			feature := func(name string) int64 { return s.Features[goinline.FeatureIndex(name)] }
 			droppable := feature("callee_reach") == int64(callsite.Private) && feature("callee_home_values") == 0 && feature("callee_dispatched") == 0
 			soFar, seen := dropped[s.Callee]
 			dropped[s.Callee] = (soFar || !seen) && droppable && s.Inlined

@@ -44,7 +44,7 @@ func needed(t *trial, model *point.Session, given map[string]bool) map[string]bo
 	for f := range t.kept() {
 		copied := make([]bool, len(f.Sites))
 		for i, s := range f.Sites {
-			features := s.Values()
+			features := s.Features
 			copied[i] = features[calleeUses] != 1 || s.Parent >= 0 && copied[s.Parent]
 			if !slices.Contains([]string{inline.PlannedCall, inline.SampledCall, inline.HottestCall}, s.Rule) {
 				continue

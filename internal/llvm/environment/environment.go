@@ -8,7 +8,6 @@ package environment
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 
@@ -16,14 +15,15 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/simulator"
-	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Options configure [Train].
 type Options struct {
-	train.CriticOptions
+	train.Options
 	Databases []string // a compile_commands.json for each project
 	HeldOut   []string // more of them, which are only measured
 }
@@ -31,87 +31,69 @@ type Options struct {
 // exploreRate is the share of the callees whose calls a rollout decides the other way.
 const exploreRate = 0.06
 
-// An environment is a [train.Critic].
-type environment struct {
-	task              train.Task
+// A trainer holds what the builds of one run have shown, and learns policies from it.
+type trainer struct {
 	projects, heldOut []rollout.Project
 	start             formula.Weights
 
-	simulator       *simulator.Simulator
-	builds          int
-	sparing, latest []rollout.Program // of the first build and of the last
+	simulator simulator.Simulator
+	builds    int
 }
 
 // Train learns a policy for clang's inliner, and writes its folder.
 func Train(ctx context.Context, o Options) (*train.Record, error) {
-	e, err := newEnvironment(&o)
+	t, err := newTrainer(o)
 	if err != nil {
 		return nil, err
 	}
-	return train.WithCritic(ctx, e, o.CriticOptions)
+	corpus, err := checkCompilers(slices.Concat(t.projects, t.heldOut))
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range t.projects {
+		corpus = append(corpus, fmt.Sprintf("%s, with %d source(s)", p.Name, len(p.Sources)))
+	}
+	measuredKind := "training project"
+	if len(t.heldOut) > 0 {
+		measuredKind = "held-out project"
+	}
+	builds := &train.Builds{
+		Environment: train.Environment{
+			Job:      t.job,
+			Identity: []any{t.projects, t.heldOut, corpus, llvm.InlineCallee.Features, o.Init.Hash},
+			Corpus:   corpus,
+			Noun:     "builds",
+			CPUs:     runtime.GOMAXPROCS(0),
+		},
+		Baseline: train.NewPolicy(formula.Sparing()),
+		Start:    train.NewPolicy(t.start.Graph()),
+		Improve:  t.improve,
+		Figures:  []string{"size while exploring, against the sparing build %", "R² of the functions' sizes"},
+		Results:  []string{measuredKind, "change %", "heuristic's bytes", "policy's bytes"},
+	}
+	return builds.Train(ctx, o.Options)
 }
 
-func newEnvironment(o *Options) (*environment, error) {
-	initialHash, err := o.InitialHash()
+// newTrainer reads the weights and the projects that the options name.
+func newTrainer(o Options) (t *trainer, err error) {
+	t = &trainer{start: formula.Start()}
+	if o.Init.Graph != nil {
+		t.start = formula.FromGraph(o.Init.Graph)
+	}
+	if t.start == nil {
+		return nil, fmt.Errorf("--init %s was not made by train --compile-commands, as clang-size was, so it has other weights: leave out --init", o.Init.Name)
+	}
+	t.projects, err = readProjects(o.Databases)
 	if err != nil {
 		return nil, err
 	}
-	e := new(environment)
-	e.start, err = startingWeights(o)
-	if err != nil {
-		return nil, err
-	}
-	e.projects, err = readProjects(o.Databases)
-	if err != nil {
-		return nil, err
-	}
-	e.heldOut, err = readProjects(o.HeldOut)
-	if err != nil {
-		return nil, err
-	}
-	for _, heldOut := range e.heldOut {
-		if slices.ContainsFunc(e.projects, func(p rollout.Project) bool { return p.Sources[0].Path == heldOut.Sources[0].Path }) {
+	t.heldOut, err = readProjects(o.HeldOut)
+	for _, heldOut := range t.heldOut {
+		if slices.ContainsFunc(t.projects, func(p rollout.Project) bool { return p.Sources[0].Path == heldOut.Sources[0].Path }) {
 			return nil, fmt.Errorf("%s cannot be both trained on and held out", heldOut.Name)
 		}
 	}
-	corpus, err := checkCompilers(slices.Concat(e.projects, e.heldOut))
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range e.projects {
-		corpus = append(corpus, fmt.Sprintf("%s, with %d source(s)", p.Name, len(p.Sources)))
-	}
-	e.task = train.Task{
-		Identity: []any{e.projects, e.heldOut, corpus, llvm.InlineCallee.Features, initialHash},
-		Corpus:   corpus,
-		Noun:     "builds",
-		CPUs:     runtime.GOMAXPROCS(0),
-		Point:    llvm.InlineCallee,
-		Figures:  []string{"size while exploring, against the sparing build %", "R² of the functions' sizes"},
-		Start:    e.start.Graph(),
-		Baseline: formula.Sparing(),
-	}
-	return e, nil
-}
-
-// startingWeights returns those of the model to start from, if it has any.
-func startingWeights(o *Options) (formula.Weights, error) {
-	if o.Init == "" {
-		return formula.Start(), nil
-	}
-	m, err := model.Load(o.Init)
-	if err != nil {
-		return nil, err
-	}
-	g, err := m.Graph()
-	if err != nil {
-		return nil, err
-	}
-	weights := formula.FromGraph(g)
-	if weights == nil {
-		return nil, fmt.Errorf("--init %s was not made by train --compile-commands, as clang-size was, so it has other weights: leave out --init", o.Init)
-	}
-	return weights, nil
+	return t, err
 }
 
 func readProjects(databases []string) (projects []rollout.Project, err error) {
@@ -147,86 +129,55 @@ func checkCompilers(projects []rollout.Project) (versions []string, err error) {
 	return versions, nil
 }
 
-func (e *environment) Task() *train.Task { return &e.task }
-
-func (e *environment) Prepare(r train.Rollout) error {
-	job := rollout.Job{Projects: e.projects, Heuristic: r.Model == nil, Record: r.Purpose != train.Measure, Seed: r.Seed}
-	if r.Purpose == train.Measure && len(e.heldOut) > 0 {
-		job.Projects = e.heldOut
+// job returns the build that a rollout makes.
+func (t *trainer) job(r train.Rollout) train.Job {
+	job := &rollout.Job{Projects: t.projects, Record: r.Purpose != train.Measure, Seed: r.Seed}
+	if r.Purpose == train.Measure && len(t.heldOut) > 0 {
+		job.Projects = t.heldOut
 	}
 	if r.Purpose == train.Explore {
 		job.ExploreRate = exploreRate
 	}
-	return job.Write(r.Dir)
+	return job
 }
 
-func (e *environment) Run(ctx context.Context, dir string) error { return rollout.Run(ctx, dir) }
-
-func (e *environment) Observe(r train.Rollout) error {
-	programs, err := rollout.Read(r.Dir)
-	if err != nil {
-		return err
-	}
-	e.builds++
-	e.latest = programs
-	if r.Purpose == train.Baseline {
-		e.sparing = programs
-		e.simulator, err = simulator.New(programs)
-		return err
-	}
-	return e.simulator.Add(programs)
-}
-
-// Assess searches afresh each time, so the rollouts are all that it takes to resume.
-func (e *environment) Assess(ctx context.Context, passes int, random *rand.Rand) (*train.Credit, error) {
+// improve is the step of training. It takes in some builds, fits the simulator to all so far,
+// and searches it afresh from the starting weights.
+func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, error) {
 	const stepsPerPass = 100
-	explained, err := e.simulator.Fit()
+	for _, r := range step.Rollouts {
+		var programs []rollout.Program
+		if _, err := train.ReadResult(r.Dir, &programs); err != nil {
+			return nil, err
+		}
+		if err := t.simulator.Add(programs); err != nil {
+			return nil, err
+		}
+		t.builds++
+	}
+	step.Status("learning what each call adds")
+	explained := t.simulator.Fit()
+	step.Status("searching for the best weights")
+	weights, err := t.simulator.Search(ctx, t.start, step.Passes*stepsPerPass, step.Random)
 	if err != nil {
 		return nil, err
 	}
-	weights, err := e.simulator.Search(ctx, e.start, passes*stepsPerPass, random)
-	if err != nil {
-		return nil, err
+	model := weights.Graph()
+	if !slices.ContainsFunc(t.projects, hasC) {
+		formula.LeaveCToClang(model) // It has learned nothing of C.
 	}
-	policy := weights.Graph()
-	if !slices.ContainsFunc(e.projects, hasC) {
-		formula.LeaveCToClang(policy) // it has learned nothing of C
-	}
-	rows := e.simulator.Rows()
-	return &train.Credit{
-		Rows:    len(rows),
-		Row:     func(i int) []byte { return rollout.Pack(rows[i]) },
-		Policy:  policy,
-		Figures: []float64{train.MeanChange(sizes(e.sparing), sizes(e.latest)), explained},
+
+	calls := t.simulator.Features()
+	row := func(i int) []byte { return spec.AppendInt64s(nil, calls[i]...) }
+	return &train.Lesson{
+		Policy:  train.NewPolicy(model),
+		Figures: []float64{explained},
+		Ranges:  learn.Sample(llvm.InlineCallee.Features, len(calls), row, step.Random).Ranges(),
+		Summary: fmt.Sprintf("The model decides for clang's inliner, for the smallest linked program: use it with `mlpolicy cc --inline`. "+
+			"It learned from %d builds, which showed %d calls whose inlining is in doubt.", t.builds, len(calls)),
 	}, nil
 }
 
 func hasC(p rollout.Project) bool {
 	return slices.ContainsFunc(p.Sources, func(s rollout.Source) bool { return !s.IsCxx })
-}
-
-func (e *environment) Report(heuristic, policy train.Rollout) (results train.Table, summary string, err error) {
-	before, err := rollout.Read(heuristic.Dir)
-	if err != nil {
-		return results, "", err
-	}
-	after, err := rollout.Read(policy.Dir)
-	if err != nil {
-		return results, "", err
-	}
-	results.Columns = []string{"training project", "change %", "heuristic's bytes", "policy's bytes"}
-	if len(e.heldOut) > 0 {
-		results.Columns[0] = "held-out project"
-	}
-	results.AddSizes(sizes(before), sizes(after))
-	summary = fmt.Sprintf("The model decides for clang's inliner, for the smallest linked program: use it with `mlpolicy cc --inline`. "+
-		"It learned from %d builds, which showed %d calls whose inlining is in doubt.", e.builds, e.simulator.Calls())
-	return results, summary, nil
-}
-
-func sizes(programs []rollout.Program) (list []train.Size) {
-	for _, p := range programs {
-		list = append(list, train.Size{Program: p.Name, Bytes: p.Bytes})
-	}
-	return list
 }

@@ -5,11 +5,13 @@
 //
 //	growth * (n - 1 + n*elsewhere) < overhead
 //
-// Growth is what one copy adds to its caller: LLVM's cost, corrected to stand for size. The first copy is free, since the function itself goes away, and so does
-// its overhead: its prologue and its tables for unwinding. But other modules may have calls too, which one compilation
-// cannot see. Elsewhere is the number of those to expect for each call here.
+// Growth is what one copy adds to its caller: LLVM's cost, corrected to stand for size. The first copy is free,
+// since the function itself goes away, and so does its overhead: its prologue and its tables for unwinding.
+// But other modules may have calls too, which one compilation cannot see. Elsewhere is the number of those
+// to expect for each call here.
 //
-// The corrections and the other two terms come from weighted sums of [Signals].
+// The corrections and the other two terms come from weighted sums of [Signals]. The formula is written twice:
+// in Go for the simulator, which tries it millions of times, and as a graph for the saved model. A test compares them.
 package formula
 
 import (

@@ -12,6 +12,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 func TestSavedModelDecidesAsTheWeightsDo(t *testing.T) {
@@ -43,9 +44,9 @@ func TestSavedModelDecidesAsTheWeightsDo(t *testing.T) {
 		cost, penalty := random.Int32N(150)-50, 25*random.Int32N(3)
 		features[rollout.Feature("cost_sum")] = cost
 		features[rollout.Feature("call_penalty")] = penalty
-		row := rollout.Pack(features)
+		row := spec.AppendInt64s(nil, features...)
 
-		signals, calls, err := reader.Read(row)
+		signals, calls, err := reader.Read(features)
 		require.NoError(t, err)
 		hasStayed := features[rollout.Feature("callee_declined")] > 0
 		want := w.Terms(signals).Inlines(Cost{float64(cost), float64(penalty)}, calls, hasStayed)

@@ -1,22 +1,19 @@
 package formula
 
+// This file lists the signals that the formula's weights multiply.
+//
 // A signal is a feature, or a few, brought to a size of about 1. Signals are written as
 // parts of a graph, so that the model and the trainer work them out in the same way.
 
 import (
-	"slices"
-
-	"github.com/mlpolicy/mlpolicy/evaluator"
-	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
-	"github.com/mlpolicy/mlpolicy/tensor"
 )
 
+// A signal has its first weights, and a function that builds its value from the features.
 type signal struct {
 	start start
 	value func(*inputs) *graph.Node
@@ -25,7 +22,8 @@ type signal struct {
 // start holds a signal's first weight in each term that it has a part in.
 type start map[int]float64
 
-// None of these changes when more is inlined into the callee. So one build shows them for every policy.
+// The order of the signals is that of the weights in a saved model.
+// None of them changes when more is inlined into the callee. So one build shows them for every policy.
 var signals = []signal{
 	{start{growth: 1.5, perCall: -1.5, overhead: 0}, (*inputs).one},
 	{start{growth: 0, overhead: 0}, func(in *inputs) *graph.Node { return not(in.has("is_cxx")) }},
@@ -144,37 +142,18 @@ func (in *inputs) calls() *graph.Node {
 // Signals are what a policy's weights multiply.
 type Signals []float32
 
-// SignalCount is their number.
-var SignalCount = len(signals)
-
 // A Reader works out what the formula needs from rows of features. It is not safe for concurrent use.
-type Reader struct {
-	model   evaluator.Evaluator
-	binding *evaluator.Binding
-}
+type Reader struct{ encoder *learn.Encoder }
 
 // NewReader returns a reader for the features of [llvm.InlineCallee].
-func NewReader() (*Reader, error) {
+func NewReader() (Reader, error) {
 	in := newInputs()
-	learn.AddOutput(in.graph, "signals", in.signals())
-	learn.AddOutput(in.graph, "calls", in.calls())
-	program, err := optimize.Compile(in.graph)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reader{model: interp.New(program)}
-	r.binding, err = evaluator.Bind(r.model, llvm.InlineCallee.Features)
-	return r, err
+	encoder, err := learn.NewEncoder(in.graph, llvm.InlineCallee.Features, in.signals(), in.calls())
+	return Reader{encoder}, err
 }
 
-// Read returns a row's signals, and the number of calls that [Terms.Inlines] takes.
-func (r *Reader) Read(row []byte) (s Signals, calls float64, err error) {
-	r.binding.Feed(row)
-	err = r.model.Evaluate()
-	if err != nil {
-		return nil, 0, err
-	}
-	outputs := r.model.Outputs()
-	s, err = tensor.Elements[float32](outputs[0].Tensor)
-	return slices.Clone(s), spec.Float32.Float(outputs[1].Bytes(), 0), err
+// Read returns a call's signals, and the number of calls that [Terms.Inlines] takes.
+func (r Reader) Read(features []int32) (s Signals, calls float64, err error) {
+	values, err := r.encoder.Encode(spec.AppendInt64s(nil, features...))
+	return Signals(values[:len(signals)]), float64(values[len(signals)]), err
 }

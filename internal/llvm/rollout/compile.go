@@ -53,7 +53,7 @@ func (b *builder) compile(ctx context.Context, source *Source, stem string) (*ob
 	o := &object{path: stem + ".o"}
 	command := source.command(source.driverMode(), "-c", "-x", "ir", bitcode, "-o", o.path)
 	switch {
-	case b.Heuristic:
+	case b.inliner == nil:
 		err = run(ctx, source.Dir, command)
 	case !b.Record:
 		_, err = b.inliner.Compile(source.Dir, command, nil)

@@ -6,11 +6,7 @@
 package rollout
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/gob"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,40 +14,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/internal/train"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// JobFile is the name of the job in a rollout's folder.
-const JobFile = "clang.json"
-
-// version is that of both the job and the result.
-const version = 2
-
-// A Job says what a rollout builds.
+// A Job is the [train.Job] of building some projects.
 type Job struct {
-	Version  int       `json:"version"`
-	Projects []Project `json:"projects"`
-	// Heuristic is set to build with plain clang. Otherwise the folder holds a model.
-	Heuristic bool `json:"heuristic"`
+	Projects []Project
 	// Record is set to list the programs' functions and calls.
-	Record bool `json:"record"`
+	Record bool
 	// ExploreRate is the share of the callees whose calls a recording job decides the other way, and Seed chooses them.
-	ExploreRate float64 `json:"explore_rate"`
-	Seed        uint64  `json:"seed"`
-}
-
-// Write puts the job in a rollout's folder.
-func (j Job) Write(dir string) error {
-	j.Version = version
-	text, err := json.Marshal(j)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, JobFile), text, 0o666)
+	ExploreRate float64
+	Seed        uint64
 }
 
 // A Program is a project, built and linked.
@@ -85,34 +60,47 @@ type Call struct {
 	Features       []int32 // those of llvm.InlineCallee
 }
 
-// Pack returns a call's features as a model reads them.
-func Pack(features []int32) []byte {
-	packed := make([]byte, 0, len(features)*spec.Int64.Size())
-	for _, value := range features {
-		packed = binary.NativeEndian.AppendUint64(packed, uint64(value))
-	}
-	return packed
-}
-
 // A Body is a function in an object file, with the bytes of its code and of its unwinding tables.
 type Body struct{ Function, Bytes int32 }
 
-// Run does the job in dir, and writes the result there.
-func Run(ctx context.Context, dir string) error {
-	b, err := newBuilder(dir)
+// A builder does a job.
+type builder struct {
+	*Job
+	inliner *clang.Inliner // nil for clang's own heuristic
+	bitcode string         // a folder beside the rollouts
+	scratch string
+}
+
+// Kind implements [train.Job].
+func (j *Job) Kind() string { return "clang" }
+
+// Run implements [train.Job]. The details of its result are a [Program] for each project.
+func (j *Job) Run(ctx context.Context, dir, policy string) (err error) {
+	b := &builder{Job: j, bitcode: filepath.Join(filepath.Dir(dir), "bitcode")}
+	if policy != "" {
+		b.inliner, err = clang.LoadInliner(policy)
+		if err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(b.bitcode, 0o777); err != nil {
+		return err
+	}
+	b.scratch, err = os.MkdirTemp("", "mlpolicy-rollout-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
 
+	var sizes []train.Size
 	programs := make([]Program, len(b.Projects))
 	for i, project := range b.Projects {
 		objects := make([]*object, len(project.Sources))
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.SetLimit(runtime.GOMAXPROCS(0))
-		for j := range project.Sources {
+		for k := range project.Sources {
 			group.Go(func() (err error) {
-				objects[j], err = b.compile(groupCtx, &project.Sources[j], filepath.Join(b.scratch, fmt.Sprint(j)))
+				objects[k], err = b.compile(groupCtx, &project.Sources[k], filepath.Join(b.scratch, fmt.Sprint(k)))
 				return err
 			})
 		}
@@ -123,59 +111,7 @@ func Run(ctx context.Context, dir string) error {
 		if err != nil {
 			return err
 		}
+		sizes = append(sizes, train.Size{Program: programs[i].Name, Bytes: programs[i].Bytes})
 	}
-
-	var result bytes.Buffer
-	if err := gob.NewEncoder(&result).Encode(programs); err != nil {
-		return err
-	}
-	anyFile := files.Kind{Match: func([]byte) bool { return true }}
-	return files.Write(filepath.Join(dir, train.ResultFile), result.Bytes(), anyFile)
-}
-
-// A builder does a job.
-type builder struct {
-	Job
-	inliner *clang.Inliner // nil for the heuristic
-	bitcode string         // a folder beside the rollouts
-	scratch string
-}
-
-func newBuilder(dir string) (*builder, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	b := &builder{bitcode: filepath.Join(filepath.Dir(dir), "bitcode")}
-	text, err := os.ReadFile(filepath.Join(dir, JobFile))
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(text, &b.Job)
-	if err != nil || b.Version != version {
-		return nil, fmt.Errorf("the job in %s is damaged, or comes from another version of mlpolicy", dir)
-	}
-	if !b.Heuristic {
-		b.inliner, err = clang.LoadInliner(filepath.Join(dir, train.ModelDir))
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := os.MkdirAll(b.bitcode, 0o777); err != nil {
-		return nil, err
-	}
-	b.scratch, err = os.MkdirTemp("", "mlpolicy-rollout-")
-	return b, err
-}
-
-// Read returns the result of the rollout in dir: a program for each project.
-func Read(dir string) (programs []Program, err error) {
-	result, err := os.ReadFile(filepath.Join(dir, train.ResultFile))
-	if err != nil {
-		return nil, err
-	}
-	if err := gob.NewDecoder(bytes.NewReader(result)).Decode(&programs); err != nil {
-		return nil, fmt.Errorf("the result in %s is damaged: %w", dir, err)
-	}
-	return programs, nil
+	return train.WriteResult(dir, sizes, programs)
 }

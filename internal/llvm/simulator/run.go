@@ -1,6 +1,8 @@
 package simulator
 
-// A run replays the inliner's decisions under a policy, as changes to the sparing build, and then the linker's garbage collection.
+// This file predicts a project's size under one policy. A run goes over the calls in LLVM's own order and decides
+// each, keeping track of how every body differs from the sparing build's. Then it does as the linker does:
+// it follows the calls that remain from the roots, and adds up the functions that it reaches.
 
 import (
 	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
@@ -37,6 +39,7 @@ func (p *project) run(w formula.Weights) float64 {
 	return p.link()
 }
 
+// inline decides every call, and adds what an inlined one brings to its caller's size and cost.
 func (p *project) inline() {
 	p.states = reset(p.states, len(p.bodies))
 	p.inlined = reset(p.inlined, len(p.calls))
@@ -48,13 +51,13 @@ func (p *project) inline() {
 		p.inlined[i] = p.terms[c.signals].Inlines(cost, usesLeft, callee.hasStayed)
 		if p.inlined[i] {
 			callee.copies++
-			caller.moreBytes += c.growth + callee.moreBytes
+			caller.moreBytes += p.sizes[c.term] + callee.moreBytes
 			caller.moreCost = withCopy(caller.moreCost, cost, 1)
 		} else {
 			callee.hasStayed = true
 		}
 		if c.inlined { // the sparing build has it already
-			caller.moreBytes -= c.growth
+			caller.moreBytes -= p.sizes[c.term]
 			caller.moreCost = withCopy(caller.moreCost, c.cost, -1)
 		}
 	}
@@ -70,6 +73,7 @@ func withCopy(body, call formula.Cost, sign float64) formula.Cost {
 	return formula.Cost{Sum: body.Sum + sign*call.Sum, CallPenalty: body.CallPenalty + sign*(call.CallPenalty-onePenalty)}
 }
 
+// link returns the bytes of the functions that the roots keep alive.
 func (p *project) link() (bytes float64) {
 	p.linked = reset(p.linked, len(p.functions))
 	for _, root := range p.roots {
@@ -92,7 +96,7 @@ func (p *project) keep(i int32) float64 {
 	if p.functions[b.function].Linkage == ir.Available {
 		return importBytes
 	}
-	return b.bytes + p.states[i].moreBytes + p.reach(i)
+	return p.sizes[b.term] + p.states[i].moreBytes + p.reach(i)
 }
 
 // reach returns the bytes of the functions that a body's code brings into the program.

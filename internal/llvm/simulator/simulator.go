@@ -16,12 +16,15 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/train/additive"
 )
 
-// A Simulator holds some projects. It is not safe for concurrent use.
+// A Simulator holds some projects. The zero Simulator is ready for [Simulator.Add]. It is not safe for concurrent use.
 type Simulator struct {
 	projects []*project
-	samples  []sample // of what inlining adds
+	// problem has a term for the growth of each call and for the size of each body, and factors has that term's factors.
+	problem additive.Problem
+	factors [][]float64
 }
 
 // A project is a program as the sparing build left it.
@@ -34,6 +37,7 @@ type project struct {
 	signals   []formula.Signals // the distinct ones
 	weights   []int             // those that bear on them: the others would only drift
 	roots     []int32           // the bodies that no policy can remove
+	sizes     []float64         // the bytes of each of the simulator's terms, as far as they are known
 	scratch
 }
 
@@ -42,7 +46,7 @@ type body struct {
 	bodyKey
 	emitted   bool    // whether the object has it
 	baseBytes float64 // measured if it was emitted, and otherwise rough
-	bytes     float64 // with what has been learned of the rough ones
+	term      int32   // its size, with what has been learned of the rough ones
 	uses      float64 // in its module, when the first call of it is decided
 	calls     []int32 // its own
 }
@@ -54,44 +58,49 @@ type call struct {
 	signals        int32
 	inlined        bool
 	cost           formula.Cost
-	growth         float64 // the bytes that inlining it adds to its caller
+	term           int32 // the bytes that inlining it adds to its caller
 	features       []int32
 }
 
-// New returns a simulator for the programs of a build under [formula.Sparing].
-func New(sparing []rollout.Program) (*Simulator, error) {
+// Add takes in a build of the projects. The first must be under [formula.Sparing].
+func (s *Simulator) Add(programs []rollout.Program) error {
+	if s.projects == nil {
+		return s.addSparing(programs)
+	}
+	sameFunctions := func(p *project, program rollout.Program) bool { return len(p.functions) == len(program.Functions) }
+	if !slices.EqualFunc(s.projects, programs, sameFunctions) {
+		return errors.New("a rollout has other programs or functions: the source changed during training")
+	}
+	for i, p := range s.projects {
+		p.compare(programs[i], &s.problem)
+	}
+	return nil
+}
+
+// addSparing makes a project of each program.
+func (s *Simulator) addSparing(programs []rollout.Program) error {
 	reader, err := formula.NewReader()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s := new(Simulator)
-	for _, program := range sparing {
+	for _, program := range programs {
 		p := &project{bytes: float64(program.Bytes), functions: program.Functions, bodyIndex: make(map[bodyKey]int32)}
-		err := p.addModules(program.Modules, reader)
-		if err != nil {
-			return nil, err
+		if err := p.addModules(program.Modules, reader); err != nil {
+			return err
 		}
 		p.weights = formula.Bearing(p.signals)
 		p.findRoots()
-		p.setSizes(make([]float64, factorCount))
+		s.addTerms(p)
 		s.projects = append(s.projects, p)
 	}
-	if s.Calls() == 0 {
-		return nil, errors.New("the sources have no calls to decide")
+	if len(s.Features()) == 0 {
+		return errors.New("the sources have no calls to decide")
 	}
-	return s, nil
+	return nil
 }
 
-// Calls returns the number of calls whose inlining is in doubt.
-func (s *Simulator) Calls() (count int) {
-	for _, p := range s.projects {
-		count += len(p.calls)
-	}
-	return count
-}
-
-// Rows returns those calls' features.
-func (s *Simulator) Rows() (rows [][]int32) {
+// Features returns those of each call whose inlining is in doubt.
+func (s *Simulator) Features() (rows [][]int32) {
 	for _, p := range s.projects {
 		for _, c := range p.calls {
 			rows = append(rows, c.features)
@@ -100,6 +109,7 @@ func (s *Simulator) Rows() (rows [][]int32) {
 	return rows
 }
 
+// bodyOf returns the index of a module's body of a function, which it adds if it is new.
 func (p *project) bodyOf(module int, function int32) int32 {
 	key := bodyKey{int32(module), function}
 	i, ok := p.bodyIndex[key]
@@ -111,7 +121,8 @@ func (p *project) bodyOf(module int, function int32) int32 {
 	return i
 }
 
-func (p *project) addModules(modules []rollout.Module, reader *formula.Reader) error {
+// addModules adds the bodies that the sparing build emitted, and the calls that are in doubt.
+func (p *project) addModules(modules []rollout.Module, reader formula.Reader) error {
 	signalIndex := make(map[string]int32)
 	for m, module := range modules {
 		for _, emitted := range module.Emitted {
@@ -122,7 +133,7 @@ func (p *project) addModules(modules []rollout.Module, reader *formula.Reader) e
 		first, _ := splitRepeated(module.Calls)
 		decided := make(map[int32]float64) // by callee
 		for _, c := range inDoubt(first) {
-			signals, uses, err := reader.Read(rollout.Pack(c.Features))
+			signals, uses, err := reader.Read(c.Features)
 			if err != nil {
 				return err
 			}
@@ -200,6 +211,7 @@ func inDoubt(calls []rollout.Call) []rollout.Call {
 	return slices.DeleteFunc(calls, func(c rollout.Call) bool { return !doubtful[c.Callee] })
 }
 
+// findRoots picks one body of each function that stays in the program whatever is inlined.
 func (p *project) findRoots() {
 	// In a cycle of calls, one function is called before its own calls are decided. It can hardly go away.
 	inCycle := make([]bool, len(p.functions))

@@ -64,14 +64,22 @@ func build(templates []template, inlines func(template int) bool) []rollout.Prog
 	return []rollout.Program{p}
 }
 
+// simulate returns a simulator that has been fitted to some builds, and the share of their sizes that it explains.
+func simulate(t *testing.T, builds ...[]rollout.Program) (s *Simulator, explained float64) {
+	s = new(Simulator)
+	for _, programs := range builds {
+		require.NoError(t, s.Add(programs))
+	}
+	return s, s.Fit()
+}
+
 func never(int) bool  { return false }
 func always(int) bool { return true }
 
 func TestProgramHasOneBodyOfAFunction(t *testing.T) {
 	const bytes, growth = 100, 100 - functionOverhead - callBytes
 	size := func(modules int, cost int32) float64 {
-		s, err := New(build([]template{{modules: modules, bytes: bytes, features: onlyCall(cost, nil)}}, never))
-		require.NoError(t, err)
+		s, _ := simulate(t, build([]template{{modules: modules, bytes: bytes, features: onlyCall(cost, nil)}}, never))
 		return s.projects[0].run(formula.Start()) - float64(modules*callerBytes)
 	}
 	const cheap, dear = 10, 5000
@@ -83,7 +91,7 @@ func TestProgramHasOneBodyOfAFunction(t *testing.T) {
 func TestCalleeHoldsWhatWasInlinedIntoIt(t *testing.T) {
 	const leaf, wrapper, top = 0, 1, 2
 	size := func(leafCost int32) float64 {
-		s, err := New([]rollout.Program{{
+		s, _ := simulate(t, []rollout.Program{{
 			Functions: []rollout.Function{{Kept: true}, {Kept: true}, {Kept: true, Pinned: true}},
 			Modules: []rollout.Module{{
 				Emitted: []rollout.Body{{Function: leaf, Bytes: 500}, {Function: wrapper, Bytes: 60}, {Function: top, Bytes: 100}},
@@ -93,7 +101,6 @@ func TestCalleeHoldsWhatWasInlinedIntoIt(t *testing.T) {
 				},
 			}},
 		}})
-		require.NoError(t, err)
 		return s.projects[0].run(formula.Start())
 	}
 	const oneFunction = functionOverhead + callBytes
@@ -120,11 +127,7 @@ func TestLearnsWhatPays(t *testing.T) {
 		features := onlyCall(code, map[string]int32{"constant_args": isConstant, "callee_standard": isStandard})
 		templates = append(templates, template{modules: int(1 + 3*isStandard), bytes: code + 40, growth: code / (1 + isConstant), features: features})
 	}
-	s, err := New(build(templates, never))
-	require.NoError(t, err)
-	require.NoError(t, s.Add(build(templates, always)))
-	explained, err := s.Fit()
-	require.NoError(t, err)
+	s, explained := simulate(t, build(templates, never), build(templates, always))
 	assert.Greater(t, explained, 0.95)
 
 	p := s.projects[0]

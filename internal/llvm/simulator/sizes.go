@@ -1,22 +1,24 @@
 package simulator
 
-// What inlining a call adds is roughly its callee's size, less what a function and a call cost. The rest is linear
-// in some factors of the call, such as the stack slots that inlining frees, and a regression finds their coefficients.
+// This file learns the sizes that a run adds up.
 //
-// Each function that another build emitted is one sample: its size in the sparing build, plus the growth of every call
+// What inlining a call adds is roughly its callee's size, less what a function and a call cost. The rest is linear
+// in some factors of the call, such as the stack slots that inlining frees, and package additive finds their weights.
+//
+// Each function that another build emitted is one equation: its size in the sparing build, plus the growth of every call
 // that only the other build inlined into it, at any depth, should be its new size. Those are the very sums that a run
 // makes. A fit to single calls, as from a callee to its direct caller, let the errors pile up along chains of wrappers.
 
 import (
-	"errors"
+	"iter"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
-	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
+	"github.com/mlpolicy/mlpolicy/internal/train/additive"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Rough sizes in bytes, from which the estimates start. They are for x86-64, but any target's are learned.
@@ -37,10 +39,6 @@ func roughCode(features []int32) float64 {
 	return bytesPerCost * max(0, float64(features[costSum])-float64(features[callSiteCost]))
 }
 
-func (p *project) roughGrowth(c *call) float64 {
-	return p.bodies[c.callee].baseBytes - functionOverhead - callBytes
-}
-
 // hints are the features that tell how much of a callee melts away in its caller, beyond the formula's signals.
 // Each counts by its logarithm, in the given unit.
 var hints = []struct {
@@ -58,125 +56,107 @@ var hints = []struct {
 	{rollout.Feature("caller_basic_block_count"), 1},
 }
 
-// The factors of a call's growth come first, and then those of a body that was not emitted.
-var factorCount = 2*(formula.SignalCount+len(hints)) + sizeFactors + bodyFactors
-
-const sizeFactors, bodyFactors = 6, 2
-
 // The units that bring sizes to about 1.
 const smallBytes, largeBytes = 30, 100
 
-func (p *project) growthFactors(c *call) []float64 {
-	factors := make([]float64, 0, factorCount)
+// bodyFactors returns the factors of the error in a body's size. They are 0 if it was measured.
+// In every term's list they have the first places, and a call's factors follow.
+func bodyFactors(b *body) []float64 {
+	isRough := float64(spec.Bit(!b.emitted))
+	roughCode := isRough * (b.baseBytes - functionOverhead) / smallBytes
+	return []float64{isRough, roughCode}
+}
+
+// callFactors returns the factors of the error in a call's rough growth.
+func (p *project) callFactors(c *call) []float64 {
+	// The traits say what kind of call it is: the formula's signals, and the hints.
+	var traits []float64
 	for _, signal := range p.signals[c.signals] {
-		factors = append(factors, float64(signal))
+		traits = append(traits, float64(signal))
 	}
 	for _, hint := range hints {
-		factors = append(factors, math.Log1p(max(0, float64(c.features[hint.feature])/hint.unit)))
+		traits = append(traits, math.Log1p(max(0, float64(c.features[hint.feature])/hint.unit)))
 	}
-	// Each matters more in a larger callee, though not in proportion.
+	// Each trait counts a second time by the callee's size, since it matters more in a larger one, though not in proportion.
 	callee := &p.bodies[c.callee]
 	code := max(0, callee.baseBytes-functionOverhead)
-	for _, factor := range slices.Clone(factors) {
-		factors = append(factors, factor*math.Sqrt(code/largeBytes))
-	}
+	scaledTraits := floats.ScaleTo(make([]float64, len(traits)), math.Sqrt(code/largeBytes), traits)
 
-	rough := roughCode(c.features)
-	small := min(rough, 2*smallBytes) / smallBytes
-	unmeasured := 1.0
-	if callee.emitted {
-		unmeasured = 0
-	}
-	factors = append(factors, code/largeBytes, min(code, 2*smallBytes)/smallBytes)
-	factors = append(factors, small, min(rough, 4*largeBytes)/largeBytes, unmeasured, unmeasured*small)
-	return factors[:factorCount]
+	// There are two views of the callee's size: its code as a function, and LLVM's cost for this very call.
+	// A capped size lets the first few bytes count otherwise than the rest.
+	cost := roughCode(c.features)
+	var (
+		allCode        = code / largeBytes
+		firstCode      = min(code, 2*smallBytes) / smallBytes
+		firstCost      = min(cost, 2*smallBytes) / smallBytes
+		mostCost       = min(cost, 4*largeBytes) / largeBytes
+		isRough        = float64(spec.Bit(!callee.emitted)) // Then the code itself is only a guess from the cost.
+		roughFirstCost = isRough * firstCost
+	)
+	sizes := []float64{allCode, firstCode, firstCost, mostCost, isRough, roughFirstCost}
+	noBody := bodyFactors(&body{emitted: true})
+	return slices.Concat(noBody, traits, scaledTraits, sizes)
 }
 
-// factors returns those of the error in a body's rough size.
-func (b *body) factors() []float64 {
-	factors := make([]float64, factorCount)
-	if !b.emitted {
-		copy(factors[factorCount-bodyFactors:], []float64{1, (b.baseBytes - functionOverhead) / smallBytes})
+// addTerms gives each of a project's bodies and calls a term, which starts from its rough size.
+func (s *Simulator) addTerms(p *project) {
+	// A rough size is likely to be off by so many bytes, and by this share of it.
+	const leastError, errorShare = 12, 0.1
+	add := func(rough, deviation float64, factors []float64) int32 {
+		s.factors = append(s.factors, factors)
+		return s.problem.AddTerm(additive.Term{Prior: rough, Deviation: deviation})
 	}
-	return factors
-}
-
-func (p *project) setSizes(coefficients []float64) {
 	for i := range p.bodies {
 		b := &p.bodies[i]
-		b.bytes = b.baseBytes + floats.Dot(b.factors(), coefficients)
+		const measuredError = 1 // A term's deviation cannot be 0.
+		b.term = add(b.baseBytes, measuredError, bodyFactors(b))
 	}
 	for i := range p.calls {
 		c := &p.calls[i]
-		c.growth = p.roughGrowth(c) + floats.Dot(p.growthFactors(c), coefficients)
+		rough := p.bodies[c.callee].baseBytes - functionOverhead - callBytes
+		c.term = add(rough, leastError+errorShare*max(rough, 0), p.callFactors(c))
 	}
 }
 
-// A sample is how a body differs from the sparing build's.
-type sample struct {
-	factors  []float64 // summed over the calls that were decided otherwise; nil if there are none
-	surplus  float64   // the bytes that the rough sizes do not account for
-	variance float64   // to expect of that
-	isOdd    bool      // it holds a decision that a run cannot make
+// A change is how another build's version of a body differs from the sparing build's.
+type change struct {
+	// The terms of the calls, at any depth, that only the other build inlined, and of those that only the sparing one did.
+	added, removed []int32
+	isOdd          bool // it holds a decision that a run cannot make
 }
 
-func (s *sample) add(other sample, sign float64) {
-	s.isOdd = s.isOdd || other.isOdd
-	if other.factors == nil {
-		return
-	}
-	if s.factors == nil {
-		s.factors = make([]float64, factorCount)
-	}
-	floats.AddScaled(s.factors, sign, other.factors)
-	s.surplus += sign * other.surplus
-	s.variance += other.variance
-}
-
-// The likely error of a rough size: so many bytes, and a share of it.
-const leastError, errorShare = 12, 0.1
-
-// Add takes in another build of the same projects.
-func (s *Simulator) Add(programs []rollout.Program) error {
-	sameFunctions := func(p *project, program rollout.Program) bool { return len(p.functions) == len(program.Functions) }
-	if !slices.EqualFunc(s.projects, programs, sameFunctions) {
-		return errors.New("a rollout has other programs or functions: the source changed during training")
-	}
-	for i, p := range s.projects {
-		s.samples = append(s.samples, p.samplesOf(programs[i])...)
-	}
-	return nil
-}
-
-// samplesOf returns a sample for each function that a build has linked, and in which it decided otherwise.
-func (p *project) samplesOf(program rollout.Program) (samples []sample) {
+// compare gives the problem each function that another build has linked, and in which it decided otherwise.
+func (p *project) compare(program rollout.Program, problem *additive.Problem) {
 	changes := p.replay(program)
-	isSampled := make([]bool, len(p.functions))
+	isCompared := make([]bool, len(p.functions))
 	for m, module := range program.Modules {
 		for _, emitted := range module.Emitted {
 			i, known := p.bodyIndex[bodyKey{int32(m), emitted.Function}]
-			if !known || !program.Functions[emitted.Function].Kept || isSampled[emitted.Function] {
+			if !known || !program.Functions[emitted.Function].Kept || isCompared[emitted.Function] {
 				continue
 			}
-			change, b := changes[i], &p.bodies[i]
-			if change.factors == nil || change.isOdd {
+			change := changes[i]
+			if len(change.added)+len(change.removed) == 0 || change.isOdd {
 				continue
 			}
-			isSampled[emitted.Function] = true
-			change.add(sample{factors: b.factors(), surplus: float64(emitted.Bytes) - b.baseBytes}, 1)
-			samples = append(samples, change)
+			isCompared[emitted.Function] = true
+			// The new size is the body's and what was added, less what was removed.
+			// That is the first of these sums less the second.
+			problem.AddFunction([]additive.Sum{
+				{Terms: append(change.added, p.bodies[i].term), Bytes: float64(emitted.Bytes)},
+				{Terms: change.removed},
+			})
 		}
 	}
-	return samples
 }
 
 // replay returns how a build's decisions change each body.
-func (p *project) replay(program rollout.Program) []sample {
+func (p *project) replay(program rollout.Program) []change {
 	type edge struct {
 		caller bodyKey
 		callee int32
 	}
-	changes := make([]sample, len(p.bodies))
+	changes := make([]change, len(p.bodies))
 	decisions := make(map[edge][]bool)
 	for m, module := range program.Modules {
 		first, repeated := splitRepeated(module.Calls)
@@ -200,67 +180,31 @@ func (p *project) replay(program rollout.Program) []sample {
 			inlined = decisions[e][0]
 			decisions[e] = decisions[e][1:]
 		}
+		caller, callee := &changes[c.caller], changes[c.callee]
 		if inlined {
-			changes[c.caller].add(changes[c.callee], 1)
+			caller.added = append(caller.added, callee.added...)
+			caller.removed = append(caller.removed, callee.removed...)
+			caller.isOdd = caller.isOdd || callee.isOdd
 		}
-		if inlined == c.inlined {
-			continue
+		switch {
+		case inlined && !c.inlined:
+			caller.added = append(caller.added, c.term)
+		case !inlined && c.inlined:
+			caller.removed = append(caller.removed, c.term)
 		}
-		sign := 1.0
-		if c.inlined {
-			sign = -1
-		}
-		rough := p.roughGrowth(c)
-		deviation := leastError + errorShare*max(rough, 0)
-		changes[c.caller].add(sample{factors: p.growthFactors(c), surplus: -rough, variance: deviation * deviation}, sign)
 	}
 	return changes
 }
 
-// Fit learns the sizes from all the builds so far. It returns the share of the rough sizes' squared error that it explains.
-func (s *Simulator) Fit() (explained float64, err error) {
-	const passes = 3 // the later ones weigh outliers down, which makes the loss Huber's
-	coefficients := make([]float64, factorCount)
-	for range passes {
-		coefficients, err = s.solve(coefficients)
-		if err != nil {
-			return 0, err
-		}
-	}
+// Fit learns the sizes from all the builds so far, and must come before a search.
+// It returns the share of the rough sizes' squared error that it explains.
+func (s *Simulator) Fit() (explained float64) {
+	const likelyWeight = 5 // bytes
+	longest := slices.MaxFunc(s.factors, func(a, b []float64) int { return len(a) - len(b) })
+	factors := func(term int) iter.Seq2[int, float64] { return slices.All(s.factors[term]) }
+	fit := s.problem.FitLinear(len(longest), factors, likelyWeight)
 	for _, p := range s.projects {
-		p.setSizes(coefficients)
+		p.sizes = fit.Bytes
 	}
-	left, all := 1.0, 1.0 // so that no samples explain nothing
-	for _, sample := range s.samples {
-		residual := sample.residual(coefficients)
-		left += residual * residual
-		all += sample.surplus * sample.surplus / sample.variance
-	}
-	return 1 - left/all, nil
-}
-
-// residual returns the error that remains, in standard deviations.
-func (s *sample) residual(coefficients []float64) float64 {
-	return (s.surplus - floats.Dot(s.factors, coefficients)) / math.Sqrt(s.variance)
-}
-
-// solve does a ridge regression, in which a sample counts less if the previous coefficients leave it far off.
-func (s *Simulator) solve(previous []float64) ([]float64, error) {
-	const (
-		likelyCoefficient = 5 // bytes
-		outlier           = 4 // standard deviations
-	)
-	normal, right := mat.NewSymDense(factorCount, nil), mat.NewVecDense(factorCount, nil)
-	for i := range factorCount {
-		normal.SetSym(i, i, 1.0/(likelyCoefficient*likelyCoefficient))
-	}
-	for _, sample := range s.samples {
-		weight := 1 / sample.variance / max(1, math.Abs(sample.residual(previous))/outlier)
-		factors := mat.NewVecDense(factorCount, sample.factors)
-		normal.SymRankOne(normal, weight, factors)
-		right.AddScaledVec(right, weight*sample.surplus, factors)
-	}
-	var solution mat.VecDense
-	err := solution.SolveVec(normal, right)
-	return solution.RawVector().Data, err
+	return fit.Explained
 }

@@ -1,5 +1,8 @@
 package autodiff
 
+// This file records the operators that work on each element alone. Their values come from the graph's own
+// definitions, and their derivatives from one table.
+
 import (
 	"math"
 

@@ -1,5 +1,8 @@
 package autodiff
 
+// This file records the operators that move elements or sum over them. Each adds two steps to the tape:
+// one computes its result, and the other carries the gradient of that result back to its arguments.
+
 import (
 	"gonum.org/v1/gonum/blas/gonum"
 
@@ -65,6 +68,7 @@ func (t *Tape) move(n *graph.Node) []Lane {
 	return to
 }
 
+// gather records a lookup of rows in a table. The gradient of a row goes to the row that was looked up.
 func (t *Tape) gather(n *graph.Node) []Lane {
 	rows := n.Args[0].Dim(0)
 	width := n.Args[0].Len() / rows
@@ -109,6 +113,7 @@ func (t *Tape) gather(n *graph.Node) []Lane {
 	return out
 }
 
+// matMul records a matrix product. If the right operand is a weight, it is one number for the whole batch.
 func (t *Tape) matMul(n *graph.Node) []Lane {
 	depth, width := n.Args[1].Dim(-2), n.Dim(-1)
 	a, out := t.lanesOf(n.Args[0]), t.newLanes(n.Len(), true)

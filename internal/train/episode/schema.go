@@ -1,5 +1,8 @@
 package episode
 
+// This file says which column of a log is the decision, which ones a new model may read, and which rows
+// are worth learning from. The log's decision point knows most of that, and the user may say the rest.
+
 import (
 	"fmt"
 	"slices"

@@ -1,5 +1,8 @@
 package learn
 
+// This file builds the first step of a new network, which looks each feature up in a table of its own.
+// The table's buckets follow the quantiles of a sample, so that each sees about as many examples.
+
 import (
 	"math"
 	"slices"

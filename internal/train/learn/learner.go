@@ -1,5 +1,12 @@
-// Package learn builds networks and fits them by gradient descent. What to fit is its callers' business.
+// Package learn builds networks and fits weights. What to fit them to is its callers' business.
+//
+// A [Sampler] looks at rows of features, and an [Architecture] builds a network that suits their values.
+// A [Learner] takes that graph, or any that a user brings, and finds its weights. A [Descent] moves them
+// down the gradient of a loss. Where there is no gradient, an [Evolution] moves them by trial.
 package learn
+
+// This file finds the weights behind a model's decision, and holds the optimizer that changes them, which is
+// Adam (Kingma and Ba, 2015) with weight decay.
 
 import (
 	"errors"
@@ -7,40 +14,38 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/evaluator"
-	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 	"github.com/mlpolicy/mlpolicy/spec"
-	"github.com/mlpolicy/mlpolicy/tensor"
 )
 
 // Batch is the most examples that go through a [Learner] at once.
 const Batch = 256
 
-// A Learner trains the weights behind a model's decision. It is not safe for concurrent use.
+// A Learner holds the weights behind a model's decision while they are trained. It is not safe for concurrent use.
 //
-// The part of the model that no weight affects, such as sorting features into buckets, runs once for each
-// example, in Encode. A step then loads a batch of examples, runs the tape forward, sets the gradient of the
-// loss in its outputs, and calls Backward and Step.
+// It splits the model in two. The encoder runs the part that no weight affects, once for each example.
+// The tape runs the rest, forward and backward, at each step of a [Descent].
 type Learner struct {
+	*Encoder
 	*autodiff.Tape
-	// Regression is set if Outputs is the decision itself. Otherwise it holds a score for each choice.
+	// Regression is set if the tape's output is the decision itself. Otherwise it has a score for each choice.
 	Regression bool
 
-	graph   *graph.Graph
-	front   evaluator.Evaluator // computes the tape's frontier
-	binding *evaluator.Binding
-	results [][]float32
-	adam    adam
-	rates   []float32 // a factor of the learning rate for each weight
+	graph *graph.Graph
+	adam  adam
+	rates []float32 // a factor of the learning rate for each weight
 }
 
 // New returns a learner for the decision of g, whose examples are packed rows of the given features.
+// It refuses a model that could not be saved, now and not after the training.
 func New(g *graph.Graph, features []spec.Spec) (_ *Learner, err error) {
 	defer graph.Recover(&err)
 	g = autodiff.Fold(g)
+	if _, err := tflite.Encode(g); err != nil {
+		return nil, err
+	}
 	decision := g.Outputs[0].Node
 	if decision.Len() != 1 {
 		return nil, fmt.Errorf("a decision is one number, but the model's first output is %v", decision)
@@ -67,28 +72,12 @@ func NewFor(g *graph.Graph, target *graph.Node, features []spec.Spec) (_ *Learne
 	if err != nil {
 		return nil, err
 	}
-	front := &graph.Graph{Inputs: g.Inputs}
-	for i, n := range l.Frontier {
-		AddOutput(front, fmt.Sprint(i), graph.Reshape(graph.Cast(n, spec.Float32), n.Len()))
-	}
 	if len(l.Frontier) == 0 {
 		return nil, errors.New("the model's decision does not depend on its inputs")
 	}
-	program, err := optimize.Compile(front)
-	if err != nil {
-		return nil, err
-	}
-	l.front = interp.New(program)
-	for _, out := range l.front.Outputs() {
-		result, err := tensor.Elements[float32](out.Tensor)
-		if err != nil {
-			return nil, err
-		}
-		l.results = append(l.results, result)
-	}
 	l.adam = adam{Mean: make([]float32, len(l.Weights)), Square: make([]float32, len(l.Weights))}
 	l.rates = slices.Repeat([]float32{1}, len(l.Weights))
-	l.binding, err = evaluator.Bind(l.front, features)
+	l.Encoder, err = NewEncoder(g, features, l.Frontier...)
 	return l, err
 }
 
@@ -117,32 +106,6 @@ func scores(decision *graph.Node) *graph.Node {
 	return nil
 }
 
-// Encode appends to example what the tape reads of a row: the model's own preprocessing of it.
-func (l *Learner) Encode(example []float32, row []byte) ([]float32, error) {
-	l.binding.Feed(row)
-	err := l.front.Evaluate()
-	for _, result := range l.results {
-		example = append(example, result...)
-	}
-	return example, err
-}
-
-// Load makes an encoded example number b of the batch.
-func (l *Learner) Load(b int, example []float32) {
-	for i, x := range example {
-		l.Inputs[i].Value[b] = x
-	}
-}
-
-// AddGradient adds to the gradient of the loss in one output of example number b.
-func (l *Learner) AddGradient(output, b int, slope float64) {
-	const negligible = 1e-20 // and on its way to a subnormal number, whose arithmetic is slow
-	grad := l.Outputs[output].Grad
-	if grad != nil && math.Abs(slope) > negligible {
-		grad[b] += float32(slope)
-	}
-}
-
 // Graph returns the model with its present weights.
 func (l *Learner) Graph() *graph.Graph { return l.Update(l.graph) }
 
@@ -152,7 +115,7 @@ type State struct {
 	Adam    adam      `json:"adam"`
 }
 
-// State shares the learner's memory.
+// State returns what the learner has learned so far. It shares the learner's memory.
 func (l *Learner) State() State { return State{l.Weights, l.adam} }
 
 // Restore goes back to a state of the same model.
@@ -166,7 +129,8 @@ func (l *Learner) Restore(s State) error {
 	return nil
 }
 
-// adam is the state of Kingma and Ba's optimizer.
+// adam is the state of the optimizer: for each weight, a running mean of its gradient and of that gradient's square.
+// A step is their ratio, so every weight moves at about the learning rate, however steep the loss is.
 type adam struct {
 	Steps  int       `json:"steps"`
 	Mean   []float32 `json:"mean"`
@@ -181,9 +145,9 @@ func (l *Learner) ScaleRate(weights *graph.Node, factor float32) {
 	}
 }
 
-// Step moves the weights against Grad, shrinks them by rate·decay, and clears Grad.
+// update moves the weights against Grad, shrinks them by rate·decay, and clears Grad.
 // A gradient that has overflowed is dropped.
-func (l *Learner) Step(rate, decay float64) {
+func (l *Learner) update(rate, decay float64) {
 	defer clear(l.Grad)
 	if slices.ContainsFunc(l.Grad, func(g float32) bool { return !(g*g < math.MaxFloat32) }) {
 		return
@@ -210,22 +174,4 @@ func flush(x float32) float32 {
 		return 0
 	}
 	return x
-}
-
-// Anneal returns the learning rate once a share of training is done: a short warm-up, then a fall to zero.
-func Anneal(peak, done float64) float64 {
-	const warmUp, startShare = 0.02, 0.1
-	return peak * min(startShare+done/warmUp, 1-done)
-}
-
-// Softmax turns scores into probabilities, in place.
-func Softmax(scores []float64) {
-	top, sum := slices.Max(scores), 0.0
-	for i, s := range scores {
-		scores[i] = math.Exp(s - top)
-		sum += scores[i]
-	}
-	for i := range scores {
-		scores[i] /= sum
-	}
 }

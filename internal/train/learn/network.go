@@ -1,5 +1,8 @@
 package learn
 
+// This file builds new networks out of the primitives of package graph. They are ordinary models,
+// so they are trained, optimized and saved like any that was imported.
+
 import (
 	"math"
 	"math/rand/v2"

@@ -1,5 +1,8 @@
 package learn
 
+// This file finds out what values the features take. A new network places its buckets by them,
+// and the record of training keeps their ranges, so that `inspect` can tell when a model is used outside them.
+
 import (
 	"math"
 	"math/rand/v2"
@@ -32,6 +35,15 @@ func NewSampler(features []spec.Spec, random *rand.Rand) *Sampler {
 	for _, f := range features {
 		s.Features = append(s.Features, Feature{Spec: f})
 		s.ranges = append(s.ranges, Range{f.Name, math.Inf(1), math.Inf(-1)})
+	}
+	return s
+}
+
+// Sample returns a sampler that has taken in row(i) for each i below count.
+func Sample(features []spec.Spec, count int, row func(i int) []byte, random *rand.Rand) *Sampler {
+	s := NewSampler(features, random)
+	for i := range count {
+		s.Add(row(i))
 	}
 	return s
 }
@@ -91,3 +103,8 @@ func SmallMagnitude(values []float64) float64 {
 
 // IsFinite reports whether x is neither NaN nor infinite.
 func IsFinite[T float32 | float64](x T) bool { return x-x == 0 }
+
+// Shuffle puts elements in a random order.
+func Shuffle[T any](elements []T, random *rand.Rand) {
+	random.Shuffle(len(elements), func(i, j int) { elements[i], elements[j] = elements[j], elements[i] })
+}

@@ -1,5 +1,8 @@
 package rl
 
+// This file says what a network's scores mean for each kind of decision, and works out the kind from the
+// heuristic's decisions. It has the choice among a few options, and amount.go has the choice of any number.
+
 import (
 	"fmt"
 	"math"
@@ -36,6 +39,7 @@ type actions interface {
 	// logProb returns the log probability of an action, up to a constant, and sets slopes to its gradient.
 	logProb(scores []float64, a action, progress float64, slopes []float64) float64
 	// imitate sets slopes to the gradient of a loss that is least if a is the likeliest action.
+	// Doubt is the share of the probability that should go to actions at random.
 	imitate(scores []float64, a action, doubt float64, slopes []float64)
 	// addBarrier adds to slopes the gradient of a penalty for neglecting an option: weight·KL(uniform, policy).
 	addBarrier(scores []float64, weight float64, slopes []float64)
@@ -91,7 +95,6 @@ type categorical struct {
 	decision spec.Spec
 	values   []float64 // nil for candidates
 	rounds   bool      // any other decision counts as the nearest value
-	scratch  []float64
 }
 
 func (c *categorical) String() string {
@@ -145,37 +148,29 @@ func (c *categorical) mutationSize(progress float64) float64 {
 	return first * math.Pow(last/first, progress)
 }
 
-// probabilities returns the softmax of scores, which is valid until the next call.
-func (c *categorical) probabilities(scores []float64) []float64 {
-	c.scratch = append(c.scratch[:0], scores...)
-	learn.Softmax(c.scratch)
-	return c.scratch
-}
-
-func safeLog(p float64) float64 {
-	const tiny = 1e-30
-	return math.Log(p + tiny)
+// probabilities returns the softmax of scores.
+func probabilities(scores []float64) []float64 {
+	p := make([]float64, len(scores))
+	learn.Softmax(p, scores)
+	return p
 }
 
 func (c *categorical) logProb(scores []float64, a action, _ float64, slopes []float64) float64 {
-	probabilities := c.probabilities(scores)
-	for i, p := range probabilities {
-		slopes[i] = -p
-	}
-	slopes[a.option]++
-	return safeLog(probabilities[a.option])
+	loss := learn.CrossEntropy(scores, a.option, slopes)
+	floats.Scale(-1, slopes)
+	return -loss
 }
 
-// imitate uses the cross-entropy with label smoothing.
+// imitate uses the cross-entropy against a target that spreads the doubt evenly over all the options.
 func (c *categorical) imitate(scores []float64, a action, doubt float64, slopes []float64) {
-	for i, p := range c.probabilities(scores) {
+	for i, p := range probabilities(scores) {
 		slopes[i] = p - doubt/float64(len(scores))
 	}
 	slopes[a.option] -= 1 - doubt
 }
 
 func (c *categorical) addBarrier(scores []float64, weight float64, slopes []float64) {
-	for i, p := range c.probabilities(scores) {
+	for i, p := range probabilities(scores) {
 		slopes[i] += weight * (p - 1/float64(len(scores)))
 	}
 }

@@ -1,7 +1,7 @@
 package rl
 
-// A decision is judged by its return: the rewards from its own up to a horizon. Its advantage is how much
-// that exceeds what was to be expected, whatever the decision. Two things say what to expect:
+// This file judges each decision by its return: the rewards from its own up to a horizon. Its advantage is
+// how much that exceeds what was to be expected, whatever the decision. Two things say what to expect:
 //
 //   - The siblings' returns from the same step. They take out how large or how hot a function happens to be.
 //   - A learned baseline, which predicts the rest from the features.
@@ -18,6 +18,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
 // A Horizon says which later rewards count toward a decision. The zero Horizon counts none.
@@ -100,12 +101,12 @@ func (h *Horizon) extend(set *episode.Set, samples []*sample, policy *network, l
 	}
 	inputs, outputs := len(policy.Inputs), len(policy.Outputs)
 	gradient := make([]float64, (inputs+1)*outputs)
-	policy.forward(samples, func(s *sample, scores, slopes []float64) {
+	learn.Predict(policy.Learner, samples, func(s *sample, scores, slopes []float64) {
 		logProb(s, scores, slopes)
 		clear(gradient)
 		for i, slope := range slopes {
 			weights := gradient[i%outputs*(inputs+1):]
-			for j, x := range s.encoded[i/outputs*inputs:][:inputs] {
+			for j, x := range s.Encoded[i/outputs*inputs:][:inputs] {
 				weights[j] += slope * float64(x)
 			}
 			if s.slots == 1 { // a bias that all the candidates share has no gradient but rounding errors

@@ -1,5 +1,7 @@
 package rl
 
+// This file is the kind of decision that is any number, such as a priority or a distance.
+
 import (
 	"math"
 
@@ -23,7 +25,7 @@ type amount struct {
 	least, most          float64
 }
 
-// newAmount takes the heuristic's decisions, in order of size.
+// newAmount fits the scale and the limits of an amount to the heuristic's decisions, which are in order of size.
 func newAmount(decision spec.Spec, shown []float64) *amount {
 	lowest, highest := shown[0], shown[len(shown)-1]
 	a := &amount{decision: decision, unit: learn.SmallMagnitude(shown) / 2, spread: 1}
@@ -122,13 +124,13 @@ func (a *amount) logProb(scores []float64, taken action, progress float64, slope
 	belowHigh := sigmoid((taken.high - scores[0]) / scale)
 	aboveLow := sigmoid((scores[0] - taken.low) / scale)
 	slopes[0] = (belowHigh - aboveLow) / scale
-	return safeLog(belowHigh) + safeLog(aboveLow)
+	return learn.SafeLog(belowHigh) + learn.SafeLog(aboveLow)
 }
 
 // imitate uses Huber's loss.
 func (a *amount) imitate(scores []float64, taken action, _ float64, slopes []float64) {
 	const near = 0.1
-	slopes[0] = max(-1, min((scores[0]-taken.score)/near, 1))
+	slopes[0] = learn.HuberSlope((scores[0]-taken.score)/near, 1)
 }
 
 // addBarrier adds nothing, since the scores do not change the noise.

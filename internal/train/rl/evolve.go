@@ -1,7 +1,9 @@
 package rl
 
+// This file improves a policy by evolution strategies.
+//
 // Where one reward covers hundreds of decisions, reversing a few at random changes it by less than its noise,
-// and the policy gradient learns slowly. Evolution strategies (Salimans et al., 2017) perturb the weights instead,
+// and the policy gradient learns slowly. Evolution strategies perturb the weights instead,
 // which changes all the decisions of one sort together.
 //
 // They get one number from each rollout, so they can afford only a few dimensions. They search the network's
@@ -12,8 +14,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
 // HasFewRewards reports whether each run in a set has only a few rewards, each for very many decisions.
@@ -33,68 +38,42 @@ func (a *Agent) EvolutionLimit(isNoisy bool) int {
 	if !isNoisy && !isAmount {
 		return 0
 	}
-	weights, biases := a.searched()
-	return rolloutsPerWeight * (len(weights) + len(biases))
+	shortcut := a.policy.shortcut
+	return rolloutsPerWeight * (shortcut.Weights.Len() + shortcut.Biases.Len())
 }
 
-// A Mutation is a change to the weights that evolution searches.
-type Mutation []float32
-
-// searched returns those weights, which share the policy's memory.
-func (a *Agent) searched() (weights, biases []float32) {
-	n := a.policy
-	part := func(constant *graph.Node) []float32 { return n.Weights[n.Offset(constant):][:constant.Len()] }
-	return part(n.shortcut.Weights), part(n.shortcut.Biases)
-}
-
-// NewMutation draws a mutation. They get smaller as training goes on.
-func (a *Agent) NewMutation(progress float64, random *rand.Rand) Mutation {
-	deviation := a.actions.mutationSize(progress)
-	weights, biases := a.searched()
-	inputs := len(weights) / len(biases)
+// NewTrial draws a change to the shortcut's weights. The changes get smaller as training goes on.
+func (a *Agent) NewTrial(progress float64, random *rand.Rand) learn.Trial {
+	deviations := make([]float64, len(a.policy.Weights))
+	set := func(constant *graph.Node, deviation float64) {
+		floats.AddConst(deviation, deviations[a.policy.Offset(constant):][:constant.Len()])
+	}
+	// The changes to the weights of all the inputs add up to a change of this size in a score.
+	size := a.actions.mutationSize(progress)
 	const biasShare = 0.5
-	var m Mutation
-	for range weights {
-		m = append(m, float32(random.NormFloat64()*deviation/math.Sqrt(float64(inputs))))
-	}
-	for range biases {
-		m = append(m, float32(random.NormFloat64()*deviation*biasShare))
-	}
-	return m
+	shortcut := a.policy.shortcut
+	set(shortcut.Weights, size/math.Sqrt(float64(shortcut.Weights.Dim(0))))
+	set(shortcut.Biases, size*biasShare)
+	return learn.NewTrial(deviations, random)
 }
 
-func (a *Agent) mutate(m Mutation, times float64) {
-	weights, biases := a.searched()
+// mutated returns the policy's weights with a multiple of a change added.
+func (a *Agent) mutated(change []float64, times float64) []float32 {
+	weights := slices.Clone(a.policy.Weights)
 	for i := range weights {
-		weights[i] += float32(times) * m[i]
+		weights[i] += float32(times * change[i])
 	}
-	for i := range biases {
-		biases[i] += float32(times) * m[len(weights)+i]
-	}
+	return weights
 }
 
-// Mutant returns the greedy policy with a mutation added, if sign is 1, or taken away, if it is -1.
-func (a *Agent) Mutant(m Mutation, sign float64) *graph.Graph {
-	saved := slices.Clone(a.policy.Weights)
-	defer copy(a.policy.Weights, saved)
-	a.mutate(m, sign)
-	return a.Greedy()
+// Mutant returns the greedy policy with a trial's change added, if sign is 1, or taken away, if it is -1.
+func (a *Agent) Mutant(trial learn.Trial, sign float64) *graph.Graph {
+	return a.Greedy(a.mutated(trial.Change, sign))
 }
 
-// Evolve moves the policy toward the better mutants. Gains has, for each mutation, the reward
-// with it added less the reward with it taken away, both on the same work.
-func (a *Agent) Evolve(mutations []Mutation, gains []float64, progress float64) {
-	norm := 0.0
-	for _, gain := range gains {
-		norm = math.Hypot(norm, gain)
-	}
-	if norm == 0 {
-		return
-	}
-	// Dividing by the norm makes the step as long as one mutation, whatever the scale of the rewards.
+// Evolve moves the policy toward the mutants that did better.
+func (a *Agent) Evolve(trials []learn.Trial, progress float64) {
 	const firstRate = 0.5
-	rate := firstRate * (1 - progress)
-	for i, m := range mutations {
-		a.mutate(m, rate*gains[i]/norm)
-	}
+	step := new(learn.Evolution).Step(trials)
+	copy(a.policy.Weights, a.mutated(step, firstRate*(1-progress)))
 }

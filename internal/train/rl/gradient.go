@@ -1,7 +1,8 @@
 package rl
 
-// The policy gradient is that of proximal policy optimization (Schulman et al., 2017), in its form with
-// a penalty. Each round takes some steps up
+// This file improves a policy by a policy gradient: it lets the policy decide at random, and makes the decisions
+// likelier that earned more than expected. The method is proximal policy optimization (Schulman et al., 2017),
+// in its form with a penalty. Each round takes some steps up
 //
 //	ratio·advantage - proximityWeight·KL(new, old) - barrierWeight·KL(uniform, new)
 //
@@ -20,6 +21,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
+	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 )
 
 // Advantages have a deviation of 1, so these suit rewards of any scale.
@@ -86,11 +88,11 @@ func (a *Agent) Improve(ctx context.Context, set *episode.Set, progress float64,
 	if err != nil || len(samples) == 0 {
 		return err
 	}
-	shuffle(samples, random)
+	learn.Shuffle(samples, random)
 	logProb := func(s *sample, scores, slopes []float64) {
 		s.logProb = a.actions.logProb(scores, s.action, progress, slopes)
 	}
-	a.policy.forward(samples, logProb)
+	learn.Predict(a.policy.Learner, samples, logProb)
 	const enoughEvidence = 4096 // samples in a round
 	a.Horizon.extend(set, samples[:min(len(samples), enoughEvidence)], a.policy, logProb)
 	if a.Horizon.compareWithSiblings(samples) == 0 {
@@ -98,11 +100,14 @@ func (a *Agent) Improve(ctx context.Context, set *episode.Set, progress float64,
 	}
 
 	// The baseline predicts for each sample before it learns from it, and so cannot have memorized its luck.
+	baseline := a.baseline.descent(func(s *sample, scores, slopes []float64) {
+		baselineLoss(s, scores, slopes)
+		subtractBaseline(s, scores, nil)
+	})
 	for batch := range slices.Chunk(samples, minibatch) {
-		a.baseline.step(batch, func(s *sample, scores, slopes []float64) {
-			baselineLoss(s, scores, slopes)
-			subtractBaseline(s, scores, nil)
-		}, learningRate)
+		if err := baseline.Step(ctx, batch, learningRate); err != nil {
+			return err
+		}
 	}
 	standardize(samples)
 
@@ -129,12 +134,11 @@ func (a *Agent) ascend(ctx context.Context, samples []*sample, progress float64,
 	batchSize := min(minibatch, 1+len(samples)/leastBatches)
 	epochs := max(1, min(stepsPerRound*batchSize/len(samples), mostEpochs))
 	for range epochs {
-		shuffle(samples, random)
+		learn.Shuffle(samples, random)
 		for batch := range slices.Chunk(samples, batchSize) {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
+			if err := a.policy.descent(objective).Step(ctx, batch, rate); err != nil {
+				return err
 			}
-			a.policy.step(batch, objective, rate)
 		}
 	}
 	return nil
@@ -151,8 +155,4 @@ func (h *Horizon) sharers(samples []*sample) float64 {
 		}
 	}
 	return total / float64(len(samples))
-}
-
-func shuffle(samples []*sample, random *rand.Rand) {
-	random.Shuffle(len(samples), func(i, j int) { samples[i], samples[j] = samples[j], samples[i] })
 }

@@ -1,5 +1,8 @@
 package rl
 
+// This file cuts a log's row into the slots that a network scores, and scales each feature
+// by what it has seen of its values, so that a user's features may be in any unit.
+
 import (
 	"encoding/binary"
 	"math"

@@ -1,5 +1,7 @@
 package rl
 
+// This file builds the networks of an agent and of a teacher, and turns logged decisions into their examples.
+
 import (
 	"context"
 	"math"
@@ -113,9 +115,9 @@ func (n *network) model(output func(scores *graph.Node) *graph.Node) *graph.Grap
 // A sample is a decision in the form that networks take. All the networks of one layout take the same.
 type sample struct {
 	episode.Decision
-	action  action
-	slots   int
-	encoded []float32 // slot after slot
+	learn.Encoded
+	action action
+	slots  int
 
 	logProb   float64   // of the action, under the policy that took it
 	behaviour []float64 // the probability of each option under that policy, where it has to be estimated
@@ -137,14 +139,14 @@ func (n *network) encode(set *episode.Set, actions actions) ([]*sample, error) {
 		if !ok {
 			continue
 		}
-		s := &sample{Decision: d, action: action, slots: len(legal), encoded: make([]float32, 0, len(legal)*len(n.Inputs))}
+		s := &sample{Decision: d, action: action, slots: len(legal)}
 		for _, candidate := range legal {
 			slot = l.appendSlot(slot[:0], d.Row, candidate)
-			var err error
-			s.encoded, err = n.Encode(s.encoded, slot)
+			encoded, err := n.Encode(slot)
 			if err != nil {
 				return nil, err
 			}
+			s.Encoded = append(s.Encoded, encoded...)
 		}
 		samples = append(samples, s)
 	}
@@ -163,55 +165,13 @@ func shortlist(legal []int, chosen int) []int {
 	return kept
 }
 
-// A loss is given a sample's scores, slot after slot. It sets slopes, which start as 0, to its gradient in them.
-type loss func(s *sample, scores, slopes []float64)
+// A loss is given a sample's scores, slot after slot.
+type loss = learn.Loss[*sample]
 
-// forward calls visit with the scores of each sample. The slopes are only scratch space.
-func (n *network) forward(samples []*sample, visit loss) { n.run(samples, visit, false) }
-
-// step takes one step down the mean loss of some samples.
-func (n *network) step(samples []*sample, f loss, rate float64) {
+// descent returns the descent of the network's weights down the mean of a loss.
+func (n *network) descent(f loss) learn.Descent[*sample] {
 	const weightDecay = 0.01
-	n.run(samples, f, true)
-	n.Step(rate, weightDecay)
-}
-
-func (n *network) run(samples []*sample, f loss, backward bool) {
-	inputs, outputs := len(n.Inputs), len(n.Outputs)
-	scoreBuffer, slopeBuffer := make([]float64, learn.Batch*outputs), make([]float64, learn.Batch*outputs)
-	weight := 1 / float64(len(samples))
-	for len(samples) > 0 {
-		// Fill the batch with whole samples.
-		count, used := 0, 0
-		for count < len(samples) && used+samples[count].slots <= learn.Batch {
-			for slot := range slices.Chunk(samples[count].encoded, inputs) {
-				n.Load(used, slot)
-				used++
-			}
-			count++
-		}
-		n.Forward()
-
-		first := 0 // of a sample's slots in the batch
-		for _, s := range samples[:count] {
-			scores, slopes := scoreBuffer[:s.slots*outputs], slopeBuffer[:s.slots*outputs]
-			for i := range scores {
-				scores[i] = float64(n.Outputs[i%outputs].Value[first+i/outputs])
-			}
-			clear(slopes)
-			f(s, scores, slopes)
-			for i, slope := range slopes {
-				if backward {
-					n.AddGradient(i%outputs, first+i/outputs, weight*slope)
-				}
-			}
-			first += s.slots
-		}
-		if backward {
-			n.Backward()
-		}
-		samples = samples[count:]
-	}
+	return learn.Descent[*sample]{Learner: n.Learner, Loss: f, WeightDecay: weightDecay, Averages: true}
 }
 
 // fit trains the network from scratch on a fixed set of samples.
@@ -229,14 +189,10 @@ func (n *network) fit(ctx context.Context, samples []*sample, random *rand.Rand,
 	batchSize := max(leastBatch, learn.Batch*len(samples)/slots) // as many as fill the tape
 	steps := min(leastSteps+passes*len(samples)/batchSize, mostSteps)
 	batch := make([]*sample, batchSize)
-	for step := range steps {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+	return n.descent(f).Fit(ctx, steps, peakRate, func(int) []*sample {
 		for i := range batch {
 			batch[i] = samples[random.IntN(len(samples))]
 		}
-		n.step(batch, f, learn.Anneal(peakRate, float64(step)/float64(steps)))
-	}
-	return nil
+		return batch
+	})
 }

@@ -12,6 +12,7 @@ package rl
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
@@ -68,7 +69,9 @@ func (a *Agent) Imitate(ctx context.Context, heuristic *episode.Set, random *ran
 	})
 }
 
-// Greedy returns the policy as a model that always takes its best decision.
-func (a *Agent) Greedy() *graph.Graph {
-	return a.policy.model(func(scores *graph.Node) *graph.Node { return a.actions.decide(scores) })
+// Greedy returns a model that always takes the best decision under some weights, which are laid out as the policy's are.
+func (a *Agent) Greedy(weights []float32) *graph.Graph {
+	defer copy(a.policy.Weights, slices.Clone(a.policy.Weights))
+	copy(a.policy.Weights, weights)
+	return a.policy.model(a.actions.decide)
 }

@@ -1,7 +1,7 @@
 package rl
 
-// Logs show the reward of the decision that was taken, and of no other. To find better decisions in them,
-// a teacher fits three models:
+// This file learns from logs alone. They show the reward of the decision that was taken, and of no other.
+// To find better decisions in them, a teacher fits three models:
 //
 //   - The behaviour: how likely each option was to be tried, given the features.
 //   - The baseline: the return to expect, whatever was tried.
@@ -79,7 +79,7 @@ func NewTeacher(ctx context.Context, set *episode.Set, random *rand.Rand) (_ *Te
 		if err := baseline.fit(ctx, samples, random, baselineLoss); err != nil {
 			return nil, err
 		}
-		baseline.forward(samples, subtractBaseline)
+		learn.Predict(baseline.Learner, samples, subtractBaseline)
 		unit *= standardize(samples)
 	}
 
@@ -125,12 +125,13 @@ func newOptions(set *episode.Set) *categorical {
 	return options
 }
 
+// fitBehaviour learns how likely the logging policy was to try each option, and notes that in each sample.
 func (t *Teacher) fitBehaviour(ctx context.Context, samples []*sample, random *rand.Rand) error {
 	err := t.behaviour.fit(ctx, samples, random, func(s *sample, scores, slopes []float64) {
 		t.options.imitate(scores, s.action, 0, slopes)
 	})
-	t.behaviour.forward(samples, func(s *sample, scores, _ []float64) {
-		s.behaviour = slices.Clone(t.options.probabilities(scores))
+	learn.Predict(t.behaviour.Learner, samples, func(s *sample, scores, _ []float64) {
+		s.behaviour = probabilities(scores)
 		if s.action.option != floats.MaxIdx(s.behaviour) {
 			t.Explored += 1 / float64(len(samples))
 		}
@@ -166,6 +167,7 @@ func effectError(s *sample, effects []float64) float64 {
 	return effects[s.action.option] - floats.Dot(s.behaviour, effects) - s.advantage
 }
 
+// effectLoss is half the square of [effectError].
 func effectLoss(s *sample, effects, slopes []float64) {
 	residual := effectError(s, effects)
 	floats.AddScaled(slopes, -residual, s.behaviour)
@@ -199,7 +201,7 @@ func (t *Teacher) estimateGain(horizon *Horizon, halves [2][]*sample) {
 	byKey := make(map[[2]int]*total)
 	count := float64(len(halves[0]) + len(halves[1]))
 	for i, half := range halves {
-		t.effects[1-i].forward(half, func(s *sample, effects, _ []float64) {
+		learn.Predict(t.effects[1-i].Learner, half, func(s *sample, effects, _ []float64) {
 			best, stake := choose(s.behaviour, effects)
 			usual := floats.MaxIdx(s.behaviour)
 			gain := effects[best] - effects[usual]
@@ -256,12 +258,12 @@ func (t *Teacher) Advise(rows [][]byte) ([]Advice, error) {
 		return nil, err
 	}
 	effects := make([][]float64, len(rows))
-	t.behaviour.forward(samples, func(s *sample, scores, _ []float64) {
-		s.behaviour = slices.Clone(t.options.probabilities(scores))
+	learn.Predict(t.behaviour.Learner, samples, func(s *sample, scores, _ []float64) {
+		s.behaviour = probabilities(scores)
 		effects[s.Step] = make([]float64, len(scores))
 	})
 	for _, model := range t.effects {
-		model.forward(samples, func(s *sample, scores, _ []float64) {
+		learn.Predict(model.Learner, samples, func(s *sample, scores, _ []float64) {
 			floats.AddScaled(effects[s.Step], 1/float64(len(t.effects)), scores)
 		})
 	}
