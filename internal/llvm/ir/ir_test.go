@@ -76,9 +76,11 @@ func TestParseName(t *testing.T) {
 		// File::Name[abi:cxx11]()
 		"_ZN4File4NameB5cxx11Ev": {Identifiers: words("File Name cxx11"), Class: "File"},
 		// non-virtual thunk to File::~File()
-		"_ZThn16_N4FileD0Ev": {Identifiers: words("File File"), Class: "File", Destructor: true},
+		"_ZThn16_N4FileD0Ev": {Identifiers: words("File File"), Destructor: true},
+		// vtable for std::exception
+		"_ZTVSt9exception": {Identifiers: words("exception")},
 		// void call<File::File()::$_0>()
-		"_Z4callIZN4FileC1EvE3$_0Evv": {Identifiers: words("call File File $_0"), Template: true},
+		"_Z4callIZN4FileC1EvE3$_0Evv": {Identifiers: words("call File File $_0"), Template: true, Constructor: true},
 		// operator<<(std::ostream&, Box<int>)
 		"_ZlsRSo3BoxIiE": {Identifiers: words("ostream Box"), Template: true},
 		// std::vector<db::File>::~vector()

@@ -12,10 +12,12 @@ import (
 
 // A Name is what a function's mangled name says, by the Itanium C++ ABI.
 type Name struct {
-	Standard    bool // it belongs to the C++ standard library
-	Template    bool // it has template arguments, or one of its parameters' types does
-	Constructor bool
-	Destructor  bool
+	// Standard is set for a function or a variable of the C++ standard library. It is not set for what the compiler
+	// makes for a class, such as its virtual table. callee_types depends on that, and models have been trained with it.
+	Standard bool
+	Template bool // it has template arguments, or one of its parameters' types does
+	// It is a constructor or a destructor, or its name mentions one, as that of a lambda inside one does.
+	Constructor, Destructor bool
 
 	// Identifiers lists the namespaces, classes and the like that it mentions, outermost first. It leaves out std.
 	Identifiers []string
@@ -39,6 +41,10 @@ func ParseName(mangled string) (n Name) {
 			if node.Name != "std" {
 				n.Identifiers = append(n.Identifiers, node.Name)
 			}
+		case *demangle.Constructor:
+			n.Constructor = true
+		case *demangle.Destructor:
+			n.Destructor = true
 		case *demangle.Template:
 			descend = !seen[node]
 			seen[node], n.Template = true, true
@@ -56,8 +62,6 @@ func (n *Name) readQualifiedName(tree demangle.AST) {
 	n.Standard = outermost == "std" || outermost == "__gnu_cxx"
 
 	last := len(parts) - 1
-	_, n.Constructor = parts[last].(*demangle.Constructor)
-	_, n.Destructor = parts[last].(*demangle.Destructor)
 	if last > 0 && !isTemplate {
 		n.Class = identifier(parts[last-1])
 	}
@@ -80,8 +84,6 @@ func qualifiedName(node demangle.AST) (parts []demangle.AST, isTemplate bool) {
 		return qualifiedName(node.Name)
 	case *demangle.Constraint:
 		return qualifiedName(node.Name)
-	case *demangle.Special: // a thunk, or the like
-		return qualifiedName(node.Val)
 	case *demangle.Clone: // a copy that the compiler made, with a suffix such as .1
 		return qualifiedName(node.Base)
 	}
