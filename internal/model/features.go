@@ -52,10 +52,6 @@ func (m *Model) columns(inputs []spec.Spec, own []string) ([]string, error) {
 	return names, nil
 }
 
-func columnSpec(name string, t spec.Type) spec.Spec {
-	return spec.Spec{Name: name, Type: t, Shape: []int{1}}
-}
-
 // splitRow returns g with an input for each column of its only one, if those have names.
 func (m *Model) splitRow(g *graph.Graph, own []string) (*graph.Graph, error) {
 	names, err := m.columns(specsOf(g.Inputs), own)
@@ -66,7 +62,7 @@ func (m *Model) splitRow(g *graph.Graph, own []string) (*graph.Graph, error) {
 	inputs, nodes := make([]graph.Port, len(names)), make([]*graph.Node, len(names))
 	for i, name := range names {
 		nodes[i] = graph.Input(name, row.Type, 1)
-		inputs[i] = graph.Port{Named: spec.Named{Name: name, Spec: columnSpec(name, row.Type)}, Node: nodes[i]}
+		inputs[i] = graph.NewPort(name, nodes[i])
 	}
 	joined := graph.Reshape(graph.Concat(0, nodes...), row.Shape...)
 	g = g.Rewrite(func(n *graph.Node) *graph.Node {
@@ -92,7 +88,7 @@ func (m *Model) splitNativeRow(inputs []evaluator.Port) ([]evaluator.Port, error
 	var columns []evaluator.Port
 	for element := range slices.Chunk(inputs[0].Bytes(), specs[0].Type.Size()) {
 		name := names[len(columns)]
-		column, err := tensor.Wrap(columnSpec(name, specs[0].Type), element)
+		column, err := tensor.Wrap(spec.Spec{Name: name, Type: specs[0].Type, Shape: []int{1}}, element)
 		if err != nil {
 			return nil, err
 		}

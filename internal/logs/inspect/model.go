@@ -91,13 +91,7 @@ func Describe(m *model.Model) (*Model, error) {
 
 // Sampled returns the indexes of g's outputs that depend on random numbers.
 func Sampled(g *graph.Graph) (outputs []int) {
-	random := make(map[*graph.Node]bool)
-	for _, n := range g.Nodes() {
-		random[n] = n.Op == graph.OpRandom
-		for _, arg := range n.Args {
-			random[n] = random[n] || random[arg]
-		}
-	}
+	random := g.DependOn(graph.OpRandom)
 	for i, output := range g.Outputs {
 		if random[output.Node] {
 			outputs = append(outputs, i)

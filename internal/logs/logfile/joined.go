@@ -40,41 +40,35 @@ type Joined struct {
 
 	log       *Log // being read, or nil at the end
 	firstName string
-	rest      []string
+	nextLog   func() (*Log, error, bool) // pulls from [Each]
+	stop      func()
 	row       Row
 }
 
 // Join opens the first of the logs that is not empty. The caller must call Close.
 func Join(paths []string) (*Joined, error) {
-	j := &Joined{rest: paths}
+	j := new(Joined)
+	j.nextLog, j.stop = iter.Pull2(Each(paths))
 	if err := j.advance(); err != nil {
+		j.Close()
 		return nil, err
 	}
 	return j, nil
 }
 
 // advance moves on to the next log that is not empty, if there is one.
-func (j *Joined) advance() error {
-	for len(j.rest) > 0 {
-		j.Close()
-		log, err := Open(j.rest[0])
-		if err != nil {
-			return err
-		}
-		j.log, j.rest = log, j.rest[1:]
-		if log.Empty() {
-			continue
-		}
-		j.row.Place = Place{Log: log.Name, Row: -1}
-		if j.firstName == "" {
-			j.firstName, j.Header = log.Name, log.Header()
-		}
-		if err := j.Header.Compare(log.Header()); err != nil {
-			return fmt.Errorf("%s and %s: %w", j.firstName, log.Name, err)
-		}
-		return nil
+func (j *Joined) advance() (err error) {
+	j.log, err, _ = j.nextLog()
+	if j.log == nil {
+		return err
 	}
-	j.Close()
+	j.row.Place = Place{Log: j.log.Name, Row: -1}
+	if j.firstName == "" {
+		j.firstName, j.Header = j.log.Name, j.log.Header()
+	}
+	if err := j.Header.Compare(j.log.Header()); err != nil {
+		return fmt.Errorf("%s and %s: %w", j.firstName, j.log.Name, err)
+	}
 	return nil
 }
 
@@ -123,9 +117,4 @@ func (j *Joined) Rows(filter Filter) iter.Seq2[*Row, error] {
 }
 
 // Close closes the log that is being read.
-func (j *Joined) Close() {
-	if j.log != nil {
-		j.log.Close()
-		j.log = nil
-	}
-}
+func (j *Joined) Close() { j.stop() }

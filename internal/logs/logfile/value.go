@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -71,6 +72,18 @@ func (v Value) Text(n int) string {
 
 // IsFinite reports whether x is neither NaN nor infinite.
 func IsFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+// AllFinite reports whether the given columns of a row hold no NaN and no Inf.
+func AllFinite(columns []policies.Column, row []byte) bool {
+	for _, column := range columns {
+		for i := range column.Len() {
+			if !IsFinite(column.Type.Float(column.Bytes(row), i)) {
+				return false
+			}
+		}
+	}
+	return true
+}
 
 // NotFiniteJSON spells what JSON has no number for, as a string that Python and JavaScript convert.
 func NotFiniteJSON(x float64) string {

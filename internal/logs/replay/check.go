@@ -122,12 +122,12 @@ func (c *checker) compare(row int, record *logger.Record) {
 		agree = agree && c.comparisons[i].matches(record.Data)
 	}
 	switch {
-	case c.finiteOnly && !c.finite(record.Data):
+	case c.finiteOnly && !logfile.AllFinite(c.floatInputs, record.Data):
 		c.NotFinite++
 	case agree:
 		c.Compared++
 		c.Agree++
-	case !c.finite(record.Data) && c.overflowed(record.Data):
+	case !logfile.AllFinite(c.floatInputs, record.Data) && c.overflowed(record.Data):
 		c.Overflowed++
 	default:
 		c.Compared++
@@ -143,18 +143,6 @@ func (x *comparison) matches(row []byte) bool {
 	for i := range x.model.Len() {
 		if x.logged.Type.Bits(logged, i) != x.model.Type.Bits(x.got, i) {
 			return false
-		}
-	}
-	return true
-}
-
-// finite reports whether a row gives the model no NaN and no Inf.
-func (c *checker) finite(row []byte) bool {
-	for _, input := range c.floatInputs {
-		for i := range input.Len() {
-			if !logfile.IsFinite(input.Type.Float(input.Bytes(row), i)) {
-				return false
-			}
 		}
 	}
 	return true

@@ -45,6 +45,15 @@ func ConstOf[T spec.Element](elems []T, shape ...int) *Node {
 	return Const(t, v, shape...)
 }
 
+// Ints returns a constant vector of integer type t, which must hold the elements.
+func Ints(t spec.Type, elems ...int) *Node {
+	v := NewValue(t, len(elems))
+	for i, x := range elems {
+		v.Ints[i] = int64(x)
+	}
+	return Const(t, v, len(elems))
+}
+
 // Scalar returns x as a constant of type t with no axes.
 func Scalar(t spec.Type, x float64) *Node {
 	return Const(t, cast(spec.Float64, t, Value{Floats: []float64{x}}))

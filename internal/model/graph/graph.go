@@ -33,6 +33,11 @@ type Port struct {
 	Node *Node
 }
 
+// NewPort returns the port of a node, under one name for both the feature and the tensor.
+func NewPort(name string, n *Node) Port {
+	return Port{Named: spec.Named{Name: name, Spec: spec.Spec{Name: name, Type: n.Type, Shape: n.Shape}}, Node: n}
+}
+
 // A Node is the result of one operator. Nodes do not change once built.
 type Node struct {
 	Op    Op
@@ -97,6 +102,15 @@ func Sort(roots ...*Node) []*Node {
 		visit(n)
 	}
 	return order
+}
+
+// DependOn returns the nodes of g that are one of the given operators, or are computed from one.
+func (g *Graph) DependOn(ops ...Op) map[*Node]bool {
+	dependent := make(map[*Node]bool)
+	for _, n := range g.Nodes() {
+		dependent[n] = slices.Contains(ops, n.Op) || slices.ContainsFunc(n.Args, func(arg *Node) bool { return dependent[arg] })
+	}
+	return dependent
 }
 
 // Rewrite returns a graph in which each node is replaced by what rule returns for it.

@@ -3,16 +3,12 @@ package graph
 import (
 	"iter"
 	"slices"
+
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Product returns the number of elements in a shape.
-func Product(shape []int) int {
-	n := 1
-	for _, dim := range shape {
-		n *= dim
-	}
-	return n
-}
+func Product(shape []int) int { return spec.Spec{Shape: shape}.Len() }
 
 // CheckShape fails unless a tensor may have this shape.
 func CheckShape(shape []int) {

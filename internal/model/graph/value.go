@@ -1,9 +1,6 @@
 package graph
 
 import (
-	"encoding/binary"
-	"math"
-
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -44,38 +41,22 @@ func (v Value) copyFrom(i int, src Value, j, n int) {
 
 // Decode returns the little-endian elements of type t in data.
 func Decode(t spec.Type, data []byte) Value {
-	size := t.Size()
-	v := NewValue(t, len(data)/size)
-	for i := range v.Len() {
-		switch t {
-		case spec.Float32:
-			v.Floats[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:])))
-		case spec.Float64:
-			v.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
-		default:
-			var word [8]byte
-			copy(word[:], data[size*i:][:size])
-			v.Ints[i] = wrap(t, int64(binary.LittleEndian.Uint64(word[:])))
-		}
+	v := NewValue(t, len(data)/t.Size())
+	t.Floats(v.Floats, data)
+	for i := range v.Ints {
+		v.Ints[i] = int64(t.Bits(data, i))
 	}
 	return v
 }
 
 // Encode returns v as little-endian elements of type t.
 func (v Value) Encode(t spec.Type) []byte {
-	size := t.Size()
-	data := make([]byte, 0, v.Len()*size+8)
-	for i := range v.Len() {
-		var bits uint64
-		switch t {
-		case spec.Float32:
-			bits = uint64(math.Float32bits(float32(v.Floats[i])))
-		case spec.Float64:
-			bits = math.Float64bits(v.Floats[i])
-		default:
-			bits = uint64(v.Ints[i])
-		}
-		data = binary.LittleEndian.AppendUint64(data, bits)[:(i+1)*size]
+	data := make([]byte, v.Len()*t.Size())
+	for i, x := range v.Floats {
+		t.SetFloat(data, i, x)
+	}
+	for i, x := range v.Ints {
+		t.SetBits(data, i, uint64(x))
 	}
 	return data
 }

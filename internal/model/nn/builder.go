@@ -205,12 +205,8 @@ func (b *Builder) Finish(g *graph.Graph) {
 			elements += int64(p.Node.Len())
 		}
 	}
-	varies := make(map[*graph.Node]bool)
+	varies := g.DependOn(graph.OpInput, graph.OpRandom)
 	for _, n := range g.Nodes() {
-		varies[n] = n.Op == graph.OpInput || n.Op == graph.OpRandom
-		for _, arg := range n.Args {
-			varies[n] = varies[n] || varies[arg]
-		}
 		switch {
 		case n.Op == graph.OpInput, n.Op == graph.OpReshape:
 		case varies[n]:

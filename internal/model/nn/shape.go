@@ -8,13 +8,9 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// Ints returns a constant vector of type t.
+// Ints returns a constant vector of any type t.
 func Ints(t spec.Type, elems ...int) *graph.Node {
-	wide := make([]int64, len(elems))
-	for i, x := range elems {
-		wide[i] = int64(x)
-	}
-	return graph.Cast(graph.ConstOf(wide, len(wide)), t)
+	return graph.Cast(graph.Ints(spec.Int64, elems...), t)
 }
 
 // Fill returns a tensor of type t whose elements are all x.

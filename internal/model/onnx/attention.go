@@ -33,7 +33,7 @@ func (o *op) splitHeads(x *graph.Node, heads string) *graph.Node {
 
 // joinHeads undoes splitHeads, if the op's first input needed that.
 func (o *op) joinHeads(x *graph.Node) *graph.Node {
-	if o.arg(0).Rank() == 4 {
+	if o.Arg(0).Rank() == 4 {
 		return x
 	}
 	return nn.Reshape(graph.MoveAxis(x, 1, 2), x.Dim(0), x.Dim(2), -1)
@@ -42,12 +42,12 @@ func (o *op) joinHeads(x *graph.Node) *graph.Node {
 // attention gives each query a weighted mean of the values, by how well it matches their keys.
 func attention(o *op) *graph.Node {
 	const timeAxis = 2
-	q := o.splitHeads(o.arg(queriesInput), "q_num_heads")
-	k := o.splitHeads(o.arg(keysInput), "kv_num_heads")
-	v := o.splitHeads(o.arg(valuesInput), "kv_num_heads")
-	if o.optional(pastKeysInput) != nil || o.optional(pastValuesInput) != nil {
-		k = graph.Concat(timeAxis, o.arg(pastKeysInput), k)
-		v = graph.Concat(timeAxis, o.arg(pastValuesInput), v)
+	q := o.splitHeads(o.Arg(queriesInput), "q_num_heads")
+	k := o.splitHeads(o.Arg(keysInput), "kv_num_heads")
+	v := o.splitHeads(o.Arg(valuesInput), "kv_num_heads")
+	if o.Optional(pastKeysInput) != nil || o.Optional(pastValuesInput) != nil {
+		k = graph.Concat(timeAxis, o.Arg(pastKeysInput), k)
+		v = graph.Concat(timeAxis, o.Arg(pastValuesInput), v)
 	}
 	// forQueries repeats each head for the group of query heads that shares it.
 	forQueries := func(x *graph.Node) *graph.Node {
@@ -77,13 +77,13 @@ func attention(o *op) *graph.Node {
 	mode := o.int("qk_matmul_output_mode", scoresMode)
 	switch {
 	case len(o.outputs) <= stageOutput || o.outputs[stageOutput] == "":
-		return o.several(y, k, v)
+		return o.Several(y, k, v)
 	case mode == weightsMode:
-		return o.several(y, k, v, weights)
+		return o.Several(y, k, v, weights)
 	case mode < scoresMode || mode > weightsMode || mode != scoresMode && logits != scores:
 		graph.Failf("qk_matmul_output_mode %d is not supported with a mask or a softcap", mode)
 	}
-	return o.several(y, k, v, scores)
+	return o.Several(y, k, v, scores)
 }
 
 // attentionBias returns what to add to the scores, which is -Inf where a query may not see a key.
@@ -93,7 +93,7 @@ func (o *op) attentionBias(scores *graph.Node) *graph.Node {
 	var bias *graph.Node
 	hide := func(where *graph.Node) { bias = nn.Where(where, hidden, cmp.Or(bias, scores.Scalar(0))) }
 
-	mask := o.optional(maskInput)
+	mask := o.Optional(maskInput)
 	if mask != nil {
 		if mask.Type == nn.Bool {
 			mask = nn.Where(mask, scores.Scalar(0), hidden)
@@ -104,15 +104,15 @@ func (o *op) attentionBias(scores *graph.Node) *graph.Node {
 	// The queries come after the past keys, or else end where the padding starts.
 	ahead := diagonals(scores) // how far each key is ahead of each query
 	switch {
-	case o.optional(keyCountsInput) != nil:
-		if o.optional(pastKeysInput) != nil {
+	case o.Optional(keyCountsInput) != nil:
+		if o.Optional(pastKeysInput) != nil {
 			graph.Failf("past keys together with counts of keys are not supported")
 		}
-		counts := nn.Along(o.arg(keyCountsInput), scores, 0)
+		counts := nn.Along(o.Arg(keyCountsInput), scores, 0)
 		hide(nn.Not(nn.Less(nn.Iota(counts.Type, keys), counts)))
 		ahead = graph.Sub(ahead, nn.Shift(counts, -float64(scores.Dim(-2))))
-	case o.optional(pastKeysInput) != nil:
-		ahead = nn.Shift(ahead, -float64(o.arg(pastKeysInput).Dim(-2)))
+	case o.Optional(pastKeysInput) != nil:
+		ahead = nn.Shift(ahead, -float64(o.Arg(pastKeysInput).Dim(-2)))
 	}
 
 	const unbounded = -1
@@ -132,12 +132,12 @@ func (o *op) attentionBias(scores *graph.Node) *graph.Node {
 // rotaryEmbedding rotates pairs of each head's elements, by angles that depend on their position in time.
 func rotaryEmbedding(o *op) *graph.Node {
 	const cosinesInput, sinesInput, positionsInput = 1, 2, 3
-	x := o.splitHeads(o.arg(0), "num_heads")
+	x := o.splitHeads(o.Arg(0), "num_heads")
 	width := cmp.Or(o.int("rotary_embedding_dim", 0), x.Dim(-1))
 	table := func(i int) *graph.Node {
-		t := o.arg(i)
-		if o.optional(positionsInput) != nil {
-			t = o.Take(t, o.arg(positionsInput), 0, o.tableName(i))
+		t := o.Arg(i)
+		if o.Optional(positionsInput) != nil {
+			t = o.Take(t, o.Arg(positionsInput), 0, o.tableName(i))
 		}
 		return nn.Unsqueeze(nn.Span(t, -1, 0, width/2), 1)
 	}

@@ -100,16 +100,16 @@ func (o *op) confirm(name string, want ...int) {
 
 // setting returns the constant input i, which older opsets have as the attribute of this name.
 func (o *op) setting(i int, name string) []int {
-	if o.optional(i) == nil {
+	if o.Optional(i) == nil {
 		return o.ints(name)
 	}
 	o.notBoth(i, name)
-	return o.Ints(o.arg(i), "its "+name)
+	return o.Ints(o.Arg(i), "its "+name)
 }
 
 // notBoth fails if the node has an attribute as well as the input that replaced it.
 func (o *op) notBoth(i int, name string) {
-	if o.optional(i) != nil && o.attribute(name) != nil {
+	if o.Optional(i) != nil && o.attribute(name) != nil {
 		graph.Failf("it has its %s both as an input and as an attribute", name)
 	}
 }

@@ -18,27 +18,27 @@ func branch(o *op) *graph.Node {
 	side := func(name string) func() []*graph.Node {
 		return func() []*graph.Node {
 			results := o.call(name)
-			if !o.Admit(o.arg(0)) && slices.ContainsFunc(results, o.isSequence) {
+			if !o.Admit(o.Arg(0)) && slices.ContainsFunc(results, o.isSequence) {
 				graph.Failf("a choice between sequences is not supported")
 			}
 			return results
 		}
 	}
-	return o.several(o.Branch(o.arg(0), side("then_branch"), side("else_branch"))...)
+	return o.Several(o.Branch(o.Arg(0), side("then_branch"), side("else_branch"))...)
 }
 
 // loop unrolls a Loop. Its body returns whether to go on, the state, and then values to collect.
 func loop(o *op) *graph.Node {
 	const tripsInput, conditionInput, firstState = 0, 1, 2
-	trips, state := math.MaxInt, o.from(firstState)
-	if o.optional(tripsInput) != nil {
-		trips = o.Int(o.arg(tripsInput), "the number of trips")
+	trips, state := math.MaxInt, o.From(firstState)
+	if o.Optional(tripsInput) != nil {
+		trips = o.Int(o.Arg(tripsInput), "the number of trips")
 	}
-	more := cmp.Or(o.optional(conditionInput), graph.Scalar(nn.Bool, 1))
+	more := cmp.Or(o.Optional(conditionInput), graph.Scalar(nn.Bool, 1))
 	collected := make([][]*graph.Node, max(0, len(o.outputs)-len(state)))
 	for trip := range trips {
 		if o.Float(more, "the number of trips") == 0 {
-			if o.optional(conditionInput) == nil { // the specification goes on, and ONNX Runtime stops
+			if o.Optional(conditionInput) == nil { // the specification goes on, and ONNX Runtime stops
 				graph.Failf("a body that ends a loop with no condition is not supported")
 			}
 			break
@@ -57,7 +57,7 @@ func loop(o *op) *graph.Node {
 	for _, values := range collected {
 		state = append(state, nn.Stack(0, values...))
 	}
-	return o.several(state...)
+	return o.Several(state...)
 }
 
 const scanAttributes = "body num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"
@@ -66,12 +66,12 @@ const scanAttributes = "body num_scan_inputs scan_input_axes scan_input_directio
 // Its body returns the next state, and then values to collect.
 func scan(o *op) *graph.Node {
 	scanned := o.int("num_scan_inputs", 0)
-	states := len(o.args) - scanned
+	states := len(o.Args) - scanned
 	if scanned < 1 || states < 0 || len(o.outputs) < states {
-		graph.Failf("it cannot scan %d of %d inputs for %d outputs", scanned, len(o.args), len(o.outputs))
+		graph.Failf("it cannot scan %d of %d inputs for %d outputs", scanned, len(o.Args), len(o.outputs))
 	}
 	setting := func(name string, n int) []int { return sized(o.ints(name), n, 0, name) }
-	state, inputs := o.from(0)[:states], slices.Clone(o.from(states))
+	state, inputs := o.From(0)[:states], slices.Clone(o.From(states))
 	axes, backward := setting("scan_input_axes", scanned), setting("scan_input_directions", scanned)
 	for i, x := range inputs {
 		inputs[i] = graph.MoveAxis(x, axes[i], 0)
@@ -107,7 +107,7 @@ func scan(o *op) *graph.Node {
 		}
 		outputs = append(outputs, nn.Stack(axes[i], values...))
 	}
-	return o.several(outputs...)
+	return o.Several(outputs...)
 }
 
 // newSequence returns an empty tensor that stands for a list of tensors. Lists exist only during the import.
@@ -128,20 +128,20 @@ func (im *importer) isSequence(n *graph.Node) bool {
 
 // sequence returns the op's first input as a list.
 func (o *op) sequence() []*graph.Node {
-	if !o.isSequence(o.arg(0)) {
+	if !o.isSequence(o.Arg(0)) {
 		graph.Failf("its input is not a sequence")
 	}
-	return o.sequences[o.arg(0)]
+	return o.sequences[o.Arg(0)]
 }
 
 // position returns the constant input i as a position in the sequence, below limit.
 func (o *op) position(i, limit int) int {
-	n, at := len(o.sequence()), o.Int(o.arg(i), "the position")
+	n, at := len(o.sequence()), o.Int(o.Arg(i), "the position")
 	if at < 0 {
 		at += n
 	}
 	if at < 0 || at >= limit {
-		graph.Failf("a sequence of %d tensors has no position %d", n, o.Int(o.arg(i), "the position"))
+		graph.Failf("a sequence of %d tensors has no position %d", n, o.Int(o.Arg(i), "the position"))
 	}
 	return at
 }
@@ -150,10 +150,10 @@ func sequenceAt(o *op) *graph.Node { return o.sequence()[o.position(1, len(o.seq
 
 func sequenceInsert(o *op) *graph.Node {
 	at := len(o.sequence())
-	if o.optional(2) != nil {
+	if o.Optional(2) != nil {
 		at = o.position(2, at+1)
 	}
-	return o.newSequence(slices.Insert(slices.Clone(o.sequence()), at, o.arg(1)))
+	return o.newSequence(slices.Insert(slices.Clone(o.sequence()), at, o.Arg(1)))
 }
 
 func concatFromSequence(o *op) *graph.Node {
@@ -165,8 +165,8 @@ func concatFromSequence(o *op) *graph.Node {
 }
 
 func splitToSequence(o *op) *graph.Node {
-	x, axis := o.arg(0), o.int("axis", 0)
-	split := cmp.Or(o.optional(1), graph.Scalar(spec.Int64, 1))
+	x, axis := o.Arg(0), o.int("axis", 0)
+	split := cmp.Or(o.Optional(1), graph.Scalar(spec.Int64, 1))
 	sizes := o.Ints(split, "its split")
 	if split.Rank() == 0 {
 		size := max(sizes[0], 1)
@@ -175,7 +175,7 @@ func splitToSequence(o *op) *graph.Node {
 	nn.Unroll(len(sizes))
 	parts := nn.Split(x, axis, sizes...)
 	for i := range parts {
-		if o.optional(1) == nil && !o.keepsAxes() {
+		if o.Optional(1) == nil && !o.keepsAxes() {
 			parts[i] = nn.Squeeze(parts[i], axis)
 		}
 	}

@@ -63,13 +63,13 @@ func (o *op) convolve(x, filters *graph.Node, matMul nn.BinaryFunc) *graph.Node 
 }
 
 // biased adds the op's third input to the channels of y while they are still last, where the optimizer looks for it.
-func (o *op) biased(y *graph.Node) *graph.Node { return channelsFirst(nn.Plus(y, o.optional(2))) }
+func (o *op) biased(y *graph.Node) *graph.Node { return channelsFirst(nn.Plus(y, o.Optional(2))) }
 
-func conv(o *op) *graph.Node { return o.biased(o.convolve(o.arg(0), o.arg(1), nn.MatMul)) }
+func conv(o *op) *graph.Node { return o.biased(o.convolve(o.Arg(0), o.Arg(1), nn.MatMul)) }
 
 // convTranspose is an ordinary convolution of the input with zeros between its elements.
 func convTranspose(o *op) *graph.Node {
-	x, filters := channelsLast(o.arg(0)), o.arg(1)
+	x, filters := channelsLast(o.Arg(0)), o.Arg(1)
 	// From [inputs, outputs of a group, window...] to [outputs, window..., inputs of a group].
 	outputs, kernel := filters.Dim(1), filters.Shape[2:]
 	o.confirm("kernel_shape", kernel...)
@@ -116,13 +116,13 @@ func (o *op) poolWindows(x *graph.Node) (windows []nn.Window, overhang []int) {
 }
 
 func maxPool(o *op) *graph.Node {
-	x := channelsLast(o.arg(0))
+	x := channelsLast(o.Arg(0))
 	windows, _ := o.poolWindows(x)
 	return channelsFirst(nn.Pool(nn.Largest, x, windows, nn.Lowest(x)))
 }
 
 func averagePool(o *op) *graph.Node {
-	x := channelsLast(o.arg(0))
+	x := channelsLast(o.Arg(0))
 	windows, overhang := o.poolWindows(x)
 	if o.bool("count_include_pad") {
 		for i, w := range windows {
@@ -134,5 +134,5 @@ func averagePool(o *op) *graph.Node {
 }
 
 func globalPool(r nn.Reducer) lowering {
-	return func(o *op) *graph.Node { return nn.Reduce(r, o.arg(0), nn.Axes(o.arg(0), 2), true) }
+	return func(o *op) *graph.Node { return nn.Reduce(r, o.Arg(0), nn.Axes(o.Arg(0), 2), true) }
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-func unary(f nn.Func) lowering { return func(o *op) *graph.Node { return f(o.arg(0)) } }
+func unary(f nn.Func) lowering { return func(o *op) *graph.Node { return f(o.Arg(0)) } }
 
 func binary(f nn.BinaryFunc) lowering {
-	return func(o *op) *graph.Node { return f(o.arg(0), o.arg(1)) }
+	return func(o *op) *graph.Node { return f(o.Arg(0), o.Arg(1)) }
 }
 
 func variadic(f nn.BinaryFunc) lowering {
-	return func(o *op) *graph.Node { return nn.Fold(f, o.arg(0), o.from(1)...) }
+	return func(o *op) *graph.Node { return nn.Fold(f, o.Arg(0), o.From(1)...) }
 }
 
 // keepingNaN makes a minimum or a maximum NaN where either side is.
@@ -31,14 +31,14 @@ func keepingNaN(f nn.BinaryFunc) nn.BinaryFunc {
 
 func mod(o *op) *graph.Node {
 	if o.bool("fmod") {
-		return nn.Rem(o.arg(0), o.arg(1))
+		return nn.Rem(o.Arg(0), o.Arg(1))
 	}
-	return nn.FloorMod(o.arg(0), o.arg(1))
+	return nn.FloorMod(o.Arg(0), o.Arg(1))
 }
 
 func mean(o *op) *graph.Node {
 	sum := variadic(graph.Add)(o)
-	return graph.Div(sum, sum.Scalar(float64(len(o.args))))
+	return graph.Div(sum, sum.Scalar(float64(len(o.Args))))
 }
 
 // sign keeps a NaN.
@@ -46,7 +46,7 @@ func sign(x *graph.Node) *graph.Node { return nn.Where(nn.IsNaN(x), x, nn.Sign(x
 
 // clip has bounds that are inputs, or attributes before opset 11. One that is left out is the largest finite number.
 func clip(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	largest := math.MaxFloat64
 	if x.Type == spec.Float32 {
 		largest = math.MaxFloat32
@@ -54,8 +54,8 @@ func clip(o *op) *graph.Node {
 	limit := func(f nn.BinaryFunc, i int, name string, absent float64) {
 		o.notBoth(i, name)
 		switch {
-		case o.optional(i) != nil:
-			x = f(x, o.arg(i))
+		case o.Optional(i) != nil:
+			x = f(x, o.Arg(i))
 		case x.Type.IsFloat() || o.attribute(name) != nil:
 			x = f(x, x.Scalar(single(o, name, o.floats(name), absent)))
 		}
@@ -66,7 +66,7 @@ func clip(o *op) *graph.Node {
 }
 
 func isInf(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	found := nn.Fill(nn.Bool, 0, x.Shape...)
 	if o.int("detect_negative", 1) != 0 {
 		found = nn.Equal(x, x.Scalar(math.Inf(-1)))
@@ -80,19 +80,19 @@ func isInf(o *op) *graph.Node {
 func cast(o *op) *graph.Node {
 	to := int64(o.int("to", 0))
 	if to == boolType {
-		return nn.ToBool(o.arg(0))
+		return nn.ToBool(o.Arg(0))
 	}
-	return nn.Cast(o.arg(0), o.elementType(to))
+	return nn.Cast(o.Arg(0), o.elementType(to))
 }
 
 func castLike(o *op) *graph.Node {
-	if o.arg(1).Type != nn.Bool {
-		return nn.Cast(o.arg(0), o.arg(1).Type)
+	if o.Arg(1).Type != nn.Bool {
+		return nn.Cast(o.Arg(0), o.Arg(1).Type)
 	}
 	if o.hasUint8 {
 		graph.Failf("in a model that has uint8 tensors, a CastLike to uint8 or bool is not supported: use Cast")
 	}
-	return nn.ToBool(o.arg(0))
+	return nn.ToBool(o.Arg(0))
 }
 
 // An activation is an operator that a recurrent layer may also name.
@@ -110,7 +110,7 @@ func (a activation) operator() operator {
 		for i, absent := range a.defaults {
 			parameters = append(parameters, o.float(parameterNames[i], absent))
 		}
-		return a.apply(o.arg(0), parameters)
+		return a.apply(o.Arg(0), parameters)
 	}
 	return operator{lower, 1, strings.Join(parameterNames[:len(a.defaults)], " ")}
 }
@@ -155,26 +155,26 @@ func thresholdedRelu(x *graph.Node, alpha float64) *graph.Node {
 }
 
 func gelu(o *op) *graph.Node {
-	return nn.Gelu(o.arg(0), choice(o, "approximate", "none", map[string]bool{"none": false, "tanh": true}))
+	return nn.Gelu(o.Arg(0), choice(o, "approximate", "none", map[string]bool{"none": false, "tanh": true}))
 }
 
 func mish(x *graph.Node) *graph.Node { return graph.Mul(x, nn.Tanh(nn.Softplus(x))) }
 
 func selu(o *op) *graph.Node {
 	const alpha, gamma = 1.6732632423543772, 1.0507009873554805 // the specification's defaults
-	return nn.Scale(nn.Elu(o.arg(0), o.float("alpha", alpha)), o.float("gamma", gamma))
+	return nn.Scale(nn.Elu(o.Arg(0), o.float("alpha", alpha)), o.float("gamma", gamma))
 }
 
 // shrink gives 0 near zero, and moves other numbers towards it. Its parameters may be fractions even for integers.
 func shrink(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	if !x.Type.IsFloat() {
 		x = graph.Cast(x, spec.Float64)
 	}
 	limit, bias := o.float("lambd", 0.5), o.float("bias", 0)
 	y := graph.Select(graph.Less(x.Scalar(limit), x), nn.Shift(x, -bias), x.Scalar(0))
 	y = graph.Select(graph.Less(x, x.Scalar(-limit)), nn.Shift(x, bias), y)
-	return graph.Cast(y, o.arg(0).Type)
+	return graph.Cast(y, o.Arg(0).Type)
 }
 
 func hardmax(x *graph.Node) *graph.Node {
@@ -184,7 +184,7 @@ func hardmax(x *graph.Node) *graph.Node {
 // onAxis applies a kind of softmax. Before opset 13, that spans all the axes from its own on.
 func onAxis(f nn.Func) lowering {
 	return func(o *op) *graph.Node {
-		x := o.arg(0)
+		x := o.Arg(0)
 		if o.opset < 13 {
 			return graph.Reshape(f(flatten(x, o.int("axis", 1))), x.Shape...)
 		}

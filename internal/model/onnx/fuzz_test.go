@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn/nntest"
 )
 
@@ -64,7 +65,7 @@ func lowerAnyOperator(t *rapid.T) {
 	args := nntest.Operands(t, min(row.inputs, 8))
 	n.inputs = make([]string, len(args))
 	nntest.Lower(t, im.Builder, args, func() []*graph.Node {
-		return (&op{importer: im, node: n, scope: &scope{}, args: args}).evaluate()
+		return (&op{importer: im, node: n, scope: &scope{}, Call: nn.Call{Args: args}}).evaluate()
 	})
 }
 

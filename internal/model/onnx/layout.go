@@ -34,7 +34,7 @@ func constantOfShape(o *op) *graph.Node {
 }
 
 func expand(o *op) *graph.Node {
-	return graph.Broadcast(o.arg(0), graph.BroadcastShape(o.arg(0).Shape, o.axes(1, "shape"))...)
+	return graph.Broadcast(o.Arg(0), graph.BroadcastShape(o.Arg(0).Shape, o.axes(1, "shape"))...)
 }
 
 // diagonals returns the column less the row, for each element of the matrices in x.
@@ -43,13 +43,13 @@ func diagonals(x *graph.Node) *graph.Node {
 }
 
 func eyeLike(o *op) *graph.Node {
-	d := diagonals(o.arg(0))
-	return graph.Cast(graph.Equal(d, d.Scalar(float64(o.int("k", 0)))), o.typeOr("dtype", o.arg(0).Type))
+	d := diagonals(o.Arg(0))
+	return graph.Cast(graph.Equal(d, d.Scalar(float64(o.int("k", 0)))), o.typeOr("dtype", o.Arg(0).Type))
 }
 
 func triangle(o *op) *graph.Node {
-	x, d := o.arg(0), diagonals(o.arg(0))
-	outside, k := nn.Greater, cmp.Or(o.optional(1), d.Scalar(0))
+	x, d := o.Arg(0), diagonals(o.Arg(0))
+	outside, k := nn.Greater, cmp.Or(o.Optional(1), d.Scalar(0))
 	if o.int("upper", 1) != 0 {
 		outside = nn.Less
 	}
@@ -65,7 +65,7 @@ func flatten(x *graph.Node, axis int) *graph.Node {
 }
 
 func reshape(o *op) *graph.Node {
-	x, shape := o.arg(0), o.axes(1, "shape")
+	x, shape := o.Arg(0), o.axes(1, "shape")
 	for axis, size := range shape {
 		if size == 0 && !o.bool("allowzero") {
 			shape[axis] = x.Dim(axis)
@@ -75,20 +75,20 @@ func reshape(o *op) *graph.Node {
 }
 
 func shapeOf(o *op) *graph.Node {
-	return nn.Slice(nn.Ints(spec.Int64, o.arg(0).Shape...), 0, o.int("start", 0), o.int("end", math.MaxInt32), 1)
+	return nn.Slice(nn.Ints(spec.Int64, o.Arg(0).Shape...), 0, o.int("start", 0), o.int("end", math.MaxInt32), 1)
 }
 
 func transpose(o *op) *graph.Node {
 	order := o.ints("perm")
 	if len(order) == 0 {
-		order = nn.Axes(o.arg(0), 0)
+		order = nn.Axes(o.Arg(0), 0)
 		slices.Reverse(order)
 	}
-	return graph.Transpose(o.arg(0), order...)
+	return graph.Transpose(o.Arg(0), order...)
 }
 
 func reverseSequence(o *op) *graph.Node {
-	return nn.ReverseSequences(o.arg(0), o.arg(1), o.int("time_axis", 0), o.int("batch_axis", 1))
+	return nn.ReverseSequences(o.Arg(0), o.Arg(1), o.int("time_axis", 0), o.int("batch_axis", 1))
 }
 
 // sized returns a list of n settings, which are all absent if none is given.
@@ -103,7 +103,7 @@ func sized(list []int, n, absent int, name string) []int {
 }
 
 func slice(o *op) *graph.Node {
-	x, starts := o.arg(0), o.axes(1, "starts")
+	x, starts := o.Arg(0), o.axes(1, "starts")
 	n := len(starts)
 	ends := sized(o.axes(2, "ends"), n, 0, "ends")
 	axes := o.axes(3, "axes")
@@ -129,24 +129,24 @@ func chunks(total, size, n int) []int {
 }
 
 func split(o *op) *graph.Node {
-	x, axis, n := o.arg(0), o.int("axis", 0), max(len(o.outputs), 1)
+	x, axis, n := o.Arg(0), o.int("axis", 0), max(len(o.outputs), 1)
 	o.confirm("num_outputs", n)
 	sizes := o.setting(1, "split")
 	if len(sizes) == 0 {
 		sizes = chunks(x.Dim(axis), (x.Dim(axis)+n-1)/n, n)
 	}
-	return o.several(nn.Split(x, axis, sized(sizes, n, 0, "split")...)...)
+	return o.Several(nn.Split(x, axis, sized(sizes, n, 0, "split")...)...)
 }
 
 func pad(o *op) *graph.Node {
 	const padsInput, valueInput, axesInput = 1, 2, 3
-	x, axes := o.arg(0), o.axes(axesInput, "axes")
+	x, axes := o.Arg(0), o.axes(axesInput, "axes")
 	if len(axes) == 0 {
 		axes = nn.Axes(x, 0)
 	}
 	amounts := sized(o.setting(padsInput, "pads"), 2*len(axes), 0, "pads")
 	o.notBoth(valueInput, "value")
-	value := cmp.Or(o.optional(valueInput), x.Scalar(o.float("value", 0)))
+	value := cmp.Or(o.Optional(valueInput), x.Scalar(o.float("value", 0)))
 	border := choice(o, "mode", "constant", map[string]nn.Border{
 		"constant": nil, "edge": nn.Edge, "reflect": nn.Reflect, "wrap": nn.Wrap,
 	})

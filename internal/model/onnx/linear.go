@@ -10,9 +10,9 @@ import (
 func gemm(o *op) *graph.Node {
 	operand := func(i int, transpose string) *graph.Node {
 		if o.bool(transpose) {
-			return o.Transposed(o.arg(i))
+			return o.Transposed(o.Arg(i))
 		}
-		return o.arg(i)
+		return o.Arg(i)
 	}
 	product := graph.MatMul(operand(0, "transA"), operand(1, "transB"))
 	alpha, beta := o.float("alpha", 1), o.float("beta", 1)
@@ -21,8 +21,8 @@ func gemm(o *op) *graph.Node {
 		t = spec.Float64 // the factors may be fractions
 	}
 	y := nn.Scale(graph.Cast(product, t), alpha)
-	if o.optional(2) != nil && beta != 0 {
-		y = graph.Add(y, nn.Scale(graph.Cast(o.arg(2), t), beta))
+	if o.Optional(2) != nil && beta != 0 {
+		y = graph.Add(y, nn.Scale(graph.Cast(o.Arg(2), t), beta))
 	}
 	return graph.Cast(y, product.Type)
 }

@@ -11,29 +11,29 @@ import (
 // indices returns the op's second input, as positions on an axis of its first.
 func (o *op) indices() (indices *graph.Node, axis int) {
 	axis = o.int("axis", 0)
-	return nn.FromEnd(o.arg(1), graph.Scalar(spec.Int64, float64(o.arg(0).Dim(axis)))), axis
+	return nn.FromEnd(o.Arg(1), graph.Scalar(spec.Int64, float64(o.Arg(0).Dim(axis)))), axis
 }
 
 func gather(o *op) *graph.Node {
 	indices, axis := o.indices()
-	return o.Take(o.arg(0), indices, axis, o.tableName(0))
+	return o.Take(o.Arg(0), indices, axis, o.tableName(0))
 }
 
 func gatherElements(o *op) *graph.Node {
 	indices, axis := o.indices()
-	return nn.TakeElements(o.arg(0), indices, axis, o.tableName(0))
+	return nn.TakeElements(o.Arg(0), indices, axis, o.tableName(0))
 }
 
 // locate reads the op's second input as coordinates in its first.
 func (o *op) locate(batch int) (table, rows *graph.Node) {
-	x, coordinates := o.arg(0), o.arg(1)
+	x, coordinates := o.Arg(0), o.Arg(1)
 	sizes := graph.Slice(nn.Ints(spec.Int64, x.Shape...), 0, batch, coordinates.Dim(-1), 1)
 	return nn.Locate(x, nn.FromEnd(coordinates, sizes), batch, o.tableName(0))
 }
 
 func oneHot(o *op) *graph.Node {
-	depth, values := graph.Cast(o.arg(1), spec.Int64), o.arg(2)
-	indices := nn.FromEnd(graph.Cast(o.arg(0), spec.Int64), graph.Reshape(depth))
+	depth, values := graph.Cast(o.Arg(1), spec.Int64), o.Arg(2)
+	indices := nn.FromEnd(graph.Cast(o.Arg(0), spec.Int64), graph.Reshape(depth))
 	return nn.OneHot(indices, o.Int(depth, "its depth"), o.int("axis", -1), nn.Index(values, 0, 1), nn.Index(values, 0, 0))
 }
 
@@ -44,12 +44,12 @@ func (o *op) scatter(table, rows *graph.Node) *graph.Node {
 	if table.Type == nn.Bool && o.string("reduction", "") == "add" { // we could not tell 1+1 from true+true
 		graph.Failf("a sum is not supported on uint8 or bool")
 	}
-	return graph.Reshape(nn.Scatter(table, rows, o.arg(2), merge), o.arg(0).Shape...)
+	return graph.Reshape(nn.Scatter(table, rows, o.Arg(2), merge), o.Arg(0).Shape...)
 }
 
 func scatterElements(o *op) *graph.Node {
 	indices, axis := o.indices()
-	return o.scatter(nn.Reshape(o.arg(0), -1), nn.ElementPositions(o.arg(0), indices, axis, o.tableName(0)))
+	return o.scatter(nn.Reshape(o.Arg(0), -1), nn.ElementPositions(o.Arg(0), indices, axis, o.tableName(0)))
 }
 
 func scatterND(o *op) *graph.Node { return o.scatter(o.locate(0)) }

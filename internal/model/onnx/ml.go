@@ -42,7 +42,7 @@ var mlOperators = map[string]operator{
 
 // features returns the op's input as a matrix of floats or doubles, with a row for each sample.
 func (o *op) features() *graph.Node {
-	x := floating(o.arg(0))
+	x := floating(o.Arg(0))
 	if x.Rank() == 1 {
 		return nn.Unsqueeze(x, 0)
 	}
@@ -79,21 +79,21 @@ func (o *op) perFeature(name string, x *graph.Node, absent float64) *graph.Node 
 }
 
 func scaleFeatures(o *op) *graph.Node {
-	x := floating(o.arg(0))
+	x := floating(o.Arg(0))
 	centred := graph.Sub(x, o.perFeature("offset", x, 0))
 	return graph.Cast(graph.Mul(centred, o.perFeature("scale", x, 1)), spec.Float32)
 }
 
 func normalizeRows(o *op) *graph.Node {
-	x := floating(o.arg(0))
+	x := floating(o.Arg(0))
 	norm := choice(o, "norm", "MAX", map[string]nn.Reducer{"MAX": nn.Largest, "L1": sumOfSizes, "L2": nn.Norm})
 	size := norm.Keep(x)
 	return graph.Cast(graph.Select(size, graph.Div(x, size), x), spec.Float32)
 }
 
 func binarize(o *op) *graph.Node {
-	x := floating(o.arg(0))
-	return graph.Cast(graph.Less(x.Scalar(o.float("threshold", 0)), x), o.arg(0).Type)
+	x := floating(o.Arg(0))
+	return graph.Cast(graph.Less(x.Scalar(o.float("threshold", 0)), x), o.Arg(0).Type)
 }
 
 // same is equality, under which NaN is NaN.
@@ -105,7 +105,7 @@ func same(a, b *graph.Node) *graph.Node {
 }
 
 func impute(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	missing := x.Scalar(o.float("replaced_value_float", 0))
 	replacements := vector(x.Type, o.floats("imputed_value_floats"))
 	if !x.Type.IsFloat() {
@@ -120,18 +120,18 @@ func impute(o *op) *graph.Node {
 }
 
 func extractFeatures(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	if x.Rank() == 1 {
 		x = nn.Unsqueeze(x, 0)
 	}
-	return o.Take(x, nn.Reshape(o.arg(1), -1), -1, o.tableName(0))
+	return o.Take(x, nn.Reshape(o.Arg(1), -1), -1, o.tableName(0))
 }
 
 // joinFeatures cuts or pads each input's rows to a given width, and joins them.
 func joinFeatures(o *op) *graph.Node {
-	widths := sized(o.ints("inputdimensions"), len(o.args), 0, "inputdimensions")
+	widths := sized(o.ints("inputdimensions"), len(o.Args), 0, "inputdimensions")
 	var parts []*graph.Node
-	for i, x := range o.from(0) {
+	for i, x := range o.From(0) {
 		x = flatten(graph.Cast(x, spec.Float32), min(1, x.Rank()-1))
 		parts = append(parts, nn.PadAxis(x, 1, 0, widths[i]-x.Dim(1), x.Scalar(0)))
 	}
@@ -140,7 +140,7 @@ func joinFeatures(o *op) *graph.Node {
 
 func encodeOneHot(o *op) *graph.Node {
 	categories := vector(spec.Int64, o.int64s("cats_int64s"))
-	x := nn.Unsqueeze(graph.Cast(o.arg(0), spec.Int64), -1)
+	x := nn.Unsqueeze(graph.Cast(o.Arg(0), spec.Int64), -1)
 	hits := graph.Equal(x, categories)
 	if o.int("zeros", 1) != 0 {
 		return graph.Cast(hits, spec.Float32)
@@ -174,7 +174,7 @@ func encodeLabels(o *op) *graph.Node {
 	absent = graph.Reshape(cmp.Or(o.tensorAttribute("default_tensor"), absent), 1)
 
 	// Of equal keys the last counts, so the search goes backwards, and ends at the default.
-	hits := nn.Cast(same(nn.Unsqueeze(o.arg(0), -1), nn.Reverse(keys, 0)), spec.Float32)
+	hits := nn.Cast(same(nn.Unsqueeze(o.Arg(0), -1), nn.Reverse(keys, 0)), spec.Float32)
 	index := nn.ArgMax(nn.PadAxis(hits, -1, 0, 1, hits.Scalar(1)))
 	return graph.Gather(graph.Concat(0, nn.Reverse(values, 0), absent), index)
 }
@@ -229,7 +229,7 @@ func (o *op) classify(labels []int64, scores *graph.Node) *graph.Node {
 	if scores.Dim(-1) != len(labels) {
 		graph.Failf("it has %d scores for %d labels", scores.Dim(-1), len(labels))
 	}
-	return o.several(label(labels, nn.ArgMax(scores)), graph.Cast(transform(o.postTransform(), scores), spec.Float32))
+	return o.Several(label(labels, nn.ArgMax(scores)), graph.Cast(transform(o.postTransform(), scores), spec.Float32))
 }
 
 // classifyBinary is classify for one score, which speaks for the second of two classes if it is above
@@ -243,5 +243,5 @@ func (o *op) classifyBinary(labels []int64, score *graph.Node, threshold, comple
 	}
 	class := nn.Squeeze(graph.Less(score.Scalar(threshold), score), -1)
 	scores := graph.Concat(-1, graph.Sub(score.Scalar(complement), score), score)
-	return o.several(label(labels, class), graph.Cast(transform(o.postTransform(), scores), spec.Float32))
+	return o.Several(label(labels, class), graph.Cast(transform(o.postTransform(), scores), spec.Float32))
 }

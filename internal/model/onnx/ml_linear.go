@@ -108,5 +108,5 @@ func svmClassifier(o *op) *graph.Node {
 	if len(labels) == 2 {
 		scores = graph.Concat(1, nn.Neg(scores), scores)
 	}
-	return o.several(label(labels, nn.ArgMax(votes)), graph.Cast(scores, spec.Float32))
+	return o.Several(label(labels, nn.ArgMax(votes)), graph.Cast(scores, spec.Float32))
 }

@@ -186,22 +186,13 @@ func (o *op) extremeVote(f *graph.Forest, best nn.Reducer, worst float64) *graph
 	trees, targets := len(f.Roots), len(f.Start)
 	graph.CheckShape([]int{2, targets, trees})
 	apart := &graph.Forest{Start: make([]float64, 2*targets*trees), Roots: f.Roots, Nodes: slices.Clone(f.Nodes)}
-	owners := make(map[int]int) // the tree that each node belongs to
+	seen := make([]bool, len(f.Nodes))
 	for tree, root := range f.Roots {
-		pending := []int{root}
-		for len(pending) > 0 {
-			i := pending[len(pending)-1]
-			pending = pending[:len(pending)-1]
-			if owner, seen := owners[i]; seen {
-				if owner != tree {
-					graph.Failf("MIN and MAX are not supported on trees that share nodes")
-				}
-				continue
+		for _, i := range f.Reachable(root) {
+			if seen[i] {
+				graph.Failf("MIN and MAX are not supported on trees that share nodes")
 			}
-			owners[i] = tree
-			if !f.Nodes[i].Leaf {
-				pending = append(pending, f.Nodes[i].Yes, f.Nodes[i].No)
-			}
+			seen[i] = true
 			apart.Nodes[i].Votes = votesApart(f.Nodes[i].Votes, tree, trees, targets)
 		}
 	}

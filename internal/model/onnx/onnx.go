@@ -189,10 +189,10 @@ func (im *importer) run(b *body, s *scope, args []*graph.Node) []*graph.Node {
 // runNode lowers a node, and adds its outputs to the scope. An empty name stands for one that is left out.
 func (im *importer) runNode(n *node, s *scope) {
 	im.Step(1 + len(n.inputs) + len(n.outputs))
-	o := &op{importer: im, node: n, scope: s, args: make([]*graph.Node, len(n.inputs))}
+	o := &op{importer: im, node: n, scope: s, Call: nn.Call{Args: make([]*graph.Node, len(n.inputs))}}
 	for i, name := range n.inputs {
 		if name != "" {
-			o.args[i] = im.lookUp(s, name)
+			o.Args[i] = im.lookUp(s, name)
 		}
 	}
 	results := o.evaluate()

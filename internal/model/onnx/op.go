@@ -8,17 +8,18 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 )
 
 // An op is one run of a node.
 type op struct {
 	*importer
 	*node
-	scope         *scope
-	args, results []*graph.Node // an input that is left out is nil
+	nn.Call
+	scope *scope
 }
 
-// A lowering returns the output of an op. For more than one, see [op.several].
+// A lowering returns the output of an op. For more than one, see [nn.Call.Several].
 type lowering func(o *op) *graph.Node
 
 // evaluate returns the outputs of the op.
@@ -30,11 +31,7 @@ func (o *op) evaluate() []*graph.Node {
 	row := operators[o.operator]
 	o.checkOpset()
 	o.checkOperands(row.inputs, func(name string) bool { return slices.Contains(strings.Fields(row.attributes), name) })
-	result := row.lower(o)
-	if result == nil {
-		return o.results
-	}
-	return []*graph.Node{result}
+	return o.Results(row.lower(o))
 }
 
 // checkOpset fails unless we know what the operator means in the node's opset.
@@ -50,8 +47,8 @@ func (o *op) checkOpset() {
 
 // checkOperands fails if the node has an input or an attribute that would be ignored.
 func (o *op) checkOperands(inputs int, known func(attribute string) bool) {
-	for i := inputs; i < len(o.args); i++ {
-		if o.args[i] != nil {
+	for i := inputs; i < len(o.Args); i++ {
+		if o.Args[i] != nil {
 			graph.Failf("its input %d is not supported", i)
 		}
 	}
@@ -75,44 +72,14 @@ func (o *op) callFunction(f *body) []*graph.Node {
 	})
 	o.Step(len(f.inputs))
 	args := make([]*graph.Node, len(f.inputs))
-	copy(args, o.args)
+	copy(args, o.Args)
 	attributes := func(name string) *attribute { return cmp.Or(o.attribute(name), f.attributes[name]) }
 	return o.run(f, &scope{attributes: attributes}, args)
 }
 
-// several is what a lowering returns when it has more than one output. The node may use fewer.
-func (o *op) several(results ...*graph.Node) *graph.Node {
-	o.results = results
-	return nil
-}
-
-// optional returns input i, or nil if it is left out.
-func (o *op) optional(i int) *graph.Node {
-	if i >= len(o.args) {
-		return nil
-	}
-	return o.args[i]
-}
-
-// arg returns input i.
-func (o *op) arg(i int) *graph.Node {
-	if o.optional(i) == nil {
-		graph.Failf("input %d is missing", i)
-	}
-	return o.args[i]
-}
-
-// from returns the inputs from first on.
-func (o *op) from(first int) []*graph.Node {
-	for i := first; i < len(o.args); i++ {
-		o.arg(i)
-	}
-	return o.args[min(first, len(o.args)):]
-}
-
 // tableName returns what to call input i when an index is outside it.
 func (o *op) tableName(i int) string {
-	o.arg(i)
+	o.Arg(i)
 	return fmt.Sprintf("tensor %q", o.inputs[i])
 }
 

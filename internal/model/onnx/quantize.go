@@ -15,7 +15,7 @@ import (
 // perAxis returns input i, a scale or a zero point, in a form that broadcasts along an axis of x.
 // One that is left out is 0.
 func (o *op) perAxis(i int, x *graph.Node, axis int) *graph.Node {
-	p := o.optional(i)
+	p := o.Optional(i)
 	switch {
 	case o.int("block_size", 0) != 0:
 		graph.Failf("quantisation in blocks is not supported")
@@ -40,7 +40,7 @@ func (o *op) onlyFloat(name string) {
 
 // centred returns input i in float32, less its zero point in another input.
 func (o *op) centred(i, zero, axis int) *graph.Node {
-	return graph.Sub(graph.Cast(o.arg(i), spec.Float32), o.perAxis(zero, o.arg(i), axis))
+	return graph.Sub(graph.Cast(o.Arg(i), spec.Float32), o.perAxis(zero, o.Arg(i), axis))
 }
 
 // The inputs of QuantizeLinear and DequantizeLinear.
@@ -49,14 +49,14 @@ const scaleInput, zeroInput = 1, 2
 func dequantize(o *op) *graph.Node {
 	o.onlyFloat("output_dtype")
 	axis := o.int("axis", 1)
-	return graph.Mul(o.centred(0, zeroInput, axis), o.perAxis(scaleInput, o.arg(0), axis))
+	return graph.Mul(o.centred(0, zeroInput, axis), o.perAxis(scaleInput, o.Arg(0), axis))
 }
 
 func quantize(o *op) *graph.Node {
 	o.onlyFloat("precision")
-	x, axis := graph.Cast(o.arg(0), spec.Float32), o.int("axis", 1)
+	x, axis := graph.Cast(o.Arg(0), spec.Float32), o.int("axis", 1)
 	t := o.elementType(int64(cmp.Or(o.int("output_dtype", 0), uint8Type)))
-	zero := o.optional(zeroInput)
+	zero := o.Optional(zeroInput)
 	if zero != nil {
 		t = zero.Type
 	}
@@ -75,14 +75,14 @@ func saturate(x *graph.Node, t spec.Type) *graph.Node {
 
 // quantizeDynamically chooses the scale and the zero point that cover both x and 0.
 func quantizeDynamically(o *op) *graph.Node {
-	x, t := o.arg(0), o.elementType(uint8Type)
+	x, t := o.Arg(0), o.elementType(uint8Type)
 	all := nn.Reshape(x, -1)
 	above := nn.Relu(nn.Largest(all))
 	below := nn.Relu(nn.Largest(nn.Neg(all)))
 	span := graph.Add(above, below)
 	scale := graph.Select(span, graph.Div(span, x.Scalar(math.MaxUint8)), x.Scalar(1))
 	zero := graph.Clamp(nn.Round(graph.Div(below, scale)), 0, math.MaxUint8)
-	return o.several(saturate(graph.Add(nn.Round(graph.Div(x, scale)), zero), t), scale, saturate(zero, t))
+	return o.Several(saturate(graph.Add(nn.Round(graph.Div(x, scale)), zero), t), scale, saturate(zero, t))
 }
 
 // The inputs of the integer products that hold the zero points of their two operands.

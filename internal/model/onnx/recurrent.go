@@ -33,10 +33,10 @@ type direction struct {
 
 // parameter returns the direction's part of input i, or nil.
 func (d *direction) parameter(i int) *graph.Node {
-	if d.optional(i) == nil {
+	if d.Optional(i) == nil {
 		return nil
 	}
-	return d.Once(d.arg(i), fmt.Sprint("direction ", d.index), func(x *graph.Node) *graph.Node { return nn.Index(x, 0, d.index) })
+	return d.Once(d.Arg(i), fmt.Sprint("direction ", d.index), func(x *graph.Node) *graph.Node { return nn.Index(x, 0, d.index) })
 }
 
 // clipped applies the layer's clip before an activation.
@@ -84,9 +84,9 @@ func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...str
 	if o.bool("layout") {
 		batchAxis = 0
 	}
-	x := graph.MoveAxis(o.arg(0), batchAxis, 1)
-	o.arg(weightsInput) // fails if it is missing
-	hidden := o.arg(recurrentInput).Dim(-1)
+	x := graph.MoveAxis(o.Arg(0), batchAxis, 1)
+	o.Arg(weightsInput) // fails if it is missing
+	hidden := o.Arg(recurrentInput).Dim(-1)
 	o.confirm("hidden_size", hidden)
 	results := make([][]*graph.Node, 1+states) // the outputs and each tensor of the last state, by direction
 	for i := range backward {
@@ -105,11 +105,11 @@ func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...str
 		state := make([]*graph.Node, states)
 		for j := range state {
 			state[j] = nn.Fill(x.Type, 0, x.Dim(1), hidden)
-			if o.optional(stateInput+j) != nil {
-				state[j] = nn.Index(o.arg(stateInput+j), 1-batchAxis, i)
+			if o.Optional(stateInput+j) != nil {
+				state[j] = nn.Index(o.Arg(stateInput+j), 1-batchAxis, i)
 			}
 		}
-		y, last := o.Scan(newCell(d), sums, state, backward[i], o.optional(lengthsInput))
+		y, last := o.Scan(newCell(d), sums, state, backward[i], o.Optional(lengthsInput))
 		for j, result := range append([]*graph.Node{y}, last...) {
 			results[j] = append(results[j], result)
 		}
@@ -121,7 +121,7 @@ func (o *op) recur(newCell func(*direction) nn.Cell, states int, defaults ...str
 			outputs[j] = graph.MoveAxis(outputs[j], -2, 0)
 		}
 	}
-	return o.several(outputs...)
+	return o.Several(outputs...)
 }
 
 func rnn(o *op) *graph.Node {

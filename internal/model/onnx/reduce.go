@@ -10,7 +10,7 @@ func (o *op) keepsAxes() bool { return o.int("keepdims", 1) != 0 }
 
 func reduction(r nn.Reducer) lowering {
 	return func(o *op) *graph.Node {
-		x, axes := o.arg(0), o.setting(1, "axes")
+		x, axes := o.Arg(0), o.setting(1, "axes")
 		if len(axes) == 0 && !o.bool("noop_with_empty_axes") {
 			axes = nn.Axes(x, 0)
 		}
@@ -34,16 +34,16 @@ func argBest(first nn.Reducer) lowering {
 		if o.bool("select_last_index") {
 			r = last
 		}
-		return nn.Reduce(r, o.arg(0), []int{o.int("axis", 0)}, o.keepsAxes())
+		return nn.Reduce(r, o.Arg(0), []int{o.int("axis", 0)}, o.keepsAxes())
 	}
 }
 
 func cumSum(o *op) *graph.Node {
-	return nn.CumSum(o.arg(0), o.Int(o.arg(1), "its axis"), o.bool("exclusive"), o.bool("reverse"))
+	return nn.CumSum(o.Arg(0), o.Int(o.Arg(1), "its axis"), o.bool("exclusive"), o.bool("reverse"))
 }
 
 func topK(o *op) *graph.Node {
 	axis, k := o.int("axis", -1), sized(o.setting(1, "k"), 1, 0, "k")[0]
-	values, indices := nn.TopK(graph.MoveAxis(o.arg(0), axis, -1), k, o.int("largest", 1) != 0)
-	return o.several(graph.MoveAxis(values, -1, axis), graph.MoveAxis(indices, -1, axis))
+	values, indices := nn.TopK(graph.MoveAxis(o.Arg(0), axis, -1), k, o.int("largest", 1) != 0)
+	return o.Several(graph.MoveAxis(values, -1, axis), graph.MoveAxis(indices, -1, axis))
 }

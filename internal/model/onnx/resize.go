@@ -21,7 +21,7 @@ const firstResizeOpset = 10
 type resizing struct{ from, to, scale float32 }
 
 func resize(o *op) *graph.Node {
-	x, axes := o.arg(0), o.ints("axes")
+	x, axes := o.Arg(0), o.ints("axes")
 	if len(axes) == 0 {
 		axes = nn.Axes(x, 0)
 	}
@@ -45,12 +45,12 @@ func (o *op) resizing(i, n int) resizing {
 		scalesInput = 1
 	}
 	r := resizing{from: float32(n)}
-	sizes := o.optional(sizesInput)
+	sizes := o.Optional(sizesInput)
 	if sizes != nil && sizes.Len() > 0 {
 		r.to = float32(o.Float(nn.Index(sizes, 0, i), "its size"))
 		r.scale = r.to / r.from
 	} else {
-		r.scale = float32(o.Float(nn.Index(o.arg(scalesInput), 0, i), "its scale"))
+		r.scale = float32(o.Float(nn.Index(o.Arg(scalesInput), 0, i), "its scale"))
 		r.to = float32(math.Floor(float64(r.from * r.scale)))
 	}
 	if !(r.to >= 1 && r.to <= graph.MaxElements) {

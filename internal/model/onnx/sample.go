@@ -22,16 +22,16 @@ func uniform(o *op, shape []int) *graph.Node {
 // random takes its shape and its type from its input, if it has one.
 func random(draw func(o *op, shape []int) *graph.Node) lowering {
 	return func(o *op) *graph.Node {
-		like := cmp.Or(o.optional(0), nn.Fill(spec.Float32, 0, o.ints("shape")...))
+		like := cmp.Or(o.Optional(0), nn.Fill(spec.Float32, 0, o.ints("shape")...))
 		return graph.Cast(draw(o, like.Shape), o.typeOr("dtype", like.Type))
 	}
 }
 
 func bernoulli(o *op) *graph.Node {
-	p := o.arg(0)
+	p := o.Arg(0)
 	return graph.Cast(graph.Less(graph.Cast(graph.Random(p.Shape...), p.Type), p), o.typeOr("dtype", p.Type))
 }
 
 func multinomial(o *op) *graph.Node {
-	return graph.Cast(nn.Categorical(o.arg(0), o.int("sample_size", 1)), o.typeOr("dtype", spec.Int32))
+	return graph.Cast(nn.Categorical(o.Arg(0), o.int("sample_size", 1)), o.typeOr("dtype", spec.Int32))
 }

@@ -25,7 +25,7 @@ func loop(o *op) *graph.Node {
 			graph.Failf("its condition has %d results", len(more))
 		}
 		if o.Float(more[0], "the number of trips") == 0 {
-			return o.several(state...)
+			return o.Several(state...)
 		}
 		nn.Unroll(trip + 1)
 		state = o.run(body, state)
@@ -33,13 +33,13 @@ func loop(o *op) *graph.Node {
 }
 
 func branch(o *op) *graph.Node {
-	if !o.Admit(o.arg(0)) {
+	if !o.Admit(o.Arg(0)) {
 		defer o.enter(speculating)()
 	}
 	side := func(i int) func() []*graph.Node {
 		return func() []*graph.Node { return o.run(o.callees[i], o.all()[1:]) }
 	}
-	return o.several(o.Branch(o.arg(0), side(0), side(1))...)
+	return o.Several(o.Branch(o.Arg(0), side(0), side(1))...)
 }
 
 // A phase says when the operators being lowered run.
@@ -60,7 +60,7 @@ func (im *importer) enter(p phase) (leave func()) {
 func callOnce(o *op) *graph.Node {
 	defer o.enter(initializing)()
 	o.run(o.callees[0], nil)
-	return o.several()
+	return o.Several()
 }
 
 // A variable is a weight that the converter did not freeze, or scratch space.
@@ -108,6 +108,6 @@ func assignVariable(o *op) *graph.Node {
 	if v.stale || o.phase == speculating {
 		graph.Failf("variable %q carries state from one evaluation to the next: make the state an input and an output", v.name)
 	}
-	v.value, v.fresh = o.arg(1), o.phase == evaluating
-	return o.several()
+	v.value, v.fresh = o.Arg(1), o.phase == evaluating
+	return o.Several()
 }

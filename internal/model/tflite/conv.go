@@ -30,7 +30,7 @@ func (o *op) windows(x *graph.Node, height, width, dilationH, dilationW int) []n
 // convolution returns the layer for filters of shape [outputs, height, width, channels].
 func (o *op) convolution(x, filters *graph.Node, windows []nn.Window, activation field) linear {
 	return linear{
-		x: x, weights: filters, bias: o.optional(2), in: o.in(0), weighting: o.in(1),
+		x: x, weights: filters, bias: o.Optional(2), in: o.in(0), weighting: o.in(1),
 		product: func(x, filters *graph.Node, matMul nn.BinaryFunc) *graph.Node {
 			return o.Conv(x, filters, windows, matMul)
 		},
@@ -40,7 +40,7 @@ func (o *op) convolution(x, filters *graph.Node, windows []nn.Window, activation
 
 func conv(o *op) *graph.Node {
 	const activation, dilationW, dilationH field = 3, 4, 5
-	x, filters := o.arg(0), o.arg(1)
+	x, filters := o.Arg(0), o.Arg(1)
 	windows := o.windows(x, filters.Dim(1), filters.Dim(2), o.options.intOr(dilationH, 1), o.options.intOr(dilationW, 1))
 	l := o.convolution(x, filters, windows, activation)
 	switch {
@@ -68,7 +68,7 @@ func (o *op) int8Lanes() int {
 
 func depthwiseConv(o *op) *graph.Node {
 	const activation, dilationW, dilationH field = 4, 5, 6
-	x, filters := o.arg(0), graph.Transpose(o.arg(1), 3, 1, 2, 0)
+	x, filters := o.Arg(0), graph.Transpose(o.Arg(1), 3, 1, 2, 0)
 	windows := o.windows(x, filters.Dim(1), filters.Dim(2), o.options.intOr(dilationH, 1), o.options.intOr(dilationW, 1))
 	l := o.convolution(x, filters, windows, activation)
 	l.finish = func(sums, x, weights, bias *graph.Node) *graph.Node { return mulAdd(graph.Mul(sums, weights), x, bias) }
@@ -78,7 +78,7 @@ func depthwiseConv(o *op) *graph.Node {
 
 func transposeConv(o *op) *graph.Node {
 	const activation field = 3
-	x, filters := o.arg(2), o.arg(1)
+	x, filters := o.Arg(2), o.Arg(1)
 	if o.out().typ == spec.Uint8 {
 		graph.Failf("the operator is not supported on uint8")
 	}
@@ -88,7 +88,7 @@ func transposeConv(o *op) *graph.Node {
 		windows[i].After = w.Reach() + (x.Dim(1+i)-1)*w.Stride - w.Before - result.Shape[1+i]
 	}
 	l := o.convolution(x, filters, nil, activation)
-	l.in, l.bias = o.in(2), o.optional(3)
+	l.in, l.bias = o.in(2), o.Optional(3)
 	l.product = func(x, filters *graph.Node, matMul nn.BinaryFunc) *graph.Node {
 		x, filters, windows := nn.Transposing(x, filters, windows)
 		return o.Conv(x, filters, windows, matMul)
@@ -101,18 +101,18 @@ const poolActivation field = 5
 
 func (o *op) poolWindows() []nn.Window {
 	const width, height field = 3, 4
-	return o.windows(o.arg(0), o.options.int(height), o.options.int(width), 1, 1)
+	return o.windows(o.Arg(0), o.options.int(height), o.options.int(width), 1, 1)
 }
 
 func maxPool(o *op) *graph.Node {
-	x, activation := o.arg(0), o.activation(poolActivation)
+	x, activation := o.Arg(0), o.activation(poolActivation)
 	if o.out().quantized() {
 		activation = o.out().quantizeBounds(activation)
 	}
 	return activation.saturate(nn.Pool(nn.Largest, x, o.poolWindows(), nn.Lowest(x)))
 }
 
-func (o *op) average() *graph.Node { return nn.AveragePool(o.arg(0), o.poolWindows()) }
+func (o *op) average() *graph.Node { return nn.AveragePool(o.Arg(0), o.poolWindows()) }
 
 func averagePool(o *op) *graph.Node { return o.activation(poolActivation).saturate(o.average()) }
 

@@ -18,15 +18,15 @@ const (
 	bucketBoundaries     field = 0
 )
 
-func unary(f nn.Func) lowering { return func(o *op) *graph.Node { return f(o.arg(0)) } }
+func unary(f nn.Func) lowering { return func(o *op) *graph.Node { return f(o.Arg(0)) } }
 
 func binary(f nn.BinaryFunc) lowering {
-	return func(o *op) *graph.Node { return f(o.arg(0), o.arg(1)) }
+	return func(o *op) *graph.Node { return f(o.Arg(0), o.Arg(1)) }
 }
 
 // arithmetic is a binary operator with a fused activation.
 func arithmetic(f nn.BinaryFunc) lowering {
-	return func(o *op) *graph.Node { return o.activation(arithmeticActivation).saturate(f(o.arg(0), o.arg(1))) }
+	return func(o *op) *graph.Node { return o.activation(arithmeticActivation).saturate(f(o.Arg(0), o.Arg(1))) }
 }
 
 // bounds is a closed interval. Every fused activation is a clamp to one.
@@ -98,7 +98,7 @@ func squaredDifference(a, b *graph.Node) *graph.Node { return nn.Square(graph.Su
 
 // power saturates where TFLite multiplies instead of calling pow: for one whole exponent that is broadcast.
 func power(o *op) *graph.Node {
-	x, y := o.arg(0), o.arg(1)
+	x, y := o.Arg(0), o.Arg(1)
 	result := o.Pow(x, y)
 	if y.Len() != 1 || slices.Equal(x.Shape, y.Shape) || !y.Type.IsFloat() {
 		return result
@@ -107,28 +107,28 @@ func power(o *op) *graph.Node {
 	return nn.Where(multiplied, unbounded.saturate(result), result)
 }
 
-func addN(o *op) *graph.Node { return nn.Fold(graph.Add, o.arg(0), o.all()[1:]...) }
+func addN(o *op) *graph.Node { return nn.Fold(graph.Add, o.Arg(0), o.all()[1:]...) }
 
 func leakyRelu(o *op) *graph.Node {
-	return nn.LeakyRelu(o.arg(0), o.arg(0).Scalar(float64(o.options.float(leakyAlpha))))
+	return nn.LeakyRelu(o.Arg(0), o.Arg(0).Scalar(float64(o.options.float(leakyAlpha))))
 }
 
 func softmax(o *op) *graph.Node {
-	return nn.Softmax(nn.Scale(o.arg(0), float64(o.options.float(softmaxBeta))))
+	return nn.Softmax(nn.Scale(o.Arg(0), float64(o.options.float(softmaxBeta))))
 }
 
 // selectRows is a selection whose condition may be a vector that chooses whole rows.
 func selectRows(o *op) *graph.Node {
-	cond, yes := o.arg(0), o.arg(1)
+	cond, yes := o.Arg(0), o.Arg(1)
 	if cond.Rank() == 1 && yes.Rank() > 1 {
 		cond = nn.Along(cond, yes, 0)
 	}
-	return nn.Where(cond, yes, o.arg(2))
+	return nn.Where(cond, yes, o.Arg(2))
 }
 
 func bucketize(o *op) *graph.Node {
 	o.Spend(int64(o.options.count(bucketBoundaries)))
-	x, boundaries := o.arg(0), o.options.floats(bucketBoundaries)
+	x, boundaries := o.Arg(0), o.options.floats(bucketBoundaries)
 	buckets := graph.Bucketize(x, boundaries)
 	if x.Type != spec.Float64 {
 		return buckets
@@ -146,7 +146,7 @@ func bucketize(o *op) *graph.Node {
 
 // cast saturates from float32 to the three types for which TFLite does.
 func cast(o *op) *graph.Node {
-	x, to := o.arg(0), o.out()
+	x, to := o.Arg(0), o.out()
 	switch {
 	case to.kind == "bool":
 		return nn.ToBool(x)
@@ -162,5 +162,5 @@ func cast(o *op) *graph.Node {
 }
 
 func multinomial(o *op) *graph.Node {
-	return graph.Cast(nn.Categorical(o.arg(0), o.int(1, "the number of samples")), o.out().carrier())
+	return graph.Cast(nn.Categorical(o.Arg(0), o.int(1, "the number of samples")), o.out().carrier())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/nn/nntest"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -60,9 +61,9 @@ func lowerAnyOperator(t *rapid.T) {
 	if o.name == "UNIDIRECTIONAL_SEQUENCE_LSTM" {
 		most = 24
 	}
-	o.args = nntest.Operands(t, most)
-	o.inputs = make([]*tensor, len(o.args))
-	for i, arg := range o.args {
+	o.Args = nntest.Operands(t, most)
+	o.inputs = make([]*tensor, len(o.Args))
+	for i, arg := range o.Args {
 		if arg != nil {
 			o.inputs[i] = anyTensor(t, arg.Type, quantized)
 		}
@@ -73,7 +74,7 @@ func lowerAnyOperator(t *rapid.T) {
 	if o.choose(operators[o.name]) != "" {
 		return
 	}
-	nntest.Lower(t, o.Builder, o.args, o.evaluate)
+	nntest.Lower(t, o.Builder, o.Args, func() []*graph.Node { return o.Results(o.lower(o)) })
 }
 
 func TestAnyOperator(t *testing.T) { rapid.Check(t, lowerAnyOperator) }

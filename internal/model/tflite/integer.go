@@ -78,7 +78,7 @@ func (o *op) ratio() multiplier {
 }
 
 func quantizedTotal(o *op) *graph.Node {
-	sums, n := o.total(o.arg(0))
+	sums, n := o.total(o.Arg(0))
 	scale := o.in(0).scale() / o.out().scale()
 	zero := float32(o.in(0).zero()) * scale * float32(n)
 	return o.out().element(roundAway(nn.Shift(nn.Scale(graph.Cast(sums, spec.Float32), float64(scale)), float64(-zero))), unbounded)
@@ -88,10 +88,10 @@ func quantizedMean(o *op) *graph.Node {
 	in, out := o.in(0), o.out()
 	sums, n := o.total(o.centred(0))
 	axes := o.ints(1, "the axes")
-	overHeightAndWidth := o.arg(0).Rank() == 4 && slices.Equal(slices.Sorted(slices.Values(axes)), []int{1, 2})
+	overHeightAndWidth := o.Arg(0).Rank() == 4 && slices.Equal(slices.Sorted(slices.Values(axes)), []int{1, 2})
 	if overHeightAndWidth && sums.Rank() == 4 {
 		// TFLite's kernel for images scales the zero point apart from the sum.
-		sums, _ = o.total(o.arg(0))
+		sums, _ = o.total(o.Arg(0))
 		zero := math.Round(float64(float32(in.zero()) * in.scale() / out.scale()))
 		m := newMultiplier(float64(in.scale() / (float32(n) * out.scale())))
 		return out.element(nn.Shift(apply(sums, vectorized([]multiplier{m}, sums.Dim(-1), byteLanes)...), -zero), unbounded)
@@ -158,7 +158,7 @@ func quantizedSoftmax(o *op) *graph.Node {
 }
 
 func quantizedLogSoftmax(o *op) *graph.Node {
-	x, in, out := o.arg(0), o.in(0).scale(), o.out().scale()
+	x, in, out := o.Arg(0), o.in(0).scale(), o.out().scale()
 	// The last bit of the logarithm can decide a rounding, so it is taken in float64.
 	sum := graph.Cast(nn.Reducer(nn.Sum).Keep(o.exponentials(1)), spec.Float64)
 	largest := nn.Reducer(nn.Largest).Keep(x)

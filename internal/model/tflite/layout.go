@@ -3,6 +3,7 @@ package tflite
 // Operators that only move elements.
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -14,8 +15,8 @@ import (
 const packAxis, squeezeAxes field = 1, 0
 
 func reshape(o *op) *graph.Node {
-	if o.optional(1) != nil && o.arg(1).Rank() == 1 {
-		return nn.Reshape(o.arg(0), o.ints(1, "the shape")...)
+	if o.Optional(1) != nil && o.Arg(1).Rank() == 1 {
+		return nn.Reshape(o.Arg(0), o.ints(1, "the shape")...)
 	}
 	// Old converters put the shape in the options, and wrote that of a scalar as [0].
 	const newShape field = 0
@@ -23,7 +24,7 @@ func reshape(o *op) *graph.Node {
 	if slices.Equal(shape, []int{0}) {
 		shape = nil
 	}
-	return nn.Reshape(o.arg(0), shape...)
+	return nn.Reshape(o.Arg(0), shape...)
 }
 
 func broadcastArgs(o *op) *graph.Node {
@@ -43,11 +44,11 @@ func concatenation(o *op) *graph.Node {
 }
 
 func split(o *op) *graph.Node {
-	return o.several(nn.SplitEvenly(o.arg(1), o.int(0, "the axis"), len(o.outputs))...)
+	return o.Several(nn.SplitEvenly(o.Arg(1), o.int(0, "the axis"), len(o.outputs))...)
 }
 
 func splitV(o *op) *graph.Node {
-	x, sizes, axis := o.arg(0), o.ints(1, "the sizes"), o.int(2, "the axis")
+	x, sizes, axis := o.Arg(0), o.ints(1, "the sizes"), o.int(2, "the axis")
 	if len(sizes) != len(o.outputs) {
 		graph.Failf("there are %d sizes for %d outputs", len(sizes), len(o.outputs))
 	}
@@ -59,16 +60,16 @@ func splitV(o *op) *graph.Node {
 		}
 		sizes[i] = rest
 	}
-	return o.several(nn.Split(x, axis, sizes...)...)
+	return o.Several(nn.Split(x, axis, sizes...)...)
 }
 
 func unpack(o *op) *graph.Node {
 	axis := o.options.int(packAxis)
-	parts := nn.SplitEvenly(o.arg(0), axis, len(o.outputs))
+	parts := nn.SplitEvenly(o.Arg(0), axis, len(o.outputs))
 	for i, p := range parts {
 		parts[i] = nn.Squeeze(p, axis)
 	}
-	return o.several(parts...)
+	return o.Several(parts...)
 }
 
 // perAxis returns the constant input i, which must have count elements for each of n axes.
@@ -81,7 +82,7 @@ func (o *op) perAxis(i, count, n int, what string) []int {
 }
 
 func slice(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	begin, sizes := o.perAxis(1, 1, x.Rank(), "the start"), o.perAxis(2, 1, x.Rank(), "the size")
 	for axis, size := range sizes {
 		if size == -1 {
@@ -95,7 +96,7 @@ func slice(o *op) *graph.Node {
 // stridedSlice is Python's indexing. Each entry has a start, an end and a step, and a bit in each mask.
 func stridedSlice(o *op) *graph.Node {
 	const beginMask, endMask, ellipsisMask, newAxisMask, shrinkMask, endIsOffset field = 0, 1, 2, 3, 4, 5
-	x, begin := o.arg(0), o.ints(1, "the start")
+	x, begin := o.Arg(0), o.ints(1, "the start")
 	end, steps := o.perAxis(2, 1, len(begin), "the end"), o.perAxis(3, 1, len(begin), "the step")
 	graph.CheckShape(make([]int, len(begin)))
 	axis := 0
@@ -134,7 +135,7 @@ func stridedSlice(o *op) *graph.Node {
 }
 
 func reverse(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	axes := o.ints(1, "the axes")
 	graph.CheckShape(make([]int, len(axes)))
 	for _, axis := range axes {
@@ -145,38 +146,38 @@ func reverse(o *op) *graph.Node {
 
 func reverseSequence(o *op) *graph.Node {
 	const timeAxis, batchAxis field = 0, 1
-	return nn.ReverseSequences(o.arg(0), o.arg(1), o.options.int(timeAxis), o.options.int(batchAxis))
+	return nn.ReverseSequences(o.Arg(0), o.Arg(1), o.options.int(timeAxis), o.options.int(batchAxis))
+}
+
+// padAxes has extend add, at both ends of each axis of the op's first input, the amounts that its second gives.
+func (o *op) padAxes(extend func(x *graph.Node, axis, before, after int) *graph.Node) *graph.Node {
+	x := o.Arg(0)
+	amounts := o.perAxis(1, 2, x.Rank(), "the padding")
+	for axis := range x.Rank() {
+		x = extend(x, axis, amounts[2*axis], amounts[2*axis+1])
+	}
+	return x
 }
 
 func pad(o *op) *graph.Node {
-	x, value := o.arg(0), o.optional(2)
-	if value == nil {
-		value = x.Scalar(o.out().zero())
-	}
-	amounts := o.perAxis(1, 2, x.Rank(), "the padding")
-	for axis := range x.Rank() {
-		x = nn.PadAxis(x, axis, amounts[2*axis], amounts[2*axis+1], value)
-	}
-	return x
+	value := cmp.Or(o.Optional(2), o.Arg(0).Scalar(o.out().zero()))
+	return o.padAxes(func(x *graph.Node, axis, before, after int) *graph.Node {
+		return nn.PadAxis(x, axis, before, after, value)
+	})
 }
 
 func mirrorPad(o *op) *graph.Node {
 	const symmetric field = 0
-	x, border := o.arg(0), nn.Border(nn.Reflect)
 	if o.options.bool(symmetric) {
-		border = nn.Symmetric
+		return o.padAxes(nn.Border(nn.Symmetric).Extend)
 	}
-	amounts := o.perAxis(1, 2, x.Rank(), "the padding")
-	for axis := range x.Rank() {
-		x = border.Extend(x, axis, amounts[2*axis], amounts[2*axis+1])
-	}
-	return x
+	return o.padAxes(nn.Border(nn.Reflect).Extend)
 }
 
 // blocks returns the block sizes of the two operators with which TensorFlow dilates a convolution,
 // and the amounts to pad or crop.
 func (o *op) blocks() (sizes, amounts []int) {
-	sizes = o.perAxis(1, 1, min(o.arg(1).Len(), o.arg(0).Rank()-1), "the block")
+	sizes = o.perAxis(1, 1, min(o.Arg(1).Len(), o.Arg(0).Rank()-1), "the block")
 	graph.CheckShape(sizes)
 	if graph.Product(sizes) == 0 {
 		graph.Failf("the block %v is empty", sizes)
@@ -185,7 +186,7 @@ func (o *op) blocks() (sizes, amounts []int) {
 }
 
 func spaceToBatch(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	sizes, amounts := o.blocks()
 	for i, size := range slices.Backward(sizes) {
 		x = nn.PadAxis(x, 1+i, amounts[2*i], amounts[2*i+1], x.Scalar(o.out().zero()))
@@ -197,7 +198,7 @@ func spaceToBatch(o *op) *graph.Node {
 }
 
 func batchToSpace(o *op) *graph.Node {
-	x := o.arg(0)
+	x := o.Arg(0)
 	sizes, amounts := o.blocks()
 	for i, size := range sizes {
 		x = graph.Reshape(x, slices.Concat([]int{size, x.Shape[0] / size}, x.Shape[1:])...)

@@ -98,11 +98,11 @@ func (l linear) inIntegers(o *op) *graph.Node {
 
 // dense returns the layer that multiplies the last axis of x by the op's input i, of shape [outputs, inputs].
 func (o *op) dense(x *graph.Node, i int, asymmetric bool) linear {
-	if o.arg(i).Rank() != 2 {
-		graph.Failf("weights of shape %v are not a matrix", o.arg(i).Shape)
+	if o.Arg(i).Rank() != 2 {
+		graph.Failf("weights of shape %v are not a matrix", o.Arg(i).Shape)
 	}
 	return linear{
-		x: x, weights: o.Transposed(o.arg(i)), in: o.in(0), weighting: o.in(i), product: multiply,
+		x: x, weights: o.Transposed(o.Arg(i)), in: o.in(0), weighting: o.in(i), product: multiply,
 		activation: unbounded, infinite: o.in(i).quantized(), lanes: allChannels, first: -1, asymmetric: asymmetric, finish: finishDense,
 	}
 }
@@ -114,25 +114,25 @@ func fullyConnected(o *op) *graph.Node {
 	if o.options.bool(shuffled) {
 		graph.Failf("shuffled weights are not supported")
 	}
-	x := o.arg(0)
+	x := o.Arg(0)
 	if !o.options.bool(keepDims) {
-		x = nn.Reshape(x, -1, o.arg(1).Dim(-1))
+		x = nn.Reshape(x, -1, o.Arg(1).Dim(-1))
 	}
 	l := o.dense(x, 1, o.options.bool(asymmetric))
-	l.bias, l.activation = o.optional(2), o.activation(activation)
+	l.bias, l.activation = o.Optional(2), o.activation(activation)
 	return l.lower(o)
 }
 
 func batchMatMul(o *op) *graph.Node {
 	const transposeX, transposeY, asymmetric field = 0, 1, 2
 	operand := func(i int, transpose field) *graph.Node {
-		if o.arg(i).Rank() < 2 {
-			graph.Failf("shape %v is not that of a matrix", o.arg(i).Shape)
+		if o.Arg(i).Rank() < 2 {
+			graph.Failf("shape %v is not that of a matrix", o.Arg(i).Shape)
 		}
 		if o.options.bool(transpose) {
-			return o.Transposed(o.arg(i))
+			return o.Transposed(o.Arg(i))
 		}
-		return o.arg(i)
+		return o.Arg(i)
 	}
 	if o.in(0).quantized() && !o.out().quantized() {
 		graph.Failf("a result of type %s is not supported", o.out().kind)

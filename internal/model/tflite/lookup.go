@@ -10,7 +10,7 @@ import (
 
 func gather(o *op) *graph.Node {
 	const gatherAxis, batchAxes field = 0, 1
-	table, indices, axis, batch := o.arg(0), o.arg(1), o.options.int(gatherAxis), o.options.int(batchAxes)
+	table, indices, axis, batch := o.Arg(0), o.Arg(1), o.options.int(gatherAxis), o.options.int(batchAxes)
 	if batch < 0 {
 		batch += indices.Rank()
 	}
@@ -21,7 +21,7 @@ func gather(o *op) *graph.Node {
 }
 
 func embeddingLookup(o *op) *graph.Node {
-	table, weights := o.arg(1), o.in(1)
+	table, weights := o.Arg(1), o.in(1)
 	if weights.quantized() && !o.out().quantized() {
 		if weights.typ == spec.Int16 || slices.ContainsFunc(weights.zeros, func(zero int64) bool { return zero != 0 }) {
 			graph.Failf("a table that gives floats must have 8 bits and no zero point")
@@ -31,17 +31,17 @@ func embeddingLookup(o *op) *graph.Node {
 			return weights.real(graph.Cast(graph.Cast(graph.Cast(x, spec.Int32), spec.Int8), spec.Float32))
 		})
 	}
-	return o.Take(table, o.arg(0), 0, o.tableName(1))
+	return o.Take(table, o.Arg(0), 0, o.tableName(1))
 }
 
 func oneHot(o *op) *graph.Node {
 	const axis field = 0
-	return nn.OneHot(o.arg(0), o.int(1, "the depth"), o.options.int(axis), o.arg(2), o.arg(3))
+	return nn.OneHot(o.Arg(0), o.int(1, "the depth"), o.options.int(axis), o.Arg(2), o.Arg(3))
 }
 
 func scatterND(o *op) *graph.Node {
-	updates := o.arg(1)
+	updates := o.Arg(1)
 	zeros := nn.Fill(updates.Type, 0, o.ints(2, "the shape")...)
-	table, rows := nn.Locate(zeros, o.arg(0), 0, "the result of a scatter")
+	table, rows := nn.Locate(zeros, o.Arg(0), 0, "the result of a scatter")
 	return graph.Reshape(nn.Scatter(table, rows, updates, nn.Sum), zeros.Shape...)
 }

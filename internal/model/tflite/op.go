@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -20,10 +21,10 @@ type op struct {
 
 	inputs, outputs, intermediates []*tensor // an input that is left out is nil
 
-	args, results []*graph.Node
+	nn.Call
 }
 
-// A lowering returns the output of an op. For any other number of outputs, see [op.several].
+// A lowering returns the output of an op. For any other number of outputs, see [nn.Call.Several].
 type lowering func(o *op) *graph.Node
 
 // choose sets the lowering of o from its operator's row, or else returns what is unsupported.
@@ -56,43 +57,15 @@ func (o *op) place() string {
 	return fmt.Sprintf("operator %d (which gives %q)", o.index, o.out().name())
 }
 
-// evaluate returns the outputs of the op.
-func (o *op) evaluate() []*graph.Node {
-	result := o.lower(o)
-	if result == nil {
-		return o.results
-	}
-	return []*graph.Node{result}
-}
-
-// optional returns input i, or nil if it is left out.
-func (o *op) optional(i int) *graph.Node {
-	if i >= len(o.args) {
-		return nil
-	}
-	return o.args[i]
-}
-
-// arg returns input i.
-func (o *op) arg(i int) *graph.Node {
-	if o.optional(i) == nil {
-		graph.Failf("input %d is missing", i)
-	}
-	return o.args[i]
-}
-
-// all returns every input.
+// all returns every input, of which there must be at least one.
 func (o *op) all() []*graph.Node {
-	o.arg(0)
-	for i := range o.args {
-		o.arg(i)
-	}
-	return o.args
+	o.Arg(0)
+	return o.From(0)
 }
 
 // in returns what the file says of input i.
 func (o *op) in(i int) *tensor {
-	o.arg(i)
+	o.Arg(i)
 	return o.inputs[i]
 }
 
@@ -104,16 +77,10 @@ func (o *op) out() *tensor {
 	return o.outputs[0]
 }
 
-// several is what a lowering returns when it has not exactly one output.
-func (o *op) several(results ...*graph.Node) *graph.Node {
-	o.results = results
-	return nil
-}
-
 // ints returns the constant input i, which an error calls what.
-func (o *op) ints(i int, what string) []int { return o.Ints(o.arg(i), what) }
+func (o *op) ints(i int, what string) []int { return o.Ints(o.Arg(i), what) }
 
-func (o *op) int(i int, what string) int { return o.Int(o.arg(i), what) }
+func (o *op) int(i int, what string) int { return o.Int(o.Arg(i), what) }
 
 func (o *op) optionInts(f field) []int {
 	o.Step(o.options.count(f))

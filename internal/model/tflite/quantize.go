@@ -26,7 +26,7 @@ func (t *tensor) centred(x *graph.Node) *graph.Node {
 // centred returns input i less its zero point.
 func (o *op) centred(i int) *graph.Node {
 	o.in(i).scale()
-	return o.in(i).centred(o.arg(i))
+	return o.in(i).centred(o.Arg(i))
 }
 
 // real returns the numbers that the quantised x stands for.
@@ -38,7 +38,7 @@ func (t *tensor) real(x *graph.Node) *graph.Node {
 	return graph.Mul(graph.Sub(x, nn.Along(zeros, x, t.axis)), nn.Along(graph.ConstOf(t.scales, len(t.scales)), x, t.axis))
 }
 
-func dequantize(o *op) *graph.Node { return o.Once(o.arg(0), "real "+o.in(0).name(), o.in(0).real) }
+func dequantize(o *op) *graph.Node { return o.Once(o.Arg(0), "real "+o.in(0).name(), o.in(0).real) }
 
 // quantizeBounds returns the range of t's elements that stand for numbers in b.
 func (t *tensor) quantizeBounds(b bounds) bounds {
@@ -74,7 +74,7 @@ func inLanes(x *graph.Node, width int, vector, scalar nn.Func) *graph.Node {
 }
 
 func quantize(o *op) *graph.Node {
-	x, out := o.arg(0), o.out()
+	x, out := o.Arg(0), o.out()
 	limits := out.limits().minus(out.zero())
 	if o.in(0).quantized() {
 		rescale := func(tiesUp bool) nn.Func {
@@ -139,6 +139,6 @@ func fakeQuant(o *op) *graph.Node {
 	scale := (o.options.float(highest) - lo) / steps
 	zero := float32(math.Round(float64(min(max(-lo/scale, 0), steps))))
 	b := bounds{float64(-zero * scale), float64((steps - zero) * scale)}
-	x := nn.Shift(b.clamp(o.arg(0)), -b.lo)
+	x := nn.Shift(b.clamp(o.Arg(0)), -b.lo)
 	return nn.Shift(nn.Scale(roundAway(graph.Div(x, x.Scalar(float64(scale)))), float64(scale)), b.lo)
 }

@@ -59,13 +59,13 @@ func rnn(o *op) *graph.Node {
 	cell := func(sums *graph.Node, state []*graph.Node) []*graph.Node {
 		return []*graph.Node{o.cellActivation(activation)(graph.Add(sums, product(state[0], recurrent)))}
 	}
-	return o.scan(cell, graph.Add(product(o.arg(0), weights), o.arg(bias)), timeMajor, o.arg(state))
+	return o.scan(cell, graph.Add(product(o.Arg(0), weights), o.Arg(bias)), timeMajor, o.Arg(state))
 }
 
 // gates lists the gates of an LSTM. Where it has no input gate, that is 1 less the forget gate.
 func (o *op) gates() []int {
 	gates := []int{nn.InputGate, nn.ForgetGate, nn.CellGate, nn.OutputGate}
-	if o.optional(lstmWeights+nn.InputGate) == nil {
+	if o.Optional(lstmWeights+nn.InputGate) == nil {
 		return gates[1:]
 	}
 	return gates
@@ -75,7 +75,7 @@ func (o *op) gates() []int {
 func (o *op) joined(first int) *graph.Node {
 	var parts []*graph.Node
 	for _, gate := range o.gates() {
-		parts = append(parts, o.arg(first+gate))
+		parts = append(parts, o.Arg(first+gate))
 	}
 	return graph.Concat(0, parts...)
 }
@@ -90,7 +90,7 @@ func (o *op) allGates(first int) linear {
 		weighting.scales = nil
 		l.weighting = &weighting
 		for _, gate := range o.gates() {
-			weighting.scales = append(weighting.scales, slices.Repeat([]float32{o.in(first + gate).scale()}, o.arg(first+gate).Dim(0))...)
+			weighting.scales = append(weighting.scales, slices.Repeat([]float32{o.in(first + gate).scale()}, o.Arg(first+gate).Dim(0))...)
 		}
 	}
 	return l
@@ -115,13 +115,13 @@ func (o *op) clip(f field) bounds {
 // peephole returns a gate's peephole weights, or nil.
 func (o *op) peephole(gate int) *graph.Node {
 	i := lstmPeepholes + min(gate, nn.CellGate)
-	if gate == nn.CellGate || o.optional(i) == nil {
+	if gate == nn.CellGate || o.Optional(i) == nil {
 		return nil
 	}
 	if o.in(i).quantized() {
-		return o.in(i).real(o.arg(i))
+		return o.in(i).real(o.Arg(i))
 	}
-	return o.arg(i)
+	return o.Arg(i)
 }
 
 func lstm(o *op) *graph.Node {
@@ -132,8 +132,8 @@ func lstm(o *op) *graph.Node {
 		return integerLSTM(o)
 	}
 	input, recurrent := o.allGates(lstmWeights), o.allGates(lstmRecurrent)
-	input.x = o.arg(0)
-	sums, normalized := input.inFloats(), o.optional(lstmNormalization+nn.OutputGate) != nil
+	input.x = o.Arg(0)
+	sums, normalized := input.inFloats(), o.Optional(lstmNormalization+nn.OutputGate) != nil
 	if !normalized {
 		sums = graph.Add(sums, o.joined(lstmBiases))
 	}
@@ -149,20 +149,20 @@ func lstm(o *op) *graph.Node {
 			const epsilon = 1e-8
 			kind.Gates[gate] = func(x *graph.Node) *graph.Node {
 				x, _, _ = nn.Standardize(x, -1, epsilon)
-				return activate(graph.Add(graph.Mul(x, o.arg(lstmNormalization+gate)), o.arg(lstmBiases+gate)))
+				return activate(graph.Add(graph.Mul(x, o.Arg(lstmNormalization+gate)), o.Arg(lstmBiases+gate)))
 			}
 		}
 	}
 	cell := func(sums *graph.Node, state []*graph.Node) []*graph.Node {
 		recurrent.x = state[0]
 		h, c := kind.Step(o.byGate(graph.Add(sums, recurrent.inFloats())), state[1])
-		if o.optional(lstmProjection) != nil {
+		if o.Optional(lstmProjection) != nil {
 			h = o.dense(h, lstmProjection, o.options.bool(lstmAsymmetric)).inFloats()
-			h = o.clip(lstmProjectionClip).clamp(nn.Plus(h, o.optional(lstmProjectionBias)))
+			h = o.clip(lstmProjectionClip).clamp(nn.Plus(h, o.Optional(lstmProjectionBias)))
 		}
 		return []*graph.Node{h, c}
 	}
-	return o.scan(cell, sums, lstmTimeMajor, o.arg(lstmOutputState), o.arg(lstmCellState))
+	return o.scan(cell, sums, lstmTimeMajor, o.Arg(lstmOutputState), o.Arg(lstmCellState))
 }
 
 // integerLSTM has 8-bit inputs and outputs, and 16-bit gates and cell state.
@@ -178,7 +178,7 @@ func integerLSTM(o *op) *graph.Node {
 		graph.Failf("in full int8, an activation other than tanh is not supported")
 	}
 	for _, i := range []int{lstmPeepholes + nn.ForgetGate, lstmProjection, lstmNormalization + nn.OutputGate} {
-		if o.optional(i) != nil {
+		if o.Optional(i) != nil {
 			graph.Failf("peepholes, projection and layer normalisation are not supported in full int8")
 		}
 	}
@@ -228,6 +228,6 @@ func integerLSTM(o *op) *graph.Node {
 		h := times(graph.Mul(sigmoid(gates[nn.OutputGate]), cellTanh(c)), float64(1.0/(1<<(2*fractionBits))/hidden.scale()))
 		return []*graph.Node{hidden.element(h, unbounded), c}
 	}
-	x := int16s.clamp(sums(lstmWeights, o.in(0), o.joined(lstmBiases))(o.arg(0)))
-	return o.scan(cell, x, lstmTimeMajor, o.arg(lstmOutputState), wide(o.arg(lstmCellState)))
+	x := int16s.clamp(sums(lstmWeights, o.in(0), o.joined(lstmBiases))(o.Arg(0)))
+	return o.scan(cell, x, lstmTimeMajor, o.Arg(lstmOutputState), wide(o.Arg(lstmCellState)))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func reduction(r nn.Reducer) lowering {
-	return func(o *op) *graph.Node { return o.reduce(r, o.arg(0)) }
+	return func(o *op) *graph.Node { return o.reduce(r, o.Arg(0)) }
 }
 
 // reduce applies r to x over the axes that the op's second input lists.
@@ -53,7 +53,7 @@ func mean(x *graph.Node) *graph.Node {
 // but may lose other elements to one, in ways that differ by CPU. We only pass over the NaN.
 func argBest(r nn.Reducer, ascending nn.Func) lowering {
 	return func(o *op) *graph.Node {
-		x, best := o.arg(0), r
+		x, best := o.Arg(0), r
 		axis := graph.Axis(o.int(1, "the axis"), x.Rank())
 		if o.in(0).kind == "float32" && x.Dim(axis) >= 4 && graph.Product(x.Shape[axis+1:]) == 1 {
 			x, best = graph.Max(nn.Lowest(x), ascending(x)), nn.ArgMax
@@ -64,7 +64,7 @@ func argBest(r nn.Reducer, ascending nn.Func) lowering {
 
 func cumSum(o *op) *graph.Node {
 	const exclusive, reverse field = 0, 1
-	return nn.CumSum(o.arg(0), o.int(1, "the axis"), o.options.bool(exclusive), o.options.bool(reverse))
+	return nn.CumSum(o.Arg(0), o.int(1, "the axis"), o.options.bool(exclusive), o.options.bool(reverse))
 }
 
 const l2Activation field = 0
@@ -72,12 +72,12 @@ const l2Activation field = 0
 func l2Normalization(o *op) *graph.Node {
 	const leastLength = 1e-6
 	o.refuseActivation(l2Activation)
-	x := o.arg(0)
+	x := o.Arg(0)
 	return graph.Div(x, graph.Max(nn.Reducer(nn.Norm).Keep(x), x.Scalar(leastLength)))
 }
 
 func topK(o *op) *graph.Node {
 	o.out() // fails if there is none
-	values, indices := nn.TopK(o.arg(0), o.int(1, "k"), true)
-	return o.several(values, graph.Cast(indices, o.outputs[len(o.outputs)-1].carrier()))
+	values, indices := nn.TopK(o.Arg(0), o.int(1, "k"), true)
+	return o.Several(values, graph.Cast(indices, o.outputs[len(o.outputs)-1].carrier()))
 }

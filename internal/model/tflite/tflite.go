@@ -189,8 +189,8 @@ func (im *importer) valuesOf(computed values, tensors []*tensor) []*graph.Node {
 // runIn lowers the op, and adds its outputs to those computed.
 func (o *op) runIn(computed values) {
 	o.Step(1 + len(o.inputs) + len(o.outputs))
-	o.args = o.valuesOf(computed, o.inputs)
-	results := o.evaluate()
+	o.Args = o.valuesOf(computed, o.inputs)
+	results := o.Results(o.lower(o))
 	if len(results) != len(o.outputs) {
 		graph.Failf("it gives %d outputs, but the model lists %d", len(results), len(o.outputs))
 	}

@@ -111,13 +111,7 @@ func (w *writer) ints(elems []int) offset {
 	return w.vector(int32s(elems...).Value.Encode(spec.Int32), 4, 4)
 }
 
-func int32s(elems ...int) *graph.Node {
-	v := graph.NewValue(spec.Int32, len(elems))
-	for i, x := range elems {
-		v.Ints[i] = int64(x)
-	}
-	return graph.Const(spec.Int32, v, len(elems))
-}
+func int32s(elems ...int) *graph.Node { return graph.Ints(spec.Int32, elems...) }
 
 // The TensorTypes that have no spec.Type, or that an option names.
 const kindInt64, kindBool byte = 4, 6

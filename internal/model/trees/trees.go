@@ -54,7 +54,7 @@ func Import(data []byte) (g *graph.Graph, features []string, err error) {
 	if isNumbered(features) {
 		features = nil
 	}
-	return &graph.Graph{Inputs: []graph.Port{port(row.Name, row)}, Outputs: outputs}, features, nil
+	return &graph.Graph{Inputs: []graph.Port{graph.NewPort(row.Name, row)}, Outputs: outputs}, features, nil
 }
 
 // isNumbered reports whether names are only the numbers that the libraries and pandas give to columns without names.
@@ -81,14 +81,10 @@ func checkTargets(targets int) {
 	}
 }
 
-func port(name string, n *graph.Node) graph.Port {
-	return graph.Port{Named: spec.Named{Name: name, Spec: spec.Spec{Name: name, Type: n.Type, Shape: n.Shape}}, Node: n}
-}
-
-func prediction(y *graph.Node) []graph.Port { return []graph.Port{port("prediction", y)} }
+func prediction(y *graph.Node) []graph.Port { return []graph.Port{graph.NewPort("prediction", y)} }
 
 func classifier(label, probabilities *graph.Node) []graph.Port {
-	return []graph.Port{port("label", label), port("probabilities", probabilities)}
+	return []graph.Port{graph.NewPort("label", label), graph.NewPort("probabilities", probabilities)}
 }
 
 // isAbove returns the int64 label 1 for each score above a limit, and otherwise 0.

@@ -30,7 +30,7 @@ var (
 var xgbObjectives = map[string]xgbObjective{
 	"binary:logistic": {logOdds, xgbYesOrNo},
 	"binary:logitraw": xgbPlain,
-	"binary:hinge":    {same, func(y *graph.Node) []graph.Port { return []graph.Port{port("label", isAbove(y, 0))} }},
+	"binary:hinge":    {same, func(y *graph.Node) []graph.Port { return []graph.Port{graph.NewPort("label", isAbove(y, 0))} }},
 	"multi:softprob":  xgbClasses,
 	"multi:softmax":   xgbClasses,
 

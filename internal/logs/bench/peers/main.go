@@ -16,11 +16,12 @@ import (
 	"strconv"
 
 	"github.com/klauspost/cpuid/v2"
+
 	"github.com/mlpolicy/mlpolicy/internal/logs/bench"
 	"github.com/mlpolicy/mlpolicy/internal/logs/inspect"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/logger"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -70,10 +71,9 @@ func must[T any](v T, err error) T {
 type trial struct {
 	harnesses, dir string
 	bench.Sample
-	offsets  []int
-	inputs   int
-	decision spec.Named
-	sampled  bool // the decision is drawn at random, so there is no right one
+	inputs, outputs []policies.Column
+	decision        spec.Named
+	sampled         bool // the decision is drawn at random, so there is no right one
 }
 
 func newTrial(harnesses, dir string) *trial {
@@ -82,11 +82,11 @@ func newTrial(harnesses, dir string) *trial {
 		harnesses: harnesses,
 		dir:       dir,
 		Sample:    must(bench.Read(filepath.Join(dir, "golden.log"))),
-		inputs:    len(g.Inputs),
 		decision:  g.Outputs[0].Named,
 		sampled:   slices.Contains(inspect.Sampled(g), 0),
 	}
-	t.offsets = logger.Header{Features: t.Features}.Offsets()
+	columns := policies.ColumnsOf(t.Features)
+	t.inputs, t.outputs = columns[:len(g.Inputs)], columns[len(g.Inputs):]
 	must(0, os.WriteFile(filepath.Join(harnesses, "rows"), bytes.Join(t.Rows, nil), 0o666))
 	return t
 }
@@ -134,8 +134,8 @@ func (t *trial) run(columns []column) map[entry]float64 {
 func (t *trial) peer(harness, output string, earlier float64) float64 {
 	s, answers := t.decision.Spec, filepath.Join(t.harnesses, "answers")
 	args := []string{t.dir, filepath.Join(t.harnesses, "rows"), strconv.Itoa(len(t.Rows[0])), answers, output, strconv.Itoa(s.Size())}
-	for i, f := range t.Features[:t.inputs] {
-		args = append(args, f.Name, strconv.Itoa(f.Port), strconv.Itoa(t.offsets[i]), strconv.Itoa(f.Size()))
+	for _, f := range t.inputs {
+		args = append(args, f.Name, strconv.Itoa(f.Port), strconv.Itoa(f.Offset), strconv.Itoa(f.Size()))
 	}
 	cmd := exec.Command(filepath.Join(t.harnesses, harness), args...)
 	duration := milliseconds
@@ -147,25 +147,14 @@ func (t *trial) peer(harness, output string, earlier float64) float64 {
 	if err != nil {
 		return math.Inf(1)
 	}
-	column := t.inputs + slices.IndexFunc(t.Features[t.inputs:], func(f spec.Spec) bool { return f.Name == s.Name && f.Port == s.Port })
+	column := t.outputs[slices.IndexFunc(t.outputs, func(c policies.Column) bool { return c.Name == s.Name && c.Port == s.Port })]
 	got := must(os.ReadFile(answers))
 	for i, row := range t.Rows {
-		if !t.sampled && t.finite(row) && !logfile.Match(s.Type, row[t.offsets[column]:][:s.Size()], got[i*s.Size():][:s.Size()]) {
+		if !t.sampled && logfile.AllFinite(t.inputs, row) && !logfile.Match(s.Type, column.Bytes(row), got[i*s.Size():][:s.Size()]) {
 			return math.Inf(1)
 		}
 	}
 	return must(strconv.ParseFloat(string(bytes.TrimSpace(out)), 64))
-}
-
-func (t *trial) finite(row []byte) bool {
-	for i, f := range t.Features[:t.inputs] {
-		for j := range f.Len() {
-			if !logfile.IsFinite(f.Type.Float(row[t.offsets[i]:], j)) {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 // ours returns the nanoseconds of each backend.

@@ -37,7 +37,7 @@ func (s *Source) Graph() *graph.Graph {
 	}
 	for i := range 1 + s.IntN(3) {
 		n := s.recent()
-		s.graph.Outputs = append(s.graph.Outputs, port(fmt.Sprint("y", i), n))
+		s.graph.Outputs = append(s.graph.Outputs, graph.NewPort(fmt.Sprint("y", i), n))
 	}
 	return s.graph
 }
@@ -52,14 +52,10 @@ func (s *Source) Inputs(g *graph.Graph) []graph.Value {
 	return values
 }
 
-func port(name string, n *graph.Node) graph.Port {
-	return graph.Port{Named: spec.Named{Name: name, Spec: spec.Spec{Name: name, Type: n.Type, Shape: n.Shape}}, Node: n}
-}
-
 func (s *Source) input(t spec.Type, shape ...int) *graph.Node {
 	name := fmt.Sprint("x", len(s.graph.Inputs))
 	n := graph.Input(name, t, shape...)
-	s.graph.Inputs = append(s.graph.Inputs, port(name, n))
+	s.graph.Inputs = append(s.graph.Inputs, graph.NewPort(name, n))
 	return n
 }
 

@@ -41,19 +41,16 @@ func Operands(t *rapid.T, n int) []*graph.Node {
 
 // Lower runs the graph that lower builds from operands, unless it fails with an error.
 func Lower(t require.TestingT, b *nn.Builder, operands []*graph.Node, lower func() []*graph.Node) {
-	port := func(n *graph.Node) graph.Port {
-		return graph.Port{Named: spec.Named{Name: "x", Spec: spec.Spec{Name: "x", Type: n.Type, Shape: n.Shape}}, Node: n}
-	}
 	g := new(graph.Graph)
 	err := func() (err error) {
 		defer graph.Recover(&err)
 		for _, n := range operands {
 			if n != nil && n.Op == graph.OpInput {
-				g.Inputs = append(g.Inputs, port(n))
+				g.Inputs = append(g.Inputs, graph.NewPort("x", n))
 			}
 		}
 		for _, n := range lower() {
-			g.Outputs = append(g.Outputs, port(n))
+			g.Outputs = append(g.Outputs, graph.NewPort("x", n))
 		}
 		b.Finish(g)
 		return nil
