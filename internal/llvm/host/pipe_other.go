@@ -2,6 +2,8 @@
 
 package host
 
+// This file stands in for pipe_linux.go on the other Unix systems, with ordinary system calls and paths.
+
 import "golang.org/x/sys/unix"
 
 // Only Linux lets a program make system calls without the C library.

@@ -2,6 +2,8 @@
 
 package host
 
+// The pipes reach the compiler as inherited file descriptors, so outside Unix a session only returns an error.
+
 import (
 	"fmt"
 	"runtime"

@@ -1,5 +1,9 @@
 package diff
 
+// This file compares two logs. It first matches their columns, which may differ if the logs come from
+// different builds, and finds the one that holds the decision. Then pair.go hands it the rows
+// in pairs, and it counts the decisions that differ and the features that differ with them.
+
 import (
 	"bytes"
 	"cmp"

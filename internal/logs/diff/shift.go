@@ -1,5 +1,8 @@
 package diff
 
+// This file looks for the features that explain where two models differ. For each feature it keeps one sum
+// over the rows where they agree and one over the rest, and ranks the features by how far apart the two means are.
+
 import (
 	"cmp"
 	"math"

@@ -1,5 +1,8 @@
 package export
 
+// This file writes NumPy's npz format, which is a zip archive with one .npy file for each array.
+// An array's header must give its length, so all rows are spooled before any of them is written.
+
 import (
 	"archive/zip"
 	"bufio"

@@ -1,5 +1,8 @@
 package export
 
+// A log holds rows and an npz file holds columns, and a log may not fit in memory. So this file transposes
+// through a temporary file: it stores each block of rows column by column, and later reads one column from every block.
+
 import (
 	"bufio"
 	"io"

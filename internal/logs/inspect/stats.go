@@ -1,5 +1,8 @@
 package inspect
 
+// This file gathers a feature's range, mean and histogram in one pass and in constant memory. Most values are
+// small whole numbers, so those only raise a counter, and enter the statistics once at the end.
+
 import (
 	"encoding/binary"
 	"encoding/json"

@@ -1,5 +1,9 @@
 package replay
 
+// This file decides whether a model agrees with a log. Before the first row it pairs each of the model's
+// outputs with the column that records it. For each row it then compares every pair, and sets aside
+// the rows whose inputs are not finite if their differences only come from an overflow.
+
 import (
 	"fmt"
 	"slices"

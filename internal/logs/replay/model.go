@@ -1,5 +1,8 @@
 package replay
 
+// This file binds a model to a log's header. The hard part is to know whether the model's output answers
+// the log's question. For a known compiler the decision point says so. For any other log we go by the columns' names.
+
 import (
 	"slices"
 

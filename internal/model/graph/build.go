@@ -1,5 +1,8 @@
 package graph
 
+// This file has a constructor for each primitive. Each checks its arguments' types and shapes and works out
+// those of its result, so that no later stage has to check a graph again.
+
 import (
 	"slices"
 

@@ -1,5 +1,8 @@
 package graph
 
+// This file defines what each primitive computes, in the plainest loops that can say it. It is not
+// meant to be fast. It folds constants, and the tests hold the optimizer and the kernels to its results.
+
 import (
 	"fmt"
 	"math"

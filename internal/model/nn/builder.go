@@ -3,6 +3,9 @@
 // Like package graph, it reports errors through [graph.Failf].
 package nn
 
+// A small file can describe an enormous model, through loops, broadcasts or shared tensors. So an importer
+// counts all that it builds and evaluates with a Builder, which fails the import before that costs much.
+
 import (
 	"math"
 

@@ -1,5 +1,10 @@
 package optimize
 
+// MLGO's models prepare each feature on its own, often by the same formula, and then join the results
+// as a dense layer's input. Computed that way, each takes a kernel call for one number. This pass
+// numbers the formulas, groups the layer's columns by that number, and rewrites each group as
+// one formula over a vector of all its inputs. That last step is called zipping.
+
 import (
 	"fmt"
 	"slices"

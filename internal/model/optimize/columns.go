@@ -1,5 +1,9 @@
 package optimize
 
+// A dense layer's input is usually many small tensors side by side, which we call its columns. Each adds
+// its own product with some rows of the weights. This file takes a layer apart into columns, and
+// computes in advance the products of those that are constant or can have only a few values.
+
 import (
 	"math"
 	"slices"

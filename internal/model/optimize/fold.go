@@ -1,5 +1,8 @@
 package optimize
 
+// This file computes at compile time whatever depends only on constants. It uses the reference
+// evaluator, except for the functions whose reference results differ from one CPU to another.
+
 import (
 	"slices"
 

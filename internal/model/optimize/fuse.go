@@ -1,5 +1,9 @@
 package optimize
 
+// A kernel call has a fixed cost, and a policy's tensors are tiny, so it pays to make few calls. This file
+// decides which nodes share one. It gives each node a root, which is the node whose call computes it.
+// A node that is its own root is materialized: its value is stored in memory for other calls to read.
+
 import (
 	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -83,6 +87,8 @@ func (f *fusion) materialize(nodes ...*graph.Node) {
 	}
 }
 
+// joinArguments lets the call that computes n also compute each argument that fits it and that no other call needs.
+// It also notes where a Select ignores elements of an argument, so that a network can skip those rows.
 func (f *fusion) joinArguments(n *graph.Node) {
 	for i, arg := range mapNodes(n.Args, stretched) {
 		root := f.roots[n]

@@ -1,5 +1,9 @@
 package optimize
 
+// This file turns the optimized graph into a list of kernel calls. It starts from the outputs and asks for
+// each value's buffer, which first writes the calls that compute it. So the calls come out in an order that
+// can be run. Fused nodes are lowered in lowermap.go and lowernetwork.go, and trees in forest.go.
+
 import (
 	"fmt"
 	"math"

@@ -1,5 +1,9 @@
 package optimize
 
+// The Map kernel is a small machine with one accumulator, which it applies to every element of a tensor.
+// This file compiles a fused expression for it. One operand of each operator stays in the
+// accumulator, and a value is stored only if it is needed again or must wait for another.
+
 import (
 	"cmp"
 	"slices"

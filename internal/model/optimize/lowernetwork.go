@@ -1,5 +1,9 @@
 package optimize
 
+// This file writes the Network call for a stack of dense layers that network.go has matched. It places the
+// features in the first layer's input, packs each layer's bias, weights and tables into one matrix,
+// and chooses the form of the kernel that should be fastest for the layer's size and its zeros.
+
 import (
 	"fmt"
 	"strings"

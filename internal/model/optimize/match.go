@@ -1,5 +1,8 @@
 package optimize
 
+// This file has the small questions that the passes ask about a node, such as whether it is a constant
+// or a lookup in a table. They all look through reshapes, which move no element and cost nothing.
+
 import (
 	"math"
 	"slices"

@@ -1,5 +1,9 @@
 package optimize
 
+// A program works in one block of memory, which should be small enough to stay in the cache. While the calls
+// are written, each buffer gets a place of its own. Then pack walks the calls in order, as a
+// register allocator would, and gives the place of a buffer that is no longer needed to a later one.
+
 import (
 	"cmp"
 	"reflect"

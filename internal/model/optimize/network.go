@@ -1,5 +1,9 @@
 package optimize
 
+// This file finds the parts of a graph that the Network kernel can compute in one call: the preparation
+// of the features, and then dense layers that each feed only the next. It matches backwards from the
+// last layer's result, through its clamp and its sum, to the product whose input is the layer before.
+
 import (
 	"math"
 	"slices"

@@ -1,5 +1,8 @@
 package optimize
 
+// This pass works out an interval for each node, from those of its arguments, that holds all its possible
+// values. An operator that changes nothing within that interval is then dropped.
+
 import (
 	"math"
 	"slices"

@@ -1,5 +1,8 @@
 package optimize
 
+// This pass eliminates common subexpressions. It describes each node by a string of its operator, its
+// attributes and its arguments' numbers, and replaces a node by the first that had the same string.
+
 import (
 	"encoding/binary"
 

@@ -1,5 +1,8 @@
 package optimize
 
+// A feature that has been put in a bucket has few values, and so has all that is computed from it.
+// This pass moves such arithmetic from the result of a lookup into its table, one operator at a time.
+
 import (
 	"slices"
 
@@ -28,7 +31,8 @@ func tabulate(n *graph.Node) *graph.Node {
 	return n
 }
 
-// tabulateBuckets drops repeated boundaries. Of a feature's 999 quantiles, few usually differ.
+// tabulateBuckets drops repeated boundaries, since few of a feature's 999 quantiles usually differ.
+// A table then turns a bucket among the remaining ones into the bucket among them all.
 func tabulateBuckets(n *graph.Node) *graph.Node {
 	boundaries := float32s(n.Args[1])
 	if len(boundaries) == 0 {
@@ -43,6 +47,7 @@ func tabulateBuckets(n *graph.Node) *graph.Node {
 	return graph.Gather(graph.ConstOf(ranks, len(ranks)), graph.Bucketize(n.Args[0], slices.Compact(boundaries)))
 }
 
+// tabulateElementwise applies n to tables instead of their rows, if its arguments are constants and lookups by one index.
 func tabulateElementwise(n *graph.Node) *graph.Node {
 	var l lookup
 	tables := make([]*graph.Node, len(n.Args))

@@ -1,5 +1,8 @@
 package tflite
 
+// Dense layers, batched products and convolutions differ in how they gather their sums, and agree in
+// all else. This file has that shared part, for floats, for floats with 8-bit weights, and for 8-bit integers.
+
 import (
 	"fmt"
 	"math"

@@ -151,7 +151,13 @@ func (o *op) small(bias *graph.Node) bool {
 // The product of a sum s is the highest level whose step s has reached. With x = s + offset,
 // x·slope rounds to that level or to the next, q. Step q starts at q·(coarse + fine) + edge,
 // where coarse has so few bits that x - q·coarse is exact.
-type staircase struct{ offset, slope, coarse, fine, edge, negativeEdge float32 }
+type staircase struct {
+	offset       float32 // the whole number of sums by which rounding moves every step
+	slope        float32 // levels for each unit of the sum
+	coarse, fine float32 // the width of a step, as its leading bits and the rest
+	edge         float32 // what is left of the steps' move after offset
+	negativeEdge float32 // the same for the levels up to zero, whose ties may round the other way
+}
 
 // staircases returns nil unless float32 is exact for every multiplier.
 func (o *op) staircases(ms []multiplier, levels bounds) []staircase {

@@ -1,5 +1,9 @@
 package tflite
 
+// A TFLite file is a FlatBuffer: tables whose fields are found by number. This file names the fields that we
+// use and reads them in place. The library does not check offsets, so a read outside the file
+// panics, and each accessor turns that panic into the error for a corrupt file.
+
 import (
 	"fmt"
 	"runtime"
