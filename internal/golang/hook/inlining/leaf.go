@@ -11,12 +11,12 @@ package inlining
 // Only those are edited, and keepStackCheck sees that they keep their checks. A call in the source is not enough,
 // since the back end drops the code behind any condition that it can work out. So a call counts only if each
 // condition on the way to it depends on something that no compiler can know, or if the other branch has a call too.
+// The file values.go tells which conditions those are.
 
 import (
 	"strings"
 
 	"cmd/compile/internal/ir"
-	"cmd/compile/internal/typecheck"
 )
 
 // A fate says what is sure to hold of some code in the stock compiler's output, if its start is reachable.
@@ -31,17 +31,18 @@ const (
 
 // A callFinder goes through a function in the order of its code, until it finds a call that is sure to remain.
 type callFinder struct {
-	// unknown says of each variable that has been assigned whether its value is beyond the compiler.
-	unknown map[*ir.Name]bool
-	// inlined counts the inlined bodies around the code. Their callers often know what their conditions test.
+	values
+	// inlined counts the inlined bodies around the code.
 	inlined int
-	// doubtful counts the branches around the code that the compiler may drop.
-	doubtful int
+	// exits counts the branches so far that leave early, on a condition that no compiler can work out.
+	exits int
+	// visited counts the nodes so far.
+	visited int
 }
 
 // surelyCalls reports whether fn, as the stock front end left it, is sure to make a call.
 func surelyCalls(fn *ir.Func) bool {
-	finder := callFinder{unknown: make(map[*ir.Name]bool)}
+	finder := callFinder{values: newValues()}
 	return finder.sequence(fn.Body...) == makesCall
 }
 
@@ -59,6 +60,12 @@ func (f *callFinder) sequence(nodes ...ir.Node) fate {
 }
 
 func (f *callFinder) node(n ir.Node) fate {
+	// Merging branches takes time in the square of their number, so the search gives up on a long stretch with no call.
+	const mostNodes = 4000
+	f.visited++
+	if f.visited > mostNodes {
+		return mayLeave
+	}
 	switch n.Op() {
 	case ir.ONAME, ir.OCLOSURE:
 		return carriesOn
@@ -70,7 +77,7 @@ func (f *callFinder) node(n ir.Node) fate {
 		}
 		return f.control(n)
 	}
-	if isRealCall(n) {
+	if f.isRealCall(n) {
 		return makesCall
 	}
 
@@ -82,6 +89,10 @@ func (f *callFinder) node(n ir.Node) fate {
 	switch n := n.(type) {
 	case *ir.AssignStmt:
 		f.assign(n.X, n.Y)
+	case *ir.AssignOpStmt:
+		if !f.isUnknown(n.X) {
+			f.assign(n.X, n.Y)
+		}
 	case *ir.AssignListStmt:
 		for i, lhs := range n.Lhs {
 			f.assign(lhs, n.Rhs[min(i, len(n.Rhs)-1)]) // one value on the right may give two
@@ -105,6 +116,9 @@ func (f *callFinder) control(n ir.Node) fate {
 	case *ir.LogicalExpr:
 		return f.choice(n.X, block(n.Y), block())
 	case *ir.ForStmt:
+		if isCounted(n.Cond) {
+			return f.bothRemain(block(n.Body...), block())
+		}
 		if n.Cond != nil {
 			return f.choice(n.Cond, block(n.Body...), block())
 		}
@@ -115,10 +129,14 @@ func (f *callFinder) control(n ir.Node) fate {
 		if n.X.Type().IsMap() || n.X.Type().IsChan() {
 			return makesCall
 		}
-		if n.X.Type().IsSlice() && n.Value == nil {
-			return f.sequence(n.X) // a loop that only clears the slice becomes one instruction or one call
-		}
+		f.assign(n.Key, n.X)
 		f.assign(n.Value, n.X)
+		if len(n.Body) == 1 && n.Body[0].Op() == ir.OAS {
+			return f.sequence(n.X) // a loop that only clears memory may become a few instructions
+		}
+		if t := n.X.Type(); t.IsArray() && t.NumElem() > 0 || isPositive(n.X) {
+			return f.bothRemain(block(n.Body...), block())
+		}
 		return f.choice(n.X, block(n.Body...), block())
 	case *ir.SwitchStmt:
 		if fate := f.sequence(n.Tag); fate != carriesOn {
@@ -130,9 +148,14 @@ func (f *callFinder) control(n ir.Node) fate {
 			return makesCall
 		}
 	case *ir.InlinedCallExpr:
+		exits := f.exits
 		f.inlined++
 		fate := f.sequence(n.Body...)
 		f.inlined--
+		if f.exits > exits {
+			f.merge(n.ReturnVars) // they depend on which return was taken
+		}
+		f.exits = exits
 		return max(fate, carriesOn) // its returns go to its end
 	}
 	return mayLeave
@@ -169,74 +192,72 @@ func (f *callFinder) choice(cond ir.Node, yes, no func() fate) fate {
 
 // branches returns the fate of two branches, given the value that chooses between them.
 func (f *callFinder) branches(tested ir.Node, yes, no func() fate) fate {
-	if f.inlined == 0 && f.isUnknown(tested) {
-		// Both branches remain.
-		first := yes()
-		if first == makesCall {
-			return makesCall
-		}
-		return max(first, no())
+	// People seldom test what their own code has settled, but an inlined body knows nothing of its caller's tests.
+	repeated := f.inlined > 0 && f.retests(tested)
+	f.noteTest(tested)
+	if f.isUnknown(tested) && !repeated {
+		return f.bothRemain(yes, no)
 	}
-	f.doubtful++
-	defer func() { f.doubtful-- }()
-	return min(yes(), no())
+	assigned := len(f.assigned)
+	fate := min(yes(), no())
+	f.doubt(f.assigned[assigned:])
+	return fate
 }
 
-func (f *callFinder) assign(lhs, rhs ir.Node) {
-	if name, ok := lhs.(*ir.Name); ok {
-		f.unknown[name] = rhs != nil && f.doubtful == 0 && f.isUnknown(rhs)
+// bothRemain returns the fate of two branches of which the compiler can drop neither.
+func (f *callFinder) bothRemain(yes, no func() fate) fate {
+	assigned := len(f.assigned)
+	first := yes()
+	if first == makesCall {
+		return makesCall
 	}
+	second := no()
+	if min(first, second) == mayLeave {
+		f.exits++
+	}
+	f.merge(f.assigned[assigned:])
+	return max(first, second)
 }
 
-// isUnknown reports whether a value comes from outside the function, so that no compiler can work it out.
-func (f *callFinder) isUnknown(n ir.Node) bool {
-	switch n := n.(type) {
-	case *ir.Name:
-		if unknown, assigned := f.unknown[n]; assigned {
-			return unknown
-		}
-		// A generic function's dictionary is a constant in most callers.
-		fromCaller := n.Class == ir.PPARAM && n.Sym().Name != typecheck.LocalDictName
-		return fromCaller || n.Class == ir.PEXTERN && !n.Readonly() || n.IsClosureVar()
-	case *ir.LogicalExpr:
-		return f.isUnknown(n.X) && f.isUnknown(n.Y)
-	case *ir.BinaryExpr:
-		// A constant zero can settle a mask or a product, and a comparison with an unsigned number.
-		settles := n.Op() == ir.OAND || n.Op() == ir.OMUL || n.X.Type().IsUnsigned() && (n.Op() == ir.OLT || n.Op() == ir.OGE)
-		if settles && (ir.IsZero(n.X) || ir.IsZero(n.Y)) {
-			return false
-		}
-		return f.isUnknown(n.X) || f.isUnknown(n.Y)
-	case *ir.UnaryExpr:
-		return !n.X.Type().IsArray() && f.isUnknown(n.X)
-	case *ir.ConvExpr:
-		return n.Op() != ir.OCONVIFACE && f.isUnknown(n.X) // of a new interface, the type is known
-	case *ir.SelectorExpr:
-		return (n.Op() == ir.ODOT || n.Op() == ir.ODOTPTR) && f.isUnknown(n.X)
-	case *ir.StarExpr:
-		return f.isUnknown(n.X)
-	case *ir.IndexExpr:
-		return f.isUnknown(n.X) || f.isUnknown(n.Index)
-	case *ir.TypeAssertExpr:
-		return f.isUnknown(n.X)
-	case *ir.TypeSwitchGuard:
-		return f.isUnknown(n.X)
-	case *ir.InlinedCallExpr:
-		return len(n.ReturnVars) == 1 && f.isUnknown(n.ReturnVars[0])
+// isCounted reports whether a loop's condition is that a counter is below a constant, which it so is at first.
+func isCounted(cond ir.Node) bool {
+	test, ok := cond.(*ir.BinaryExpr)
+	if !ok || test.Op() != ir.OLT || !isPositive(test.Y) {
+		return false
 	}
-	return false
+	counter, ok := test.X.(*ir.Name)
+	if !ok {
+		return false
+	}
+	start, ok := counter.Defn.(*ir.AssignStmt)
+	return ok && start.Y != nil && ir.IsZero(start.Y)
+}
+
+func isPositive(n ir.Node) bool {
+	return n.Type().IsInteger() && ir.IsSmallIntConst(n) && ir.Int64Val(n) > 0
 }
 
 // isRealCall reports whether n becomes a call that the assembler counts.
-func isRealCall(n ir.Node) bool {
+func (f *callFinder) isRealCall(n ir.Node) bool {
+	inHeap := n.Esc() != ir.EscNone
 	switch n.Op() {
-	case ir.OCALLINTER, ir.OPANIC, ir.ODEFER, ir.OGO, ir.OSEND, ir.ORECV, ir.OCLOSE, ir.OINDEXMAP, ir.ODELETE, ir.OPRINTLN:
+	case ir.OCALLINTER, ir.OPANIC, ir.ORECOVER, ir.ODEFER, ir.OGO, ir.OPRINTLN,
+		ir.OSEND, ir.ORECV, ir.OCLOSE, ir.OMAKECHAN, ir.OINDEXMAP, ir.ODELETE:
 		return true
-	case ir.ONEW, ir.OPTRLIT:
-		return n.Esc() != ir.EscNone && n.Type().Elem().Size() > 0
 	case ir.OCALLFUNC:
 		call := n.(*ir.CallExpr)
 		return !ir.IsIntrinsicCall(call) && !isRewritten(staticCallee(call))
+	case ir.ONEW, ir.OPTRLIT:
+		return inHeap && n.Type().Elem().Size() > 0
+	case ir.OMAKESLICE, ir.OMAKEMAP, ir.OADDSTR, ir.OBYTES2STR:
+		return inHeap && n.Esc() != ir.EscUnknown
+	case ir.OAPPEND: // it may have to grow the slice
+		args := n.(*ir.CallExpr).Args
+		return len(args) > 1 && f.isUnknown(args[0]) && !f.retests(args[0])
+	case ir.OAS: // it has a write barrier
+		store := n.(*ir.AssignStmt)
+		isPointer := store.Y != nil && store.Y.Op() == ir.ONAME && store.Y.Type().HasPointers()
+		return isPointer && store.X.Op() == ir.ODOTPTR && f.isUnknown(store.X) && f.isUnknown(store.Y)
 	}
 	return false
 }

@@ -14,9 +14,11 @@ import (
 
 var packageTraits = make(map[*types.Pkg]callsite.Traits)
 
-// harmlessPragmas say nothing of how a body is compiled, or have rules of their own. Any other keeps a
-// function's calls as they are, so a pragma that a later Go adds is safe until someone has looked at it.
-const harmlessPragmas = ir.Noinline | ir.Nointerface | ir.Noescape | ir.Nosplit | ir.Norace | ir.CgoUnsafeArgs
+// harmlessPragmas say nothing of how a body is compiled, or have rules of their own. Those of the runtime only check
+// a body, and Go tests the runtime without inlining. Any other pragma keeps a function's calls as they are,
+// so one that a later Go adds is safe until someone has looked at it.
+const harmlessPragmas = ir.Noinline | ir.Nointerface | ir.Noescape | ir.Nosplit | ir.Norace | ir.CgoUnsafeArgs |
+	ir.Systemstack | ir.Nowritebarrier | ir.Nowritebarrierrec | ir.Yeswritebarrierrec
 
 // declaredTraits returns the traits that do not depend on fn's body.
 func declaredTraits(fn *ir.Func) callsite.Traits {
@@ -38,7 +40,7 @@ func declaredTraits(fn *ir.Func) callsite.Traits {
 	add(callsite.Shared, fn.Dupok())
 	add(callsite.MethodWrapper, fn.Dupok() && fn.Nname.Defn == nil) // a wrapper gets its Defn after inlining
 	add(callsite.PinsStack, fn.Pragma&(ir.Nosplit|ir.Norace|ir.CgoUnsafeArgs) != 0)
-	add(callsite.HasPragma, fn.Pragma&^harmlessPragmas != 0)
+	add(callsite.HasPragma, fn.Pragma&^harmlessPragmas != 0 && fn.Pragma&ir.Nosplit == 0) // nosplit implies nocheckptr
 	return traits
 }
 
