@@ -47,6 +47,7 @@ type point struct {
 	traits    map[*ir.Func]callsite.Traits // of the other imported functions
 	budgets   map[*ir.Func]int32           // the stock budget, where it was raised
 	calling   map[*ir.Func]bool            // the functions that are sure to make a call under the stock compiler
+	edited    map[*ir.Func]bool            // those in which a decision went against stock
 	enlarged  map[*ir.Func]bool            // those that have had a call inlined that plain go build would not inline
 
 	// uninlined is set under -l, where the inliner runs only to make the copies of generic instances agree.
@@ -69,6 +70,7 @@ func Install(h *host.Host) error {
 		budgets:   make(map[*ir.Func]int32),
 		traits:    make(map[*ir.Func]callsite.Traits),
 		calling:   make(map[*ir.Func]bool),
+		edited:    make(map[*ir.Func]bool),
 		enlarged:  make(map[*ir.Func]bool),
 		notes:     newNotes(),
 	}

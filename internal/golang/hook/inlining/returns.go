@@ -3,12 +3,13 @@
 package inlining
 
 // The usual way for a function to learn its caller's name is to give a return address to runtime.FuncForPC.
-// That names the function of the instruction after the call, so it is right only as long as that instruction is
-// the caller's too. Under the stock compiler it is, wherever the caller is a function of its own. But if a policy
-// has inlined the caller, its call may be its last instruction. A NOP after the call then keeps the name right.
+// That names the function of the instruction after the call, so it is right only if that instruction is the caller's too.
+// It is not if the caller was inlined and the call is its last instruction, or if another inlined call follows at once.
+// A policy changes where that happens. So in the code that it may have changed, a NOP follows each such call.
 //
 // An inlined call has no return address, and the runtime makes one up: the address of the call's mark, plus one.
-// On x86 a mark may be a NOP of one byte, so that this lands in the callee. A second NOP keeps it in the caller.
+// On x86 a mark may be a NOP of one byte, so that this lands in the callee. Where the stock
+// compiler would have made a real call, a second NOP keeps that address in the caller.
 
 import (
 	"strings"
@@ -24,7 +25,9 @@ import (
 
 // keepReturnAddresses adds those NOPs to a function.
 func (p *point) keepReturnAddresses(pp *objw.Progs) {
-	if !p.enlarged[pp.CurFunc] {
+	// A small function may be linked only because a policy declined to inline it.
+	fn := pp.CurFunc
+	if !p.edited[fn] && (fn.Inl == nil || p.overBudget(fn)) {
 		return
 	}
 	nop := newNop(src.NoXPos)
@@ -35,7 +38,10 @@ func (p *point) keepReturnAddresses(pp *objw.Progs) {
 			continue
 		}
 		next := form.NextInstruction(prog)
-		if next != nil && p.stockHome(next.Pos) != p.stockHome(prog.Pos) {
+		if next == nil || inlinedCall(next.Pos) == inlinedCall(prog.Pos) {
+			continue
+		}
+		if !isShortMark || p.stockHome(next.Pos) != p.stockHome(prog.Pos) {
 			padded = append(padded, prog)
 		}
 	}
@@ -57,14 +63,16 @@ func maySeeCaller(prog *obj.Prog) bool {
 // stockHome tells which function would hold the code at a position under the stock compiler.
 // It returns the innermost call around it that was inlined beyond stock, or nil for the function being compiled.
 func (p *point) stockHome(pos src.XPos) *call {
-	index := base.Ctxt.PosTable.Pos(pos).Base().InliningIndex()
-	for ; index >= 0; index = base.Ctxt.InlTree.Parent(index) {
+	for index := inlinedCall(pos); index >= 0; index = base.Ctxt.InlTree.Parent(index) {
 		if c := p.byIndex[index]; c != nil && !c.Default {
 			return c
 		}
 	}
 	return nil
 }
+
+// inlinedCall returns the index of the innermost inlined call around a position, or -1.
+func inlinedCall(pos src.XPos) int { return base.Ctxt.PosTable.Pos(pos).Base().InliningIndex() }
 
 // newNop returns the architecture's NOP, in no list yet.
 func newNop(pos src.XPos) *obj.Prog {

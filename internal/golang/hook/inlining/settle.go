@@ -82,6 +82,9 @@ func (p *point) settleCaller(holder *caller) {
 		if inlined && (!c.Default || p.onlyByBundledProfile(c.callee)) {
 			p.enlarged[c.container] = true
 		}
+		if inlined != c.Default {
+			p.edited[c.container] = true
+		}
 		report(holder.fn, c, inlined)
 	}
 	edits.apply()
