@@ -1,5 +1,8 @@
 package policies
 
+// This file finds a point's columns in a training log. A log's header lists only names and types, so which column
+// is the decision, and which are a model's outputs, follows from the point and from the names that compilers use.
+
 import (
 	"errors"
 	"fmt"
@@ -99,8 +102,8 @@ func (p *Point) Columns(header logger.Header) *Columns {
 	}
 	c.replayed = c.Answer.Found() && c.Answer.Index > header.Index(p.Decision.Name)
 
-	// A log does not mark a model's outputs. The compilers that write DecidedBy are built
-	// from their points, so there it is whatever the point does not list.
+	// A log does not mark a model's outputs. But a compiler that writes DecidedBy logs only the point's
+	// own features, so in its log every column that the point does not list is an output.
 	listsAll := c.decidedBy.Found() && len(p.Features) > 0 && 2*p.Shared(header) >= len(p.Features)
 	listed := names(p.Features)
 	seen := make(map[string]bool)
@@ -137,6 +140,7 @@ func (p *Point) Shared(header logger.Header) int {
 	return shared
 }
 
+// names returns the set of the features' names.
 func names(features []spec.Spec) map[string]bool {
 	set := make(map[string]bool, len(features))
 	for _, feature := range features {
@@ -172,8 +176,8 @@ func (c *Columns) Decided(row []byte) []byte {
 }
 
 // Label returns the column that a new model should imitate, which is the Outcome if name is empty.
-// Usable reports whether a row has anything to teach. One that a rule settled has not,
-// and the Answer is of use only where the model was asked.
+// Usable reports whether a row has anything to teach. A row that a rule settled teaches nothing,
+// and the Answer means something only where the model was asked.
 func (c *Columns) Label(name string) (label Column, usable func(row []byte) bool, err error) {
 	i := slices.IndexFunc(c.all, func(column Column) bool { return column.Name == name })
 	switch {

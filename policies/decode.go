@@ -1,5 +1,8 @@
 package policies
 
+// This file turns a model's outputs into a decision. Each framework expresses an answer in its own way, so a
+// decoder works out the form once, from the output's type and size, and keeps the function that reads that form.
+
 import (
 	"errors"
 	"fmt"
@@ -25,27 +28,15 @@ type Decoder struct {
 	Output int
 
 	point    *Point
-	form     form
 	from     spec.Type // of output
 	output   []byte    // the model's memory
 	count    int       // of output's elements
 	mask     Column
 	decision []byte
+	length   int // of decision, in elements
+	// decode sets element i of the decision, given the row of features. It is nil if the output is the decision as it is.
+	decode func(i int, row []byte)
 }
-
-// A form is the way in which an output expresses a decision.
-type form int
-
-const (
-	asIs form = iota
-	otherInteger
-	otherNumber
-	probability
-	scorePair
-	nearestChoice
-	choiceScores
-	candidateScores
-)
 
 // NewDecoder returns the decoder of a model's outputs, or the reason why they are no decision for p.
 // Features are those of the rows that Decode will get.
@@ -58,6 +49,7 @@ func (p *Point) NewDecoder(outputs []evaluator.Port, features []spec.Spec) (*Dec
 		point:    p,
 		mask:     findColumn(features, p.Mask),
 		decision: make([]byte, p.Decision.Size()),
+		length:   p.Decision.Len(),
 	}
 	port := outputs[d.Output]
 	d.from, d.output, d.count = port.Spec().Type, port.Bytes(), port.Spec().Len()
@@ -68,6 +60,7 @@ func (p *Point) NewDecoder(outputs []evaluator.Port, features []spec.Spec) (*Dec
 	return d, nil
 }
 
+// decidingOutput returns [Decoder.Output].
 func decidingOutput(outputs []evaluator.Port, decision string) int {
 	named := slices.IndexFunc(outputs, func(p evaluator.Port) bool { return p.Name == decision })
 	if named >= 0 {
@@ -83,32 +76,33 @@ func decidingOutput(outputs []evaluator.Port, decision string) int {
 	return max(label, 0)
 }
 
-// chooseForm reports whether the output is of any form that the point accepts.
+// chooseForm sets d.decode, and reports whether the output is of any form that the point accepts.
 func (d *Decoder) chooseForm() bool {
-	p := d.point
+	p, to := d.point, d.point.Decision.Type
 	sameCount := d.count == p.Decision.Len()
 	switch {
-	case p.Kind == YesNo && sameCount:
-		d.form = probability
-	case p.Kind == YesNo && d.count == 2*p.Decision.Len():
-		d.form = scorePair
+	case p.Kind == YesNo && sameCount: // a label or a probability
+		d.decode = func(i int, _ []byte) { d.set(i, int64(spec.Bit(d.element(i) > 0.5))) }
+	case p.Kind == YesNo && d.count == 2*p.Decision.Len(): // the scores [no, yes]
+		d.decode = func(i int, _ []byte) { d.set(i, int64(spec.Bit(d.element(2*i+1) > d.element(2*i)))) }
 
 	case p.Kind == Choice && sameCount && d.from.IsFloat() && len(p.Choices) > 0:
-		d.form = nearestChoice
-	case p.Kind == Choice && d.count > 1 && (d.count == len(p.Choices) || len(p.Choices) == 0):
-		d.form = choiceScores
+		d.decode = func(i int, _ []byte) { d.set(i, nearest(p.Choices, d.element(i))) }
+	case p.Kind == Choice && d.count > 1 && d.count == len(p.Choices): // a score for each choice
+		d.decode = func(i int, _ []byte) { d.set(i, p.Choices[d.highest(nil)]) }
+	case p.Kind == Choice && d.count > 1 && len(p.Choices) == 0: // a score for each whole number from 0
+		d.decode = func(i int, _ []byte) { d.set(i, int64(d.highest(nil))) }
 
-	case p.Kind == Candidate && d.mask.Found() && d.count > 1 && d.count == d.mask.Len():
-		d.form = candidateScores
+	case p.Kind == Candidate && d.mask.Found() && d.count > 1 && d.count == d.mask.Len(): // a score for each candidate
+		d.decode = func(i int, row []byte) { d.set(i, int64(d.highest(d.mask.Bytes(row)))) }
 	case p.Kind == Candidate && d.from.IsFloat(), !sameCount:
 		return false
 
-	case d.from == p.Decision.Type:
-		d.form = asIs
-	case d.from.IsFloat() || p.Decision.Type.IsFloat():
-		d.form = otherNumber
-	default:
-		d.form = otherInteger
+	case d.from == to: // the value itself
+	case d.from.IsFloat() || to.IsFloat():
+		d.decode = func(i int, _ []byte) { to.SetFloat(d.decision, i, d.element(i)) }
+	default: // an integer of another width, which a float could not hold exactly
+		d.decode = func(i int, _ []byte) { to.SetBits(d.decision, i, d.from.Bits(d.output, i)) }
 	}
 	return true
 }
@@ -135,36 +129,11 @@ func (d *Decoder) wanted() string {
 // point's Decision. Row holds the features that the model was given; only a mask is read from it.
 // The result is valid until the next evaluation. Decode allocates nothing.
 func (d *Decoder) Decode(row []byte) []byte {
-	to := d.point.Decision.Type
-	switch d.form {
-	case asIs:
+	if d.decode == nil {
 		return d.output
-	case otherInteger:
-		for i := range d.count {
-			to.SetBits(d.decision, i, d.from.Bits(d.output, i))
-		}
-	case otherNumber:
-		for i := range d.count {
-			to.SetFloat(d.decision, i, d.element(i))
-		}
-	case probability:
-		for i := range d.count {
-			d.setYes(i, d.element(i) > 0.5)
-		}
-	case scorePair:
-		for i := range d.count / 2 {
-			d.setYes(i, d.element(2*i+1) > d.element(2*i))
-		}
-	case nearestChoice:
-		d.set(0, nearest(d.point.Choices, d.element(0)))
-	case choiceScores:
-		best := int64(d.highest(row))
-		if len(d.point.Choices) > 0 {
-			best = d.point.Choices[best]
-		}
-		d.set(0, best)
-	case candidateScores:
-		d.set(0, int64(d.highest(row)))
+	}
+	for i := range d.length {
+		d.decode(i, row)
 	}
 	return d.decision
 }
@@ -180,19 +149,11 @@ func (d *Decoder) set(i int, value int64) {
 	}
 }
 
-func (d *Decoder) setYes(i int, yes bool) {
-	if yes {
-		d.set(i, 1)
-	} else {
-		d.set(i, 0)
-	}
-}
-
-// highest returns the index of the highest legal score, or 0 if none is legal.
-func (d *Decoder) highest(row []byte) int {
+// highest returns the index of the highest legal score, or 0 if none is legal. With no mask, all are.
+func (d *Decoder) highest(mask []byte) int {
 	best, bestScore := -1, math.NaN()
 	for i := range d.count {
-		if d.form == candidateScores && d.mask.Type.Float(row[d.mask.Offset:], i) == 0 {
+		if mask != nil && d.mask.Type.Float(mask, i) == 0 {
 			continue
 		}
 		score := d.element(i)
@@ -203,6 +164,7 @@ func (d *Decoder) highest(row []byte) int {
 	return max(best, 0)
 }
 
+// nearest returns the choice that is closest to x, and the first of two that are equally close.
 func nearest(choices []int64, x float64) int64 {
 	// Clamping keeps the distances apart where x is huge or infinite.
 	x = min(max(x, float64(slices.Min(choices))), float64(slices.Max(choices)))

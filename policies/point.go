@@ -67,6 +67,22 @@ type Point struct {
 	DecidedBy, Outcome string
 }
 
+// A Feature describes an input that is one number: an int64 tensor of shape [1].
+type Feature struct {
+	Name string
+	Doc  string
+	// Local marks a feature that depends on the package being compiled. It is 0 in code that several packages compile.
+	Local bool
+}
+
+// Specs returns the specs of some features, for [Point.Features].
+func Specs(features []Feature) (specs []spec.Spec) {
+	for _, f := range features {
+		specs = append(specs, spec.Of[int64](f.Name, 1))
+	}
+	return specs
+}
+
 // Fit reports why a model cannot serve at p, or nil if it can.
 func (p *Point) Fit(model evaluator.Evaluator) error {
 	_, err := p.Bind(model, p.Features)

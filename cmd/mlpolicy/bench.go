@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy bench", which times a model on each backend, in a program of its own where it must.
+
 import (
 	"fmt"
 	"io"

@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy clean", which empties the cache.
+
 import (
 	"github.com/spf13/cobra"
 

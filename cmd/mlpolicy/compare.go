@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy compare", which checks its flags, runs package compare, and prints the report.
+
 import (
 	"cmp"
 	"context"

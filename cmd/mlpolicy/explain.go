@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy explain", which prints what each decision point finds at a place in the source.
+
 import (
 	"fmt"
 	"io"
@@ -27,17 +29,13 @@ It builds the file's package, or for a function ./..., unless you name others.
 Give it the flags of the build that you want explained.`,
 		Example: `  mlpolicy explain server/conn.go:120
   mlpolicy explain --profile cpu.pprof conn.serve ./cmd/server -- -trimpath`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			opts := explain.Options{Points: chosenPoints(cmd)}
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts := explain.Options{Flags: flags.Flags, Points: chosenPoints(cmd)}
 			args, opts.BuildFlags = splitBuildFlags(cmd, args)
 			if len(args) == 0 {
 				return usagef("explain needs FILE:LINE or a function's name")
 			}
 			opts.Target, opts.Packages = args[0], args[1:]
-			opts.Flags, err = flags.checked()
-			if err != nil {
-				return err
-			}
 			findings, err := explain.Explain(cmd.Context(), opts)
 			if err != nil {
 				return err

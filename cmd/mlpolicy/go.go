@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy go", which runs the go command under a policy. Package gotool does the work.
+
 import (
 	"slices"
 
@@ -31,7 +33,11 @@ The first run with each version of Go builds a compiler, which takes about a min
 				args = append([]string{"-C", chdir}, args...)
 			}
 			if gotool.Compiles(args) {
-				return childExit(runGo(&flags, logs, args))
+				project, err := flags.project(args)
+				if err != nil {
+					return err
+				}
+				return childExit(project.Go(args, logs))
 			}
 			if len(logs) > 0 {
 				return usagef("--%s needs go build, test, run or install", logs[0].Point.LogFlag)
@@ -48,12 +54,4 @@ The first run with each version of Go builds a compiler, which takes about a min
 	cmd.Flags().StringVarP(&chdir, "C", "C", "", "")
 	cmd.Flags().MarkHidden("C")
 	root.AddCommand(cmd)
-}
-
-func runGo(flags *goFlags, logs []gotool.Log, args []string) error {
-	project, err := flags.project(args)
-	if err != nil {
-		return err
-	}
-	return project.Go(args, logs)
 }

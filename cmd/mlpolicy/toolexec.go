@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy toolexec", which the go command runs for each of its tools. Package gotool does the work.
+
 import (
 	"github.com/spf13/cobra"
 
@@ -18,11 +20,7 @@ A path in a flag is taken from the folder in which the go command runs.`,
   go build -toolexec='mlpolicy toolexec --policy ./my-model' ./cmd/server`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			checked, err := flags.checked()
-			if err != nil {
-				return err
-			}
-			return childExit(gotool.Toolexec(checked, args))
+			return childExit(gotool.Toolexec(flags.Flags, args))
 		},
 	}
 	flags.addDriver(cmd)

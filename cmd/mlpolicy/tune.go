@@ -1,5 +1,7 @@
 package main
 
+// This file is the command "mlpolicy tune", which runs the search in package tune and shows its progress.
+
 import (
 	"fmt"
 	"io"
@@ -28,7 +30,7 @@ The file always holds the best plan so far, so you can interrupt it. If it exist
 goes on from it, and the lines that you wrote there stay.`,
 		Example: `  mlpolicy tune --profile cpu.pprof ./cmd/server
   mlpolicy tune --out server.plan --budget 30m ./cmd/server -- -tags netgo`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			args, opts.BuildFlags = splitBuildFlags(cmd, args)
 			if len(args) != 1 {
 				return usagef("tune takes one package, and build flags after --")
@@ -39,11 +41,7 @@ goes on from it, and the lines that you wrote there stay.`,
 			if opts.Builds > 0 && !cmd.Flags().Changed("budget") {
 				opts.Budget = 0
 			}
-			opts.Flags, err = flags.checked()
-			if err != nil {
-				return err
-			}
-			opts.Package, opts.Report = args[0], tuneProgress(time.Now())
+			opts.Flags, opts.Package, opts.Report = flags.Flags, args[0], tuneProgress(time.Now())
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			status, err := tune.Run(ctx, opts)

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -77,6 +78,7 @@ func Lookup(key Key) (dir string, ok bool) {
 // manifest is the file that lists an entry's other files, one a line.
 const manifest = ".files"
 
+// whole reports whether an entry still has every file that its manifest lists.
 func whole(dir string) bool {
 	names, err := os.ReadFile(filepath.Join(dir, manifest))
 	for name := range strings.Lines(string(names)) {
@@ -85,18 +87,6 @@ func whole(dir string) bool {
 		}
 	}
 	return err == nil
-}
-
-func writeManifest(dir string) error {
-	var names []byte
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		names = append(names, name+"\n"...)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, manifest), names, 0o666)
 }
 
 // Get returns an entry's folder. If there is none, one caller runs build while the others
@@ -124,10 +114,11 @@ func Get(key Key, build func(dir string) error) (string, error) {
 		}
 		trim(root)
 	}
-	os.Remove(lock.Path()) // whoever waits on it, or makes another, finds the entry
+	os.Remove(lock.Path()) // this is safe, since whoever gets a lock from now on finds the entry first
 	return dir, nil
 }
 
+// create builds an entry in a temporary folder beside dir.
 func create(dir string, build func(dir string) error) error {
 	temp := tempName(dir)
 	if err := os.Mkdir(temp, 0o777); err != nil {
@@ -137,19 +128,25 @@ func create(dir string, build func(dir string) error) error {
 	if err := build(temp); err != nil {
 		return err
 	}
-	if err := writeManifest(temp); err != nil {
-		return unusable(err)
-	}
-	if err := filepath.WalkDir(temp, syncFile); err != nil {
-		return unusable(err)
-	}
-	if err := remove(dir); err != nil { // what is left of an earlier one
-		return unusable(err)
-	}
-	if err := os.Rename(temp, dir); err != nil {
+	if err := publish(temp, dir); err != nil {
 		return unusable(err)
 	}
 	return nil
+}
+
+// publish lists the files in temp, writes them through to the disk, and gives the folder its final name.
+func publish(temp, dir string) error {
+	var names []byte
+	err := fs.WalkDir(os.DirFS(temp), ".", func(name string, _ fs.DirEntry, err error) error {
+		names = append(names, name+"\n"...)
+		return err
+	})
+	err = errors.Join(err, os.WriteFile(filepath.Join(temp, manifest), names, 0o666), filepath.WalkDir(temp, syncFile))
+	// What is left of an earlier entry is in the way.
+	if err := errors.Join(err, remove(dir)); err != nil {
+		return err
+	}
+	return os.Rename(temp, dir)
 }
 
 // syncFile keeps a power cut from leaving an entry of empty files.

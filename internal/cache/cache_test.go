@@ -109,7 +109,7 @@ func TestTrimAndCleanSpareOtherFiles(t *testing.T) {
 	old := time.Now().Add(-2 * maxIdle)
 	for _, name := range []string{string(idle), string(used), tempName(string(used)), "my-notes"} {
 		require.NoError(t, os.Mkdir(filepath.Join(root, name), 0o777))
-		require.NoError(t, writeManifest(filepath.Join(root, name)))
+		require.NoError(t, os.WriteFile(filepath.Join(root, name, manifest), nil, 0o666))
 		require.NoError(t, os.Chtimes(filepath.Join(root, name), old, old))
 	}
 	t.Chdir(root)

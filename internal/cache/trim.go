@@ -1,5 +1,8 @@
 package cache
 
+// This file deletes entries: on request, and after each new build those that have gone unused for long.
+// A folder's modification time says when it was last used.
+
 import (
 	"crypto/rand"
 	"encoding/hex"

@@ -10,12 +10,7 @@ import (
 )
 
 // A Feature is one input that a model may ask for: an int64 tensor of shape [1].
-type Feature struct {
-	Name string
-	Doc  string
-	// Local marks a feature that depends on the package being compiled. It is 0 in a shared body.
-	Local bool
-}
+type Feature = policies.Feature
 
 // FeatureIndex returns the place of a feature in [Features], or -1.
 func FeatureIndex(name string) int {
@@ -34,18 +29,10 @@ var Point = &policies.Point{
 	Name:      "inline",
 	Title:     "Go inlining",
 	Use:       "mlpolicy go --policy",
-	Features:  featureSpecs(),
+	Features:  policies.Specs(Features),
 	Default:   "inlining_default",
 	Kind:      policies.YesNo,
 	Decision:  spec.Of[int64](DecisionName, 1),
 	DecidedBy: DecidedByName,
 	Outcome:   InlinedName,
-}
-
-func featureSpecs() []spec.Spec {
-	specs := make([]spec.Spec, len(Features))
-	for i, f := range Features {
-		specs[i] = spec.Of[int64](f.Name, 1)
-	}
-	return specs
 }

@@ -40,7 +40,7 @@ func (p Part) String() string {
 }
 
 // A Feature is one input that a model may ask for: an int64 tensor of shape [1].
-type Feature struct{ Name, Doc string }
+type Feature = policies.Feature
 
 // PartFeature is the index of the one feature that differs between the questions about a function.
 const PartFeature = 0
@@ -57,17 +57,9 @@ var Point = &policies.Point{
 	Name:      "shape",
 	Title:     "Go code shape",
 	Use:       "mlpolicy go --policy, from the subfolder shape",
-	Features:  featureSpecs(),
+	Features:  policies.Specs(Features),
 	Kind:      policies.YesNo,
 	Decision:  spec.Of[int64](DecisionName, 1),
 	DecidedBy: DecidedByName,
 	Outcome:   CompactName,
-}
-
-func featureSpecs() []spec.Spec {
-	specs := make([]spec.Spec, len(Features))
-	for i, f := range Features {
-		specs[i] = spec.Of[int64](f.Name, 1)
-	}
-	return specs
 }

@@ -3,6 +3,7 @@ package compare
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+// This file times the builds, by their benchmarks and by the user's shell commands.
+//
 // The builds run in turn, each round in another order, so that a busy spell on the machine hits all alike.
 // A time is compared only with stock's in the same round, and those ratios give the confidence intervals.
 
@@ -51,6 +54,7 @@ type Benchmark struct {
 // runs has a value for each build and round.
 type runs [Builds][]float64
 
+// medians returns nil if some build has no values.
 func (r runs) medians() *[Builds]float64 {
 	var medians [Builds]float64
 	for build, values := range r {
@@ -66,22 +70,18 @@ func (r runs) medians() *[Builds]float64 {
 func (c *comparer) time(r *Result, commands, tested []goPackage) error {
 	if c.Bench != "" {
 		for _, pkg := range tested {
-			benchmarks, err := c.benchmarkPackage(pkg)
-			if err != nil {
+			if err := c.benchmarkPackage(r, pkg); err != nil {
 				return err
 			}
-			r.Benchmarks = append(r.Benchmarks, benchmarks...)
 		}
 		if len(r.Benchmarks) == 0 {
 			return fmt.Errorf("no benchmark matches %q", c.Bench)
 		}
 	}
-	if len(c.Workloads) > 0 {
-		workloads, err := c.runWorkloads(commands[0])
-		if err != nil {
+	for _, command := range c.Workloads {
+		if err := c.timeWorkload(r, commands[0], command); err != nil {
 			return err
 		}
-		r.Benchmarks = append(r.Benchmarks, workloads...)
 	}
 	if len(r.Benchmarks) > 0 {
 		r.summarizeTimes(c.Count)
@@ -89,6 +89,7 @@ func (c *comparer) time(r *Result, commands, tested []goPackage) error {
 	return nil
 }
 
+// summarizeTimes turns the times of count rounds into intervals, for each benchmark and for all together.
 func (r *Result) summarizeTimes(count int) {
 	r.Time = new([Builds]Interval)
 	for build := range Builds {
@@ -111,36 +112,45 @@ func (r *Result) summarizeTimes(count int) {
 	}
 }
 
-func (c *comparer) benchmarkPackage(pkg goPackage) (benchmarks []Benchmark, err error) {
-	var binaries [Builds]string
-	for round := range c.Count {
-		for turn := range Builds {
-			build := (round + turn) % Builds
-			if round == 0 {
-				binaries[build], _, err = c.link(build, testVerb, pkg, stripped)
-				if err != nil {
-					return nil, err
-				}
+// turns yields the round and the build of each run. Each round starts with the build after the one that the last did.
+func turns(rounds int) iter.Seq2[int, int] {
+	return func(yield func(round, build int) bool) {
+		for run := range rounds * Builds {
+			round := run / Builds
+			if !yield(round, (round+run)%Builds) {
+				return
 			}
-			c.Step(fmt.Sprintf("benchmarking %s: round %d of %d", pkg.ImportPath, round+1, c.Count))
-			cmd := exec.CommandContext(c.ctx, binaries[build], "-test.run=^$", "-test.benchmem", "-test.bench="+c.Bench, "-test.benchtime="+c.Benchtime)
-			cmd.Dir = pkg.Dir
-			out, err := cmd.CombinedOutput()
-			if err != nil {
-				return nil, fmt.Errorf("the benchmarks of %s, built as %s: %v\n%s", pkg.ImportPath, buildNames[build], err, lastLines(out))
-			}
-			benchmarks = record(benchmarks, pkg, build, out)
-			if len(benchmarks) == 0 {
-				return nil, nil
-			}
+		}
+	}
+}
+
+// benchmarkPackage adds a package's benchmarks to r.
+func (c *comparer) benchmarkPackage(r *Result, pkg goPackage) error {
+	var benchmarks []Benchmark
+	for round, build := range turns(c.Count) {
+		binary, err := c.release(build, testVerb, pkg)
+		if err != nil {
+			return err
+		}
+		c.Step(fmt.Sprintf("benchmarking %s: round %d of %d", pkg.ImportPath, round+1, c.Count))
+		cmd := exec.CommandContext(c.ctx, binary, "-test.run=^$", "-test.benchmem", "-test.bench="+c.Bench, "-test.benchtime="+c.Benchtime)
+		cmd.Dir = pkg.Dir
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("the benchmarks of %s, built as %s: %v\n%s", pkg.ImportPath, buildNames[build], err, lastLines(out))
+		}
+		benchmarks = record(benchmarks, pkg, build, out)
+		if len(benchmarks) == 0 {
+			return nil
 		}
 	}
 	for _, b := range benchmarks {
 		if slices.ContainsFunc(b.seconds[:], func(runs []float64) bool { return len(runs) != c.Count }) {
-			return nil, fmt.Errorf("the benchmark %s of %s did not give a time in every run", b.Name, pkg.ImportPath)
+			return fmt.Errorf("the benchmark %s of %s did not give a time in every run", b.Name, pkg.ImportPath)
 		}
 	}
-	return benchmarks, nil
+	r.Benchmarks = append(r.Benchmarks, benchmarks...)
+	return nil
 }
 
 // record adds the figures in a test binary's output.
@@ -173,33 +183,26 @@ func record(benchmarks []Benchmark, pkg goPackage, build int, output []byte) []B
 // ProgramVariable gives a workload the path of the binary to run. As a variable it needs no quoting by us.
 const ProgramVariable = "PROGRAM"
 
-func (c *comparer) runWorkloads(pkg goPackage) (workloads []Benchmark, err error) {
-	var binaries [Builds]string
-	for build := range Builds {
-		binaries[build], _, err = c.link(build, buildVerb, pkg, stripped)
+// timeWorkload adds to r the times of a shell command that runs the program in pkg.
+func (c *comparer) timeWorkload(r *Result, pkg goPackage, command string) error {
+	b := Benchmark{Package: pkg.ImportPath, Name: command}
+	// One more round comes first, and warms the file system's cache.
+	for round, build := range turns(1 + c.Count) {
+		binary, err := c.release(build, buildVerb, pkg)
 		if err != nil {
-			return nil, err
+			return err
+		}
+		c.Step(fmt.Sprintf("round %d of %d: %s", round, c.Count, command))
+		seconds, err := c.runWorkload(command, binary)
+		if err != nil {
+			return fmt.Errorf("%s, with the build %s: %w", command, buildNames[build], err)
+		}
+		if round > 0 {
+			b.seconds[build] = append(b.seconds[build], seconds)
 		}
 	}
-	for _, command := range c.Workloads {
-		b := Benchmark{Package: pkg.ImportPath, Name: command}
-		// One more round comes first, and warms the file system's cache.
-		for round := range 1 + c.Count {
-			for turn := range Builds {
-				build := (round + turn) % Builds
-				c.Step(fmt.Sprintf("round %d of %d: %s", round, c.Count, command))
-				seconds, err := c.runWorkload(command, binaries[build])
-				if err != nil {
-					return nil, fmt.Errorf("%s, with the build %s: %w", command, buildNames[build], err)
-				}
-				if round > 0 {
-					b.seconds[build] = append(b.seconds[build], seconds)
-				}
-			}
-		}
-		workloads = append(workloads, b)
-	}
-	return workloads, nil
+	r.Benchmarks = append(r.Benchmarks, b)
+	return nil
 }
 
 // runWorkload returns the seconds that a shell command takes.

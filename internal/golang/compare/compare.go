@@ -1,4 +1,7 @@
 // Package compare measures what a policy saves and costs, beside the stock compiler and no inlining at all.
+//
+// It makes each of those three builds as for a release, times them in turn (bench.go), and breaks their sizes down
+// by section, package and function (size.go). A [Gate] can then hold the result to limits.
 package compare
 
 import (
@@ -60,6 +63,8 @@ type comparer struct {
 	scratch string
 	// policies has each package's, by import path. A command may have its own lines in the plan.
 	policies map[string]*gotool.Policy
+	// releases has the path of each stripped binary that has been linked so far.
+	releases map[string]string
 }
 
 type goPackage struct {
@@ -76,7 +81,7 @@ func filter(packages []goPackage, keep func(goPackage) bool) []goPackage {
 
 // Run measures the commands among the packages. If there are none, their test binaries stand in.
 func Run(ctx context.Context, o Options) (*Result, error) {
-	c := &comparer{Options: o, ctx: ctx, policies: make(map[string]*gotool.Policy)}
+	c := &comparer{Options: o, ctx: ctx, policies: make(map[string]*gotool.Policy), releases: make(map[string]string)}
 	env, err := gotool.Env(gotool.Command(ctx), "GOFLAGS")
 	if err != nil {
 		return nil, err
@@ -148,6 +153,7 @@ func (c *comparer) preparePolicies(packages, commands []goPackage) error {
 	return nil
 }
 
+// preparePolicy compiles some packages under a command's lines in the plan.
 func (c *comparer) preparePolicy(command string, packages []goPackage) error {
 	opts, err := c.Project.Options(command)
 	if err != nil {
@@ -174,7 +180,16 @@ var buildVerb, testVerb = []string{"build"}, []string{"test", "-c", "-vet=off"}
 // The linker's flags for a release, and for a binary that tells what is in it.
 const stripped, withSymbols = "-s -w", "-s=false -w"
 
-// link builds a package as for a release. It returns the binary's path, and what the go command printed.
+// release returns the path of a package's stripped binary in one of the builds. It links each only once.
+func (c *comparer) release(build int, verb []string, pkg goPackage) (_ string, err error) {
+	key := fmt.Sprint(build, verb, pkg.ImportPath)
+	if c.releases[key] == "" {
+		c.releases[key], _, err = c.link(build, verb, pkg, stripped)
+	}
+	return c.releases[key], err
+}
+
+// link builds a package. It returns the binary's path, and what the go command printed.
 func (c *comparer) link(build int, verb []string, pkg goPackage, linkFlags string) (binary, output string, err error) {
 	c.Step(fmt.Sprintf("building %s: %s", pkg.ImportPath, buildNames[build]))
 	dir, err := os.MkdirTemp(c.scratch, "")

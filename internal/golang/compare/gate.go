@@ -1,5 +1,7 @@
 package compare
 
+// This file holds a result to the user's limits, so that CI can fail a change that makes a program larger or slower.
+
 import (
 	"encoding/json"
 	"fmt"
@@ -85,6 +87,7 @@ func (g Gate) Failures(r *Result) (failures []string) {
 	return append(failures, g.checkTimes(r)...)
 }
 
+// reference names what percentages are against.
 func (g Gate) reference() string {
 	if g.Baseline != nil {
 		return "the baseline"
@@ -156,6 +159,7 @@ func (g Gate) checkTimes(r *Result) (failures []string) {
 // procsSuffix is what package testing adds to a benchmark's name for the machine's number of CPUs.
 var procsSuffix = regexp.MustCompile(`-\d+$`)
 
+// indexIn finds b among saved benchmarks, which may be from a machine with another number of CPUs. It returns -1 if it is new.
 func (b Benchmark) indexIn(saved []Benchmark) int {
 	find := func(name func(string) string) int {
 		return slices.IndexFunc(saved, func(s Benchmark) bool { return s.Package == b.Package && name(s.Name) == name(b.Name) })

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+// This file finds out why a program keeps methods that it never calls.
+//
 // The linker drops a method that nothing calls, unless the program may look methods up by reflection, with a
 // name that is not a constant. Then it keeps every exported method of every type that reaches an interface.
 // Its flag -dumpdep prints an edge for each symbol when it first reaches it, and marks those that do such a lookup.

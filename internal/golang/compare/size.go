@@ -1,5 +1,8 @@
 package compare
 
+// This file measures binaries. The sizes and sections are those of the stripped binary. That has no symbols,
+// so the functions come from a second link of the same objects, which also shows what reflection keeps.
+
 import (
 	"bytes"
 	"cmp"
@@ -51,12 +54,14 @@ func (p parts) add(name string, build int, bytes int64) {
 	p[name] = part
 }
 
+// sorted puts first the parts that the policy changed most, in either direction.
 func (p parts) sorted() []Part {
 	return slices.SortedFunc(maps.Values(p), func(a, b Part) int {
 		return cmp.Or(cmp.Compare(max(b.Change(), -b.Change()), max(a.Change(), -a.Change())), strings.Compare(a.Name, b.Name))
 	})
 }
 
+// measure adds each package's program to r, and then the mean of their sizes against stock.
 func (c *comparer) measure(r *Result, packages []goPackage, verb []string) error {
 	var ratios [Builds][]float64
 	for _, pkg := range packages {
@@ -83,7 +88,7 @@ func (c *comparer) measureProgram(pkg goPackage, verb []string) (p Program, err 
 	sections, packages, functions := parts{}, parts{}, parts{}
 	var chains [Builds][]string
 	for build := range Builds {
-		release, _, err := c.link(build, verb, pkg, stripped)
+		release, err := c.release(build, verb, pkg)
 		if err != nil {
 			return p, err
 		}
@@ -114,7 +119,7 @@ func (c *comparer) measureProgram(pkg goPackage, verb []string) (p Program, err 
 	p.Functions = slices.DeleteFunc(functions.sorted(), func(f Part) bool { return f.Change() == 0 })
 	p.Reflection = chains[Policy]
 	if p.Reflection != nil && chains[NoInlining] != nil {
-		p.Reflection = chains[NoInlining] // it leaves out no function
+		p.Reflection = chains[NoInlining] // with no inlining, the chain names every function on the way
 	}
 	return p, nil
 }
@@ -161,6 +166,7 @@ func readSections(path string, yield func(name string, bytes int64)) bool {
 	return false
 }
 
+// readFunctions yields the symbols of machine code in a binary.
 func (c *comparer) readFunctions(binary string, yield func(linkName string, bytes int64)) error {
 	cmd := gotool.Command(c.ctx, "tool", "nm", "-size", binary)
 	cmd.Env = append(cmd.Environ(), "GOOS=", "GOARCH=", "GOFLAGS=") // the go command builds nm when it is first needed

@@ -5,14 +5,17 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
 	gocache "github.com/rogpeppe/go-internal/cache"
 )
 
+// This file finds the packages that "go test" compiled.
+//
 // "go list -test" does not compile what "go test" does under coverage or fuzzing. So the packages of a test
 // come from the graph of actions that the real run writes, each of which names its entry in Go's build cache.
 
@@ -20,7 +23,7 @@ import (
 const noCacheProgram = "GOCACHEPROG="
 
 // recordActions makes b.Cmd write its graph to a new file, and returns the path.
-// If the packages are needed, it makes sure that they will be found.
+// If needed is set, it also turns off any GOCACHEPROG, so that the archives are sure to be in GOCACHE.
 func (b *Build) recordActions(needed bool) (string, error) {
 	f, err := os.CreateTemp("", "mlpolicy-actions-")
 	if err != nil {
@@ -63,23 +66,14 @@ func readActions(graph, cacheDir string) ([]Package, error) {
 	return packages, nil
 }
 
-// wholeID returns the ID in the cache whose first bytes a build ID has, or zeros if there is none.
+// wholeID returns the ID of an entry in Go's build cache, or zeros if there is none. The graph has only the
+// ID's first bytes, in base64. The entry's file is named XX/ID-a, with the ID in hexadecimal and XX its first byte.
 func wholeID(cacheDir, short string) (id gocache.ActionID) {
-	start, err := base64.RawURLEncoding.DecodeString(short)
-	if err != nil || len(start) == 0 {
-		return id
-	}
-	folder, err := os.Open(filepath.Join(cacheDir, hex.EncodeToString(start[:1])))
-	if err != nil {
-		return id
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0)
-	prefix := hex.EncodeToString(start)
+	start, _ := base64.RawURLEncoding.DecodeString(short)
+	names, _ := fs.Glob(os.DirFS(cacheDir), fmt.Sprintf("%.1x/%[1]x*-a", start))
 	for _, name := range names {
-		if digits, ok := strings.CutSuffix(name, "-a"); ok && strings.HasPrefix(name, prefix) && len(digits) == 2*len(id) {
-			hex.Decode(id[:], []byte(digits))
-		}
+		digits, _ := hex.DecodeString(strings.TrimSuffix(path.Base(name), "-a"))
+		copy(id[:], digits)
 	}
 	return id
 }

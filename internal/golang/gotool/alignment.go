@@ -20,7 +20,7 @@ import (
 )
 
 // linkFlagAttachment has the flag that the linker needs for the policy, or nothing.
-// It is in the archive of package main, and of each package that has assembly.
+// The assembler finds it in its own package's archive, and the linker in that of package main.
 const linkFlagAttachment = "link-flag"
 
 // aligningPoint returns the point that aligns functions on the target, if any, and its two alignments.

@@ -1,10 +1,14 @@
 package gotool
 
+// This file reads the go command's arguments, as far as a policy needs: which packages are built, which flags change
+// the compiled code, and whether the user has a -toolexec of their own. Everything else passes through unchanged.
+
 import (
 	"fmt"
 	"go/build"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,6 +85,7 @@ func parseCommandLine(args []string) *commandLine {
 	return c
 }
 
+// takeChdir takes a -C flag from the start of args, and returns the rest.
 func (c *commandLine) takeChdir(args []string) []string {
 	if len(args) > 0 {
 		name, _, hasValue := parseFlag(args[0])
@@ -95,7 +100,8 @@ func (c *commandLine) takeChdir(args []string) []string {
 	return args
 }
 
-// takeFlag files one argument, or a flag and its value. It reports whether the go command knows it.
+// takeFlag adds one argument, or a flag and its value, to the lists that it belongs in.
+// It reports whether it is a flag that the go command knows.
 func (c *commandLine) takeFlag(words []string) (known bool) {
 	name, value, hasValue := parseFlag(words[0])
 	if len(words) == 2 {
@@ -134,7 +140,7 @@ func operands(verb string, args []string) []string {
 	if verb != "run" || len(args) == 0 {
 		return args
 	}
-	// The rest are the program's own.
+	// Go run takes either one package or some .go files. The arguments after that are the program's own.
 	files := slices.IndexFunc(args, func(arg string) bool { return !strings.HasSuffix(arg, ".go") })
 	if files < 0 {
 		return args
@@ -158,7 +164,7 @@ func (c *commandLine) unversioned() (paths []string) {
 	return paths
 }
 
-// folder returns the one that the go command works in, as a path from the current one.
+// folder returns the folder that the go command works in, as a path from the current one.
 func (c *commandLine) folder() string {
 	if c.chdir == nil {
 		return "."
@@ -215,36 +221,25 @@ func (c *commandLine) userToolexec(goflags string) ([]string, error) {
 	if c.toolexec != nil {
 		return splitWords(*c.toolexec)
 	}
-	flags, err := splitWords(goflags)
-	if err != nil {
+	if _, err := splitWords(goflags); err != nil {
 		return nil, fmt.Errorf("GOFLAGS: %w", err)
 	}
-	for _, flag := range slices.Backward(flags) {
-		if name, value, _ := parseFlag(flag); name == "toolexec" {
-			return splitWords(value)
-		}
-	}
-	return nil, nil
+	return splitWords(c.lookup("toolexec", goflags))
 }
 
 const spaces = " \t\r\n"
 
-// splitWords splits as the go command does: a word may be wholly in single or double quotes, and nothing is escaped.
+// quotedWord matches a word as the go command reads it: it may be wholly in single or double quotes, and nothing is escaped.
+var quotedWord = regexp.MustCompile(`'([^']*)'|"([^"]*)"|([^` + spaces + `]+)`)
+
+// splitWords splits the value of GOFLAGS or of -toolexec.
 func splitWords(s string) (words []string, err error) {
-	for s = strings.TrimLeft(s, spaces); s != ""; s = strings.TrimLeft(s, spaces) {
-		var word string
-		quote := s[:1]
-		if quote == `'` || quote == `"` {
-			var closed bool
-			word, s, closed = strings.Cut(s[1:], quote)
-			if !closed {
-				return nil, fmt.Errorf("no closing quote in %s%s", quote, word)
-			}
-		} else {
-			end := strings.IndexAny(s+" ", spaces)
-			word, s = s[:end], s[end:]
+	for _, match := range quotedWord.FindAllStringSubmatch(s, -1) {
+		inSingle, inDouble, bare := match[1], match[2], match[3]
+		if strings.IndexAny(bare, `'"`) == 0 {
+			return nil, fmt.Errorf("no closing quote in %s", bare)
 		}
-		words = append(words, word)
+		words = append(words, inSingle+inDouble+bare)
 	}
 	return words, nil
 }
@@ -273,7 +268,8 @@ func WithLinkFlags(flags []string, goflags, more string) []string {
 	return append(slices.Clone(flags), "-ldflags="+strings.TrimSpace(given+" "+more))
 }
 
-// WithoutPolicy returns args, after a flag that undoes any "mlpolicy toolexec" in GOFLAGS. Stock would not be stock under that.
+// WithoutPolicy returns args, after a flag that undoes any "mlpolicy toolexec" in GOFLAGS.
+// A build that is meant to be stock would otherwise get the policy too.
 func WithoutPolicy(goflags string, args ...string) []string {
 	words, _ := new(commandLine).userToolexec(goflags) // the go command reports any error
 	if slices.Contains(words, "toolexec") {

@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+// This file makes a bisection fast, by keeping the standard library in Go's cache from one step to the next.
+//
 // Go's bisect tool runs a test many times, each with a pattern that selects decisions by the last bits of their IDs.
 // By [wire.BisectID], all those in the standard library end in 1, and no others do. So unless the fault is there,
 // every pattern selects all of the library or none of it, and it is compiled twice in all and not once for each run.
@@ -20,7 +22,8 @@ var (
 const allEnabled, noneEnabled = "", "qn"
 
 // standardPart returns the pattern for a package of the standard library, and what to print before compiling it.
-// Where all is selected, two markers stand in for the thousands: the tool needs only to know that it can split them.
+// If the pattern selects the whole library, the hook would print a marker for each of its decisions. Two fixed markers
+// are printed in their place, since the tool needs only to know that there is more than one to choose from.
 func standardPart(pattern string) (simpler, markers string) {
 	options := strings.TrimLeft(pattern, "v")
 	m := bisectSyntax.FindStringSubmatch(options)
@@ -38,11 +41,11 @@ func standardPart(pattern string) (simpler, markers string) {
 		case suffix == "y" || suffix == "1":
 			selected = sign != "-"
 		case !strings.ContainsAny(suffix[len(suffix)-1:], "02468aceACE"):
-			return pattern, ""
+			return pattern, "" // a longer odd suffix tells some of the library from the rest
 		}
 	}
 	if selected && options != pattern {
-		return pattern, "" // the tool wants their names
+		return pattern, "" // the option v asks for each decision by name
 	}
 	if selected {
 		const marker = "[bisect-match 0x%016x]\n"

@@ -84,7 +84,7 @@ func (b *Build) run(logs []Log, finish func(*exec.Cmd) error) error {
 	opts := &b.policy.opts
 	check := (opts.namesCode() || opts.modelCanFail()) && opts.Bisect == "" && !b.line.versioned()
 	if b.isSet("n") {
-		return finish(b.Cmd) // it compiles nothing
+		check, logs = false, nil // it compiles nothing
 	}
 	// The check comes first where it can, so that a refused program is neither written nor run. It cannot for
 	// a test, since only go test knows what that needs. Nor can it under a flag that shows the work being done,
@@ -101,7 +101,6 @@ func (b *Build) run(logs []Log, finish func(*exec.Cmd) error) error {
 	if !check && len(logs) == 0 {
 		return finish(b.Cmd)
 	}
-
 	return b.runAndInspect(logs, check)
 }
 
@@ -140,6 +139,7 @@ func (b *Build) runAndInspect(logs []Log, check bool) error {
 	return runErr
 }
 
+// linksProgram reports whether the packages are those of a whole program, and not of a test or a library.
 func (b *Build) linksProgram(packages []Package) bool {
 	return b.line.verb != "test" && slices.ContainsFunc(packages, func(pkg Package) bool { return pkg.Name == "main" })
 }
@@ -153,7 +153,8 @@ func (b *Build) Packages() ([]Package, error) {
 		return nil, errVersioned
 	}
 	packages, err := b.listPackages()
-	// A GOCACHEPROG may drop its files when the go command ends. The shim still has the objects that it made.
+	// A GOCACHEPROG may drop its files when the go command ends. Then the packages are listed again
+	// without it, which is quick, since the shim has kept their objects.
 	gone := func(pkg Package) bool {
 		_, err := os.Stat(pkg.Export)
 		return err != nil

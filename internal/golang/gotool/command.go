@@ -1,16 +1,22 @@
 package gotool
 
+// This file runs the go command and its tools. A user's command gets our standard streams, signals and exit code,
+// so that mlpolicy can stand wherever go does.
+
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
-
-	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // Command returns a plain go command. When ctx is done it is interrupted, and so waits for its compilers.
@@ -25,14 +31,40 @@ func Command(ctx context.Context, args ...string) *exec.Cmd {
 
 // Env runs cmd, a go command with no verb yet, to learn the values of some of its variables.
 func Env(cmd *exec.Cmd, names ...string) (map[string]string, error) {
-	return toolchain.Env(cmd, names...)
+	cmd.Args = slices.Concat(cmd.Args, []string{"env", "-json"}, names)
+	out, err := Output(cmd)
+	if err != nil {
+		return nil, err
+	}
+	values := make(map[string]string)
+	return values, json.Unmarshal(out, &values)
+}
+
+// Output is cmd.Output, with what cmd wrote to stderr as the error.
+func Output(cmd *exec.Cmd) ([]byte, error) {
+	out, err := cmd.Output()
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return out, err
+	}
+	said := string(bytes.TrimSpace(exit.Stderr))
+	if said == "" {
+		return out, fmt.Errorf("%s: %v", cmd.Path, exit)
+	}
+	return out, errors.New(said)
 }
 
 // List runs cmd, a go list -json, and returns what it says of each package.
-func List[Package any](cmd *exec.Cmd) ([]Package, error) { return toolchain.List[Package](cmd) }
-
-// Output is cmd.Output, with what cmd wrote to stderr as the error.
-func Output(cmd *exec.Cmd) ([]byte, error) { return toolchain.Output(cmd) }
+func List[Package any](cmd *exec.Cmd) ([]Package, error) {
+	out, err := Output(cmd)
+	var packages []Package
+	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
+		var pkg Package
+		err = decoder.Decode(&pkg)
+		packages = append(packages, pkg)
+	}
+	return packages, err
+}
 
 // RunStock runs a command as it is. It may replace this process.
 func RunStock(args []string) error { return Exec(exec.Command(args[0], args[1:]...)) }

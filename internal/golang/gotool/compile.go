@@ -58,15 +58,13 @@ func (c *compilation) write(o *object) (err error) {
 	if id := c.call.flag("buildid"); len(id) == len(blankID) && (c.standard || c.Settings.Bisect == "") {
 		archive = bytes.ReplaceAll(archive, []byte(blankID), []byte(id))
 	}
-	isMain, asmHeader := c.isMain(), c.call.flag("asmhdr")
-	if isMain {
-		archive, err = wire.Attach(archive, stampAttachment, []byte(c.Stamp.String()))
+	attachments := map[string][]byte{linkFlagAttachment: []byte(c.linkFlag())}
+	if c.isMain() {
+		attachments[stampAttachment] = []byte(c.Stamp.String())
 	}
-	if err == nil && (isMain || asmHeader != "") {
-		archive, err = wire.Attach(archive, linkFlagAttachment, []byte(c.linkFlag()))
-	}
-	if err == nil && asmHeader != "" {
-		err = os.WriteFile(asmHeader, o.AsmHeader, 0o666)
+	archive, err = wire.Attach(archive, attachments)
+	if header := c.call.flag("asmhdr"); err == nil && header != "" {
+		err = os.WriteFile(header, o.AsmHeader, 0o666)
 	}
 	if err != nil {
 		return err
@@ -96,7 +94,8 @@ func (c *compilation) runPatched(imports string) (*object, error) {
 	if id := c.call.flag("buildid"); len(id) == len(blankID) {
 		o.Archive = bytes.ReplaceAll(o.Archive, []byte(id), []byte(blankID))
 	}
-	o.Archive, err = wire.Attach(o.Archive, digestAttachment, []byte(shortHash([]byte(imports+shortHash(o.Archive)))))
+	digest := shortHash([]byte(imports + shortHash(o.Archive)))
+	o.Archive, err = wire.Attach(o.Archive, map[string][]byte{digestAttachment: []byte(digest)})
 	if header := c.call.flag("asmhdr"); err == nil && header != "" {
 		o.AsmHeader, err = os.ReadFile(header)
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -157,13 +156,9 @@ func hashIfFile(h hash.Hash, path string) error {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	fmt.Fprintln(h, "file", info.Size())
-	_, err = io.Copy(h, f)
+	data, err := os.ReadFile(path)
+	fmt.Fprintln(h, "file", len(data))
+	h.Write(data)
 	return err
 }
 

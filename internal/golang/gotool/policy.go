@@ -198,39 +198,33 @@ func companion(m *model.Model, name string) (string, bool) {
 	return path, err == nil
 }
 
-// addProfile takes the user's profile, or else the one that comes with the model.
-func (d *draft) addProfile() (err error) {
+// addProfile takes the user's profile, or else the one that comes with the model, if there is either.
+func (d *draft) addProfile() error {
 	used := d.opts.Profile
-	if used == nil {
-		used, err = readStandardProfile(d.main)
-		if used == nil || err != nil {
+	if used == nil && d.main != nil {
+		name, ok := companion(d.main, StandardProfile)
+		if !ok {
+			return nil
+		}
+		read := os.ReadFile
+		if d.main.Bundled {
+			read = models.FS.ReadFile
+		}
+		data, err := read(name)
+		if err == nil {
+			used, err = profile.Decode(name, data)
+		}
+		if err != nil {
 			return err
 		}
 		d.Settings.BundledProfile = true
 	}
-	d.files[heatFile], d.files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
-	d.Profiled, d.PGO = true, len(used.Calls) > 0
-	d.Stamp.Profile = profileHash(used)
+	if used != nil {
+		d.files[heatFile], d.files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
+		d.Profiled, d.PGO = true, len(used.Calls) > 0
+		d.Stamp.Profile = profileHash(used)
+	}
 	return nil
-}
-
-// readStandardProfile returns nil if the model has none, or if there is no model.
-func readStandardProfile(m *model.Model) (*profile.Profile, error) {
-	if m == nil {
-		return nil, nil
-	}
-	name, ok := companion(m, StandardProfile)
-	if !ok {
-		return nil, nil
-	}
-	if !m.Bundled {
-		return profile.Read([]string{name})
-	}
-	data, err := models.FS.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	return profile.Decode(name, data)
 }
 
 // store puts the setup in the cache, with its files.
@@ -242,16 +236,11 @@ func (d *draft) store() (err error) {
 	d.dir, err = cache.Get(cache.NewKey("policy", string(d.files[setupFile])), func(dir string) (err error) {
 		if d.Generated {
 			d.files[generatedFile], err = codegen.Generate(d.program, codegen.Options{Package: toolchain.ModelPackage})
-			if err != nil {
-				return err
-			}
 		}
 		for name, data := range d.files {
-			if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
-				return err
-			}
+			err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), data, 0o666))
 		}
-		return nil
+		return err
 	})
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -52,7 +53,7 @@ type Flags struct {
 type PlanFile struct {
 	Path    string
 	Entries plan.Plan
-	// Found means that no flag named it. It is then meant for programs, and a test need not match it.
+	// Found means that it lies beside go.mod and no flag named it. Then only whole programs are checked against it.
 	Found bool
 }
 
@@ -112,17 +113,14 @@ func (c *commandLine) planPath() string {
 func moduleRoot(dir string) string {
 	here, _ := os.Getwd()
 	dir, err := filepath.Abs(dir)
-	for err == nil {
-		if info, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil && !info.IsDir() {
-			if dir == here {
-				return "."
-			}
-			return dir
+	for below := ""; err == nil && dir != below; below, dir = dir, filepath.Dir(dir) {
+		if info, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil || info.IsDir() {
+			continue
 		}
-		if filepath.Dir(dir) == dir {
-			break
+		if dir == here {
+			return "."
 		}
-		dir = filepath.Dir(dir)
+		return dir
 	}
 	return ""
 }
@@ -172,6 +170,7 @@ func (p *Project) OptionsFor(ctx context.Context, args []string) (Options, error
 	return p.Options(sole(commands))
 }
 
+// sole returns the only command in a list, or "" if there are more or none.
 func sole(commands []string) string {
 	if len(commands) == 1 {
 		return commands[0]
@@ -232,45 +231,44 @@ func (p *Project) Go(args []string, logs []Log) error {
 	own := p.File.Entries.Commands()
 	hasLines := func(command string) bool { return slices.Contains(own, command) }
 	if len(commands) < 2 || !slices.ContainsFunc(commands, hasLines) || !line.keepsEveryProgram() {
-		b, err := p.prepareBuild(ctx, sole(commands), args, logs)
-		if err != nil {
-			return err
-		}
-		return b.run(logs, Exec)
+		return p.build(ctx, sole(commands), args, logs, Exec)
 	}
 
-	// One go command compiles a package once for all its programs, so each that has its own lines gets its own.
+	// One go command compiles a package once for all its programs. So each
+	// command with lines of its own is built alone, and then the rest together.
 	if len(logs) > 0 {
 		return fmt.Errorf("%s gives these commands different lines, so log one at a time", p.File.Path)
 	}
-	rest := slices.DeleteFunc(slices.Clone(commands), hasLines)
-	groups := slices.Collect(slices.Chunk(slices.DeleteFunc(commands, func(c string) bool { return !hasLines(c) }), 1))
-	if len(rest) > 0 {
-		groups = append(groups, append(rest, others...))
-	}
-	for _, packages := range groups {
-		b, err := p.prepareBuild(ctx, packages[0], line.withPackages(packages), logs)
-		if err != nil {
-			return err
-		}
-		if err := b.run(logs, Run); err != nil {
+	var rest []string
+	for _, command := range commands {
+		if !hasLines(command) {
+			rest = append(rest, command)
+		} else if err := p.build(ctx, command, line.withPackages([]string{command}), nil, Run); err != nil {
 			return err
 		}
 	}
-	return nil
+	if rest == nil {
+		return nil
+	}
+	return p.build(ctx, "", line.withPackages(append(rest, others...)), nil, Run)
 }
 
-func (p *Project) prepareBuild(ctx context.Context, command string, args []string, logs []Log) (*Build, error) {
+// build runs one go command under the policy for a command. Finish is as for [Build.run].
+func (p *Project) build(ctx context.Context, command string, args []string, logs []Log, finish func(*exec.Cmd) error) error {
 	opts, err := p.Options(command)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	policy, err := Prepare(opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := policy.checkLogs(logs, args); err != nil {
-		return nil, err
+		return err
 	}
-	return policy.Build(ctx, "", args...)
+	b, err := policy.Build(ctx, "", args...)
+	if err != nil {
+		return err
+	}
+	return b.run(logs, finish)
 }

@@ -51,22 +51,22 @@ func RunShim() {
 }
 
 func runShim(args []string) error {
-	const fixed = 3
-	if len(args) <= fixed {
+	const fixed = 3 // the arguments before the chain
+	chained := -1
+	if len(args) > fixed {
+		chained, _ = strconv.Atoi(args[2])
+	}
+	if chained < 0 || chained >= len(args)-fixed {
 		return errors.New(shimFlag + " is only for the go command")
 	}
 	dir, reuse, rest := args[0], args[1] == "true", args[fixed:]
-	n, err := strconv.Atoi(args[2])
-	if err != nil || n < 0 || n >= len(rest) {
-		return errors.New(shimFlag + " is only for the go command")
-	}
 	os.Setenv("MLPOLICY_CACHE", filepath.Dir(dir)) // a relative one would move with go -C
 	s, err := loadSetup(dir)
 	if err != nil {
 		return err
 	}
 	os.Setenv(wire.SetupVariable, dir) // tells an "mlpolicy toolexec" in the chain to stand aside
-	return s.runTool(newToolCall(rest[:n], rest[n:]), reuse)
+	return s.runTool(newToolCall(rest[:chained], rest[chained:]), reuse)
 }
 
 // runTool runs any of the go command's tools under the setup, in its patched form if it has one.

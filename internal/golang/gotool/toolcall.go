@@ -4,9 +4,11 @@ package gotool
 // the go command uses a response file, and we must read one and write one in the same way.
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -87,9 +89,9 @@ func (c toolCall) run(do func(*exec.Cmd) error) error {
 	if err != nil {
 		return err
 	}
-	file.Close()
 	defer os.Remove(file.Name())
-	if err := os.WriteFile(file.Name(), encodeResponse(words[1:], t.Version), 0o666); err != nil {
+	_, err = file.Write(encodeResponse(words[1:], t.Version))
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return do(exec.Command(words[0], "@"+file.Name()))
@@ -126,34 +128,16 @@ func encodeResponse(args []string, release string) (text []byte) {
 
 // decodeResponse reads either form.
 func decodeResponse(text string) (args []string) {
-	for text != "" {
-		arg, rest, quoted := cutQuoted(text)
-		if !quoted {
-			arg, rest, _ = strings.Cut(text, "\n")
-			arg = unescapeLine.Replace(arg)
+	quotedOrPlain, escape := regexp.MustCompile(`(?s)"((?:[^"\\]|\\.)*)"\n|([^\n]*\n|[^\n]+)`), regexp.MustCompile(`(?s)\\(.)`)
+	for _, match := range quotedOrPlain.FindAllStringSubmatch(text, -1) {
+		quoted, plain := match[1], match[2]
+		if plain == "" {
+			args = append(args, escape.ReplaceAllString(quoted, "$1"))
+		} else {
+			args = append(args, unescapeLine.Replace(strings.TrimSuffix(plain, "\n")))
 		}
-		args, text = append(args, arg), rest
 	}
 	return args
-}
-
-// cutQuoted takes an argument in quotes, and the line end after it, from the start of text.
-func cutQuoted(text string) (arg, rest string, ok bool) {
-	if text[0] != '"' {
-		return "", "", false
-	}
-	var unquoted []byte
-	for i := 1; i < len(text)-1; i++ {
-		switch text[i] {
-		case '"':
-			rest, ok = strings.CutPrefix(text[i+1:], "\n")
-			return string(unquoted), rest, ok
-		case '\\':
-			i++
-		}
-		unquoted = append(unquoted, text[i])
-	}
-	return "", "", false
 }
 
 // expandResponse returns the arguments of this program, from the response file if the go command wrote one.

@@ -50,38 +50,41 @@ func Toolexec(flags Flags, args []string) (err error) {
 
 // sessionSetup returns the setup of the go command that made a call to a patched tool.
 func sessionSetup(flags Flags, call toolCall) (*setup, error) {
-	// The first compiler pins the setup in the build's own work folder.
+	// The first compiler writes the setup's path in the build's own work folder. The others follow
+	// that, even if a second go command with the same flags has since noted another.
 	pin := workFile(call, "mlpolicy.setup")
 	if dir, err := os.ReadFile(pin); err == nil && len(dir) > 0 {
 		return loadSetup(string(dir))
 	}
 	parent := findGoProcess()
-	store, err := goCache()
-	if err != nil {
-		return prepareSetup(flags, parent) // no go command is running this
-	}
 	keys, err := sessionKeys(flags, parent)
 	if err != nil {
 		return nil, err
 	}
-	if !call.asksVersion() {
-		for _, key := range keys {
-			if dir, _, err := store.GetBytes(key); err == nil {
-				os.WriteFile(pin, dir, 0o666) // it only saves the others the search, unless a second build starts
-				return loadSetup(string(dir))
-			}
+	store, err := goCache()
+	if err != nil {
+		keys = nil // no go command is running this, so there is no session
+	}
+	for _, key := range keys {
+		if dir, _, err := store.GetBytes(key); err == nil && !call.asksVersion() {
+			os.WriteFile(pin, dir, 0o666) // if this fails, the other compilers look it up too
+			return loadSetup(string(dir))
 		}
 	}
-	s, err := prepareSetup(flags, parent)
+
+	// Only here are the plan, the models and the profile read.
+	_, opts, err := parent.options(flags)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := Prepare(opts)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range keys {
-		if err := store.PutBytes(key, []byte(s.dir)); err != nil {
-			return nil, err
-		}
+		err = errors.Join(err, store.PutBytes(key, []byte(policy.dir)))
 	}
-	return s, nil
+	return &policy.setup, err
 }
 
 // sessionKeys returns the keys in Go's cache under which the setup's folder is noted. The first is for this very
@@ -103,19 +106,6 @@ func sessionKeys(flags Flags, parent goProcess) (keys []gocache.ActionID, err er
 		keys = append(keys, key(parent.id))
 	}
 	return append(keys, key("")), nil
-}
-
-// prepareSetup reads the plan, the models and the profile as they are now.
-func prepareSetup(flags Flags, parent goProcess) (*setup, error) {
-	_, opts, err := parent.options(flags)
-	if err != nil {
-		return nil, err
-	}
-	policy, err := Prepare(opts)
-	if err != nil {
-		return nil, err
-	}
-	return &policy.setup, nil
 }
 
 // workFile returns the path of a file in the go command's work folder, or "" if the call is not in one.

@@ -4,6 +4,7 @@ package plan
 // knows, and one that contradicts an earlier line.
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,10 +23,7 @@ const commandWord, allCommands = "command", "all"
 
 // CommandLine returns the line that starts the entries of a command, or those for all if it is empty.
 func CommandLine(command string) string {
-	if command == "" {
-		command = allCommands
-	}
-	return commandWord + " " + command
+	return commandWord + " " + cmp.Or(command, allCommands)
 }
 
 // A Form is a family of lines: any of some verbs, followed by any of some kinds and a name.

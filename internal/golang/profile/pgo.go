@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// The compiler's own PGO wants the weight of each call. "go tool preprofile" works those out too,
-// but from one file only, not from perf's, and with all of a profile in memory.
+// This file sums the time that passes through each call, and writes it as the compiler's own PGO reads it.
+// "go tool preprofile" does that too, but it takes only one file, refuses perf's, and holds a whole profile in memory.
 
 // A Call is a place that calls a function, as the compiler's PGO knows it.
 type Call struct {
@@ -54,6 +54,7 @@ func (w callWeights) add(stack []*location, time float64) {
 	}
 }
 
+// heaviest returns the calls that stay, by name.
 func (w callWeights) heaviest() []WeightedCall {
 	// Sorting by name is slow, so a call that is far too light to stay does not get that far.
 	sorted := slices.Sorted(maps.Values(w))

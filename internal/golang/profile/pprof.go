@@ -1,8 +1,6 @@
 package profile
 
 import (
-	"encoding/binary"
-
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/model/protobuf"
 )
@@ -129,16 +127,16 @@ func (p *pprofFile) location(id uint64) *location {
 
 // samples visits each stack, innermost first, that has a positive value in a column.
 func (p *pprofFile) samples(column int, visit func(stack []*location, value float64)) {
-	var ids, values []uint64
+	var ids, values []int64
 	var stack []*location
 	for sample := range p.message.Messages(profileSample) {
 		ids, values, stack = ids[:0], values[:0], stack[:0]
 		for field, data := range sample.Fields() {
 			switch field {
 			case sampleLocation:
-				ids = appendVarints(ids, data)
+				ids = protobuf.AppendInts(ids, data)
 			case sampleValue:
-				values = appendVarints(values, data)
+				values = protobuf.AppendInts(values, data)
 			}
 		}
 		if len(values) != len(p.sampleTypes) {
@@ -146,28 +144,15 @@ func (p *pprofFile) samples(column int, visit func(stack []*location, value floa
 		}
 		depth := 0
 		for _, id := range ids {
-			l := p.location(id)
+			l := p.location(uint64(id))
 			depth += len(l.frames)
 			if depth > maxDepth {
 				break
 			}
 			stack = append(stack, l)
 		}
-		value := int64(values[column])
-		if value > 0 {
+		if value := values[column]; value > 0 {
 			visit(stack, float64(value))
 		}
 	}
-}
-
-// appendVarints is [protobuf.Message.Ints] without an allocation for each sample.
-func appendVarints(list []uint64, data []byte) []uint64 {
-	for len(data) > 0 {
-		value, n := binary.Uvarint(data)
-		if n <= 0 {
-			graph.Failf(protobuf.Corrupt)
-		}
-		list, data = append(list, value), data[n:]
-	}
-	return list
 }

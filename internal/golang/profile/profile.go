@@ -1,4 +1,8 @@
 // Package profile works out from CPU profiles which code must stay fast, and what the compiler's own PGO needs of them.
+//
+// It streams each file's samples (pprof.go) into two sums. One is the time in each function, package and call edge, from
+// which it marks the hot ones (tally.go). The other is the weight of each call, for the compiler (pgo.go).
+// The result is small and is cached, so a large profile is read only once.
 package profile
 
 import (
@@ -6,7 +10,6 @@ import (
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/gob"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -29,7 +32,8 @@ type Profile struct {
 	// Hashes has the SHA-256 of each file, in sorted order.
 	Hashes []string
 	Heat   wire.Profile
-	// Witnesses gives each function's share of the samples that can tell this program from others.
+	// Witnesses has the functions that tell this program from others, and so show whether the profile fits a build.
+	// Each has the share of the samples in which it was the innermost such function.
 	Witnesses map[symbol.ID]float64
 	// Calls is empty unless a profile says on which lines its functions start, as Go's do.
 	Calls []WeightedCall
@@ -132,21 +136,18 @@ func Decode(name string, data []byte) (*Profile, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s is not a CPU profile in pprof's format: %w", name, err)
 		}
-		var encoded bytes.Buffer
-		err = gob.NewEncoder(&encoded).Encode(p)
-		return encoded.Bytes(), err
+		return wire.Encode(p), nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	p := &Profile{Files: []string{name}, Hashes: []string{hash}}
-	return p, gob.NewDecoder(bytes.NewReader(encoded)).Decode(p)
+	p, err := wire.Decode[Profile](encoded, err)
+	p.Files, p.Hashes = []string{name}, []string{hash}
+	return &p, err
 }
 
+// parse reads one profile, which may be compressed.
 func parse(data []byte) (_ *Profile, err error) {
 	defer graph.Recover(&err)
 	if zipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		size := binary.LittleEndian.Uint32(data[len(data)-4:]) // the format ends with it
+		size := binary.LittleEndian.Uint32(data[len(data)-4:]) // gzip's last four bytes have the size
 		data, err = readAll(zipped, int64(size))
 		if err != nil {
 			return nil, err

@@ -1,5 +1,8 @@
 package profile
 
+// This file marks the functions, packages and call edges that take enough of a profile's time to matter.
+// A large profile has millions of frames, so each function points straight at its sums and a sample needs no lookups.
+
 import (
 	"regexp"
 	"strings"
@@ -28,10 +31,10 @@ type function struct {
 	id   symbol.ID
 	// family is the declared function around a literal. Edits renumber literals, and inlining renames them.
 	family, pkg symbol.ID
-	// runtime marks code that every program has, and own code that few others have.
+	// The flag runtime marks code that every program has. The flag own marks code outside the standard library.
 	runtime, own bool
 
-	// These are its entries in a tally.
+	// These point at the sums in a tally that the function adds to. "Own" time leaves out that of its callees.
 	asFrame, asFamily, asInlined              *weight
 	ownTime, familyTime, asPackage, asWitness *weight
 }
@@ -69,12 +72,14 @@ type tally struct {
 	funcs, inlined, edges weights
 	// own counts it for the function that was running, and a part of it for that one's caller.
 	own weights
-	// These count it for one frame, near the top.
+	// These count it for one frame: packages for the innermost outside the runtime,
+	// and witnesses for the innermost that is the program's own.
 	packages, witnesses weights
 
 	buckets []bucket
 }
 
+// A bucket sums the time of all the edges with one hash, which bounds the time of each.
 type bucket struct {
 	time float64
 	// The edge that came here last, since working out its ID takes a pass over the callee's name.
@@ -86,7 +91,7 @@ type weights map[symbol.ID]*weight
 
 type weight struct {
 	time float64
-	last int // sample
+	last int // the number of the last sample that was counted
 }
 
 func (w weights) at(id symbol.ID) *weight {
@@ -116,6 +121,7 @@ func (t *tally) bucket(caller, callee *function) *bucket {
 	return &t.buckets[(caller.id*odd+callee.id)*odd>>(64-bucketBits)]
 }
 
+// count adds a sample to w, unless a recursion has added it already.
 func (t *tally) count(w *weight, time float64) {
 	if w.last != t.sample {
 		w.time += time
@@ -211,6 +217,7 @@ func (t *tally) addEdge(caller, callee *function, time float64) {
 	t.count(b.edge, time)
 }
 
+// profile turns the sums into marks.
 func (t *tally) profile() *Profile {
 	p := &Profile{Heat: make(wire.Profile), Witnesses: make(map[symbol.ID]float64)}
 	mark := func(in weights, share float64, heat wire.Heat) {

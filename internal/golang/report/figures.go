@@ -1,4 +1,5 @@
 // Package report presents a comparison, as text for a terminal and as one page of HTML.
+// Both show the same tables, which this file makes.
 package report
 
 import (
@@ -31,10 +32,12 @@ type Cell struct {
 // Percent returns a ratio as a change.
 func Percent(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
 
+// span returns a ratio and its confidence interval as changes.
 func span(ratio compare.Interval) string {
 	return fmt.Sprintf("%s (%s to %s)", Percent(ratio.Median), Percent(ratio.Low), Percent(ratio.High))
 }
 
+// grouped returns a number with commas between its thousands.
 func grouped(n int64) string {
 	text := strconv.FormatInt(n, 10)
 	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
@@ -43,6 +46,7 @@ func grouped(n int64) string {
 	return text
 }
 
+// summary returns the table of each build's size and time against stock.
 func summary(r *compare.Result) Table {
 	t := Table{Title: "Against stock", Columns: []string{"build", "size"}}
 	if r.Time != nil {
@@ -58,6 +62,7 @@ func summary(r *compare.Result) Table {
 	return t
 }
 
+// sizes returns a table of at most limit parts. Kind heads the column of their names.
 func sizes(r *compare.Result, title, kind string, parts []compare.Part, limit int) Table {
 	t := Table{Title: title, Columns: []string{kind, r.Builds[0], r.Builds[1], r.Builds[2], "change", "%"}, OfSizes: true, Omitted: max(0, len(parts)-limit)}
 	for _, p := range parts[:len(parts)-t.Omitted] {
@@ -76,6 +81,7 @@ func sizes(r *compare.Result, title, kind string, parts []compare.Part, limit in
 	return t
 }
 
+// benchmarks returns the table of stock's time for each benchmark, and the other builds' against that.
 func benchmarks(r *compare.Result) Table {
 	t := Table{Title: "Time for one operation", Columns: []string{"benchmark", r.Builds[0], r.Builds[1], r.Builds[2]}}
 	allocates := slices.ContainsFunc(r.Benchmarks, func(b compare.Benchmark) bool { return b.Allocs != nil })

@@ -1,5 +1,7 @@
 package report
 
+// This file fills in page.html, which has its own styles and script.
+
 import (
 	"bytes"
 	_ "embed"

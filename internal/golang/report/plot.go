@@ -1,5 +1,7 @@
 package report
 
+// This file lays out the page's picture of size against time. The template draws it.
+
 import (
 	"fmt"
 	"math"
@@ -20,6 +22,7 @@ type tick struct {
 	Label string
 }
 
+// A point is one build. Top and Foot are the ends of the confidence interval of its time.
 type point struct {
 	Name            string
 	X, Y, Top, Foot float64
@@ -28,7 +31,7 @@ type point struct {
 // An axis maps changes in percent to positions.
 type axis struct{ low, high, step float64 }
 
-// newAxis returns one with round ends that covers stock and some ratios.
+// newAxis returns an axis with round ends that covers stock and some ratios.
 func newAxis(ratios ...float64) axis {
 	low, high := -1.0, 1.0
 	for _, r := range ratios {
@@ -45,6 +48,7 @@ func newAxis(ratios ...float64) axis {
 	return axis{max(nothing, step*math.Floor((low-margin)/step)), step * math.Ceil((high+margin)/step), step}
 }
 
+// at returns a ratio's position along the axis in percent, to two decimals.
 func (a axis) at(ratio float64) float64 {
 	return math.Round(1e4*(100*(ratio-1)-a.low)/(a.high-a.low)) / 100
 }
@@ -60,6 +64,7 @@ func (a axis) ticks(place func(ratio float64) float64) (ticks []tick) {
 	return ticks
 }
 
+// newPlot gives each build a row of its own if there are no times.
 func newPlot(r *compare.Result) plot {
 	p, x := plot{Timed: r.Time != nil}, newAxis(r.Size[:]...)
 	p.X = x.ticks(x.at)

@@ -1,5 +1,7 @@
 package report
 
+// This file prints a report's tables for a terminal.
+
 import (
 	"fmt"
 	"io"

@@ -142,11 +142,13 @@ func (t *Toolchain) Command(work string, files map[string]string, verb string, a
 	thisToolchain := []string{"GOTOOLCHAIN=local", "GOWORK=off", "GOROOT=" + t.root}
 
 	// The command ignores the settings of "go env -w", but must keep those that say where to put files.
-	query := exec.Command(goTool)
-	query.Dir, query.Env = work, append(os.Environ(), thisToolchain...)
-	places, err := Env(query, "GOCACHE", "GOCACHEPROG", "GOTMPDIR")
-	if err != nil {
-		return nil, "", err
+	places := []string{"GOCACHE", "GOCACHEPROG", "GOTMPDIR"}
+	query := exec.Command(goTool, append([]string{"env"}, places...)...)
+	query.Dir, query.Env, query.Stderr = work, append(os.Environ(), thisToolchain...), os.Stderr
+	out, err := query.Output()
+	values := strings.Split(string(out), "\n")
+	if err != nil || len(values) < len(places) {
+		return nil, "", fmt.Errorf("%s env failed: %v", goTool, err)
 	}
 	cmd := exec.Command(goTool, append([]string{verb, "-overlay=" + overlay, "-tags=" + hookTag, "-buildvcs=false"}, args...)...)
 	cmd.Dir = filepath.Join(t.root, "src", "cmd")
@@ -154,12 +156,12 @@ func (t *Toolchain) Command(work string, files map[string]string, verb string, a
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(buildSettings, name)
 	})
-	for name, value := range places {
-		cmd.Env = append(cmd.Env, name+"="+value)
+	for i, name := range places {
+		cmd.Env = append(cmd.Env, name+"="+values[i])
 	}
 	// The go command refuses to overlay the module cache, where downloaded toolchains live, so it is given another.
 	cmd.Env = append(cmd.Env, "GOENV=off", "CGO_ENABLED=0", "PWD="+cmd.Dir, "GOMODCACHE="+filepath.Join(work, "mod"))
-	return cmd, places["GOCACHE"], nil
+	return cmd, values[0], nil
 }
 
 // writeOverlay writes files under dir/src, and returns the path to give to the go command's -overlay flag.

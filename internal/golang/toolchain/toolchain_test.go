@@ -1,6 +1,8 @@
 package toolchain
 
 import (
+	"bytes"
+	"encoding/json"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,9 +19,9 @@ import (
 )
 
 func currentToolchain(t *testing.T) *Toolchain {
-	env, err := Env(exec.Command("go"), "GOTOOLDIR")
+	dir, err := exec.Command("go", "env", "GOTOOLDIR").Output()
 	require.NoError(t, err)
-	tc, err := Find(env["GOTOOLDIR"])
+	tc, err := Find(strings.TrimSpace(string(dir)))
 	require.NoError(t, err)
 	return tc
 }
@@ -33,12 +35,17 @@ type listed struct {
 }
 
 // list returns the packages of a tool with some files overlaid, which it writes under work/src.
-func list(t *testing.T, tool *Tool, work string, files map[string]string, flags ...string) []listed {
+func list(t *testing.T, tool *Tool, work string, files map[string]string, flags ...string) (packages []listed) {
 	args := append(flags, "-deps", "-json=ImportPath,Export,GoFiles,CgoFiles,Deps,Standard", "cmd/"+tool.Name)
 	cmd, _, err := currentToolchain(t).Command(work, files, "list", args...)
 	require.NoError(t, err)
-	packages, err := List[listed](cmd)
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
 	require.NoError(t, err)
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		packages = append(packages, listed{})
+		require.NoError(t, decoder.Decode(&packages[len(packages)-1]))
+	}
 	return packages
 }
 

@@ -1,5 +1,8 @@
 package tune
 
+// This file chooses the decisions for the next build, by local search on the estimated size of the program.
+// It tries one change at a time, and undoes it from a journal unless the estimate falls.
+
 import (
 	"slices"
 	"strings"
@@ -43,7 +46,8 @@ func (p *program) choose() map[string]bool {
 	return decisions
 }
 
-// improve reconsiders the calls of f: all together, as only that drops or restores it, and then one by one.
+// improve reconsiders the calls of f. It first tries them all together, since the linker drops f only
+// if every call is inlined and keeps it if any is not. Then it tries them one by one.
 func (s *search) improve(f *function) {
 	free := func(c *call) bool { return c.present && !c.fixed }
 	pins := func(c *call) bool { return c.present && c.fixed && !c.inline && !c.dead }
@@ -57,13 +61,13 @@ func (s *search) improve(f *function) {
 	switch {
 	case !slices.ContainsFunc(f.callers, free):
 		return
-	case f.references == 0:
+	case f.references == 0: // f is dropped, so see whether keeping it pays, once its own size is counted
 		s.try(func() {
 			s.refer(f, +1)
 			each(func(c *call) { s.try(func() { s.set(c, false) }) })
 			s.refer(f, -1)
 		})
-	case !f.root && !slices.ContainsFunc(f.callers, pins):
+	case !f.root && !slices.ContainsFunc(f.callers, pins): // f could be dropped
 		s.try(func() { each(func(c *call) { s.set(c, true) }) })
 	}
 	each(func(c *call) { s.try(func() { s.set(c, !c.inline) }) })
@@ -95,7 +99,8 @@ func (s *search) set(c *call, inline bool) {
 	}
 }
 
-// imitate gives the calls that c exposes the decisions of their like in models.
+// imitate decides each call that inlining c exposes as the same call is decided among models,
+// which are the calls in another copy of that body.
 func (s *search) imitate(c *call, models []*call) {
 	c.expand()
 	for _, inner := range c.inside {
@@ -113,7 +118,8 @@ func (s *search) imitate(c *call, models []*call) {
 	}
 }
 
-// flip adds the new before it takes away the old, so that what both need is never dropped.
+// flip reverses a decision. It counts the new form of the call before it takes away the old,
+// so that a function which both forms need is not dropped and then added again.
 func (s *search) flip(c *call) {
 	c.inline = !c.inline
 	if c.present {
@@ -135,6 +141,7 @@ func (s *search) count(c *call, inlined bool, sign int) {
 	s.body(c.inside, sign)
 }
 
+// body adds the calls of a body to the program if sign is +1, and takes them away if it is -1.
 func (s *search) body(calls []*call, sign int) {
 	for _, c := range calls {
 		if c.present != (sign > 0) {
@@ -158,10 +165,10 @@ func (s *search) refer(f *function, sign int) {
 // These are measured and not estimated, to the byte. A variant may call only what that build kept.
 func (p *program) combine(best *trial) map[string]bool {
 	decisions, kept := make(map[string]bool), make(map[*function]bool)
-	for f := range best.kept() {
+	for _, f := range best.kept() {
 		kept[p.function(f.Name)] = true
 	}
-	for built := range best.kept() {
+	for _, built := range best.kept() {
 		for _, s := range built.Sites {
 			decisions[s.Name] = s.Inlined
 		}

@@ -15,9 +15,12 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
 )
 
+// This file writes the plan without losing anything that people wrote in it.
+//
 // A plan's file has what people wrote, then the marker, and then a block of tuned lines for each command.
 // People also edit it during a search, and add lines at the end. So each write starts from the file as it
 // is then, replaces only the lines that this search read or wrote, and moves any new ones above the marker.
+
 const marker = "# mlpolicy tune rewrites everything below this line."
 
 // A planFile is the output, which may exist already.
@@ -94,6 +97,7 @@ func (f *planFile) read() (lines []string, entries plan.Plan, err error) {
 	return plan.Lines(text), entries, nil
 }
 
+// markerIndex returns the index of the marker's line, or the number of lines if there is none.
 func markerIndex(lines []string) int {
 	i := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == marker })
 	if i < 0 {
@@ -108,7 +112,8 @@ func isTuned(e plan.Entry, lines []string, markerAt int) bool {
 	return (searched || isShrinking(e)) && e.Line > markerAt && !strings.Contains(lines[e.Line-1], "#")
 }
 
-// choose sorts the file's entries for tuning a command. That gets a block of its own if it has one, or if shared is set.
+// choose sorts the file's entries into the search's own and the rest, for tuning a command. The tuned lines will go
+// under a line for that command if the file has one already, or if shared says that other commands use the file too.
 func (f *planFile) choose(command string, shared bool) error {
 	lines, entries, err := f.read()
 	if err != nil {
@@ -147,7 +152,7 @@ func (f *planFile) write(tuned plan.Plan) (int, error) {
 
 	var out text
 	blocks := make(map[string][]string) // by command
-	decided := make(map[string]bool)    // by people
+	decided := make(map[string]bool)    // the names that people have decided, which get no tuned line
 	for i, line := range lines {
 		e, isEntry := byLine[i]
 		switch {

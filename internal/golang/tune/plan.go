@@ -12,7 +12,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 )
 
-// The search holds its decisions as a map from the name of a call to whether it is inlined.
+// This file converts between a plan's lines and the search's decisions,
+// which are a map from the name of a call to whether it is inlined.
 
 // callEntries returns the lines for some decisions, but for the calls in pinned.
 func callEntries(decisions, pinned map[string]bool) (entries plan.Plan) {
@@ -41,8 +42,8 @@ var calleeUses = goinline.FeatureIndex("callee_uses")
 // The plan's other lines make the decisions in given.
 func needed(t *trial, model *point.Session, given map[string]bool) map[string]bool {
 	decisions := make(map[string]bool)
-	for f := range t.kept() {
-		copied := make([]bool, len(f.Sites))
+	for _, f := range t.kept() {
+		copied := make([]bool, len(f.Sites)) // inlining the site would copy a body that is also used elsewhere
 		for i, s := range f.Sites {
 			features := s.Features
 			copied[i] = features[calleeUses] != 1 || s.Parent >= 0 && copied[s.Parent]
@@ -56,7 +57,7 @@ func needed(t *trial, model *point.Session, given map[string]bool) map[string]bo
 				continue
 			}
 			answer, err := model.Ask(features, symbol.NameID(s.Name))
-			// The model may copy less than a plan may, whatever it answers.
+			// The rules on growth let a plan copy more than a model, so a copy needs its line even if the model agrees.
 			if err != nil || answer != s.Inlined || s.Inlined && !s.Default && copied[i] {
 				decisions[s.Name] = s.Inlined
 			}

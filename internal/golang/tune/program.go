@@ -9,6 +9,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 )
 
+// This file keeps what the builds so far have shown of the program.
+//
 // The calls of a function form a tree: inlining one exposes the calls in its callee's body. A build shows only
 // the part of the tree that it inlined, and the rest is foreseen from the callee's own calls.
 
@@ -69,6 +71,7 @@ func (p *program) function(name string) *function {
 	return f
 }
 
+// add adds a call to f, in the body that parent inlines if that is not nil.
 func (f *function) add(name string, callee *function, parent *call) *call {
 	c := &call{name: name, in: f, callee: callee, parent: parent, growth: callee.body + callee.bias}
 	f.byName[name] = c
@@ -109,10 +112,12 @@ func (c *call) expand() {
 	}
 }
 
+// seenInlined reports whether any remembered build inlined c.
 func (c *call) seenInlined() bool {
 	return slices.ContainsFunc(c.in.variants, func(v variant) bool { return slices.Contains(v.inlined, c) })
 }
 
+// recursive reports whether c lies in a copy of its own callee, or too deep to foresee.
 func (c *call) recursive() bool {
 	depth := 0
 	for p := c.parent; p != nil; p = p.parent {
@@ -180,6 +185,8 @@ func (p *program) observe(r *rollout.Result, decisions map[string]bool, pinned m
 	}
 }
 
+// observe learns from a build's decision at c whether the search can change it. Requested means that the build
+// was asked to inline it, and pinned that the user has decided it.
 func (c *call) observe(build int, s *rollout.Site, requested, pinned bool) {
 	switch {
 	case pinned:
@@ -212,4 +219,5 @@ func (f *function) remember(v variant) {
 	f.variants = append(f.variants, v)
 }
 
+// exact returns the variant's size with the padding that it really had.
 func (v variant) exact() int { return v.bytes + v.slack }

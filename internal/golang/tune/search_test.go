@@ -69,7 +69,7 @@ func (t toy) build(decisions map[string]bool) *trial {
 // optimum tries every choice for the sites in kept functions that decisions leaves open.
 func (t toy) optimum(decisions map[string]bool) int {
 	built := t.build(decisions)
-	for f := range built.kept() {
+	for _, f := range built.kept() {
 		open := slices.IndexFunc(f.Sites, func(s rollout.Site) bool { _, decided := decisions[s.Name]; return !decided })
 		if open < 0 {
 			continue

@@ -64,7 +64,7 @@ func isShrinking(e plan.Entry) bool {
 // neededShrinking returns those of a build's lines that changed a function in its binary.
 func (t *trial) neededShrinking() plan.Plan {
 	kept := make(map[string]bool)
-	for f := range t.kept() {
+	for _, f := range t.kept() {
 		name := symbol.PlainName(f.Name)
 		kept[name] = true
 		if rest, ok := strings.CutPrefix(name, t.Programs[0].Name+"."); ok {

@@ -19,7 +19,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -70,10 +69,10 @@ type trial struct {
 
 func (t *trial) bytes() int { return t.Programs[0].Bytes }
 
-// smaller looks to the functions when the binaries, which grow a page at a time, are alike.
+// smaller compares the binaries. Those grow a page at a time, so the sum of the functions' sizes breaks a tie.
 func (t *trial) smaller(than *trial) bool {
 	functions := func(t *trial) (bytes int) {
-		for f := range t.kept() {
+		for _, f := range t.kept() {
 			bytes += f.Bytes + f.Slack
 		}
 		return bytes
@@ -81,15 +80,12 @@ func (t *trial) smaller(than *trial) bool {
 	return cmp.Or(t.bytes()-than.bytes(), functions(t)-functions(than)) < 0
 }
 
-// kept yields the functions in the binary.
-func (t *trial) kept() iter.Seq[*rollout.Func] {
-	return func(yield func(*rollout.Func) bool) {
-		for _, i := range t.Programs[0].Kept {
-			if !yield(&t.Funcs[i]) {
-				return
-			}
-		}
+// kept returns the functions in the binary.
+func (t *trial) kept() (funcs []*rollout.Func) {
+	for _, i := range t.Programs[0].Kept {
+		funcs = append(funcs, &t.Funcs[i])
 	}
+	return funcs
 }
 
 type tuner struct {
@@ -231,6 +227,7 @@ func (t *tuner) firstBuilds(ctx context.Context) error {
 	return nil
 }
 
+// search builds until a limit is reached, and saves the plan whenever a build is the best yet.
 func (t *tuner) search(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	// A build with nothing inlined shows each function's own size.
@@ -292,6 +289,7 @@ func (t *tuner) build(ctx context.Context, decisions map[string]bool, shrink pla
 	return built, nil
 }
 
+// try builds the program with some decisions and some more lines. The first build also checks the plan and the profile.
 func (t *tuner) try(ctx context.Context, decisions map[string]bool, shrink plan.Plan) (_ *trial, err error) {
 	opts := t.opts
 	opts.Plan.Entries = slices.Concat(t.opts.Plan.Entries, callEntries(decisions, t.file.pinned), shrink)
@@ -311,8 +309,8 @@ func (t *tuner) try(ctx context.Context, decisions map[string]bool, shrink plan.
 	return built, err
 }
 
-// confirm measures the plan as it is written. It has no lines for the functions that the linker drops,
-// but those renumber their packages' files. That can move the tables by a few bytes, and so the binary by a page.
+// confirm measures the plan as it is written. That leaves out the lines for functions that the linker drops. But what
+// is inlined in those can renumber a package's source files, which changes the tables by a few bytes and the binary by a page.
 func (t *tuner) confirm(ctx context.Context) error {
 	built, err := t.try(ctx, t.neededCalls(), t.best.neededShrinking())
 	if err != nil {

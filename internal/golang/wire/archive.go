@@ -15,6 +15,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -38,8 +40,8 @@ const (
 // ErrNotAttached means that an archive is sound, but has no attachment of some name.
 var ErrNotAttached = errors.New("it is not there")
 
-// Attach adds an attachment to an archive as the compiler wrote it, in which the object is the last member.
-func Attach(archive []byte, name string, data []byte) ([]byte, error) {
+// Attach adds attachments, by name, to an archive as the compiler wrote it, in which the object is the last member.
+func Attach(archive []byte, attachments map[string][]byte) ([]byte, error) {
 	start, end, err := findObject(bytes.NewReader(archive))
 	if err != nil {
 		return nil, err
@@ -47,11 +49,12 @@ func Attach(archive []byte, name string, data []byte) ([]byte, error) {
 	if end+end%2 != int64(len(archive)) {
 		return nil, errors.New("the archive does not end with the compiler's object")
 	}
-	if len(data)%2 != 0 {
-		archive = append(archive, 0)
+	for _, name := range slices.Sorted(maps.Keys(attachments)) {
+		data := attachments[name]
+		archive = append(archive, make([]byte, len(data)%2)...)
+		archive = append(archive, data...)
+		archive = fmt.Appendf(archive, headerFormat, name, len(data))
 	}
-	archive = append(archive, data...)
-	archive = fmt.Appendf(archive, headerFormat, name, len(data))
 	copy(archive[start-headerBytes:], fmt.Sprintf(headerFormat, objectName, int64(len(archive))-start))
 	return archive, nil
 }

@@ -19,7 +19,7 @@ func TestAttachments(t *testing.T) {
 		want := map[string]string{"odd": "1", "even": "22", "empty": "", "sixteen-bytes-ok": member("even", "a decoy")}
 		for _, name := range []string{"even", "odd", "empty", "sixteen-bytes-ok"} {
 			var err error
-			archive, err = Attach(archive, name, []byte(want[name]))
+			archive, err = Attach(archive, map[string][]byte{name: []byte(want[name])})
 			require.NoError(t, err)
 		}
 		packed := append(bytes.Clone(archive), member("asm.o", "added by the go command")...)
@@ -30,7 +30,7 @@ func TestAttachments(t *testing.T) {
 		}
 		_, err := ReadAttachment(bytes.NewReader(packed), "__.PKGDEF")
 		assert.ErrorIs(t, err, ErrNotAttached)
-		_, err = Attach(packed, "late", nil)
+		_, err = Attach(packed, nil)
 		assert.ErrorContains(t, err, "does not end with the compiler's object")
 
 		// An archive that is cut short must not pass for one that has no attachment.

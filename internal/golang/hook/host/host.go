@@ -35,12 +35,7 @@ type Host struct {
 
 	sessions    []*point.Session
 	finishers   []func()
-	attachments []attachment
-}
-
-type attachment struct {
-	name string
-	data []byte
+	attachments map[string][]byte
 }
 
 // New loads what the driver has prepared. CompiledIn is the main point's model under the aot backend, and otherwise nil.
@@ -49,7 +44,7 @@ func New(compiledIn evaluator.Evaluator) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Config: config, Alignment: StockAlignment, compiledIn: compiledIn}
+	h := &Host{Config: config, Alignment: StockAlignment, compiledIn: compiledIn, attachments: make(map[string][]byte)}
 	gc.WriteObject = h.writeObject
 	h.bisect, err = bisect.New(h.Bisect)
 	return h, err
@@ -83,12 +78,8 @@ func (h *Host) Open(p *point.Point) (_ *point.Session, err error) {
 // OnFinish has finish called when every function is compiled, just before the export data is written.
 func (h *Host) OnFinish(finish func()) { h.finishers = append(h.finishers, finish) }
 
-// Attach adds data to the package's archive, unless it is empty. It is for the functions given to [Host.OnFinish].
-func (h *Host) Attach(name string, data []byte) {
-	if len(data) > 0 {
-		h.attachments = append(h.attachments, attachment{name, data})
-	}
-}
+// Attach adds data to the package's archive. It is for the functions given to [Host.OnFinish].
+func (h *Host) Attach(name string, data []byte) { h.attachments[name] = data }
 
 // writeObject takes the place of write, which is how the compiler writes its archive.
 func (h *Host) writeObject(write func()) {
@@ -102,10 +93,8 @@ func (h *Host) writeObject(write func()) {
 	write()
 
 	archive, err := os.ReadFile(base.Flag.LowerO)
-	for _, a := range h.attachments {
-		if err == nil {
-			archive, err = wire.Attach(archive, a.name, a.data)
-		}
+	if err == nil {
+		archive, err = wire.Attach(archive, h.attachments)
 	}
 	if err == nil {
 		err = os.WriteFile(base.Flag.LowerO, archive, 0o666)
