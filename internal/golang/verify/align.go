@@ -29,8 +29,9 @@ type pair struct {
 	shared [][builds]*call
 	// unmatched has each build's calls that the other lacks. They are dead there, or were inlined and left no code.
 	unmatched [builds][]*call
-	// ambiguous is set below a line that calls one function twice. The tables cannot tell which call is which.
-	ambiguous bool
+	// uncertain is set below a line that calls one function twice, since the tables cannot tell which call is which.
+	// It is also set below the lucky calls of generics.go.
+	uncertain bool
 }
 
 // A funcKey tells a function from any other of its name, such as the wrapper between the two ABIs.
@@ -112,12 +113,12 @@ func (p *pair) matchCalls() {
 	}
 }
 
-func (p *pair) match(calls [builds]*call, ambiguous bool) {
+func (p *pair) match(calls [builds]*call, uncertain bool) {
 	if calls[stock].inlined == nil && calls[ours].inlined == nil {
 		p.shared = append(p.shared, calls)
 		return
 	}
-	child := &pair{parent: p, ambiguous: p.ambiguous || ambiguous}
+	child := &pair{parent: p, uncertain: p.uncertain || uncertain}
 	for build, c := range calls {
 		child.bodies[build] = p.bodies[build].enter(c)
 	}
@@ -157,7 +158,10 @@ func (p *pair) sameInlining() bool {
 	if len(before.flow.Code) == 0 || !slices.EqualFunc(before.calls, after.calls, func(a, b *call) bool { return a.name == b.name }) {
 		return false
 	}
-	return len(surplus(after.inlinedNames(), before.inlinedNames())) == 0
+	// A function that calls itself makes the same calls whether or not one of them is inlined.
+	alike := true
+	p.walk(func(below *pair) { alike = alike && !below.bodies[stock].called() && !below.bodies[ours].called() })
+	return alike && len(surplus(after.inlinedNames(), before.inlinedNames())) == 0
 }
 
 func (fn *function) inlinedNames() []string {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // allocator matches the functions that the compiler calls to put a value in the heap.
@@ -27,6 +28,8 @@ type site struct {
 }
 
 func checkAllocations(c *comparison, f *findings) {
+	c.skipLuckyCalls(f)
+	var unwitnessed atomic.Int64
 	inParallel(c.roots, func(_ int, root *pair) {
 		// An allocator passes its request on to others.
 		if allocator.MatchString(root.name()) {
@@ -44,13 +47,18 @@ func checkAllocations(c *comparison, f *findings) {
 			}
 		})
 		for _, s := range withoutRelabelled(sites) {
-			f.checked.Add(1)
-			if s.livesInBoth() {
-				verb := [builds]string{stock: "no longer calls", ours: "now calls"}[s.build]
-				f.breach(root.name(), "%s %s %s", s.fn.source(s.call.at), verb, s.call.name)
+			if !s.livesInBoth() {
+				unwitnessed.Add(1)
+				continue
 			}
+			f.checked.Add(1)
+			verb := [builds]string{stock: "no longer calls", ours: "now calls"}[s.build]
+			f.breach(root.name(), "%s %s %s", s.fn.source(s.call.at), verb, s.call.name)
 		}
 	})
+	if n := unwitnessed.Load(); n > 0 {
+		f.skip("%d sites that only one build has, because nothing shows that their code is live in the other", n)
+	}
 }
 
 // unmatchedSites returns the allocations in and below the calls that only one build of p has.

@@ -1,6 +1,6 @@
 package verify
 
-// The promises about positions. The truth about an instruction is in the binary's own DWARF. For a function that both
+// The promise of lines. The truth about an instruction is in the binary's own DWARF. For a function that both
 // builds compile alike, it is also in the stock binary's tables, which is all that a stripped binary can be held to.
 
 import (
@@ -226,48 +226,4 @@ func samePlace(a, b place) bool {
 		return false
 	}
 	return a.frame.from == nil || samePlace(a.frame.from.place, b.frame.from.place)
-}
-
-// checkReturnAddresses guards the idiom in which a function passes a result of runtime.Callers to runtime.FuncForPC.
-// That names the frame of the instruction after the call. Its position may be exact and yet be in another frame.
-func checkReturnAddresses(c *comparison, f *findings) {
-	c.eachPair(func(_, p *pair) {
-		before, after := p.bodies[stock], p.bodies[ours]
-		check := func(was, now *call) {
-			if before.fn.nameAfter(was) != before.name || p.ambiguous {
-				return
-			}
-			f.checked.Add(1)
-			if name := after.fn.nameAfter(now); name != after.name && name != "" {
-				f.breach(after.name, "the return address of the call at %s names %s", after.fn.source(now.at), name)
-			}
-		}
-		for _, calls := range p.shared {
-			// The compiler's own calls of the runtime run none of the program's code.
-			if name := calls[stock].name; !inRuntime(name) || name == callers {
-				check(calls[stock], calls[ours])
-			}
-		}
-		// For an inlined call, runtime.Callers makes up a return address. That matters if the callee asks for it.
-		for _, child := range p.children {
-			callee := child.bodies[stock]
-			if callee.called() && slices.ContainsFunc(callee.calls, func(c *call) bool { return c.name == callers }) {
-				check(callee.via, child.bodies[ours].via)
-			}
-		}
-	})
-}
-
-const callers = "runtime.Callers"
-
-// nameAfter returns the function that runtime.FuncForPC finds at a call's return address, or "" if it does not return.
-func (fn *function) nameAfter(c *call) string {
-	in := fn.flow.Code[c.at]
-	if c.inlined != nil {
-		return fn.placeAt(in.Offset + 1).frame.name
-	}
-	if !in.IsCall() || in.Is(machine.NoReturn) || c.at+1 == len(fn.places) {
-		return ""
-	}
-	return fn.places[c.at+1].frame.name
 }

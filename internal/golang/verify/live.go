@@ -17,7 +17,7 @@ func other(build int) int { return builds - 1 - build }
 
 // livesInBoth reports whether the instruction at an index in one build of p surely has a live counterpart in the other.
 func (p *pair) livesInBoth(build, at int) bool {
-	if p.ambiguous {
+	if p.uncertain {
 		return false
 	}
 	for ; p != nil; p = p.parent {

@@ -14,16 +14,16 @@ import (
 
 // A pollFinder knows where one build polls.
 type pollFinder struct {
-	// indirect says whether to take an indirect call for a poll. Doubt must not count against our build.
-	indirect bool
+	// overrule has the first say on whether a call polls, if it is sure.
+	overrule func(*call) (polls, sure bool)
 	// polls says for each function whether it polls before it returns.
 	polls map[*function]bool
 	// spins has the loops that can go round without a poll.
 	spins map[*machine.Loop]bool
 }
 
-func findPolls(p *program, indirect bool) *pollFinder {
-	finder := &pollFinder{indirect, make(map[*function]bool), make(map[*machine.Loop]bool)}
+func findPolls(p *program, overrule func(*call) (polls, sure bool)) *pollFinder {
+	finder := &pollFinder{overrule, make(map[*function]bool), make(map[*machine.Loop]bool)}
 	for _, fn := range p.funcs {
 		var polling map[*machine.Block]bool
 		for i := range fn.flow.Blocks {
@@ -43,7 +43,11 @@ func findPolls(p *program, indirect bool) *pollFinder {
 func (finder *pollFinder) pollingBlocks(fn *function) map[*machine.Block]bool {
 	blocks := make(map[*machine.Block]bool)
 	for _, c := range fn.calls {
-		if c.callee == nil && finder.indirect || c.callee != nil && finder.alwaysPolls(c.callee) {
+		polls, sure := finder.overrule(c)
+		if !sure {
+			polls = finder.alwaysPolls(c.callee)
+		}
+		if polls {
 			blocks[fn.flow.BlockOf(c.at)] = true
 		}
 	}
@@ -74,15 +78,18 @@ func (finder *pollFinder) alwaysPolls(fn *function) bool {
 
 // A ballot is what the stock loops say of one of ours.
 type ballot struct {
-	// fn has our loop, and at is an instruction in it.
-	fn *function
-	at int
+	// fn has our loop, at is an instruction in it, and stockFn has its counterpart.
+	fn, stockFn *function
+	at          int
 	// spun is set if any of them can spin.
 	spun bool
 }
 
 func checkPreemption(c *comparison, f *findings) {
-	before, after := findPolls(c.stock, false), findPolls(c.ours, true)
+	c.skipLuckyCalls(f)
+	// Doubt must not count against our build. So an indirect call polls in ours, and does not under stock.
+	before := findPolls(c.stock, func(k *call) (polls, sure bool) { return false, k.callee == nil || c.lucky[k] })
+	after := findPolls(c.ours, func(k *call) (polls, sure bool) { return true, k.callee == nil })
 	inParallel(c.roots, func(_ int, root *pair) {
 		ballots := make(map[*machine.Loop]*ballot)
 		root.walk(func(p *pair) {
@@ -92,7 +99,7 @@ func checkPreemption(c *comparison, f *findings) {
 					return
 				}
 				if ballots[loop] == nil {
-					ballots[loop] = &ballot{fn: fn, at: at}
+					ballots[loop] = &ballot{fn: fn, stockFn: stockFn, at: at}
 				}
 				// A cycle that is no natural loop would lend its instructions to the loop around it.
 				ballots[loop].spun = ballots[loop].spun || before.spins[stockLoop] || stockFn.flow.Irreducible
@@ -104,7 +111,7 @@ func checkPreemption(c *comparison, f *findings) {
 			}
 			f.checked.Add(1)
 			if after.spins[loop] {
-				f.breach(b.fn.Name, "the loop around %s can go round without a stack check", b.fn.source(b.at))
+				f.breach(b.fn.Name, "the loop around %s can go round without a stack check, unlike its stock code in %s", b.fn.source(b.at), b.stockFn.Name)
 			}
 		}
 	})

@@ -21,7 +21,9 @@ type program struct {
 	// arch is nil if the instructions cannot be read, and unreadable then says why.
 	arch       machine.Arch
 	unreadable string
-	hasDWARF   bool
+	// garbled names the compiled functions in which some bytes could not be decoded.
+	garbled  []string
+	hasDWARF bool
 }
 
 // A function is one that has a symbol.
@@ -104,6 +106,12 @@ func readProgram(file *exe.File) *program {
 		p.readCode(fn)
 		fn.readFrames()
 	})
+	unknown := func(in machine.Instruction) bool { return in.Kind == machine.Unknown }
+	for _, fn := range p.funcs {
+		if !fn.Assembly && slices.ContainsFunc(fn.flow.Code, unknown) {
+			p.garbled = append(p.garbled, fn.Name)
+		}
+	}
 	return p
 }
 

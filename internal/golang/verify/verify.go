@@ -65,7 +65,7 @@ var Promises = []Promise{
 	},
 	{
 		Name: "return-addresses", counts: "calls", needsCode: true, check: checkReturnAddresses,
-		Sentence: "Where `runtime.FuncForPC` of a return address names the function that made the call under stock, it still does.",
+		Sentence: "Where `runtime.FuncForPC` of a return address names the caller under stock, inlining more does not change that.",
 	},
 	{
 		Name: "frame-pointer", counts: "calls", needsCode: true, check: checkFramePointer,
@@ -135,6 +135,8 @@ type comparison struct {
 	stock, ours *program
 	// roots pairs each function that both builds have.
 	roots []*pair
+	// lucky has the stock calls that another copy of their generic instance might have inlined.
+	lucky map[*call]bool
 	// runtimeDiffers is set if Go's own PGO ran in our runtime and not in the stock one.
 	runtimeDiffers bool
 }
@@ -152,6 +154,7 @@ func compareFiles(files [builds]*exe.File) (Report, error) {
 	})
 	c.stock, c.ours = readProgram(files[stock]), readProgram(files[ours])
 	c.roots = align(c.stock, c.ours)
+	c.lucky = findLuckyCalls(c.roots)
 	c.runtimeDiffers = files[ours].Setting("mlpolicy.profile") != "" && files[stock].Setting("-pgo") == ""
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -224,6 +227,9 @@ func (p Promise) run(c *comparison) Result {
 		f.skip("anything, because %s", c.ours.unreadable)
 	} else {
 		p.check(c, f)
+	}
+	if garbled := slices.Concat(c.stock.garbled, c.ours.garbled); p.needsCode && len(garbled) > 0 {
+		f.skip("what follows an instruction that verify does not know, as in %s", garbled[0])
 	}
 	result := Result{Promise: p.Name, Checked: int(f.checked.Load()), Counts: p.counts, Unchecked: f.unchecked}
 	for _, function := range slices.Sorted(maps.Keys(f.details)) {

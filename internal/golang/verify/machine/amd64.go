@@ -8,7 +8,11 @@ package machine
 // The first is a switch. The second calls a function value, whose first word is its code. An interface's
 // methods are further into their table.
 
-import "golang.org/x/arch/x86/x86asm"
+import (
+	"bytes"
+
+	"golang.org/x/arch/x86/x86asm"
+)
 
 type amd64 struct{}
 
@@ -41,6 +45,8 @@ func (amd64) Decode(code []byte, entry uint64) []Instruction {
 	return all
 }
 
+var vzeroupper = []byte{0xc5, 0xf8, 0x77}
+
 // decodeAMD64 adds the BMI instructions of GOAMD64=v3, which x86asm lacks. It passes each off as a comparison
 // with the same operand in memory, since only that operand and the length matter here.
 func decodeAMD64(code []byte) (x86asm.Inst, error) {
@@ -52,6 +58,10 @@ func decodeAMD64(code []byte) (x86asm.Inst, error) {
 		rexW, compare       = 0x48, 0x3b
 		longest             = 15
 	)
+	// x86asm reads an operand after VZEROUPPER, which has none.
+	if bytes.HasPrefix(code, vzeroupper) {
+		return x86asm.Inst{Op: x86asm.VZEROUPPER, Len: len(vzeroupper)}, nil
+	}
 	if len(code) <= vexBytes || code[0] != vexPrefix || code[1]&mapMask < plainMap || code[vexBytes] < firstBMIOpcode {
 		return x86asm.Decode(code, 64)
 	}

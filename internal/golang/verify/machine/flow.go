@@ -85,6 +85,13 @@ func (f *Flow) split(targets func(int) []int) {
 			starts[target] = true
 		}
 	}
+	count := 0
+	for _, start := range starts {
+		if start {
+			count++
+		}
+	}
+	f.Blocks = make([]Block, 0, count)
 	for i := range f.Code {
 		if starts[i] {
 			f.Blocks = append(f.Blocks, Block{Start: i})
