@@ -46,8 +46,9 @@ func checkAllocations(c *comparison, f *findings) {
 				sites = slices.Concat(sites, p.unmatchedSites(stock), p.unmatchedSites(ours))
 			}
 		})
-		for _, s := range withoutRelabelled(sites) {
-			if !s.livesInBoth() {
+		sites = withoutRelabelled(sites)
+		for _, s := range sites {
+			if !s.livesInBoth() && !slices.ContainsFunc(sites, s.isReplacedBy) {
 				unwitnessed.Add(1)
 				continue
 			}
@@ -99,6 +100,12 @@ func (s site) livesInBoth() bool {
 		return s.pair.livesInBoth(s.build, s.call.at)
 	}
 	return s.fn.alwaysRuns(s.call.at) && s.pair.livesInBoth(s.build, s.from.at)
+}
+
+// isReplacedBy reports whether t is the other build's call of another allocator on the same line.
+func (s site) isReplacedBy(t site) bool {
+	direct := s.call == s.from && t.call == t.from
+	return direct && s.build != t.build && s.pair == t.pair && s.call.line == t.call.line && !s.pair.uncertain
 }
 
 // withoutRelabelled drops the sites that both builds have under different lines.
