@@ -7,12 +7,14 @@ package train
 // their policies, are all that it takes to resume. At the end the policy is measured against the heuristic.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -20,11 +22,17 @@ import (
 )
 
 // Builds is an environment whose jobs end with [WriteResult], together with the step that learns from them.
-type Builds struct {
-	Environment
+// T is the type of a result's details.
+type Builds[T any] struct {
+	// These are as in [Environment].
+	Job      func(Rollout) Job
+	Identity []any
+	Corpus   []string
 	// Baseline is the policy of the very first build, and Start the one that the first round explores around.
 	Baseline, Start *Policy
-	// Improve is the step of training: rollouts in, a better policy out.
+	// Observe takes in a finished build. The [Baseline] comes first, and a resumed run shows every build again.
+	Observe func(T) error
+	// Improve is the step of training: from all the builds so far, it makes a better policy.
 	Improve func(context.Context, Step) (*Lesson, error)
 	// Figures names the figures of the learning curve. The first is the change in size from the baseline
 	// to the round's last build, and the others are those of a [Lesson].
@@ -33,10 +41,10 @@ type Builds struct {
 	Results []string
 }
 
-// A Step is what there is to learn from in one round.
+// A Step says how to learn in one round.
 type Step struct {
-	// Rollouts are those that no earlier step was given, in order. The first of all is the [Baseline].
-	Rollouts []Rollout
+	// Builds is how many have been observed.
+	Builds int
 	// IsLast is set if the policy will be measured and kept. Any other only has to explore in the right places.
 	IsLast bool
 	// Passes is how hard to work: about how many times a learner should go over the decisions.
@@ -57,36 +65,37 @@ type Lesson struct {
 
 // Train learns a policy, and writes its folder. The options must give the rounds and the rollouts.
 // The first round has twice as many, and the baseline. A budget may cut the later rounds.
-func (b *Builds) Train(ctx context.Context, o Options) (*Record, error) {
-	m := &buildMethod{loop: &loop{Options: &o, env: b.Environment}, builds: b, rounds: o.Rounds, lesson: &Lesson{Policy: b.Start}}
+func (b *Builds[T]) Train(ctx context.Context, o Options) (*Record, error) {
+	env := Environment{Job: b.Job, Corpus: b.Corpus, Noun: "builds", CPUs: runtime.GOMAXPROCS(0)}
+	m := &buildMethod[T]{loop: &loop{Options: &o, env: env}, builds: b, rounds: o.Rounds, lesson: &Lesson{Policy: b.Start}}
 	return m.run(ctx, m, b.identity(&o))
 }
 
 // CanResume reports whether [Builds.Train] would go on from a checkpoint.
-func (b *Builds) CanResume(o Options) bool {
+func (b *Builds[T]) CanResume(o Options) bool {
 	return exists(filepath.Join(o.workspace(b.identity(&o)), checkpointFile))
 }
 
-func (b *Builds) identity(o *Options) []any {
+func (b *Builds[T]) identity(o *Options) []any {
 	return slices.Concat(b.Identity, []any{o.Rounds, o.Rollouts})
 }
 
-type buildMethod struct {
+type buildMethod[T any] struct {
 	*loop
-	builds *Builds
-	rounds int       // as many as the budget allows
-	unseen []Rollout // those of a resumed run's earlier rounds, until a step has had them
-	lesson *Lesson   // the latest
+	builds *Builds[T]
+	rounds int      // as many as the budget allows
+	sizes  [][]Size // of the programs in each build that has been observed
+	lesson *Lesson  // the latest
 }
 
-func (m *buildMethod) begin(context.Context) ([]string, error) {
+func (m *buildMethod[T]) begin(context.Context) ([]string, error) {
 	return append([]string{"round"}, m.builds.Figures...), nil
 }
 
-func (m *buildMethod) isOver(rounds int) bool { return rounds >= m.rounds }
+func (m *buildMethod[T]) isOver(rounds int) bool { return rounds >= m.rounds }
 
 // plan returns a round's rollouts, under the latest policy.
-func (m *buildMethod) plan(round int) (rollouts []Rollout) {
+func (m *buildMethod[T]) plan(round int) (rollouts []Rollout) {
 	count := m.Rollouts
 	if round == 0 {
 		count *= 2 // since it knows least
@@ -100,9 +109,9 @@ func (m *buildMethod) plan(round int) (rollouts []Rollout) {
 }
 
 // save writes the latest policy into the folders of the next round, where a resumed run finds it.
-func (m *buildMethod) save(c *checkpoint) error { return m.writePolicies(c.Done) }
+func (m *buildMethod[T]) save(c *checkpoint) error { return m.writePolicies(c.Done) }
 
-func (m *buildMethod) writePolicies(round int) error {
+func (m *buildMethod[T]) writePolicies(round int) error {
 	for _, r := range m.plan(round) {
 		if err := r.Policy.Write(filepath.Join(r.Dir, modelDir)); err != nil {
 			return err
@@ -111,61 +120,83 @@ func (m *buildMethod) writePolicies(round int) error {
 	return nil
 }
 
-func (m *buildMethod) resume(ctx context.Context, c *checkpoint) error {
+func (m *buildMethod[T]) resume(ctx context.Context, c *checkpoint) error {
 	if m.isOver(c.Done) {
 		return m.damaged(errOtherRun)
 	}
+	m.notef("resuming after round %d of %d", c.Done, m.rounds)
 	for round := range c.Done {
-		m.unseen = append(m.unseen, m.plan(round)...)
-	}
-	// A rollout with no policy would be taken for one of the heuristic.
-	for _, r := range slices.Concat(m.unseen, m.plan(c.Done)) {
-		if !exists(filepath.Join(r.Dir, modelDir)) {
-			return m.damaged(fmt.Errorf("the policy in %s is gone", r.Dir))
+		if err := m.observe(ctx, round); err != nil {
+			return err
 		}
 	}
-	m.notef("resuming after round %d of %d", c.Done, m.rounds)
-	return m.roll(ctx, m.unseen, "resuming")
+	return nil
 }
 
-func (m *buildMethod) learn(ctx context.Context, round int) ([]float64, error) {
+func (m *buildMethod[T]) title(round int) string {
+	return fmt.Sprintf("round %d of %d", round+1, m.rounds)
+}
+
+// observe runs those of a round's rollouts that have no result yet, and shows them all to the environment.
+func (m *buildMethod[T]) observe(ctx context.Context, round int) error {
+	rollouts := m.plan(round)
+	// A rollout with no policy would be taken for one of the heuristic.
+	if slices.ContainsFunc(rollouts, func(r Rollout) bool { return !exists(filepath.Join(r.Dir, modelDir)) }) {
+		return m.damaged(errors.New("the folder of one of its rollouts has lost its model"))
+	}
+	if err := m.roll(ctx, rollouts, m.title(round)); err != nil {
+		return err
+	}
+	for _, r := range rollouts {
+		sizes, details, err := ReadResult[T](r.Dir)
+		if err != nil {
+			return err
+		}
+		m.sizes = append(m.sizes, sizes)
+		if len(sizes) != len(m.sizes[0]) {
+			return errOtherPrograms
+		}
+		if err := m.builds.Observe(details); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errOtherPrograms = errors.New("two rollouts have other programs: the source changed during training")
+
+func (m *buildMethod[T]) learn(ctx context.Context, round int) (_ []float64, err error) {
 	const exploringPasses, lastPasses = 3, 8
 	if round == 0 {
 		if err := m.writePolicies(round); err != nil {
 			return nil, err
 		}
 	}
-	title := fmt.Sprintf("round %d of %d", round+1, m.rounds)
-	rollouts, start := m.plan(round), time.Now()
-	if err := m.roll(ctx, rollouts, title); err != nil {
+	start := time.Now()
+	if err := m.observe(ctx, round); err != nil {
 		return nil, err
 	}
-	m.keepToBudget(round, time.Since(start)/time.Duration(len(rollouts)))
+	m.keepToBudget(round, time.Since(start)/time.Duration(len(m.plan(round))))
 
 	step := Step{
-		Rollouts: slices.Concat(m.unseen, rollouts),
-		IsLast:   m.isOver(round + 1),
-		Passes:   exploringPasses,
-		Random:   m.random(stream(round, 0)), // that of the baseline, which needs none
-		Status:   func(doing string) { m.status("%s: %s", title, doing) },
+		Builds: len(m.sizes),
+		IsLast: m.isOver(round + 1),
+		Passes: exploringPasses,
+		Random: m.random(stream(round, 0)), // that of the baseline, which needs none
+		Status: func(doing string) { m.status("%s: %s", m.title(round), doing) },
 	}
 	if step.IsLast {
 		step.Passes = lastPasses
-	}
-	m.unseen = nil
-	before, after, err := readSizes(m.rolloutDir(0, 0), rollouts[len(rollouts)-1].Dir)
-	if err != nil {
-		return nil, err
 	}
 	m.lesson, err = m.builds.Improve(ctx, step)
 	if err != nil {
 		return nil, err
 	}
-	return append([]float64{meanChange(before, after)}, m.lesson.Figures...), nil
+	return append([]float64{meanChange(m.sizes[0], m.sizes[len(m.sizes)-1])}, m.lesson.Figures...), nil
 }
 
 // keepToBudget makes a round the last if there is no time for another, and for the measuring after it.
-func (m *buildMethod) keepToBudget(round int, perRollout time.Duration) {
+func (m *buildMethod[T]) keepToBudget(round int, perRollout time.Duration) {
 	const measuring, learning = 2, 2 // as a number of rollouts; learning takes about one, in this round and the next
 	needed := perRollout * time.Duration(m.Rollouts+measuring+learning)
 	if m.Budget > 0 && m.elapsed()+needed > m.Budget && round+1 < m.rounds {
@@ -174,15 +205,19 @@ func (m *buildMethod) keepToBudget(round int, perRollout time.Duration) {
 	}
 }
 
-func (m *buildMethod) finish(ctx context.Context) (*Policy, error) {
+func (m *buildMethod[T]) finish(ctx context.Context) (*Policy, error) {
 	heuristic := Rollout{Dir: filepath.Join(m.dir, "stock"), Purpose: Measure}
 	ours := Rollout{Dir: filepath.Join(m.dir, "policy"), Purpose: Measure, Policy: m.lesson.Policy}
 	if err := m.rollAfresh(ctx, []Rollout{heuristic, ours}, "measuring"); err != nil {
 		return nil, err
 	}
-	before, after, err := readSizes(heuristic.Dir, ours.Dir)
-	if err != nil {
+	before, _, errBefore := ReadResult[T](heuristic.Dir)
+	after, _, errAfter := ReadResult[T](ours.Dir)
+	if err := cmp.Or(errBefore, errAfter); err != nil {
 		return nil, err
+	}
+	if len(before) != len(after) {
+		return nil, errOtherPrograms
 	}
 	r := m.record
 	r.Summary, r.Features, r.HeldOut.Columns = m.lesson.Summary, m.lesson.Ranges, m.builds.Results
@@ -193,19 +228,6 @@ func (m *buildMethod) finish(ctx context.Context) (*Policy, error) {
 		r.HeldOut.Add("geometric mean", meanChange(before, after))
 	}
 	return m.lesson.Policy, nil
-}
-
-// readSizes returns the sizes of the same programs in two finished rollouts.
-func readSizes(beforeDir, afterDir string) (before, after []Size, err error) {
-	before, err = ReadResult(beforeDir, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	after, err = ReadResult(afterDir, nil)
-	if err == nil && len(before) != len(after) {
-		err = errors.New("two rollouts have other programs: the source changed during training")
-	}
-	return before, after, err
 }
 
 // meanChange returns the geometric mean of the changes in some programs' sizes, in percent.

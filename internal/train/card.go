@@ -55,17 +55,30 @@ func (t Table) evenlySpaced(limit int) []Row {
 	return rows
 }
 
-// cells returns the heading and at most limit rows, as text.
-func (t Table) cells(limit int) [][]string {
-	cells := [][]string{t.Columns}
+// lines returns the heading and at most limit rows as text, with a separator between the cells.
+func (t Table) lines(limit int, separator string) []string {
+	lines := []string{strings.Join(t.Columns, separator)}
 	for _, row := range t.evenlySpaced(limit) {
-		line := []string{row.Name}
+		line := row.Name
 		for _, v := range row.Values {
-			line = append(line, formatFigure(v))
+			line += separator + formatFigure(v)
 		}
-		cells = append(cells, line)
+		lines = append(lines, line)
 	}
-	return cells
+	return lines
+}
+
+// markdown returns at most limit rows as a table in Markdown, with the figures to the right.
+func (t Table) markdown(limit int) string {
+	rule := "---" + strings.Repeat(" | ---:", len(t.Columns)-1)
+	lines := slices.Insert(t.lines(limit, " | "), 1, rule)
+	return "| " + strings.Join(lines, " |\n| ") + " |\n"
+}
+
+// verbatim returns lines as an indented block, where Markdown leaves paths and commands alone.
+func verbatim(lines ...string) string {
+	indent := strings.NewReplacer("\r", "\n    ", "\n", "\n    ")
+	return "    " + indent.Replace(strings.Join(lines, "\n")) + "\n"
 }
 
 // formatFigure gives counts and other large figures in full, and the rest to four digits.
@@ -103,13 +116,9 @@ const curveRows = 12
 func (r *Record) Print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "%s\n\n%s\n", r.Summary, sparkline(r.Curve))
-	for _, cells := range [][][]string{r.Curve.cells(curveRows), r.HeldOut.cells(len(r.HeldOut.Rows))} {
-		if len(cells) > 1 {
-			fmt.Fprintln(w)
-			for _, line := range cells {
-				fmt.Fprintln(w, strings.Join(line, "\t"))
-			}
-		}
+	fmt.Fprintf(w, "\n%s\n", strings.Join(r.Curve.lines(curveRows, "\t"), "\n"))
+	if len(r.HeldOut.Rows) > 0 {
+		fmt.Fprintf(w, "\n%s\n", strings.Join(r.HeldOut.lines(math.MaxInt, "\t"), "\n"))
 	}
 	return w.Flush()
 }
@@ -120,33 +129,14 @@ const cardMark = "<!-- Written by mlpolicy train. -->"
 // card returns the record as Markdown.
 func (r *Record) card() []byte {
 	var b bytes.Buffer
-	// Paths and commands go in indented blocks, where Markdown leaves them alone.
-	block := func(lines ...string) {
-		for line := range strings.Lines(strings.ReplaceAll(strings.Join(lines, "\n"), "\r", "\n") + "\n") {
-			b.WriteString("    " + line)
-		}
-	}
-	table := func(cells [][]string) {
-		for i, line := range cells {
-			fmt.Fprintf(&b, "| %s |\n", strings.Join(line, " | "))
-			if i == 0 {
-				fmt.Fprintf(&b, "| ---%s |\n", strings.Repeat(" | ---:", len(line)-1))
-			}
-		}
-	}
-	fmt.Fprintf(&b, "%s\n# Model card\n\n%s\n\nThis command made it, with seed %d:\n\n", cardMark, r.Summary, r.Seed)
-	block(r.Command)
+	fmt.Fprintf(&b, "%s\n# Model card\n\n%s\n\n", cardMark, r.Summary)
+	fmt.Fprintf(&b, "This command made it, with seed %d:\n\n%s", r.Seed, verbatim(r.Command))
 	if len(r.HeldOut.Rows) > 0 {
-		b.WriteString("\n## Results\n\n")
-		table(r.HeldOut.cells(len(r.HeldOut.Rows)))
+		fmt.Fprintf(&b, "\n## Results\n\n%s", r.HeldOut.markdown(math.MaxInt))
 	}
-	b.WriteString("\n## Learning curve\n\n")
-	block(sparkline(r.Curve))
-	b.WriteString("\n")
-	table(r.Curve.cells(curveRows))
-	b.WriteString("\n## Corpus\n\n")
+	fmt.Fprintf(&b, "\n## Learning curve\n\n%s\n%s", verbatim(sparkline(r.Curve)), r.Curve.markdown(curveRows))
 	const listed = 60
-	block(r.Corpus[:min(listed, len(r.Corpus))]...)
+	fmt.Fprintf(&b, "\n## Corpus\n\n%s", verbatim(r.Corpus[:min(listed, len(r.Corpus))]...))
 	if len(r.Corpus) > listed {
 		fmt.Fprintf(&b, "\n%s lists %d more.\n", recordFile, len(r.Corpus)-listed)
 	}

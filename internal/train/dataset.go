@@ -114,7 +114,10 @@ func (d *dataset) survey(random *rand.Rand) error {
 	distinct := make(map[uint64]bool)
 	hash := xxhash.New()
 	fmt.Fprint(hash, d.Header.Features)
-	err := d.read(d.paths, func(o *logger.Observation) error {
+	err := d.Read(d.paths, func(o *logger.Observation) error {
+		if !d.Usable(o.Row) {
+			return nil
+		}
 		d.rows++
 		if len(distinct) < variedRows {
 			distinct[xxhash.Sum64(o.Row)] = true
@@ -128,25 +131,4 @@ func (d *dataset) survey(random *rand.Rand) error {
 	d.isVaried = len(distinct) == variedRows
 	d.hash = hash.Sum64()
 	return err
-}
-
-// read calls visit for each usable observation in some of the logs.
-func (d *dataset) read(paths []string, visit func(*logger.Observation) error) error {
-	for log, err := range logfile.Each(paths) {
-		if err != nil {
-			return err
-		}
-		if err := d.Header.Compare(log.Header()); err != nil {
-			return log.Blame(fmt.Errorf("it has changed since training began: %w", err))
-		}
-		for o, err := range log.Observations() {
-			if err == nil && d.Usable(o.Row) {
-				err = visit(o)
-			}
-			if err != nil {
-				return log.Blame(err)
-			}
-		}
-	}
-	return nil
 }

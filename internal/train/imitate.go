@@ -8,11 +8,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/internal/train/rl"
 	"github.com/mlpolicy/mlpolicy/logger"
@@ -35,7 +37,7 @@ type imitation struct {
 // An example is a row, and the decision to learn for it.
 type example struct {
 	learn.Encoded
-	label, weight float64
+	rl.Advice
 }
 
 // A tally sums how a model did on some examples.
@@ -138,80 +140,63 @@ func (im *imitation) isHeldOut(row []byte) bool {
 	return im.data.isVaried && (hash+im.Seed)%uint64(oneIn) == 0
 }
 
-// readExamples calls visit for the examples in some logs: those that are held out, or else the others.
-// It skips a row that the model's own preprocessing makes NaN or infinite.
-func (im *imitation) readExamples(paths []string, heldOut bool, visit func(example) error) error {
-	var rows [][]byte // the teacher works on a batch at a time
-	flush := func() error {
-		advice, err := im.advise(rows)
-		if err != nil {
-			return err
-		}
-		for i, row := range rows {
-			features, err := im.learner.Encode(row)
-			if err != nil {
-				return err
-			}
-			if slices.ContainsFunc(features, func(x float32) bool { return !learn.IsFinite(x) }) {
-				continue
-			}
-			if err := visit(example{features, advice[i].Decision, advice[i].Weight}); err != nil {
-				return err
-			}
-		}
-		rows = rows[:0]
-		return nil
-	}
-	err := im.data.read(paths, func(o *logger.Observation) error {
-		if im.isHeldOut(o.Row) == heldOut {
+// readExamples hands over the examples in some logs, up to limit at a time: those that are held out, or else the others.
+func (im *imitation) readExamples(paths []string, heldOut bool, limit int, visit func([]example) error) error {
+	var rows [][]byte // They wait for a full batch, since the teacher takes as long for one row as for that.
+	var examples []example
+	err := im.data.Read(paths, func(o *logger.Observation) (err error) {
+		defer graph.Recover(&err)
+		if im.data.Usable(o.Row) && im.isHeldOut(o.Row) == heldOut {
 			rows = append(rows, slices.Clone(o.Row))
 		}
-		if len(rows) < learn.Batch {
-			return nil
+		if len(rows) == learn.Batch {
+			examples, rows = append(examples, im.examples(rows)...), nil
 		}
-		return flush()
+		if len(examples) >= limit {
+			err = visit(examples[:limit])
+			examples = slices.Delete(examples, 0, limit)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return flush()
+	return visit(append(examples, im.examples(rows)...))
 }
 
-// advise returns the decision to learn for each row.
-func (im *imitation) advise(rows [][]byte) ([]rl.Advice, error) {
+// examples gives each row the decision to learn. It skips a row that the model's own preprocessing makes NaN or infinite.
+func (im *imitation) examples(rows [][]byte) (examples []example) {
+	for _, row := range rows {
+		examples = append(examples, example{im.learner.Encode(row), rl.Advice{Decision: im.data.Label.Value(row), Weight: 1}})
+	}
 	if im.teacher != nil {
-		return im.teacher.Advise(rows)
+		for i, advice := range im.teacher.Advise(rows) {
+			examples[i].Advice = advice
+		}
 	}
-	logged := make([]rl.Advice, len(rows))
-	for i, row := range rows {
-		logged[i] = rl.Advice{Decision: im.data.Label.Value(row), Weight: 1}
-	}
-	return logged, nil
+	isInfinite := func(x float32) bool { return !learn.IsFinite(x) }
+	return slices.DeleteFunc(examples, func(x example) bool { return slices.ContainsFunc(x.Encoded, isInfinite) })
 }
 
 func (im *imitation) fitsInMemory() bool { return im.data.rows <= im.capacity() }
 
 // load reads the held-out examples, and the others too if they fit.
 func (im *imitation) load() error {
-	err := im.readExamples(im.data.paths, true, func(x example) error {
-		if len(im.heldOut) < im.capacity() {
-			im.heldOut = append(im.heldOut, x)
-		}
+	err := im.readExamples(im.data.paths, true, im.capacity(), func(examples []example) error {
+		room := im.capacity() - len(im.heldOut)
+		im.heldOut = append(im.heldOut, examples[:min(room, len(examples))]...)
 		return nil
 	})
 	if err != nil || !im.fitsInMemory() {
 		return err
 	}
-	err = im.readExamples(im.data.paths, false, func(x example) error {
-		im.resident = append(im.resident, x)
+	return im.readExamples(im.data.paths, false, math.MaxInt, func(all []example) error {
+		// With one step in each epoch, a tiny log would teach little more than its commonest decision.
+		const leastExamples = 4 * learn.Batch
+		copies := 1 + (leastExamples-1)/max(1, len(all))
+		im.resident = slices.Repeat(all, copies)
 		return nil
 	})
-	// With one step in each epoch, a tiny log would teach little more than its commonest decision.
-	const leastExamples = 4 * learn.Batch
-	if n := len(im.resident); n > 0 && n < leastExamples {
-		im.resident = slices.Repeat(im.resident, (leastExamples+n-1)/n)
-	}
-	return err
 }
 
 // epoch trains on every example once. Logs that do not fit in memory are shuffled a memory's worth at a time.
@@ -242,33 +227,21 @@ func (im *imitation) epoch(ctx context.Context, epoch int) (total tally, err err
 
 	paths := slices.Clone(im.data.paths)
 	learn.Shuffle(paths, random)
-	var pending []example
-	err = im.readExamples(paths, false, func(x example) error {
-		pending = append(pending, x)
-		if len(pending) < im.capacity() {
-			return nil
-		}
-		full := pending
-		pending = pending[:0]
-		return train(full)
-	})
-	if err == nil {
-		err = train(pending)
-	}
+	err = im.readExamples(paths, false, im.capacity(), train)
 	return total, err
 }
 
 // loss returns the objective as a loss that weighs each example, and adds how the model did on it to a tally.
 func (im *imitation) loss(total *tally) learn.Loss[example] {
 	return func(x example, outputs, slopes []float64) {
-		loss, agrees := im.objective(outputs, x.label, slopes)
+		loss, agrees := im.objective(outputs, x.Decision, slopes)
 		if !learn.IsFinite(loss) {
 			clear(slopes)
 			return
 		}
-		floats.Scale(x.weight, slopes)
-		total.weight += x.weight
-		total.loss += x.weight * loss
-		total.agreed += x.weight * float64(spec.Bit(agrees))
+		floats.Scale(x.Weight, slopes)
+		total.weight += x.Weight
+		total.loss += x.Weight * loss
+		total.agreed += x.Weight * float64(spec.Bit(agrees))
 	}
 }

@@ -16,11 +16,11 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 )
 
@@ -92,16 +92,16 @@ func (m *reinforceMethod) readSchema(paths []string) error {
 	return errors.New("the command's log is empty: it must close the log before it exits")
 }
 
-// rewards returns what a model, or the heuristic if that is nil, earns on each of some seeds.
-func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, firstSeed, count int, title string) ([]float64, error) {
-	rollouts := make([]Rollout, count)
+// rewards returns what a model, or the heuristic if that is nil, earns on each of the seeds from firstSeed on.
+func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, firstSeed int, title string) ([]float64, error) {
+	rollouts := make([]Rollout, m.Scoring)
 	for i := range rollouts {
 		rollouts[i] = Rollout{Dir: m.scratchDir(i), Purpose: Measure, Policy: NewPolicy(model), Seed: m.workSeed(firstSeed + i)}
 	}
 	if err := m.timedRoll(ctx, rollouts, title); err != nil {
 		return nil, err
 	}
-	set, err := m.read(rollouts, 0, nil)
+	set, err := m.read(rollouts, 0, m.random(0))
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (m *reinforceMethod) rewards(ctx context.Context, model *graph.Graph, first
 
 // score returns the mean reward of a model, or of the heuristic if that is nil, on the first round's seeds.
 func (m *reinforceMethod) score(ctx context.Context, model *graph.Graph) (float64, error) {
-	rewards, err := m.rewards(ctx, model, scoringSeeds, m.Scoring, m.title()+", scoring")
+	rewards, err := m.rewards(ctx, model, scoringSeeds, m.title()+", scoring")
 	if err != nil {
 		return 0, err
 	}
@@ -130,7 +130,7 @@ func (m *reinforceMethod) startScores(ctx context.Context, first *episode.Set) (
 
 // scoreLatest scores the policy in training, and keeps it if it is the best so far.
 func (m *reinforceMethod) scoreLatest(ctx context.Context) (err error) {
-	m.LatestScore, err = m.score(ctx, m.agent.Greedy(m.agent.Policy.Weights))
+	m.LatestScore, err = m.score(ctx, m.agent.Greedy(m.agent.Weights()))
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (m *reinforceMethod) scoreLatest(ctx context.Context) (err error) {
 	if !isFirst && m.LatestScore <= m.BestScore {
 		return nil
 	}
-	m.Best, m.BestScore = slices.Clone(m.agent.Policy.Weights), m.LatestScore
+	m.Best, m.BestScore = slices.Clone(m.agent.Weights()), m.LatestScore
 	m.hasNewBest = true
 	return nil
 }
@@ -177,43 +177,33 @@ func (m *reinforceMethod) finish(ctx context.Context) (*Policy, error) {
 	if err := m.publishBest(); err != nil {
 		return nil, err
 	}
-	judge := func(model *graph.Graph) ([]float64, error) {
-		return m.rewards(ctx, model, judgingSeeds, m.Scoring, "measuring")
+	contenders := []*graph.Graph{nil, m.agent.Greedy(m.agent.Weights())} // The heuristic comes first.
+	if !slices.Equal(m.Best, m.agent.Weights()) {
+		contenders = append(contenders, m.best())
 	}
-	heuristic, err := judge(nil)
-	if err != nil {
-		return nil, err
-	}
-	winner := m.agent.Greedy(m.agent.Policy.Weights)
-	ours, err := judge(winner)
-	if err != nil {
-		return nil, err
-	}
-	isNotZero := func(reward float64) bool { return reward != 0 }
-	if m.Total > 0 && !m.Informed && !slices.ContainsFunc(slices.Concat(heuristic, ours), isNotZero) {
-		return nil, errZeroRewards
-	}
-	rival := m.best()
-	_, unwritable := tflite.Encode(rival) // as an initial model may be
-	if unwritable == nil && !slices.Equal(m.Best, m.agent.Policy.Weights) {
-		rivals, err := judge(rival)
+	var rewards [][]float64
+	winner := 1
+	for i, model := range contenders {
+		earned, err := m.rewards(ctx, model, judgingSeeds, "measuring")
 		if err != nil {
 			return nil, err
 		}
-		if stat.Mean(rivals, nil) > stat.Mean(ours, nil) {
-			winner, ours = rival, rivals
+		rewards = append(rewards, earned)
+		if i > winner && stat.Mean(earned, nil) > stat.Mean(rewards[winner], nil) {
+			winner = i
 		}
 	}
-	m.report(m.record, heuristic, ours)
-	return NewPolicy(winner), nil
+	isNotZero := func(reward float64) bool { return reward != 0 }
+	if m.Total > 0 && !m.Informed && !slices.ContainsFunc(slices.Concat(rewards...), isNotZero) {
+		return nil, errZeroRewards
+	}
+	m.report(m.record, rewards[0], rewards[winner])
+	return NewPolicy(contenders[winner]), nil
 }
 
 // report completes the record from the rewards of the heuristic and of the policy on the same seeds.
 func (m *reinforceMethod) report(r *Record, heuristic, ours []float64) {
-	gains := make([]float64, len(ours))
-	for i := range gains {
-		gains[i] = ours[i] - heuristic[i]
-	}
+	gains := floats.SubTo(make([]float64, len(ours)), ours, heuristic)
 	gain, deviation := stat.MeanStdDev(gains, nil)
 	standardError := stat.StdErr(deviation, float64(len(gains)))
 	before, after := stat.Mean(heuristic, nil), stat.Mean(ours, nil)

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 )
 
 // A method is a way to improve a policy, one round at a time.
@@ -60,16 +62,18 @@ func (l *loop) run(ctx context.Context, m method, identity []any) (_ *Record, er
 	if err != nil {
 		return nil, err
 	}
+	isFinished := false
 	defer func() {
 		lock.Close()
 		// A run that failed or was interrupted keeps its workspace, if that holds anything to resume from.
 		entries, _ := os.ReadDir(l.dir)
 		holdsOnlyLock := len(entries) == 1
-		if err == nil || holdsOnlyLock {
+		if isFinished || holdsOnlyLock {
 			err = errors.Join(err, os.RemoveAll(l.dir))
 		}
 	}()
 	defer l.status("")
+	defer graph.Recover(&err) // A user's model may fail on any row that is encoded for it.
 
 	l.start = time.Now()
 	l.record = &Record{Version: recordVersion, Command: l.Command, Seed: l.Seed, Corpus: l.env.Corpus}
@@ -84,7 +88,9 @@ func (l *loop) run(ctx context.Context, m method, identity []any) (_ *Record, er
 	if err != nil {
 		return nil, err
 	}
-	return l.record, l.publish(policy)
+	err = l.publish(policy)
+	isFinished = err == nil
+	return l.record, err
 }
 
 // lockWorkspace makes the run's workspace, and keeps other runs out of it.

@@ -300,7 +300,9 @@ func (m *reinforceMethod) save(c *checkpoint) (err error) {
 		return err
 	}
 	m.Horizon = m.agent.Horizon
-	c.Learners = []learn.State{m.agent.Policy.State(), m.agent.Baseline.State()}
+	for _, l := range m.agent.Learners() {
+		c.Learners = append(c.Learners, l.State())
+	}
 	c.Method, err = json.Marshal(m.reinforceState)
 	return err
 }
@@ -320,10 +322,10 @@ func (m *reinforceMethod) resume(ctx context.Context, c *checkpoint) error {
 	if err := m.newAgent(first); err != nil {
 		return err
 	}
-	if err := c.restore(m.agent.Policy, m.agent.Baseline); err != nil {
+	if err := c.restore(m.agent.Learners()...); err != nil {
 		return m.damaged(err)
 	}
-	if m.Best != nil && len(m.Best) != len(m.agent.Policy.Weights) || m.Best == nil && m.Init.Graph == nil {
+	if m.Best != nil && len(m.Best) != len(m.agent.Weights()) || m.Best == nil && m.Init.Graph == nil {
 		return m.damaged(errOtherRun)
 	}
 	m.agent.Horizon = m.Horizon

@@ -15,7 +15,6 @@ import (
 	"context"
 	"encoding/gob"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -153,31 +152,29 @@ type Size struct {
 	Bytes   int
 }
 
-// WriteResult ends a job that has built some programs. The details are for its learner, in any form that gob takes.
-func WriteResult(dir string, sizes []Size, details any) error {
-	anyFile := files.StartsWith("a rollout's result", "")
-	out, err := files.Create(filepath.Join(dir, resultFile), anyFile)
-	if err != nil {
-		return err
-	}
-	defer out.Discard()
-	encoder := gob.NewEncoder(out)
-	if err := errors.Join(encoder.Encode(sizes), encoder.Encode(details)); err != nil {
-		return err
-	}
-	return out.Commit()
+// A result is the contents of a build's result file.
+type result[T any] struct {
+	Sizes   []Size
+	Details T
 }
 
-// ReadResult returns the sizes that [WriteResult] wrote in dir, and fills in the details unless that is nil.
-func ReadResult(dir string, details any) (sizes []Size, err error) {
-	f, err := os.Open(filepath.Join(dir, resultFile))
-	if err != nil {
-		return nil, err
+// WriteResult ends a job that has built some programs. The details are for its learner, in any form that gob takes.
+func WriteResult[T any](dir string, sizes []Size, details T) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(result[T]{sizes, details}); err != nil {
+		return err
 	}
-	defer f.Close()
-	decoder := gob.NewDecoder(f)
-	if err := errors.Join(decoder.Decode(&sizes), decoder.Decode(details)); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; remove it to run that rollout again", f.Name(), err)
+	anyFile := files.StartsWith("a rollout's result", "")
+	return files.Write(filepath.Join(dir, resultFile), data.Bytes(), anyFile)
+}
+
+// ReadResult returns what [WriteResult] wrote in dir.
+func ReadResult[T any](dir string) (sizes []Size, details T, err error) {
+	var r result[T]
+	path := filepath.Join(dir, resultFile)
+	data, err := os.ReadFile(path)
+	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&r) != nil {
+		err = fmt.Errorf("%s is damaged; remove it to run that rollout again", path)
 	}
-	return sizes, nil
+	return r.Sizes, r.Details, err
 }

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -46,6 +45,9 @@ const (
 	laterExploreRate = 0.12
 )
 
+// builds is the environment as package train takes it.
+type builds = train.Builds[rollout.Result]
+
 // A trainer holds what the builds of one run have shown, and learns policies from it.
 type trainer struct {
 	corpus   rollout.Corpus
@@ -56,7 +58,6 @@ type trainer struct {
 	files    []train.File // that go with every policy
 
 	experience reward.Experience
-	builds     int
 	latest     *rollout.Result
 }
 
@@ -66,16 +67,16 @@ func Train(ctx context.Context, o Options) (*train.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	builds, err := t.describe(o)
+	b, err := t.describe(o)
 	if err != nil {
 		return nil, err
 	}
 	if o.Speed == nil {
-		if err := checkFormerDefault(*builds, o.Options, t.trade.Speed); err != nil {
+		if err := checkFormerDefault(*b, o.Options, t.trade.Speed); err != nil {
 			return nil, err
 		}
 	}
-	return builds.Train(ctx, o.Options)
+	return b.Train(ctx, o.Options)
 }
 
 // newTrainer reads all that the options name, but for the packages' source.
@@ -115,7 +116,7 @@ func standardProfile(initial string) train.File {
 }
 
 // describe lists the packages, and returns the environment as package train takes it.
-func (t *trainer) describe(o Options) (*train.Builds, error) {
+func (t *trainer) describe(o Options) (*builds, error) {
 	listing, err := t.corpus.List()
 	if err != nil {
 		return nil, err
@@ -129,16 +130,13 @@ func (t *trainer) describe(o Options) (*train.Builds, error) {
 		}
 	}
 	toolchain := fmt.Sprintf("%s %s/%s", t.corpus.Env["GOVERSION"], t.corpus.Env["GOOS"], t.corpus.Env["GOARCH"])
-	b := &train.Builds{
-		Environment: train.Environment{
-			Job:      t.job,
-			Identity: t.identity(listing, measuredListing, o.Init.Hash),
-			Corpus:   slices.Concat([]string{toolchain}, listing.Commands, listing.Libraries, listing.Modules),
-			Noun:     "builds",
-			CPUs:     runtime.GOMAXPROCS(0),
-		},
+	b := &builds{
+		Job:      t.job,
+		Identity: t.identity(listing, measuredListing, o.Init.Hash),
+		Corpus:   slices.Concat([]string{toolchain}, listing.Commands, listing.Libraries, listing.Modules),
 		Baseline: t.newPolicy(),
 		Start:    t.newPolicy(),
+		Observe:  t.observe,
 		Improve:  t.improve,
 		Figures:  []string{"size while exploring, against no inlining %", "critic's R²"},
 		Results:  []string{measuredKind, "change %", "stock bytes", "policy bytes"},
@@ -184,21 +182,17 @@ func (t *trainer) job(r train.Rollout) train.Job {
 	return job
 }
 
-// improve is the step of training. It takes in some builds, and learns a model for each point from all so far.
-func (t *trainer) improve(ctx context.Context, step train.Step) (_ *train.Lesson, err error) {
-	for _, r := range step.Rollouts {
-		t.latest, err = rollout.Read(r.Dir)
-		if err != nil {
-			return nil, err
-		}
-		if err := t.experience.Add(t.latest); err != nil {
-			return nil, err
-		}
-		t.builds++
-	}
+// observe takes in a build.
+func (t *trainer) observe(r rollout.Result) error {
+	t.latest = &r
+	return t.experience.Add(&r)
+}
+
+// improve is the step of training. It learns a model for each point from all the builds so far.
+func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, error) {
 	lesson := &train.Lesson{Policy: t.newPolicy()}
 	lesson.Summary = fmt.Sprintf("The model decides for the Go inliner, and the one in the folder shape for the code's shape. "+
-		"It learned from %d builds, which showed %d different calls, %s%g%s", t.builds, len(t.experience.Rows), beforeSpeed, t.trade.Speed, afterSpeed)
+		"It learned from %d builds, which showed %d different calls, %s%g%s", step.Builds, len(t.experience.Rows), beforeSpeed, t.trade.Speed, afterSpeed)
 	for _, p := range registry.Points {
 		model, err := learners[p].improve(t, ctx, step, lesson)
 		if err != nil {

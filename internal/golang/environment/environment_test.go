@@ -43,15 +43,15 @@ func TestFindsAReleasedCheckpoint(t *testing.T) {
 		"GO386": "", "GOARM": "", "GOARM64": "", "GOEXPERIMENT": "", "GOMIPS": "", "GOMIPS64": "", "GOPPC64": "", "GORISCV64": "", "GOWASM": "", "GOWORK": "",
 	}}
 	listing := &rollout.Listing{Libraries: []string{"example.com/app"}, Hash: "da0e800808db7e5ef781c7954564435f22e40fae47d01e4c53336a447ff6eefe"}
-	builds := func(speed float64) *train.Builds {
+	at := func(speed float64) *builds {
 		trainer := &trainer{corpus: corpus, trade: reward.Trade{Speed: speed}}
-		return &train.Builds{Environment: train.Environment{Identity: trainer.identity(listing, listing, "")}}
+		return &builds{Identity: trainer.identity(listing, listing, "")}
 	}
 	o := train.Options{Out: t.TempDir(), Seed: 1, Hidden: []int{48, 24}, Rounds: 2, Rollouts: 1}
-	assert.NoError(t, checkFormerDefault(*builds(defaultSpeed), o, defaultSpeed))
+	assert.NoError(t, checkFormerDefault(*at(defaultSpeed), o, defaultSpeed))
 
 	require.NoError(t, os.Mkdir(filepath.Join(o.Out, workspace), 0o777))
 	require.NoError(t, os.WriteFile(filepath.Join(o.Out, workspace, "checkpoint.json"), nil, 0o666))
-	assert.True(t, builds(0.12).CanResume(o))
-	assert.ErrorContains(t, checkFormerDefault(*builds(defaultSpeed), o, defaultSpeed), "add --speed 0.12 to resume it")
+	assert.True(t, at(0.12).CanResume(o))
+	assert.ErrorContains(t, checkFormerDefault(*at(defaultSpeed), o, defaultSpeed), "add --speed 0.12 to resume it")
 }

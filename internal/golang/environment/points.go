@@ -47,7 +47,7 @@ func (t *trainer) improveInlining(ctx context.Context, step train.Step, lesson *
 	}
 	lesson.Figures = append(lesson.Figures, explained)
 	if len(t.trade.Workloads) > 0 {
-		lesson.Figures = append(lesson.Figures, t.meanSlowdown())
+		lesson.Figures = append(lesson.Figures, t.meanSlowdown(step.Builds-1))
 	}
 
 	step.Status("learning " + goinline.Point.Title)
@@ -63,10 +63,10 @@ func (t *trainer) improveInlining(ctx context.Context, step train.Step, lesson *
 	return model, err
 }
 
-// meanSlowdown predicts how many more instructions the latest build runs than a stock one, in percent.
-func (t *trainer) meanSlowdown() (percent float64) {
+// meanSlowdown predicts how many more instructions a build runs than a stock one, in percent.
+func (t *trainer) meanSlowdown(build int) (percent float64) {
 	for _, w := range t.trade.Workloads {
-		percent += 100 * t.experience.Slowdown(t.builds-1, w) / float64(len(t.trade.Workloads))
+		percent += 100 * t.experience.Slowdown(build, w) / float64(len(t.trade.Workloads))
 	}
 	return percent
 }

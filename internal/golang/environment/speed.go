@@ -35,13 +35,13 @@ func speedOf(initial train.Initial) float64 {
 
 // checkFormerDefault refuses to start afresh at a default rate where the same command,
 // under the first release, has left a run unfinished. The user most likely means to resume that one.
-func checkFormerDefault(builds train.Builds, o train.Options, speed float64) error {
-	if builds.CanResume(o) {
+func checkFormerDefault(b builds, o train.Options, speed float64) error {
+	if b.CanResume(o) {
 		return nil
 	}
 	// The rate is the last element of the identity.
-	builds.Identity = append(slices.Clone(builds.Identity[:len(builds.Identity)-1]), formerDefaultSpeed)
-	if !builds.CanResume(o) {
+	b.Identity = append(slices.Clone(b.Identity[:len(b.Identity)-1]), formerDefaultSpeed)
+	if !b.CanResume(o) {
 		return nil
 	}
 	return fmt.Errorf("this training was interrupted at a --speed of %[1]g, and the default is now %[2]g: "+

@@ -47,7 +47,9 @@ func (e *experiment) checkReward(policy string) {
 			exitOn(train.WriteModel(model, policy))
 		}
 		exitOn(job.Run(context.Background(), dir, model))
-		exitOn(experience.Add(must(rollout.Read(dir))))
+		_, result, err := train.ReadResult[rollout.Result](dir)
+		exitOn(err)
+		exitOn(experience.Add(&result))
 		return dir
 	}
 	job := rollout.Job{Corpus: must(rollout.NewCorpus(packages)), Keep: true}

@@ -9,7 +9,11 @@ package reward
 //
 // The last comes from time.go.
 
-import "github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+)
 
 // A Trade sets size against speed.
 type Trade struct {
@@ -31,11 +35,11 @@ func (e *Experience) Advantages(trade Trade, inlines []float64) []float64 {
 		}
 	}
 	for build := firstExploring; build < len(e.builds); build++ {
-		a.creditTime(build, trade)
+		for row, frequency := range e.rowFrequencies(build, trade.Workloads) {
+			a.advantages[row] += trade.Speed * frequency * callStatements(e.Rows[row])
+		}
 	}
-	for i := range a.advantages {
-		a.advantages[i] /= float64(len(e.builds) - firstExploring)
-	}
+	floats.Scale(1/float64(len(e.builds)-firstExploring), a.advantages)
 	return a.advantages
 }
 
@@ -53,7 +57,7 @@ type assignment struct {
 // Each sweep looks one level of inlining deeper.
 func (a *assignment) valueNestedCalls() {
 	const sweeps = 3
-	n := len(a.funcs)
+	n := len(a.funcIDs)
 	a.nestedInCopy, a.nestedInPlace = make([]float64, n), make([]float64, n)
 	for range sweeps {
 		inCopy, copies := make([]float64, n), make([]float64, n)
@@ -69,7 +73,7 @@ func (a *assignment) valueNestedCalls() {
 				if s.parent < 0 {
 					inPlace[id] += a.bestChange(s)
 				} else {
-					parent := a.funcs[id].bodies[build].sites[s.parent]
+					parent := a.builds[build].bodies[id].sites[s.parent]
 					inCopy[parent.callee] += a.bestChange(s)
 				}
 			}
@@ -125,7 +129,7 @@ func guessDropChance(row Row) float64 {
 // Any build in which they all were shows the answer. Otherwise it is a guess.
 func (e *Experience) dropChances(program int) []float64 {
 	const guessWeight = 0.01 // where one build's evidence has 1
-	n := len(e.funcs)
+	n := len(e.funcIDs)
 	drops, occasions := make([]float64, n), make([]float64, n)
 	for build := firstExploring; build < len(e.builds); build++ {
 		hasSites, stillCalled, kept := make([]bool, n), make([]bool, n), make([]bool, n)
@@ -159,8 +163,8 @@ func (e *Experience) dropChances(program int) []float64 {
 
 // creditSize charges each call with its growth, and shares a callee's size among the calls that keep it alive.
 func (a *assignment) creditSize(build, program int, dropChances []float64) {
-	claims := make([]float64, len(a.funcs))
-	keptByRule := make([]bool, len(a.funcs))
+	claims := make([]float64, len(a.funcIDs))
+	keptByRule := make([]bool, len(a.funcIDs))
 	for _, s := range a.linkedSites(build, program) {
 		if s.asked {
 			claims[s.callee] += a.claim(s)
@@ -175,7 +179,7 @@ func (a *assignment) creditSize(build, program int, dropChances []float64) {
 			continue
 		}
 		saved := -a.growth(s)
-		ownBytes := a.own(s.callee).bytes
+		ownBytes := a.ownBytes(s.callee)
 		if ownBytes > 0 && !keptByRule[s.callee] {
 			saved += dropChances[s.callee] * (ownBytes + a.nestedInPlace[s.callee]) * a.claim(s) / claims[s.callee]
 		}

@@ -27,13 +27,13 @@ var calleeBytes = feature("callee_bytes")
 func (e *Experience) Assess(ctx context.Context, steps int, random *rand.Rand) (explained float64, err error) {
 	var problem additive.Problem
 	calls := e.addTerms(&problem)
-	for _, f := range e.funcs {
-		problem.AddFunction(f.sums())
+	for id := range int32(len(e.funcIDs)) {
+		problem.AddFunction(e.sums(id))
 	}
 	features := slices.Concat(goinline.Point.Features, []spec.Spec{spec.Of[int64]("own_callee_bytes", 1), spec.Of[int64]("own_caller_bytes", 1)})
 	row := func(term int) []byte {
 		c := calls[term]
-		return spec.AppendInt64s(spec.AppendInt64s(nil, e.Rows[c.row]...), int64(e.own(c.callee).bytes), int64(e.own(c.caller).bytes))
+		return spec.AppendInt64s(spec.AppendInt64s(nil, e.Rows[c.row]...), int64(e.ownBytes(c.callee)), int64(e.ownBytes(c.caller)))
 	}
 	e.growths, explained, err = problem.FitNetwork(ctx, features, row, steps, random)
 	return explained, err
@@ -54,7 +54,7 @@ func (e *Experience) addTerms(problem *additive.Problem) (calls []call) {
 			var isNew bool
 			s.term, isNew = intern(terms, c)
 			if isNew {
-				prior := PriorGrowth(e.own(s.callee).bytes)
+				prior := PriorGrowth(e.ownBytes(s.callee))
 				deviation := deviations * PriorDeviation(max(prior, calleeBytes(e.Rows[s.row])))
 				problem.AddTerm(additive.Term{Prior: prior, Deviation: deviation})
 				calls = append(calls, c)
@@ -64,10 +64,11 @@ func (e *Experience) addTerms(problem *additive.Problem) (calls []call) {
 	return calls
 }
 
-// sums returns the function's size in each build that compiled it, with the terms of the calls that were inlined there.
-func (f *function) sums() (sums []additive.Sum) {
-	for _, b := range f.bodies {
-		if b == nil {
+// sums returns a function's size in each build that compiled it, with the terms of the calls that were inlined there.
+func (e *Experience) sums(id int32) (sums []additive.Sum) {
+	for _, build := range e.builds {
+		b, isCompiled := build.bodies[id]
+		if !isCompiled {
 			continue
 		}
 		sum := additive.Sum{Bytes: b.bytes}

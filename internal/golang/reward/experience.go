@@ -9,7 +9,6 @@
 package reward
 
 import (
-	"errors"
 	"iter"
 	"slices"
 
@@ -17,6 +16,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -27,7 +27,6 @@ type Experience struct {
 	// Rows lists the distinct feature vectors.
 	Rows []Row
 
-	funcs  []*function
 	builds []*build
 	// growths holds the critic's estimates of the bytes that inlining a call adds to its caller.
 	growths []float64
@@ -46,17 +45,15 @@ const (
 // A build holds the programs that one rollout linked, always in the same order.
 type build struct {
 	programs []program
-	compiled []int32 // all its functions
-	live     []int32 // those that any program keeps
+	bodies   map[int32]body // by function
+	compiled []int32        // the functions that have a body, in order
+	live     []int32        // those that any program keeps
 }
 
 type program struct {
 	bytes float64
 	kept  []int32 // the functions that the linker kept
 }
-
-// A function has a body for each build, which is nil if that build did not compile it.
-type function struct{ bodies []*body }
 
 // A body is a function as one build compiled it.
 type body struct {
@@ -83,34 +80,38 @@ type place struct {
 // A Row holds one value for each of [goinline.Features].
 type Row []int64
 
-// feature returns a function that reads one feature of a row.
-func feature(name string) func(Row) float64 {
-	i := goinline.FeatureIndex(name)
+// featureOf returns a function that reads one feature from a row of a point's.
+func featureOf(point *policies.Point, name string) func(Row) float64 {
+	i := slices.IndexFunc(point.Features, func(f spec.Spec) bool { return f.Name == name })
 	return func(r Row) float64 { return float64(r[i]) }
 }
 
-// Add takes in a rollout's result as the next build.
+// feature is featureOf for a call.
+func feature(name string) func(Row) float64 { return featureOf(goinline.Point, name) }
+
+// Add takes in a rollout's result as the next build, which must have the same programs as the others.
 func (e *Experience) Add(r *rollout.Result) error {
 	if len(e.builds) == 0 {
 		e.rowIDs, e.funcIDs, e.placeIDs = make(map[uint64]int32), make(map[string]int32), make(map[place]int32)
-	} else if len(r.Programs) != len(e.builds[baseline].programs) {
-		return errors.New("two rollouts have other programs: the source changed during training")
+	}
+	if err := r.Check(); err != nil {
+		return err
 	}
 
-	ids := make([]int32, len(r.Funcs))
-	for i, f := range r.Funcs {
-		b := &body{bytes: float64(f.Bytes), sites: make([]site, len(f.Sites))}
+	added := &build{bodies: make(map[int32]body)}
+	for _, f := range r.Funcs {
+		b := body{bytes: float64(f.Bytes), sites: make([]site, len(f.Sites))}
 		for j := range f.Sites {
 			b.sites[j] = e.newSite(&f.Sites[j])
 		}
-		ids[i] = e.funcID(f.Name)
-		e.funcs[ids[i]].setBody(len(e.builds), b)
+		id, _ := intern(e.funcIDs, f.Name)
+		added.bodies[id] = b
+		added.compiled = append(added.compiled, id)
 	}
-	added := &build{compiled: ids}
 	for _, p := range r.Programs {
 		kept := make([]int32, len(p.Kept))
 		for i, f := range p.Kept {
-			kept[i] = ids[f]
+			kept[i] = added.compiled[f]
 		}
 		added.programs = append(added.programs, program{float64(p.Bytes), kept})
 		added.live = append(added.live, kept...)
@@ -121,28 +122,22 @@ func (e *Experience) Add(r *rollout.Result) error {
 	return nil
 }
 
+// newSite numbers the row, the callee and the place of a rollout's site.
 func (e *Experience) newSite(s *rollout.Site) site {
 	row, isNew := intern(e.rowIDs, xxhash.Sum64(spec.AppendInt64s(nil, s.Features...)))
 	if isNew {
 		e.Rows = append(e.Rows, s.Features)
 	}
+	callee, _ := intern(e.funcIDs, s.Callee)
 	placeID, _ := intern(e.placeIDs, place{symbol.PortablePath(s.File), s.Line, s.Column})
 	return site{
 		row:     row,
-		callee:  e.funcID(s.Callee),
+		callee:  callee,
 		place:   placeID,
 		parent:  int32(s.Parent),
 		inlined: s.Inlined,
 		asked:   s.Rule == "",
 	}
-}
-
-func (e *Experience) funcID(name string) int32 {
-	id, isNew := intern(e.funcIDs, name)
-	if isNew {
-		e.funcs = append(e.funcs, new(function))
-	}
-	return id
 }
 
 // intern numbers keys from 0, in the order that they are first seen.
@@ -155,27 +150,14 @@ func intern[K comparable](ids map[K]int32, key K) (id int32, isNew bool) {
 	return id, !ok
 }
 
-func (f *function) setBody(build int, b *body) {
-	for len(f.bodies) <= build {
-		f.bodies = append(f.bodies, nil)
-	}
-	f.bodies[build] = b
-}
-
-// own returns a function's body with nothing inlined, or an empty one if it has no Go source.
-func (e *Experience) own(id int32) *body {
-	bodies := e.funcs[id].bodies
-	if len(bodies) == 0 || bodies[baseline] == nil {
-		return new(body)
-	}
-	return bodies[baseline]
-}
+// ownBytes returns a function's size with nothing inlined, or 0 if it has no Go source.
+func (e *Experience) ownBytes(id int32) float64 { return e.builds[baseline].bodies[id].bytes }
 
 // sites yields the sites that some functions have in a build, each with its function.
 func (e *Experience) sites(build int, funcs []int32) iter.Seq2[int32, *site] {
 	return func(yield func(int32, *site) bool) {
 		for _, id := range funcs {
-			sites := e.funcs[id].bodies[build].sites
+			sites := e.builds[build].bodies[id].sites
 			for i := range sites {
 				if !yield(id, &sites[i]) {
 					return

@@ -1,30 +1,29 @@
 package reward
 
+// This file works out what each compact form of a function's code is worth. That needs no exploring: what a form saves
+// follows from the function's features, and what it costs from how often the function is entered and how much of it runs.
+
 import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
+	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
+	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// A function's shape needs no exploring. What each compact form saves follows from the function's
-// features, and what it costs from how often the function is entered and how much of it runs.
-
-func shapeFeature(name string) func([]int64) float64 {
-	i := slices.IndexFunc(goshape.Features, func(f goshape.Feature) bool { return f.Name == name })
-	return func(features []int64) float64 { return float64(features[i]) }
-}
-
-var funcLoops, funcHeat = shapeFeature("func_loops"), shapeFeature("func_heat")
+var funcLoops, funcHeat = featureOf(goshape.Point, "func_loops"), featureOf(goshape.Point, "func_heat")
 
 // A linkedShape is a function that some programs keep.
 type linkedShape struct {
-	*rollout.Shape
-	perByte  float64 // how much of the mean program one of its bytes is
-	presence float64 // the share of the programs that keep it
+	wire.Decision                 // on its first part, which locates and describes the function as well as any
+	asked         []wire.Decision // the parts that the model decided
+	isAllAsked    bool            // no rule decided any
+	perByte       float64         // how much of the mean program one of its bytes is
+	presence      float64         // the share of the programs that keep it
 }
 
 // ShapeAdvantages returns a row for each question that the model of code shape was asked in a build,
@@ -33,15 +32,10 @@ func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages 
 	shapes := askedShapes(r)
 	calls, statements := shapeFrequencies(shapes, trade.Workloads)
 	for i, shape := range shapes {
-		for _, form := range shape.Forms {
-			if form.Rule != "" {
-				continue
-			}
-			cost := machine.For(r.GOARCH).Costs()[form.Part]
+		for _, part := range shape.asked {
+			cost := machine.For(r.GOARCH).Costs()[shaper.PartOf(&part)]
 			slowdown := calls[i]*cost.PerCall/instructionsPerStatement + statements[i]*cost.PerBody
-			features := slices.Clone(shape.Features)
-			features[goshape.PartFeature] = int64(form.Part)
-			rows = append(rows, spec.AppendInt64s(nil, features...))
+			rows = append(rows, spec.AppendInt64s(nil, part.Features...))
 			advantages = append(advantages, shape.perByte*cost.Saves(shape.Features)-trade.Speed*slowdown)
 		}
 	}
@@ -57,11 +51,12 @@ func askedShapes(r *rollout.Result) (shapes []linkedShape) {
 			funcs[i].presence += 1 / float64(len(r.Programs))
 		}
 	}
-	asked := func(form rollout.Form) bool { return form.Rule == "" }
 	for i, f := range funcs {
-		for _, shape := range r.Funcs[i].Shapes {
-			if f.presence > 0 && slices.ContainsFunc(shape.Forms, asked) {
-				shapes = append(shapes, linkedShape{&shape, f.perByte, f.presence})
+		for _, parts := range r.Funcs[i].Shapes {
+			f.asked = slices.DeleteFunc(slices.Clone(parts), func(d wire.Decision) bool { return d.Rule != "" })
+			if f.presence > 0 && len(f.asked) > 0 {
+				f.Decision, f.isAllAsked = parts[0], len(f.asked) == len(parts)
+				shapes = append(shapes, f)
 			}
 		}
 	}
@@ -79,7 +74,7 @@ func shapeFrequencies(shapes []linkedShape, workloads []*Workload) (calls, state
 		entries[i].features = shape.Features
 		bodies[i] = entries[i]
 		// What the profile keeps fast says nothing of the functions that it does not know.
-		if slices.ContainsFunc(shape.Forms, func(form rollout.Form) bool { return form.Rule != "" }) {
+		if !shape.isAllAsked {
 			continue
 		}
 		entries[i].exposure, bodies[i].exposure = shape.perByte, shape.perByte
@@ -96,6 +91,7 @@ func shapeFrequencies(shapes []linkedShape, workloads []*Workload) (calls, state
 	return expectFrequencies(entries), expectFrequencies(bodies)
 }
 
+// guessShapeFrequencies is like shapeFrequencies, but goes by the functions' loops where there are no counts.
 func guessShapeFrequencies(shapes []linkedShape) (calls, statements []float64) {
 	const statementsPerCall, perLoop = 4, 20
 	for _, shape := range shapes {

@@ -6,7 +6,11 @@ package reward
 // It is predicted: the instructions that a call takes when it is not inlined, times how often it runs.
 // How often is learned from coverage profiles (heat.go). Without any, it is guessed from the loops around the call.
 
-import "math"
+import (
+	"math"
+
+	"github.com/mlpolicy/mlpolicy/spec"
+)
 
 // These estimate the cost of a call in instructions. `measure -check`, in internal/golang/measure,
 // prints what they predict for a policy beside what cachegrind counts.
@@ -23,17 +27,15 @@ var (
 	inliningDefault                  = feature("inlining_default")
 )
 
-// callInstructions returns the instructions that inlining a call saves each time that it runs.
-func callInstructions(row Row) float64 {
+// callStatements returns the time that inlining a call saves each time that it runs, in units of one statement's.
+func callStatements(row Row) float64 {
 	const (
 		mostLiveWords = 6   // more are on the stack anyway
 		spilledShare  = 0.5 // of the live words
 	)
 	words := argWords(row) + resultWords(row) + spilledShare*min(liveWords(row), mostLiveWords)
-	return perCall + perWord*words
+	return (perCall + perWord*words) / instructionsPerStatement
 }
-
-func (e *Experience) stockInlines(s *site) bool { return inliningDefault(e.Rows[s.row]) == 1 }
 
 // guessFrequency returns how often a call runs, for each statement that its program runs.
 func guessFrequency(row Row) float64 {
@@ -71,7 +73,7 @@ func (e *Experience) frequencies(build int, w *Workload) map[*site]float64 {
 
 	// How often each function is called, from anywhere.
 	type edge struct{ place, callee int32 }
-	entries := make([]float64, len(e.funcs))
+	entries := make([]float64, len(e.funcIDs))
 	counted := make(map[edge]bool)
 	for _, s := range live {
 		call := edge{s.place, s.callee}
@@ -87,7 +89,7 @@ func (e *Experience) frequencies(build int, w *Workload) map[*site]float64 {
 		if counts[s.place] == 0 {
 			continue
 		}
-		sites := e.funcs[id].bodies[build].sites
+		sites := e.builds[build].bodies[id].sites
 		share := 1.0
 		for p := s.parent; p >= 0; p = sites[p].parent {
 			share *= (counts[sites[p].place] + 1) / (entries[sites[p].callee] + 1)
@@ -99,13 +101,6 @@ func (e *Experience) frequencies(build int, w *Workload) map[*site]float64 {
 		shares[s] = share / totals[s.place] * counts[s.place] / w.Statements
 	}
 	return shares
-}
-
-// creditTime credits each row with the time that its calls would take if they were not inlined.
-func (a *assignment) creditTime(build int, trade Trade) {
-	for row, frequency := range a.rowFrequencies(build, trade.Workloads) {
-		a.advantages[row] += trade.Speed * frequency * callInstructions(a.Rows[row]) / instructionsPerStatement
-	}
 }
 
 // rowFrequencies returns how often the calls that the policy decides in each row run,
@@ -148,15 +143,9 @@ func (e *Experience) rowFrequencies(build int, workloads []*Workload) []float64 
 func (e *Experience) Slowdown(build int, w *Workload) (share float64) {
 	frequency := e.frequencies(build, w)
 	for _, s := range e.liveSites(build) {
-		if frequency[s] == 0 || s.inlined == e.stockInlines(s) {
-			continue
-		}
-		cost := frequency[s] * callInstructions(e.Rows[s.row]) / instructionsPerStatement
-		if s.inlined {
-			share -= cost
-		} else {
-			share += cost
-		}
+		row := e.Rows[s.row]
+		moreCalls := inliningDefault(row) - float64(spec.Bit(s.inlined)) // 1, 0 or -1
+		share += moreCalls * frequency[s] * callStatements(row)
 	}
 	return share
 }

@@ -26,7 +26,7 @@ type Job struct {
 // Kind implements [train.Job].
 func (j *Job) Kind() string { return "go" }
 
-// Run implements [train.Job]. [Read] returns its result.
+// Run implements [train.Job]. The details of its result are a [Result].
 func (j *Job) Run(ctx context.Context, dir, policy string) error {
 	here, err := gotool.Env(j.command(), "GOVERSION")
 	if err != nil {

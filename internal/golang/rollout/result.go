@@ -4,14 +4,12 @@ package rollout
 // with the functions that it kept. Functions refer to one another by name, since each build numbers them anew.
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
-	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A Result is what a build made.
@@ -26,29 +24,8 @@ type Func struct {
 	Name         string
 	Bytes, Slack int // as in a [wire.Size]
 	Sites        []Site
-	Shapes       []Shape // of the function and each literal
-}
-
-// A Shape is what was decided for the parts of one function's code.
-type Shape struct {
-	File          string
-	Line, EndLine int
-	Features      []int64 // of the question about its first part
-	Forms         []Form
-}
-
-// A Form is what was decided for one part.
-type Form struct {
-	Part goshape.Part
-	Rule string // empty if the model decided
-}
-
-func newShape(parts []wire.Decision) Shape {
-	s := Shape{File: parts[0].File, Line: parts[0].Line, EndLine: parts[0].EndLine, Features: parts[0].Features}
-	for _, d := range parts {
-		s.Forms = append(s.Forms, Form{shape.PartOf(&d), d.Rule})
-	}
-	return s
+	// Shapes has, for the function and for each literal, the decisions on the parts of its code.
+	Shapes [][]wire.Decision
 }
 
 // A Site is one decision.
@@ -83,35 +60,24 @@ func (r *Result) write(dir string) error {
 	for _, p := range r.Programs {
 		sizes = append(sizes, train.Size{Program: p.Name, Bytes: p.Bytes})
 	}
-	return train.WriteResult(dir, sizes, r)
+	return train.WriteResult(dir, sizes, *r)
 }
 
-// Read returns the result of the rollout in dir.
-func Read(dir string) (*Result, error) {
-	r := new(Result)
-	if _, err := train.ReadResult(dir, r); err != nil {
-		return nil, err
-	}
-	if !r.isSound() {
-		return nil, fmt.Errorf("the result in %s is damaged, or comes from another version of mlpolicy; remove it to run that rollout again", dir)
-	}
-	return r, nil
-}
-
-// isSound reports whether every index in r is in range, so that its readers need not check.
-func (r *Result) isSound() bool {
+// Check returns an error unless every index in r is in range, as it may not be in a file. Its readers then need not look.
+func (r *Result) Check() error {
+	damaged := errors.New("a rollout's result is damaged, or comes from another version of mlpolicy")
 	for _, f := range r.Funcs {
 		for i, s := range f.Sites {
 			if s.Parent < -1 || s.Parent >= i || len(s.Features) != len(goinline.Point.Features) {
-				return false
+				return damaged
 			}
 		}
 	}
 	for _, p := range r.Programs {
 		isOutside := func(i int) bool { return i < 0 || i >= len(r.Funcs) }
 		if p.Bytes <= 0 && len(p.Kept) > 0 || slices.ContainsFunc(p.Kept, isOutside) {
-			return false
+			return damaged
 		}
 	}
-	return true
+	return nil
 }

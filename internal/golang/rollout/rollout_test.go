@@ -54,8 +54,9 @@ func TestRolloutDescribesACommand(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, train.RunJob(t.Context(), dir, &Job{Corpus: corpus}))
 	assert.NoDirExists(t, filepath.Join(dir, "scratch"))
-	r, err := Read(dir)
+	_, r, err := train.ReadResult[Result](dir)
 	require.NoError(t, err)
+	require.NoError(t, r.Check())
 
 	find := func(name string) int {
 		i := slices.IndexFunc(r.Funcs, func(f Func) bool { return f.Name == "example.com/app."+name })
@@ -96,7 +97,7 @@ func FuzzResult(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		dir := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "result"), data, 0o666))
-		if r, err := Read(dir); err == nil {
+		if _, r, err := train.ReadResult[Result](dir); err == nil && r.Check() == nil {
 			for _, p := range r.Programs {
 				for _, i := range p.Kept {
 					assert.Less(t, i, len(r.Funcs))

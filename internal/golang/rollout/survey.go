@@ -181,7 +181,7 @@ func (b *builder) read(pkg gotool.Package) error {
 	for _, parts := range shape.Funcs(shapes.Decisions) {
 		if holder, ok := holders[parts[0].Func]; ok {
 			f := &b.result.Funcs[holder]
-			f.Shapes = append(f.Shapes, newShape(parts))
+			f.Shapes = append(f.Shapes, parts)
 		}
 	}
 	return nil

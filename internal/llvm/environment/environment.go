@@ -8,7 +8,6 @@ package environment
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
@@ -37,7 +36,6 @@ type trainer struct {
 	start             formula.Weights
 
 	simulator simulator.Simulator
-	builds    int
 }
 
 // Train learns a policy for clang's inliner, and writes its folder.
@@ -57,16 +55,13 @@ func Train(ctx context.Context, o Options) (*train.Record, error) {
 	if len(t.heldOut) > 0 {
 		measuredKind = "held-out project"
 	}
-	builds := &train.Builds{
-		Environment: train.Environment{
-			Job:      t.job,
-			Identity: []any{t.projects, t.heldOut, corpus, llvm.InlineCallee.Features, o.Init.Hash},
-			Corpus:   corpus,
-			Noun:     "builds",
-			CPUs:     runtime.GOMAXPROCS(0),
-		},
+	builds := &train.Builds[[]rollout.Program]{
+		Job:      t.job,
+		Identity: []any{t.projects, t.heldOut, corpus, llvm.InlineCallee.Features, o.Init.Hash},
+		Corpus:   corpus,
 		Baseline: train.NewPolicy(formula.Sparing()),
 		Start:    train.NewPolicy(t.start.Graph()),
+		Observe:  t.simulator.Add,
 		Improve:  t.improve,
 		Figures:  []string{"size while exploring, against the sparing build %", "R² of the functions' sizes"},
 		Results:  []string{measuredKind, "change %", "heuristic's bytes", "policy's bytes"},
@@ -141,20 +136,10 @@ func (t *trainer) job(r train.Rollout) train.Job {
 	return job
 }
 
-// improve is the step of training. It takes in some builds, fits the simulator to all so far,
+// improve is the step of training. It fits the simulator to all the builds so far,
 // and searches it afresh from the starting weights.
 func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, error) {
 	const stepsPerPass = 100
-	for _, r := range step.Rollouts {
-		var programs []rollout.Program
-		if _, err := train.ReadResult(r.Dir, &programs); err != nil {
-			return nil, err
-		}
-		if err := t.simulator.Add(programs); err != nil {
-			return nil, err
-		}
-		t.builds++
-	}
 	step.Status("learning what each call adds")
 	explained := t.simulator.Fit()
 	step.Status("searching for the best weights")
@@ -174,7 +159,7 @@ func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, 
 		Figures: []float64{explained},
 		Ranges:  learn.Sample(llvm.InlineCallee.Features, len(calls), row, step.Random).Ranges(),
 		Summary: fmt.Sprintf("The model decides for clang's inliner, for the smallest linked program: use it with `mlpolicy cc --inline`. "+
-			"It learned from %d builds, which showed %d calls whose inlining is in doubt.", t.builds, len(calls)),
+			"It learned from %d builds, which showed %d calls whose inlining is in doubt.", step.Builds, len(calls)),
 	}, nil
 }
 

@@ -72,14 +72,13 @@ func Start() Weights {
 	return w
 }
 
-// Bearing returns the indices of the weights that make a difference to calls with the given signals.
-func Bearing(calls []Signals) (weights []int) {
-	for i, p := range places {
-		if slices.ContainsFunc(calls, func(s Signals) bool { return s[p.signal] != 0 }) {
-			weights = append(weights, i)
-		}
+// Bearing returns a number for each weight: 1 if it makes a difference to calls with the given signals, and 0 if not.
+func Bearing(calls []Signals) (bearing []float64) {
+	for _, p := range places {
+		matters := slices.ContainsFunc(calls, func(s Signals) bool { return s[p.signal] != 0 })
+		bearing = append(bearing, float64(spec.Bit(matters)))
 	}
-	return weights
+	return bearing
 }
 
 // Terms are a policy's estimates for one call.

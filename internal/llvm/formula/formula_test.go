@@ -33,8 +33,7 @@ func TestSavedModelDecidesAsTheWeightsDo(t *testing.T) {
 	require.NoError(t, err)
 	advisor, err := llvm.InlineCallee.Bind(interp.New(program), llvm.InlineCallee.Features)
 	require.NoError(t, err)
-	reader, err := NewReader()
-	require.NoError(t, err)
+	read := NewReader()
 	answers := make(map[bool]int)
 	for range 1000 {
 		features := make([]int32, len(llvm.InlineCallee.Features))
@@ -46,8 +45,7 @@ func TestSavedModelDecidesAsTheWeightsDo(t *testing.T) {
 		features[rollout.Feature("call_penalty")] = penalty
 		row := spec.AppendInt64s(nil, features...)
 
-		signals, calls, err := reader.Read(features)
-		require.NoError(t, err)
+		signals, calls := read(features)
 		hasStayed := features[rollout.Feature("callee_declined")] > 0
 		want := w.Terms(signals).Inlines(Cost{float64(cost), float64(penalty)}, calls, hasStayed)
 		decision, err := advisor.Advise(row)

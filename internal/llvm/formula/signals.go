@@ -142,18 +142,13 @@ func (in *inputs) calls() *graph.Node {
 // Signals are what a policy's weights multiply.
 type Signals []float32
 
-// A Reader works out what the formula needs from rows of features. It is not safe for concurrent use.
-type Reader struct{ encoder *learn.Encoder }
-
-// NewReader returns a reader for the features of [llvm.InlineCallee].
-func NewReader() (Reader, error) {
+// NewReader returns a function that works out what the formula needs from a call's features, which are those
+// of [llvm.InlineCallee]: its signals, and the number of calls that [Terms.Inlines] takes. It is not safe for concurrent use.
+func NewReader() func(features []int32) (_ Signals, calls float64) {
 	in := newInputs()
-	encoder, err := learn.NewEncoder(in.graph, llvm.InlineCallee.Features, in.signals(), in.calls())
-	return Reader{encoder}, err
-}
-
-// Read returns a call's signals, and the number of calls that [Terms.Inlines] takes.
-func (r Reader) Read(features []int32) (s Signals, calls float64, err error) {
-	values, err := r.encoder.Encode(spec.AppendInt64s(nil, features...))
-	return Signals(values[:len(signals)]), float64(values[len(signals)]), err
+	encoder := learn.NewEncoder(in.graph, llvm.InlineCallee.Features, in.signals(), in.calls())
+	return func(features []int32) (Signals, float64) {
+		values := encoder.Encode(spec.AppendInt64s(nil, features...))
+		return Signals(values[:len(signals)]), float64(values[len(signals)])
+	}
 }

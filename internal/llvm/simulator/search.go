@@ -47,10 +47,7 @@ func (s *Simulator) try(w formula.Weights, random *rand.Rand) (trials []learn.Tr
 	const leastTrials = 24
 	changed := make([]float64, len(w))
 	for _, p := range s.projects {
-		deviations := make([]float64, len(w))
-		for _, i := range p.weights {
-			deviations[i] = changeSize
-		}
+		deviations := floats.ScaleTo(make([]float64, len(w)), changeSize, p.bearing)
 		for range 1 + leastTrials/len(s.projects) {
 			trial := learn.NewTrial(deviations, random)
 			with := p.run(floats.AddTo(changed, w, trial.Change))

@@ -35,7 +35,7 @@ type project struct {
 	bodyIndex map[bodyKey]int32
 	calls     []call            // in the order of the decisions, so a body's own calls come before the calls of it
 	signals   []formula.Signals // the distinct ones
-	weights   []int             // those that bear on them: the others would only drift
+	bearing   []float64         // 1 for each weight that bears on them: the others would only drift
 	roots     []int32           // the bodies that no policy can remove
 	sizes     []float64         // the bytes of each of the simulator's terms, as far as they are known
 	scratch
@@ -79,16 +79,10 @@ func (s *Simulator) Add(programs []rollout.Program) error {
 
 // addSparing makes a project of each program.
 func (s *Simulator) addSparing(programs []rollout.Program) error {
-	reader, err := formula.NewReader()
-	if err != nil {
-		return err
-	}
 	for _, program := range programs {
 		p := &project{bytes: float64(program.Bytes), functions: program.Functions, bodyIndex: make(map[bodyKey]int32)}
-		if err := p.addModules(program.Modules, reader); err != nil {
-			return err
-		}
-		p.weights = formula.Bearing(p.signals)
+		p.addModules(program.Modules)
+		p.bearing = formula.Bearing(p.signals)
 		p.findRoots()
 		s.addTerms(p)
 		s.projects = append(s.projects, p)
@@ -122,7 +116,8 @@ func (p *project) bodyOf(module int, function int32) int32 {
 }
 
 // addModules adds the bodies that the sparing build emitted, and the calls that are in doubt.
-func (p *project) addModules(modules []rollout.Module, reader formula.Reader) error {
+func (p *project) addModules(modules []rollout.Module) {
+	read := formula.NewReader()
 	signalIndex := make(map[string]int32)
 	for m, module := range modules {
 		for _, emitted := range module.Emitted {
@@ -133,10 +128,7 @@ func (p *project) addModules(modules []rollout.Module, reader formula.Reader) er
 		first, _ := splitRepeated(module.Calls)
 		decided := make(map[int32]float64) // by callee
 		for _, c := range inDoubt(first) {
-			signals, uses, err := reader.Read(c.Features)
-			if err != nil {
-				return err
-			}
+			signals, uses := read(c.Features)
 			callee := p.bodyOf(m, c.Callee)
 			if decided[callee] == 0 {
 				p.meetCallee(callee, uses, c.Features)
@@ -147,8 +139,7 @@ func (p *project) addModules(modules []rollout.Module, reader formula.Reader) er
 			}
 
 			key := fmt.Sprint(signals)
-			_, known := signalIndex[key]
-			if !known {
+			if _, known := signalIndex[key]; !known {
 				signalIndex[key] = int32(len(p.signals))
 				p.signals = append(p.signals, signals)
 			}
@@ -160,7 +151,6 @@ func (p *project) addModules(modules []rollout.Module, reader formula.Reader) er
 			})
 		}
 	}
-	return nil
 }
 
 // meetCallee takes in what the first call of a body shows of it.

@@ -29,16 +29,10 @@ func (p *Problem) FitNetwork(ctx context.Context, features []spec.Spec, row func
 	sampler := learn.Sample(features, len(p.Terms), row, random)
 	g, output := learn.Architecture{Buckets: 32, Hidden: []int{48, 24}, Outputs: 1}.Build(sampler.Features, random)
 	learn.AddOutput(g, "departure", output)
-	l, err := learn.NewFor(g, output, features)
-	if err != nil {
-		return nil, 0, err
-	}
+	l := learn.NewFor(g, output, features)
 	encoded := make([]learn.Encoded, len(p.Terms))
 	for term := range encoded {
-		encoded[term], err = l.Encode(row(term))
-		if err != nil {
-			return nil, 0, err
-		}
+		encoded[term] = l.Encode(row(term))
 	}
 
 	// More changes at once than fit in a batch would say little of any one.

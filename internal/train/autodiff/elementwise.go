@@ -36,13 +36,8 @@ const leastRoot = 1e-12
 
 func constant(c float32) slope { return func(_, _, _ float32) float32 { return c } }
 
-func truth(b bool) float32 {
-	var n int32 // an integer, so that the compiler needs no branch
-	if b {
-		n = 1
-	}
-	return float32(n)
-}
+// truth goes by way of an integer, so that the compiler needs no branch.
+func truth(b bool) float32 { return float32(spec.Bit(b)) }
 
 // elementwise records op on arguments that are already broadcast.
 // A dense layer's two operators have loops of their own, since training spends much of its time in them.

@@ -12,6 +12,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies"
@@ -74,11 +76,7 @@ func (p Problem) Fit(ctx context.Context, passes int, random *rand.Rand) (_ *gra
 	}
 	examples := make([]example, p.Rows)
 	for i := range examples {
-		examples[i].row = i
-		examples[i].Encoded, err = l.Encode(p.Row(i))
-		if err != nil {
-			return nil, nil, err
-		}
+		examples[i] = example{l.Encode(p.Row(i)), i}
 	}
 	err = p.descend(ctx, l, examples, learn.Steps(passes, p.Rows), random)
 	return l.Graph(), sampler.Ranges(), err
@@ -127,16 +125,10 @@ func (p Problem) descend(ctx context.Context, l *learn.Learner, examples []examp
 // drawByWeight returns about n examples in random order, each as often as the magnitude of its weight says.
 // It is systematic sampling, so an example is drawn its expected number of times, to within one.
 func drawByWeight(examples []example, weights []float64, n int, random *rand.Rand) (draws []example) {
-	var total, count float64
-	for _, w := range weights {
-		if w != 0 {
-			total += math.Abs(w)
-			count++
-		}
-	}
 	// A cap keeps the few heaviest rows from crowding out the rest.
 	const timesTheMean = 2000
-	limit := timesTheMean * total / max(count, 1)
+	weighty := floats.Count(func(w float64) bool { return w != 0 }, weights)
+	limit := timesTheMean * floats.Norm(weights, 1) / float64(max(weighty, 1))
 	cappedTotal := 0.0
 	for _, w := range weights {
 		cappedTotal += min(math.Abs(w), limit)

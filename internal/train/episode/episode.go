@@ -6,6 +6,7 @@
 package episode
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -14,8 +15,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/logger"
 )
 
 // An Episode holds the rewards of one context.
@@ -38,6 +39,7 @@ type rewards struct {
 	final float64
 }
 
+// between returns the total of the rewards from one step up to another, either of which may be past the end.
 func (r *rewards) between(from, to int) float64 {
 	last := len(r.sums) - 1
 	return r.sums[min(to, last)] - r.sums[min(from, last)]
@@ -62,6 +64,7 @@ func (e *Episode) meanOfOthers(total, own float64) float64 {
 	return (total - own) / float64(max(1, e.family.size-1))
 }
 
+// add takes a finished episode's rewards into the total. A shorter episode counts as earning nothing more.
 func (f *family) add(member *rewards) {
 	f.size++
 	f.total.final += member.final
@@ -161,54 +164,37 @@ func (s *Set) ReadLogs(paths []string) error {
 	return s.read(paths, func(context string) familyKey { return familyKey{context: context} })
 }
 
+// read adds the logs of one run. FamilyOf names the family of each new episode.
 func (s *Set) read(paths []string, familyOf func(context string) familyKey) error {
-	s.Runs = append(s.Runs, Run{})
+	var run Run
 	first := len(s.Episodes)
-	for log, err := range logfile.Each(paths) {
-		if err != nil {
-			return err
-		}
-		if err := s.readLog(log, familyOf); err != nil {
-			return log.Blame(err)
-		}
-	}
-	for _, e := range s.Episodes[first:] {
-		e.family.add(&e.own)
-	}
-	return nil
-}
-
-func (s *Set) readLog(log *logfile.Log, familyOf func(context string) familyKey) error {
-	if err := s.Schema.Header.Compare(log.Header()); err != nil {
-		return err
-	}
 	episodes := make(map[string]*Episode)
-	for o, err := range log.Observations() {
-		if err != nil {
-			return err
+	err := s.Schema.Read(paths, func(o *logger.Observation) error {
+		// A context goes on counting when the compiler comes back to it, and starts at 0 in the next log.
+		if episodes[o.Context] == nil || o.ID == 0 {
+			episodes[o.Context] = s.newEpisode(familyOf(o.Context))
 		}
-		// A context goes on counting when the compiler comes back to it, and starts at 0 in the next log of a file.
 		e := episodes[o.Context]
-		if e == nil || o.ID == 0 {
-			e = s.newEpisode(familyOf(o.Context))
-			episodes[o.Context] = e
-		}
 		if s.Schema.Usable(o.Row) {
-			s.sample(Decision{e, e.Len, o.Row})
+			s.sample(Decision{Episode: e, Step: e.Len, Row: o.Row})
 		}
 		reward := s.Schema.Reward(o.Score)
 		if !learn.IsFinite(reward) {
-			if s.BadReward == nil {
-				s.BadReward = fmt.Errorf("decision %d of context %q has the reward %v", o.ID, o.Context, reward)
-			}
+			s.BadReward = cmp.Or(s.BadReward, fmt.Errorf("decision %d of context %q has the reward %v", o.ID, o.Context, reward))
 			reward = 0
 		}
 		s.addReward(e, reward)
-		s.Runs[len(s.Runs)-1].add(s.Schema.Label.Value(o.Row), reward)
+		run.add(s.Schema.Label.Value(o.Row), reward)
+		return nil
+	})
+	s.Runs = append(s.Runs, run)
+	for _, e := range s.Episodes[first:] {
+		e.family.add(&e.own)
 	}
-	return nil
+	return err
 }
 
+// newEpisode starts an episode in a family, which it founds if need be.
 func (s *Set) newEpisode(key familyKey) *Episode {
 	f := s.families[key]
 	if f == nil {
@@ -220,6 +206,7 @@ func (s *Set) newEpisode(key familyKey) *Episode {
 	return e
 }
 
+// addReward ends an episode with one more decision's reward.
 func (s *Set) addReward(e *Episode, reward float64) {
 	if e.Len > 0 { // the one before was not the last after all
 		e.own.sums = append(e.own.sums, e.own.sums[e.Len-1]+e.own.final)
@@ -233,16 +220,10 @@ func (s *Set) addReward(e *Episode, reward float64) {
 // sample offers a decision to the reservoir, and copies its row if it is taken.
 func (s *Set) sample(d Decision) {
 	s.Usable++
-	if s.limit == 0 {
-		return
-	}
 	if len(s.Decisions) < s.limit {
 		d.Row = slices.Clone(d.Row)
 		s.Decisions = append(s.Decisions, d)
-		return
-	}
-	i := s.random.IntN(s.Usable)
-	if i < s.limit {
+	} else if i := s.random.IntN(s.Usable); i < s.limit {
 		d.Row = append(s.Decisions[i].Row[:0], d.Row...)
 		s.Decisions[i] = d
 	}

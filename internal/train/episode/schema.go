@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
@@ -69,6 +70,27 @@ func NewSchema(header logger.Header, user Columns) (*Schema, error) {
 		}
 	}
 	return s, nil
+}
+
+// Read calls visit for each observation in some logs, which must all have the schema's header.
+func (s *Schema) Read(paths []string, visit func(*logger.Observation) error) error {
+	for log, err := range logfile.Each(paths) {
+		if err != nil {
+			return err
+		}
+		if err := s.Header.Compare(log.Header()); err != nil {
+			return log.Blame(fmt.Errorf("its header is not the one that training began with: %w", err))
+		}
+		for o, err := range log.Observations() {
+			if err == nil {
+				err = visit(o)
+			}
+			if err != nil {
+				return log.Blame(err)
+			}
+		}
+	}
+	return nil
 }
 
 // Usable reports whether a row holds a decision to learn from, as opposed to one that no model could have changed.

@@ -4,7 +4,6 @@ package learn
 // It compiles that part as a model of its own, so training sees exactly the numbers that a compiler will.
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
@@ -16,37 +15,37 @@ import (
 )
 
 // An Encoder computes some nodes of a graph from packed rows of features. It is not safe for concurrent use.
+// Making one and using it fail as the functions of package graph do, and only for a model that a user has brought.
 type Encoder struct {
 	model   evaluator.Evaluator
 	binding *evaluator.Binding
-	results [][]float32 // the memory of the model's outputs
+	result  []float32 // the memory of the model's output
 }
 
 // NewEncoder returns an encoder for some nodes of g, which reads rows of the given features.
-func NewEncoder(g *graph.Graph, features []spec.Spec, nodes ...*graph.Node) (*Encoder, error) {
+func NewEncoder(g *graph.Graph, features []spec.Spec, nodes ...*graph.Node) *Encoder {
+	var vectors []*graph.Node
+	for _, n := range nodes {
+		vectors = append(vectors, graph.Reshape(graph.Cast(n, spec.Float32), n.Len()))
+	}
 	part := &graph.Graph{Inputs: g.Inputs}
-	for i, n := range nodes {
-		AddOutput(part, fmt.Sprint(i), graph.Reshape(graph.Cast(n, spec.Float32), n.Len()))
-	}
-	program, err := optimize.Compile(part)
-	if err != nil {
-		return nil, err
-	}
-	e := &Encoder{model: interp.New(program)}
-	for _, out := range e.model.Outputs() {
-		result, err := tensor.Elements[float32](out.Tensor)
-		if err != nil {
-			return nil, err
-		}
-		e.results = append(e.results, result)
-	}
-	e.binding, err = evaluator.Bind(e.model, features)
-	return e, err
+	AddOutput(part, "encoded", graph.Concat(0, vectors...))
+	model := interp.New(must(optimize.Compile(part)))
+	binding := must(evaluator.Bind(model, features))
+	return &Encoder{model, binding, must(tensor.Elements[float32](model.Outputs()[0].Tensor))}
 }
 
 // Encode returns the elements of the nodes for a row, one node after another.
-func (e *Encoder) Encode(row []byte) (Encoded, error) {
+func (e *Encoder) Encode(row []byte) Encoded {
 	e.binding.Feed(row)
 	err := e.model.Evaluate()
-	return slices.Concat(e.results...), err
+	return slices.Clone(must(e.result, err))
+}
+
+// must returns a result, or passes its error to the nearest [graph.Recover].
+func must[T any](result T, err error) T {
+	if err != nil {
+		graph.Failf("%w", err)
+	}
+	return result
 }

@@ -9,7 +9,6 @@ package learn
 // Adam (Kingma and Ba, 2015) with weight decay.
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -43,42 +42,35 @@ type Learner struct {
 func New(g *graph.Graph, features []spec.Spec) (_ *Learner, err error) {
 	defer graph.Recover(&err)
 	g = autodiff.Fold(g)
-	if _, err := tflite.Encode(g); err != nil {
-		return nil, err
-	}
+	must(tflite.Encode(g))
 	decision := g.Outputs[0].Node
 	if decision.Len() != 1 {
 		return nil, fmt.Errorf("a decision is one number, but the model's first output is %v", decision)
 	}
 	target := scores(decision)
 	if target != nil {
-		return NewFor(g, target, features)
+		return NewFor(g, target, features), nil
 	}
 	// Rounding to an integer has no gradient, so learn the amount before it.
 	for slices.Contains([]graph.Op{graph.OpReshape, graph.OpCast, graph.OpRound}, decision.Op) {
 		decision = decision.Args[0]
 	}
-	l, err := NewFor(g, decision, features)
-	if err == nil {
-		l.Regression = true
-	}
-	return l, err
+	l := NewFor(g, decision, features)
+	l.Regression = true
+	return l, nil
 }
 
 // NewFor returns a learner for any node of a graph whose weights are plain constants.
-func NewFor(g *graph.Graph, target *graph.Node, features []spec.Spec) (_ *Learner, err error) {
-	l := &Learner{graph: g}
-	l.Tape, err = autodiff.New(target, Batch)
-	if err != nil {
-		return nil, err
-	}
+// It fails as the functions of package graph do.
+func NewFor(g *graph.Graph, target *graph.Node, features []spec.Spec) *Learner {
+	l := &Learner{graph: g, Tape: must(autodiff.New(target, Batch))}
 	if len(l.Frontier) == 0 {
-		return nil, errors.New("the model's decision does not depend on its inputs")
+		graph.Failf("the model's decision does not depend on its inputs")
 	}
+	l.Encoder = NewEncoder(g, features, l.Frontier...)
 	l.adam = adam{Mean: make([]float32, len(l.Weights)), Square: make([]float32, len(l.Weights))}
 	l.rates = slices.Repeat([]float32{1}, len(l.Weights))
-	l.Encoder, err = NewEncoder(g, features, l.Frontier...)
-	return l, err
+	return l
 }
 
 // scores returns the values whose largest the decision picks, or nil if it is no such choice.

@@ -11,8 +11,8 @@ import (
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
-// SampleSize is how many values of each feature a [Sampler] keeps.
-const SampleSize = 1 << 14
+// sampleSize is how many values of each feature a [Sampler] keeps.
+const sampleSize = 1 << 14
 
 // A Range holds the finite values that a feature took in training.
 type Range struct {
@@ -25,7 +25,7 @@ type Range struct {
 type Sampler struct {
 	Features []Feature
 	ranges   []Range
-	seen     []int
+	seen     []int // how many values of each feature have been offered
 	random   *rand.Rand
 }
 
@@ -58,12 +58,9 @@ func (s *Sampler) Add(row []byte) {
 				r.Min, r.Max = min(r.Min, x), max(r.Max, x)
 			}
 			s.seen[i]++
-			if len(f.Sample) < SampleSize {
+			if len(f.Sample) < sampleSize {
 				f.Sample = append(f.Sample, x)
-				continue
-			}
-			at := s.random.IntN(s.seen[i])
-			if at < SampleSize {
+			} else if at := s.random.IntN(s.seen[i]); at < sampleSize {
 				f.Sample[at] = x
 			}
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/train/episode"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A Horizon says which later rewards count toward a decision. The zero Horizon counts none.
@@ -146,9 +147,7 @@ func (h *Horizon) compareWithSiblings(samples []*sample) float64 {
 	compared := make([]float64, len(samples)) // 1 or 0, as a weight
 	for i, s := range samples {
 		own[i], siblings[i] = h.returns(s.Decision)
-		if s.Episode.HasSiblings() {
-			compared[i] = 1
-		}
+		compared[i] = float64(spec.Bit(s.Episode.HasSiblings()))
 	}
 	usual := stat.Mean(own, nil)
 	intercept, slope := usual, 0.0

@@ -84,9 +84,9 @@ func uniform(scores *graph.Node, random *rand.Rand) *graph.Node {
 
 // Improve learns from the episodes of the models that [Agent.Exploring] gave for the same progress.
 func (a *Agent) Improve(ctx context.Context, set *episode.Set, progress float64, random *rand.Rand) error {
-	samples, err := a.policy.encode(set, a.actions)
-	if err != nil || len(samples) == 0 {
-		return err
+	samples := a.policy.encode(set.Decisions, a.actions)
+	if len(samples) == 0 {
+		return nil
 	}
 	learn.Shuffle(samples, random)
 	logProb := func(s *sample, scores, slopes []float64) {

@@ -30,7 +30,8 @@ type network struct {
 	shortcut learn.Layer
 }
 
-func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*network, error) {
+// newNetwork returns a network with random weights. It fails as the functions of package graph do.
+func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) *network {
 	n := &network{layout: l}
 	g := new(graph.Graph)
 	var features []*graph.Node
@@ -48,11 +49,7 @@ func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*netw
 
 	scores := n.score(smooth, all)
 	learn.AddOutput(g, "scores", scores)
-	var err error
-	n.Learner, err = learn.NewFor(g, scores, l.slotSpecs())
-	if err != nil {
-		return nil, err
-	}
+	n.Learner = learn.NewFor(g, scores, l.slotSpecs())
 	// One row of a table must move far to change a score, and sees only a few of the samples.
 	const tableRate = 8
 	for _, table := range n.tables {
@@ -60,7 +57,7 @@ func (l *layout) newNetwork(hidden []int, outputs int, random *rand.Rand) (*netw
 			n.ScaleRate(table.Table, tableRate)
 		}
 	}
-	return n, nil
+	return n
 }
 
 // embed returns the smooth inputs of some slots, and all of their inputs. A feature has a row for each slot, or one for all.
@@ -122,14 +119,14 @@ type sample struct {
 	logProb   float64   // of the action, under the policy that took it
 	behaviour []float64 // the probability of each option under that policy, where it has to be estimated
 	advantage float64
+	cluster   int // in a teacher, the number of the set of decisions whose returns may share rewards with this one's
 }
 
-// encode returns those of a set's decisions that leave a choice, and where the choice was a legal one.
-func (n *network) encode(set *episode.Set, actions actions) ([]*sample, error) {
+// encode returns as samples those decisions that leave a choice, and where the choice was a legal one.
+func (n *network) encode(decisions []episode.Decision, actions actions) (samples []*sample) {
 	l := n.layout
-	samples := make([]*sample, 0, len(set.Decisions))
 	var slot []byte
-	for _, d := range set.Decisions {
+	for _, d := range decisions {
 		legal := l.legal(d.Row)
 		label := l.schema.Label.Value(d.Row)
 		if len(legal) > learn.Batch {
@@ -142,15 +139,11 @@ func (n *network) encode(set *episode.Set, actions actions) ([]*sample, error) {
 		s := &sample{Decision: d, action: action, slots: len(legal)}
 		for _, candidate := range legal {
 			slot = l.appendSlot(slot[:0], d.Row, candidate)
-			encoded, err := n.Encode(slot)
-			if err != nil {
-				return nil, err
-			}
-			s.Encoded = append(s.Encoded, encoded...)
+			s.Encoded = append(s.Encoded, n.Encode(slot)...)
 		}
 		samples = append(samples, s)
 	}
-	return samples, nil
+	return samples
 }
 
 // shortlist thins out more candidates than fit in a batch, evenly, and keeps the one that was chosen.

@@ -21,12 +21,9 @@ import (
 
 // An Agent is a policy in training. It is not safe for concurrent use.
 type Agent struct {
-	// Policy and Baseline hold all the weights, for a checkpoint.
-	Policy, Baseline *learn.Learner
-	// Horizon is the rest of what a checkpoint needs.
+	// Horizon is what a checkpoint needs besides the state of [Agent.Learners].
 	Horizon Horizon
 
-	layout           *layout
 	actions          actions
 	policy, baseline *network
 }
@@ -37,32 +34,32 @@ var baselineHidden = []int{16}
 // NewAgent returns an untrained agent. The heuristic's episodes show it the scale of each feature, and the kind of decision.
 func NewAgent(heuristic *episode.Set, hidden []int, random *rand.Rand) (_ *Agent, err error) {
 	defer graph.Recover(&err)
-	a := &Agent{layout: newLayout(heuristic, random), actions: newActions(heuristic)}
-	a.policy, err = a.layout.newNetwork(hidden, a.actions.outputs(), random)
-	if err != nil {
-		return nil, err
-	}
-	a.baseline, err = a.layout.newNetwork(baselineHidden, 1, random)
-	if err != nil {
-		return nil, err
-	}
-	a.Policy, a.Baseline = a.policy.Learner, a.baseline.Learner
-	return a, nil
+	layout, actions := newLayout(heuristic, random), newActions(heuristic)
+	policy := layout.newNetwork(hidden, actions.outputs(), random)
+	return &Agent{actions: actions, policy: policy, baseline: layout.newNetwork(baselineHidden, 1, random)}, nil
 }
+
+// Learners returns those of the policy and of the baseline.
+func (a *Agent) Learners() []*learn.Learner {
+	return []*learn.Learner{a.policy.Learner, a.baseline.Learner}
+}
+
+// Weights returns the policy's present weights, which change as it learns.
+func (a *Agent) Weights() []float32 { return a.policy.Weights }
 
 // Decision describes what the agent takes the decision to be, as in "one of 1, 2 and 4".
 func (a *Agent) Decision() string { return a.actions.String() }
 
 // Ranges returns the values that each feature took under the heuristic.
-func (a *Agent) Ranges() []learn.Range { return a.layout.ranges }
+func (a *Agent) Ranges() []learn.Range { return a.policy.layout.ranges }
 
 // Imitate fits the policy to the heuristic's decisions, but leaves it in some doubt, so that it explores.
 // If none of them is among its own options, it stays indifferent.
 func (a *Agent) Imitate(ctx context.Context, heuristic *episode.Set, random *rand.Rand) error {
 	const doubt = 0.2 // the share of probability that is spread over all the options
-	samples, err := a.policy.encode(heuristic, a.actions)
-	if err != nil || len(samples) == 0 {
-		return err
+	samples := a.policy.encode(heuristic.Decisions, a.actions)
+	if len(samples) == 0 {
+		return nil
 	}
 	return a.policy.fit(ctx, samples, random, func(s *sample, scores, slopes []float64) {
 		a.actions.imitate(scores, s.action, doubt, slopes)

@@ -50,13 +50,10 @@ var teacherHidden = []int{48, 24}
 func NewTeacher(ctx context.Context, set *episode.Set, random *rand.Rand) (_ *Teacher, err error) {
 	defer graph.Recover(&err)
 	t := &Teacher{layout: newLayout(set, random), options: newOptions(set)}
-	t.behaviour, err = t.layout.newNetwork(teacherHidden, t.options.outputs(), random)
-	if err != nil {
-		return nil, err
-	}
-	samples, err := t.behaviour.encode(set, t.options)
-	if err != nil || len(samples) == 0 || len(t.options.values) == 1 {
-		return t, err
+	t.behaviour = t.layout.newNetwork(teacherHidden, t.options.outputs(), random)
+	samples := t.behaviour.encode(set.Decisions, t.options)
+	if len(samples) == 0 || len(t.options.values) == 1 {
+		return t, nil
 	}
 	if err := t.fitBehaviour(ctx, samples, random); err != nil {
 		return nil, err
@@ -72,10 +69,7 @@ func NewTeacher(ctx context.Context, set *episode.Set, random *rand.Rand) (_ *Te
 	}
 	// A second baseline fits what the first has left, at that much finer a scale.
 	for range 2 {
-		baseline, err := t.layout.newNetwork(teacherHidden, 1, random)
-		if err != nil {
-			return nil, err
-		}
+		baseline := t.layout.newNetwork(teacherHidden, 1, random)
 		if err := baseline.fit(ctx, samples, random, baselineLoss); err != nil {
 			return nil, err
 		}
@@ -83,20 +77,18 @@ func NewTeacher(ctx context.Context, set *episode.Set, random *rand.Rand) (_ *Te
 		unit *= standardize(samples)
 	}
 
-	halves := horizon.split(samples)
-	if len(halves[0]) == 0 || len(halves[1]) == 0 {
+	const enoughClusters = 20 // for the spread of their gains to mean anything
+	halves, clusters := horizon.split(samples)
+	if clusters < enoughClusters {
 		return t, nil
 	}
 	for i, half := range halves {
-		t.effects[i], err = t.layout.newNetwork(teacherHidden, t.options.outputs(), random)
-		if err != nil {
-			return nil, err
-		}
+		t.effects[i] = t.layout.newNetwork(teacherHidden, t.options.outputs(), random)
 		if err := t.effects[i].fit(ctx, half, random, effectLoss); err != nil {
 			return nil, err
 		}
 	}
-	t.estimateGain(&horizon, halves)
+	t.estimateGain(halves, clusters)
 	t.Gain *= unit
 	t.StandardError *= unit
 	return t, nil
@@ -139,27 +131,23 @@ func (t *Teacher) fitBehaviour(ctx context.Context, samples []*sample, random *r
 	return err
 }
 
-// cluster numbers the sets of decisions whose returns may share rewards.
-func (h *Horizon) cluster(s *sample) [2]int {
-	if h.Final {
-		return [2]int{s.Episode.Index, 0}
-	}
+// split numbers the clusters of decisions whose returns may share rewards, and deals whole clusters into two halves.
+func (h *Horizon) split(samples []*sample) (halves [2][]*sample, clusters int) {
 	const horizons = 8 // in a cluster, so that few returns reach into the next
-	return [2]int{s.Episode.Index, s.Step / (1 + horizons*min(h.Steps, s.Episode.Len))}
-}
-
-// split deals whole clusters into two halves.
-func (h *Horizon) split(samples []*sample) (halves [2][]*sample) {
-	halfOf := make(map[[2]int]int)
+	type stretch struct{ episode, part int }
+	numbers := make(map[stretch]int)
 	for _, s := range samples {
-		half, ok := halfOf[h.cluster(s)]
-		if !ok {
-			half = len(halfOf) % 2
-			halfOf[h.cluster(s)] = half
+		key := stretch{episode: s.Episode.Index}
+		if !h.Final {
+			key.part = s.Step / (1 + horizons*min(h.Steps, s.Episode.Len))
 		}
-		halves[half] = append(halves[half], s)
+		if _, ok := numbers[key]; !ok {
+			numbers[key] = len(numbers)
+		}
+		s.cluster = numbers[key]
+		halves[s.cluster%2] = append(halves[s.cluster%2], s)
 	}
-	return halves
+	return halves, len(numbers)
 }
 
 // effectError returns by how much the effects overshoot a sample's advantage.
@@ -195,10 +183,8 @@ func choose(behaviour, effects []float64) (best int, stake float64) {
 }
 
 // estimateGain checks each model of the effects on the half that it has not seen.
-func (t *Teacher) estimateGain(horizon *Horizon, halves [2][]*sample) {
-	type total struct{ gain, count float64 }
-	var clusters []*total
-	byKey := make(map[[2]int]*total)
+func (t *Teacher) estimateGain(halves [2][]*sample, clusters int) {
+	gains, sizes := make([]float64, clusters), make([]float64, clusters)
 	count := float64(len(halves[0]) + len(halves[1]))
 	for i, half := range halves {
 		learn.Predict(t.effects[1-i].Learner, half, func(s *sample, effects, _ []float64) {
@@ -212,24 +198,15 @@ func (t *Teacher) estimateGain(horizon *Horizon, halves [2][]*sample) {
 			if s.action.option == usual {
 				gain -= correction
 			}
-			key := horizon.cluster(s)
-			if byKey[key] == nil {
-				byKey[key] = new(total)
-				clusters = append(clusters, byKey[key])
-			}
-			byKey[key].gain += gain
-			byKey[key].count++
-			t.Gain += gain / count
+			gains[s.cluster] += gain
+			sizes[s.cluster]++
 			t.meanStake += stake / count
 		})
 	}
-	for _, c := range clusters {
-		t.StandardError = math.Hypot(t.StandardError, (c.gain-c.count*t.Gain)/count)
-	}
-	const enoughClusters = 20 // for their spread to mean anything
-	if len(clusters) < enoughClusters {
-		t.StandardError = math.Inf(1)
-	}
+	t.Gain = floats.Sum(gains) / count
+	// The clusters are independent, so the error comes from how far each is from the mean gain.
+	floats.AddScaled(gains, -t.Gain, sizes)
+	t.StandardError = floats.Norm(gains, 2) / count
 }
 
 // Improves reports whether the teacher's gain is beyond chance.
@@ -246,17 +223,13 @@ type Advice struct {
 }
 
 // Advise returns the teacher's decision for each of some rows. It keeps the logged one where there is no choice.
-func (t *Teacher) Advise(rows [][]byte) ([]Advice, error) {
-	set := &episode.Set{Decisions: make([]episode.Decision, len(rows))}
-	advice := make([]Advice, len(rows))
+func (t *Teacher) Advise(rows [][]byte) []Advice {
+	decisions, advice := make([]episode.Decision, len(rows)), make([]Advice, len(rows))
 	for i, row := range rows {
-		set.Decisions[i] = episode.Decision{Step: i, Row: row}
-		advice[i] = Advice{t.layout.schema.Label.Value(row), 1}
+		decisions[i] = episode.Decision{Step: i, Row: row}
+		advice[i] = Advice{Decision: t.layout.schema.Label.Value(row), Weight: 1}
 	}
-	samples, err := t.behaviour.encode(set, t.options)
-	if err != nil {
-		return nil, err
-	}
+	samples := t.behaviour.encode(decisions, t.options)
 	effects := make([][]float64, len(rows))
 	learn.Predict(t.behaviour.Learner, samples, func(s *sample, scores, _ []float64) {
 		s.behaviour = probabilities(scores)
@@ -281,5 +254,5 @@ func (t *Teacher) Advise(rows [][]byte) ([]Advice, error) {
 			a.Decision = t.options.values[best]
 		}
 	}
-	return advice, nil
+	return advice
 }
