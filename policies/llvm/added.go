@@ -1,5 +1,7 @@
 package llvm
 
+// This file lists the features of inlining that LLVM itself does not supply.
+
 import (
 	"slices"
 
