@@ -16,5 +16,5 @@ import (
 //go:embed internal/logs/bench/*.go internal/logs/logfile/*.go internal/logs/replay/*.go internal/logs/runner/*.go
 var source embed.FS
 
-//go:linkname embeddedSource
+//go:linkname embeddedSource github.com/mlpolicy/mlpolicy/internal/source.FS
 func embeddedSource() fs.FS { return source }

@@ -14,5 +14,5 @@ import (
 // Its body is in the module's root package. A variable that the root package set when it starts
 // would do as well, but would keep the files in every program that imports that package.
 //
-//go:linkname FS github.com/mlpolicy/mlpolicy.embeddedSource
+//go:linkname FS
 func FS() fs.FS

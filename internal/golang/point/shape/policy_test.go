@@ -84,7 +84,11 @@ func TestLog(t *testing.T) {
 
 	// The second package compiled the same functions, which the log must not have twice.
 	var out bytes.Buffer
-	require.NoError(t, p.WriteLog(&out, func(yield func(*wire.Record, error) bool) { _ = yield(record, nil) && yield(record, nil) }))
+	require.NoError(t, p.WriteLog(&out, func(yield func(*wire.Record, error) bool) {
+		for range 2 {
+			yield(record, nil)
+		}
+	}))
 
 	r, err := logger.NewReader(&out)
 	require.NoError(t, err)
