@@ -11,6 +11,8 @@ type Layout struct {
 
 	// Scalars counts the variables in the heap that are small enough to share one allocation.
 	Scalars int32
+	// Inlines counts the inlined calls, and Loops the loops.
+	Inlines, Loops int32
 	// Arguments is the room in bytes for the arguments of the widest call.
 	Arguments int32
 	// Memory is the room in bytes for the variables and allocations on the stack that cannot live in registers.
@@ -21,6 +23,8 @@ type Layout struct {
 func (l *Layout) Add(part Layout) {
 	l.Placement += part.Placement
 	l.Scalars += part.Scalars
+	l.Inlines += part.Inlines
+	l.Loops += part.Loops
 	l.Memory = min(l.Memory+part.Memory, HugeFrame)
 	l.Arguments = max(l.Arguments, part.Arguments)
 }

@@ -100,10 +100,12 @@ type program struct {
 	name, dir string
 	flags     []string
 	want      string
-	only      string // a GOOS, if it runs on no other
+	only      string // a GOOS or GOOS/GOARCH, if it runs on no other
 }
 
-func (p *program) runsOn(goos string) bool { return p.only == "" || p.only == goos }
+func (p *program) runsOn(goos, goarch string) bool {
+	return p.only == "" || p.only == goos || p.only == goos+"/"+goarch
+}
 
 // extractCases writes out each case. Its files are templates, so that a case
 // can repeat a call until an erratic policy is sure to get it wrong somewhere.

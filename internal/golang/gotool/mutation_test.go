@@ -38,6 +38,26 @@ var (
 	frontEndInlinesNone = inHook("inlining/notes.go", "c.Default, c.Hot = stock, hot", "stock = stock && base.Flag.Std; c.Default = stock")
 )
 
+// These each take away something that the hook or the driver does to machine code.
+var (
+	withoutKeptChecks = inHook("inlining/point.go", "p.keepStackCheck, ", "")
+	withoutNops       = inHook("inlining/point.go", ", p.keepReturnAddresses", "")
+	withoutRestoredBP = inHook("machine/amd64/frame.go", "case p.As != obj.ACALL:", "case p.As != obj.ACALL || !base.Flag.Std:")
+	// Outside the standard library, this gives each function the line of its first instruction and no inlined calls.
+	withoutExactTables = []edit{inHook("machine/form/tables.go", `import "cmd/internal/obj"`, `import ("cmd/internal/obj"; "encoding/binary"; "strings")`), inHook("machine/form/tables.go", "	leaveOpen(tables.Pcfile)\n", `
+		if strings.HasPrefix(s.Name, "main.") {
+			_, n := binary.Varint(tables.Pcline.P)
+			tables.Pcline.P = append(tables.Pcline.P[:n:n], 0xff, 0x7f, 0)
+			tables.Pcinline.P = []byte{0, 0xff, 0x7f, 0}
+			tables.Pcline.Size, tables.Pcinline.Size = int64(n+3), 4
+		}
+	`)}
+	withoutAlignedAssembly = []edit{
+		{"internal/golang/gotool/alignment.go", "len(flag) == 0", "len(flag) >= 0"},
+		inHook("machine/amd64/frame.go", "package amd64", "package amd64 // so that Go's cache keeps this mutant's objects apart"),
+	}
+)
+
 // mutants says what protects each case, and under which policy the case breaks without that.
 var mutants = []struct {
 	name, policy string
@@ -47,14 +67,20 @@ var mutants = []struct {
 	{"placement", "go-never", []edit{withoutRule("placement")}, []string{"placement", "generic-escape", "hidden-body", "wrapped-method"}},
 	{"stock-front-end", "go-default", []edit{frontEndInlinesMore}, []string{"append-alias", "ioctl-wrapper", "recursion-const-make", "literal-names"}},
 	{"stock-front-end-declining", "go-default", []edit{frontEndInlinesNone}, []string{"iterator-allocs", "static-variable"}},
-	{"recursion", "go-always", []edit{withoutRecursion}, []string{"recursion-small-buffer", "large-frame"}},
+	{"recursion", "go-always", []edit{withoutRecursion}, []string{"recursion-small-buffer", "large-frame", "recursion-value-params"}},
 	{"recursion-declining", "go-never", []edit{withoutRecursion}, []string{"recursion-wrappers"}},
-	{"stack-check", "go-always", []edit{inHook("inlining/frames.go", "needsStack && ", "needsStack && false && "), withoutRecursion}, []string{"nosplit-leaf"}},
+	{"stack-check", "go-always", []edit{withoutKeptChecks, withoutRecursion}, []string{"nosplit-leaf", "preemption"}},
+	{"leaf", "go-never", []edit{withoutRule("leaf")}, []string{"leaf-gains-check", "leaf-dead-call"}},
+	{"preemption", "go-always", []edit{withoutRule("preemption")}, []string{"preemption"}},
+	{"preemption-declining", "go-never", []edit{withoutRule("preemption")}, []string{"preemption-recursive"}},
+	{"pragma", "go-never", []edit{withoutRule("pragma")}, []string{"nocheckptr"}},
+	{"return-address", "go-always", []edit{withoutNops}, []string{"return-address"}},
+	{"partly-inlined", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeFrontEnd = ", "_ = ")}, []string{"partly-inlined"}},
 	{"fused-multiply", "go-always", []edit{withoutRule("fused-multiply")}, []string{"fma-integer-callee"}},
 	{"fused-multiply-declining", "go-never", []edit{withoutRule("fused-multiply")}, []string{"fused-multiply"}},
-	{"pinned-stack", "go-never", []edit{withoutRule("pinned-stack"), withoutRule("hidden-pointer"), withoutRecursion}, []string{"inlined-nosplit"}},
+	{"pinned-stack", "go-never", []edit{withoutRule("pinned-stack"), withoutRule("hidden-pointer"), withoutRule("leaf"), withoutRecursion}, []string{"inlined-nosplit"}},
 	{"nosplit-callee", "go-never", []edit{withoutRule("nosplit-callee")}, []string{"nosplit-frame"}},
-	{"hidden-pointer", "go-never", []edit{withoutRule("hidden-pointer")}, []string{"hidden-pointer"}},
+	{"hidden-pointer", "go-never", []edit{withoutRule("hidden-pointer"), withoutRule("leaf")}, []string{"hidden-pointer", "header-address"}},
 	{"type-descriptor", "go-always", []edit{withoutRule("type-descriptor"), withoutRecursion}, []string{"type-descriptor"}},
 	{"linker-mark", "go-always", []edit{
 		withoutRule("linker-mark"), withoutRule("type-descriptor"), withoutRule("shared-body"), withoutRecursion,
@@ -63,16 +89,13 @@ var mutants = []struct {
 	{"spare-bodies", "go-default", []edit{inHook("seams/noder/seam.go", "seen || ", "true || seen || ")}, []string{"hidden-body-stock"}},
 	{"late-instances", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeEscapes = ", "_ = ")}, []string{"late-instance"}},
 	{"escape-batches", "go-default", []edit{inHook("inlining/point.go", "escape.VisitBatches = ", "_, _ = escape.VisitBatches, ")}, []string{"mixed-cycle"}},
-	{"assembly", "erratic-1", []edit{inHook("shaping/frame.go", "if callsAssembly(p)", "if base.Flag.Std && callsAssembly(p)")}, []string{"shape-assembly"}},
-	{"assembly-alignment", "size", []edit{
-		{"internal/golang/gotool/alignment.go", "len(flag) == 0", "len(flag) >= 0"},
-		inHook("shaping/frame.go", "package shaping", "package shaping // so that Go's cache keeps this mutant's objects apart"),
-	}, []string{"shape-aligned-assembly"}},
-	{"scheduler", "size", []edit{inHook("shaping/frame.go", "(s.NoSplit() || s.CFunc())", "false")}, []string{"shape-thread-exit"}},
-	{"goexit", "size", []edit{inHook("shaping/frame.go", `s.Name == "runtime.Goexit"`, "false")}, []string{"shape-goexit"}},
-	{"faulting-lines", "erratic-1", []edit{inHook("shaping/lines.go", "!global && !local", "!global && !local && false")}, []string{"shape-faults"}},
-	{"faulting-calls", "size", []edit{inHook("shaping/lines.go", "loopStart || mayShow(p)", "loopStart || base.Flag.Std && mayShow(p)")}, []string{"shape-inlined-fault"}},
-	{"narrow-arguments", "erratic-1", []edit{inHook("shaping/stackcheck.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
+	{"frame-pointer", "erratic-1", []edit{withoutRestoredBP}, []string{"shape-assembly"}},
+	{"frame-pointer-indirect", "size", []edit{withoutRestoredBP}, []string{"indirect-bp"}},
+	{"assembly-alignment", "size", withoutAlignedAssembly, []string{"shape-aligned-assembly"}},
+	{"scheduler", "size", []edit{inHook("machine/amd64/frame.go", "(s.NoSplit() || s.CFunc())", "false")}, []string{"shape-thread-exit"}},
+	{"goexit", "size", []edit{inHook("machine/amd64/frame.go", `s.Name == "runtime.Goexit"`, "false")}, []string{"shape-goexit"}},
+	{"exact-tables", "size", withoutExactTables, []string{"shape-faults", "shape-inlined-fault", "stuck-line", "global-fault", "profile-lines"}},
+	{"narrow-arguments", "erratic-1", []edit{inHook("machine/amd64/routines.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
 }
 
 // unprotected lists the cases that no one rule makes work. The first two check that packages
@@ -90,12 +113,7 @@ func TestEachCaseFailsWithoutItsRule(t *testing.T) {
 	for _, m := range mutants {
 		covered = append(covered, m.cases...)
 		t.Run(m.name, func(t *testing.T) {
-			mutant, policy := buildMutant(t, m.edits), options(t, m.policy).Model
-			if m.policy != "size" {
-				var err error
-				policy, err = filepath.Abs(policy)
-				require.NoError(t, err)
-			}
+			mutant, policy := buildMutant(t, m.edits), policyFlag(t, m.policy)
 			output := func(p program) string {
 				cmd := exec.Command(mutant, slices.Concat([]string{"go", "--policy", policy, "run", "-trimpath"}, p.flags, []string{"."})...)
 				cmd.Dir, cmd.Env = p.dir, os.Environ()
@@ -114,6 +132,57 @@ func TestEachCaseFailsWithoutItsRule(t *testing.T) {
 		})
 	}
 	assert.ElementsMatch(t, slices.Collect(maps.Keys(programs)), covered)
+}
+
+// breakers says, for each of verify's promises, what to take away so that a case breaks it.
+var breakers = []struct {
+	promises, policy string
+	edits            []edit
+	program          string
+}{
+	{"allocations", "go-never", []edit{withoutRule("placement")}, "placement"},
+	{"stack-checks", "go-never", []edit{withoutRule("leaf")}, "leaf-dead-call"},
+	{"recursion", "go-always", []edit{withoutRecursion}, "recursion-value-params"},
+	{"preemption", "go-always", []edit{withoutRule("preemption")}, "preemption"},
+	{"preemption", "go-always", []edit{withoutKeptChecks}, "preemption"},
+	{"scanners lines", "size", withoutExactTables, "profile-lines"},
+	{"return-addresses", "go-always", []edit{withoutNops}, "return-address"},
+	{"frame-pointer", "size", []edit{withoutRestoredBP}, "indirect-bp"},
+	{"alignment", "size", withoutAlignedAssembly, "shape-aligned-assembly"},
+}
+
+// TestEachCheckFailsWithoutItsRule shows that verify passes a case, and fails it once a protection is gone.
+func TestEachCheckFailsWithoutItsRule(t *testing.T) {
+	programs := make(map[string]program)
+	for _, p := range extractCases(t) {
+		programs[p.name] = p
+	}
+	intact := buildMutant(t, nil)
+	for _, b := range breakers {
+		t.Run(b.promises, func(t *testing.T) {
+			verify := func(mlpolicy string) *exec.Cmd {
+				cmd := exec.Command(mlpolicy, "verify", "--policy", policyFlag(t, b.policy), ".")
+				cmd.Dir = programs[b.program].dir
+				return cmd
+			}
+			run(t, verify(intact))
+			out, err := verify(buildMutant(t, b.edits)).CombinedOutput()
+			require.EqualError(t, err, "exit status 1", "%s", out)
+			for promise := range strings.FieldsSeq(b.promises) {
+				assert.Regexp(t, "(?m)^"+promise+`: main\.`, string(out))
+			}
+		})
+	}
+}
+
+// policyFlag returns the value of --policy that names a policy from any folder.
+func policyFlag(t *testing.T, name string) string {
+	if name == "size" {
+		return name
+	}
+	path, err := filepath.Abs(options(t, name).Model)
+	require.NoError(t, err)
+	return path
 }
 
 func buildMutant(t *testing.T, edits []edit) string {

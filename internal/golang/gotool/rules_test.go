@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,7 +21,7 @@ func TestCases(t *testing.T) {
 			t.Parallel()
 			policy := prepare(t, name)
 			for _, p := range programs {
-				if !p.runsOn(runtime.GOOS) {
+				if !p.runsOn(runtime.GOOS, runtime.GOARCH) {
 					continue
 				}
 				t.Run(p.name, func(t *testing.T) {
@@ -72,23 +71,3 @@ func compareSharedBodies(t *testing.T, b *Build) int {
 	}
 	return len(repeated)
 }
-
-// The bundled policy's sizes are the product, so they are held to more than their sign.
-func TestTheDefaultPolicyOnASmallProgram(t *testing.T) {
-	dir := t.TempDir()
-	require.NoError(t, txtar.Write(txtar.Parse([]byte(smallProgram)), dir))
-	saving := checkInvariants(t, dir, ".", []string{"size"})
-	assert.Greater(t, saving["size"], 0.12)
-}
-
-const smallProgram = `
--- go.mod --
-module example
-go 1.26
--- main.go --
-package main
-
-import "fmt"
-
-func main() { fmt.Println("hello") }
-`

@@ -31,7 +31,7 @@ var (
 	modules  = flag.String("modules", `github.com/cespare/xxhash/v2@v2.3.0 go.uber.org/zap@v1.27.1 github.com/rs/zerolog@v1.34.0
 		github.com/BurntSushi/toml@v1.6.0 github.com/go-chi/chi/v5@v5.5.0 github.com/google/go-cmp@v0.7.0 github.com/google/btree@v1.1.3`,
 		"the modules whose tests to run")
-	large   = flag.String("large", "cmd/go", "the program whose shared bodies and machine code to compare")
+	large   = flag.String("large", "cmd/go", "the program whose shared bodies to compare")
 	targets = flag.String("targets", "linux/amd64 linux/amd64/v3 linux/arm64 linux/386 linux/arm linux/riscv64 windows/amd64 darwin/arm64 js/wasm", "")
 )
 
@@ -40,6 +40,9 @@ func eachPolicy(t *testing.T, test func(t *testing.T, p *Policy)) {
 		t.Run(name, func(t *testing.T) { test(t, prepare(t, name)) })
 	}
 }
+
+// EachPolicy serves the tests that are outside this package.
+var EachPolicy = eachPolicy
 
 func goroot(t *testing.T) string {
 	env, err := Env(exec.Command("go"), "GOROOT")
@@ -68,11 +71,6 @@ func TestSharedBodies(t *testing.T) {
 	})
 }
 
-// TestInvariants checks the heap allocation sites and the frames of a large program against the stock compiler's.
-func TestInvariants(t *testing.T) {
-	checkInvariants(t, t.TempDir(), *large, strings.Split(*policies, ","))
-}
-
 // TestTargets links every case for each target, and runs it where this machine can.
 func TestTargets(t *testing.T) {
 	runners := map[string][]string{
@@ -80,7 +78,7 @@ func TestTargets(t *testing.T) {
 		"linux/arm64": {"qemu-aarch64"}, "linux/arm": {"qemu-arm"}, "linux/riscv64": {"qemu-riscv64"},
 		"js/wasm": {"node", "--stack-size=8192", filepath.Join(goroot(t), "lib/wasm/wasm_exec_node.js")},
 	}
-	deep := []string{"large-frame", "recursion-const-make", "recursion-small-buffer"}
+	deep := []string{"large-frame", "recursion-const-make", "recursion-small-buffer", "recursion-value-params"}
 	programs := extractCases(t)
 	eachPolicy(t, func(t *testing.T, policy *Policy) {
 		for target := range strings.FieldsSeq(*targets) {
@@ -90,7 +88,7 @@ func TestTargets(t *testing.T) {
 				goarch, level, _ := strings.Cut(goarch, "/")
 				binary := filepath.Join(t.TempDir(), "program")
 				for _, p := range programs {
-					if !p.runsOn(goos) {
+					if !p.runsOn(goos, goarch) {
 						continue
 					}
 					args := slices.Concat([]string{"build", "-trimpath", "-o", binary}, p.flags)

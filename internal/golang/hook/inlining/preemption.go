@@ -85,6 +85,7 @@ func (t *checkTracker) visit(n ir.Node) bool {
 		t.sometimes(false, n.Body...)
 	case *ir.InlinedCallExpr:
 		t.sequence(n.Init()...)
+		t.tell(n)
 		t.passed = t.trackChecks(n.Body, t.passed)
 	case *ir.GoDeferStmt:
 		t.sometimes(t.passed, n.Call) // the call is made elsewhere
@@ -112,10 +113,15 @@ func (t *checkTracker) leave() {
 	t.passed = true
 }
 
-func (t *checkTracker) call(expr *ir.CallExpr) {
-	if c := t.byNode[expr]; c != nil {
+// tell passes on what is known to the call that n stands for, if the inliner has noted one.
+func (t *checkTracker) tell(n ir.Node) {
+	if c := t.byNode[n]; c != nil {
 		c.AfterCheck = t.passed
 	}
+}
+
+func (t *checkTracker) call(expr *ir.CallExpr) {
+	t.tell(expr)
 	callee := staticCallee(expr)
 	if callee != nil && !ir.IsIntrinsicCall(expr) && t.traitsOf(callee)&callsite.ChecksStack != 0 {
 		t.passed = true

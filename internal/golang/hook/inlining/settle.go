@@ -9,6 +9,7 @@ import (
 	"cmd/compile/internal/inline/inlheur"
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/logopt"
+	"cmd/compile/internal/noder"
 	"cmd/compile/internal/typecheck"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
@@ -95,8 +96,12 @@ func (p *point) settleCaller(holder *caller) {
 func (p *point) decide(holder *caller, c *call) bool {
 	c.Fixed = !c.canChange()
 	c.InLeaf = !p.calling[c.container]
+	// In these two cases the stock compiler would make the call. It was inlined only so that the copies of an instance agree.
 	if p.uninlined {
-		return c.Default && !inline.CanRestore(&c.Site) // the user has decided
+		return c.Default && !inline.CanRestore(&c.Site)
+	}
+	if c.Default && noder.HasOnlySpareBody(c.callee) && inline.CanRestore(&c.Site) {
+		return false
 	}
 	return p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
 }

@@ -37,7 +37,7 @@ type survey struct {
 func (p *point) surveyFunc(fn *ir.Func) *survey {
 	s := &survey{point: p, container: fn}
 	if hasGoto(fn) {
-		s.loops = 1
+		s.loops, s.layout.Loops = 1, 1
 	}
 	for _, name := range fn.Dcl {
 		if !name.InlFormal() && !name.InlLocal() {
@@ -105,6 +105,7 @@ func (s *survey) visit(n ir.Node) bool {
 			s.product(assign.X.Type())
 		}
 	case ir.OFOR, ir.ORANGE:
+		s.layout.Loops++
 		s.loops++
 		ir.DoChildren(n, s.visit)
 		s.loops--
@@ -125,6 +126,7 @@ func (s *survey) inlinedCall(c *call) {
 	s.found(c)
 	inner := s.surveyCopy(c, s.container, s.loops)
 	s.layout.Add(inner.layout)
+	s.layout.Inlines++
 	s.traits |= inner.traits
 	if !c.direct {
 		// The callee came from a variable, which the front end may have dropped since.

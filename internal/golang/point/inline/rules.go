@@ -56,8 +56,8 @@ var safetyRules = []Rule{
 		Reason: "the caller may make no call under the stock compiler, and so have no stack check",
 	},
 	{
-		Name: "preemption", verdict: mayDecline, applies: dropsPreemption,
-		Reason: "the callee's stack check may be the only point at which the loop around the call can be preempted",
+		Name: "preemption", applies: dropsPreemption,
+		Reason: "a loop could lose the only stack check at which it can be preempted",
 	},
 	{
 		// The runtime is exempt here and below because Go tests it without inlining.
@@ -199,10 +199,17 @@ func CanRestore(s *callsite.Site) bool { return !s.Fixed && !movesValue(s) && !c
 
 func copiesLiteral(s *callsite.Site) bool { return s.Inlined()&callsite.HasLiteral != 0 }
 
-// dropsPreemption reports whether inlining s could leave an iteration of a loop with no stack check.
+// dropsPreemption reports whether going against stock at s could leave an iteration of a loop with no stack check.
 func dropsPreemption(s *callsite.Site) bool {
-	keepsOne := s.AfterCheck || s.Callee.Is(callsite.PassesCheck)
-	return s.Repeats && !keepsOne && s.Copy != nil && s.Copy.DropsCheck
+	if s.Copy == nil {
+		return false
+	}
+	needsOne := s.Repeats && !s.AfterCheck
+	if !s.Default {
+		return needsOne && s.Copy.DropsCheck && !s.Callee.Is(callsite.PassesCheck)
+	}
+	// The function itself may have inlined a call that its copy still makes, if the caller is very large or the callee recursive.
+	return s.Copy.Layout.Inlines != s.Callee.Layout.Inlines && (needsOne || s.Callee.Layout.Loops > 0)
 }
 
 // movesValue reports whether the callee's values would live elsewhere if the stock decision were reversed.
