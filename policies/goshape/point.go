@@ -30,13 +30,19 @@ const (
 	LineTable
 	// ArgumentSaves is the code that saves and reloads the arguments while the stack grows. Compact, it is in shared routines.
 	ArgumentSaves
+	// Prologue checks the stack and sets up the frame in each function. Compact, it calls a routine that does so.
+	Prologue
+	// Encoding has the stock compiler's instructions. Compact, it has shorter ones that do the same in no more time.
+	Encoding
+	// Outlining is about the sequences of instructions that many functions have. Compact, those become calls of one copy.
+	Outlining
 
 	// Parts is their number.
 	Parts = iota
 )
 
 func (p Part) String() string {
-	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves"}[p]
+	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves", "prologue", "encoding", "outlining"}[p]
 }
 
 // A Feature is one input that a model may ask for: an int64 tensor of shape [1].

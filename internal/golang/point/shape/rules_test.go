@@ -6,9 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
-	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 func TestRules(t *testing.T) {
@@ -16,24 +15,24 @@ func TestRules(t *testing.T) {
 		c.Traits = traits
 		return &c
 	}
-	// One letter for each part: compact, fast, or the model's.
+	// One letter for a form that costs time, and one for a form that is free: compact, fast, or the model's.
 	for _, test := range []struct {
 		code *callsite.Code
 		want string
 	}{
-		{with(0, callsite.Code{}), "mmmmmmm"},
-		{with(0, callsite.Code{Unoptimized: true, Verb: plan.Compact}), "fffffff"},
-		{with(callsite.Sampled, callsite.Code{Verb: plan.Compact}), "ccccccc"},
-		{with(0, callsite.Code{Probed: true, Verb: plan.Compact}), "fffffff"},
-		{with(0, callsite.Code{Verb: plan.Stock}), "fffffff"},
-		{with(callsite.Sampled, callsite.Code{}), "fffmfmm"},
-		{with(callsite.Sampled|callsite.NearSampled, callsite.Code{Profiled: true}), "fffmfmm"},
-		{with(callsite.NearSampled, callsite.Code{Profiled: true}), "mmmmmmm"},
-		{with(0, callsite.Code{Profiled: true}), "ccccccc"},
+		{with(0, callsite.Code{}), "mm"},
+		{with(0, callsite.Code{Unoptimized: true, Verb: plan.Compact}), "ff"},
+		{with(callsite.Sampled, callsite.Code{Verb: plan.Compact}), "cc"},
+		{with(0, callsite.Code{Probed: true, Verb: plan.Compact}), "ff"},
+		{with(0, callsite.Code{Verb: plan.Stock}), "ff"},
+		{with(callsite.Sampled, callsite.Code{}), "fm"},
+		{with(callsite.Sampled|callsite.NearSampled, callsite.Code{Profiled: true}), "fm"},
+		{with(callsite.NearSampled, callsite.Code{Profiled: true}), "mm"},
+		{with(0, callsite.Code{Profiled: true}), "cc"},
 	} {
 		got := ""
-		for part := range goshape.Part(goshape.Parts) {
-			switch rule := Settle(test.code, machine.For("amd64").Costs()[part]); {
+		for _, cost := range []form.Cost{{PerCall: 1}, {}} {
+			switch rule := Settle(test.code, cost); {
 			case rule == nil:
 				got += "m"
 			case rule.Compact:
