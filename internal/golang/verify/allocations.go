@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/verify/machine"
 )
 
 // allocator matches the functions that the compiler calls to put a value in the heap.
@@ -38,8 +40,13 @@ func checkAllocations(c *comparison, f *findings) {
 		var sites []site
 		root.walk(func(p *pair) {
 			for _, calls := range p.shared {
-				if allocates(calls[stock]) {
-					f.checked.Add(1)
+				if !allocates(calls[stock]) {
+					continue
+				}
+				f.checked.Add(1)
+				was, now := p.bodies[stock].howOften(calls[stock]), p.bodies[ours].howOften(calls[ours])
+				if was != now && was != "" && now != "" && !p.uncertain {
+					f.breach(root.name(), "%s allocates %s, and under stock %s", p.bodies[ours].fn.source(calls[ours].at), now, was)
 				}
 			}
 			if !allocator.MatchString(p.name()) {
@@ -60,6 +67,22 @@ func checkAllocations(c *comparison, f *findings) {
 	if n := unwitnessed.Load(); n > 0 {
 		f.skip("%d sites that only one build has, because nothing shows that their code is live in the other", n)
 	}
+}
+
+// howOften tells how often a call runs if its line has the test of a loop, and otherwise returns "". The compiler gives
+// a loop's variable a new copy on each iteration only if it may leak, and it judges an inlined return differently.
+func (b body) howOften(c *call) (often string) {
+	for _, i := range b.code {
+		loop := b.fn.loopOf(int(i))
+		if loop == nil || b.fn.places[i].line != c.line || b.fn.flow.Code[i].Kind != machine.Branch {
+			continue
+		}
+		if loop.Contains(b.fn.flow.BlockOf(c.at)) {
+			return "on each iteration"
+		}
+		often = "once for the loop"
+	}
+	return often
 }
 
 // unmatchedSites returns the allocations in and below the calls that only one build of p has.

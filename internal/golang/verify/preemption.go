@@ -4,7 +4,8 @@ package verify
 // blocked, a loop that can go round without one holds up the garbage collector for as long as it runs.
 //
 // The loops of the two builds are matched through what is in them. Each branch or call in one of ours has counterparts
-// on the same line under stock, and the loops around those vote. Ours is a breach if it can spin and none of them can.
+// on the same line under stock, and the loops around those vote. Ours is a breach if it can spin, none of them can, and one
+// of their polls is gone. If all are still there, a path that avoids them is one that the conditions never allow.
 
 import (
 	"slices"
@@ -16,7 +17,7 @@ import (
 type pollFinder struct {
 	// overrule has the first say on whether a call polls, if it is sure.
 	overrule func(*call) (polls, sure bool)
-	// polls says for each function whether it polls before it returns.
+	// polls says for each function with no stack check whether it polls before it returns.
 	polls map[*function]bool
 	// spins has the loops that can go round without a poll.
 	spins map[*machine.Loop]bool
@@ -24,6 +25,9 @@ type pollFinder struct {
 
 func findPolls(p *program, overrule func(*call) (polls, sure bool)) *pollFinder {
 	finder := &pollFinder{overrule, make(map[*function]bool), make(map[*machine.Loop]bool)}
+	for _, fn := range p.funcs {
+		finder.settle(fn)
+	}
 	for _, fn := range p.funcs {
 		var polling map[*machine.Block]bool
 		for i := range fn.flow.Blocks {
@@ -43,26 +47,32 @@ func findPolls(p *program, overrule func(*call) (polls, sure bool)) *pollFinder 
 func (finder *pollFinder) pollingBlocks(fn *function) map[*machine.Block]bool {
 	blocks := make(map[*machine.Block]bool)
 	for _, c := range fn.calls {
-		polls, sure := finder.overrule(c)
-		if !sure {
-			polls = finder.alwaysPolls(c.callee)
-		}
-		if polls {
+		if finder.isPoll(c) {
 			blocks[fn.flow.BlockOf(c.at)] = true
 		}
 	}
 	return blocks
 }
 
-// alwaysPolls reports whether a function has a stack check, or cannot return without a call of one that has.
-func (finder *pollFinder) alwaysPolls(fn *function) bool {
-	if fn.checksStack || len(fn.calls) == 0 {
-		return fn.checksStack
+// isPoll reports whether a real call always polls.
+func (finder *pollFinder) isPoll(c *call) bool {
+	if polls, sure := finder.overrule(c); sure {
+		return polls
 	}
-	if always, known := finder.polls[fn]; known {
-		return always
+	return finder.polls[c.callee] || c.callee.checksStack
+}
+
+// settle works out whether a function with no stack check cannot return without a poll, after doing so for its callees.
+func (finder *pollFinder) settle(fn *function) {
+	if _, known := finder.polls[fn]; known || fn.checksStack || len(fn.calls) == 0 {
+		return
 	}
 	finder.polls[fn] = false // for a recursion
+	for _, c := range fn.calls {
+		if c.callee != nil {
+			finder.settle(c.callee)
+		}
+	}
 	polling := finder.pollingBlocks(fn)
 	always := len(polling) > 0
 	avoidsPoll := func(b *machine.Block) bool {
@@ -73,16 +83,27 @@ func (finder *pollFinder) alwaysPolls(fn *function) bool {
 		machine.Search(entry, avoidsPoll)
 	}
 	finder.polls[fn] = always
-	return always
 }
 
 // A ballot is what the stock loops say of one of ours.
 type ballot struct {
-	// fn has our loop, at is an instruction in it, and stockFn has its counterpart.
-	fn, stockFn *function
-	at          int
-	// spun is set if any of them can spin.
-	spun bool
+	// fn has our loop, and at is an instruction in it.
+	fn *function
+	at int
+	// voters are the stock loops, and spun is set if any of them can spin.
+	voters []voter
+	spun   bool
+}
+
+type voter struct {
+	fn   *function
+	loop *machine.Loop
+}
+
+// A keptCall is our build of a real stock call.
+type keptCall struct {
+	fn *function
+	*call
 }
 
 func checkPreemption(c *comparison, f *findings) {
@@ -91,30 +112,65 @@ func checkPreemption(c *comparison, f *findings) {
 	before := findPolls(c.stock, func(k *call) (polls, sure bool) { return false, k.callee == nil || c.lucky[k] })
 	after := findPolls(c.ours, func(k *call) (polls, sure bool) { return true, k.callee == nil })
 	inParallel(c.roots, func(_ int, root *pair) {
-		ballots := make(map[*machine.Loop]*ballot)
-		root.walk(func(p *pair) {
-			p.eachCounterpart(func(stockFn *function, stockAt int, fn *function, at int) {
-				stockLoop, loop := stockFn.loopOf(stockAt), fn.loopOf(at)
-				if stockLoop == nil || loop == nil {
-					return
-				}
-				if ballots[loop] == nil {
-					ballots[loop] = &ballot{fn: fn, stockFn: stockFn, at: at}
-				}
-				// A cycle that is no natural loop would lend its instructions to the loop around it.
-				ballots[loop].spun = ballots[loop].spun || before.spins[stockLoop] || stockFn.flow.Irreducible
-			})
-		})
-		for loop, b := range ballots {
+		for loop, b := range vote(root, before) {
 			if b.spun {
 				continue
 			}
 			f.checked.Add(1)
-			if after.spins[loop] {
-				f.breach(b.fn.Name, "the loop around %s can go round without a stack check, unlike its stock code in %s", b.fn.source(b.at), b.stockFn.Name)
+			if !after.spins[loop] {
+				continue
+			}
+			// A poll that is now in a callee is still in the loop.
+			kept := keptCalls(root)
+			stillPolls := func(now keptCall) bool {
+				return after.isPoll(now.call) && (now.fn != b.fn || loop.Contains(now.fn.flow.BlockOf(now.at)))
+			}
+			for _, v := range b.voters {
+				for _, was := range v.fn.calls {
+					if v.loop.Contains(v.fn.flow.BlockOf(was.at)) && before.isPoll(was) && !slices.ContainsFunc(kept[was], stillPolls) {
+						f.breach(b.fn.Name, "the loop around %s can go round without a stack check, which under stock it passes in %s, called from %s",
+							b.fn.source(b.at), was.name, v.fn.Name)
+					}
+				}
 			}
 		}
 	})
+}
+
+// vote returns a ballot for each of our loops below a root that has a counterpart.
+func vote(root *pair, before *pollFinder) map[*machine.Loop]*ballot {
+	ballots := make(map[*machine.Loop]*ballot)
+	root.walk(func(p *pair) {
+		p.eachCounterpart(func(stockFn *function, stockAt int, fn *function, at int) {
+			v, loop := voter{stockFn, stockFn.loopOf(stockAt)}, fn.loopOf(at)
+			if v.loop == nil || loop == nil {
+				return
+			}
+			if ballots[loop] == nil {
+				ballots[loop] = &ballot{fn: fn, at: at}
+			}
+			b := ballots[loop]
+			if !slices.Contains(b.voters, v) {
+				b.voters = append(b.voters, v)
+			}
+			// A cycle that is no natural loop would lend its instructions to the loop around it.
+			b.spun = b.spun || before.spins[v.loop] || stockFn.flow.Irreducible
+		})
+	})
+	return ballots
+}
+
+// keptCalls returns our real calls below a root, by their stock counterparts.
+func keptCalls(root *pair) map[*call][]keptCall {
+	kept := make(map[*call][]keptCall)
+	root.walk(func(p *pair) {
+		for _, calls := range p.shared {
+			if calls[ours].inlined == nil {
+				kept[calls[stock]] = append(kept[calls[stock]], keptCall{p.bodies[ours].fn, calls[ours]})
+			}
+		}
+	})
+	return kept
 }
 
 // eachCounterpart visits the instructions that hold the same branch or call of p's source in the two builds.

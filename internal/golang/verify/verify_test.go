@@ -115,10 +115,10 @@ func TestStockKeepsEveryPromise(t *testing.T) {
 // The functions of the program that are not listed here change too, but in ways that break no promise.
 func TestEachBreachIsNamedAndNothingElse(t *testing.T) {
 	want := map[string][]string{
-		"allocations":      {"main.allocatesWhatHadNoCode", "main.changesAllocator", "main.leavesHeap", "main.movesToHeap"},
+		"allocations":      {"main.allocatesLessOften", "main.allocatesWhatHadNoCode", "main.changesAllocator", "main.leavesHeap", "main.movesToHeap"},
 		"stack-checks":     {"main.callsCheck", "main.gainsCheck"},
 		"recursion":        {"main.(*tree).walk", "main.growsInCallee", "main.growsOnRecursion"},
-		"preemption":       {"main.losesPoll", "main.losesPollInSwitch"},
+		"preemption":       {"main.find", "main.losesPoll", "main.losesPollInSwitch"},
 		"return-addresses": {"main.load", "main.poll"},
 	}
 	eachTarget(t, func(t *testing.T, target string, readsCode bool) {
