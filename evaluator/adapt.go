@@ -1,7 +1,11 @@
 package evaluator
 
+// This file gives a model the inputs that a pass has, in place of its own. A feature that the model reads
+// shares that input's memory, and any other gets memory that nothing reads.
+
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/spec"
 	"github.com/mlpolicy/mlpolicy/tensor"
@@ -16,44 +20,41 @@ func Adapt(ev Evaluator, features []spec.Spec) (Evaluator, error) {
 	if err != nil {
 		return nil, err
 	}
-	inputs := make([]Port, len(features))
-	var converted []convertedInput
+	a := &adapted{Evaluator: ev}
+	for _, feature := range features {
+		a.inputs = append(a.inputs, Port{Name: feature.Name, Tensor: tensor.New(feature)})
+	}
 	for i, input := range ev.Inputs() {
 		source := binding.Source(i)
-		if source < 0 {
-			continue
-		}
-		if inputs[source].Tensor != nil {
+		switch {
+		case source < 0:
+		case slices.Index(binding.sources, source) < i:
 			return nil, fmt.Errorf("the feature %q feeds two of the model's inputs", features[source].Name)
-		}
-		feature := features[source]
-		if feature.Type != input.Spec().Type {
-			inputs[source].Tensor = tensor.New(feature)
-			converted = append(converted, convertedInput{conversion{input: input, feature: feature.Type}, inputs[source].Bytes()})
-			continue
-		}
-		inputs[source].Tensor, err = tensor.Wrap(feature, input.Bytes())
-		if err != nil {
-			return nil, err
+		case features[source].Type != input.Spec().Type:
+			a.conversions = append(a.conversions, conversion{input, features[source].Type, source})
+		default:
+			a.inputs[source].Tensor, err = tensor.Wrap(features[source], input.Bytes())
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
-	for i, feature := range features {
-		inputs[i].Name = feature.Name
-		if inputs[i].Tensor == nil {
-			inputs[i].Tensor = tensor.New(feature)
-		}
-	}
-	if len(converted) > 0 {
-		return converting{adapted{ev, inputs}, converted}, nil
-	}
-	return adapted{ev, inputs}, nil
+	return a, nil
 }
 
 type adapted struct {
 	Evaluator
-	inputs []Port
+	inputs      []Port
+	conversions []conversion // each from one of inputs, by its index
 }
 
-func (a adapted) Inputs() []Port            { return a.inputs }
-func (a adapted) Seed(seed uint64)          { seedInner(a.Evaluator, seed) }
-func (a adapted) Context(name string) error { return tellContext(a.Evaluator, name) }
+func (a *adapted) Inputs() []Port            { return a.inputs }
+func (a *adapted) Seed(seed uint64)          { seedInner(a.Evaluator, seed) }
+func (a *adapted) Context(name string) error { return tellContext(a.Evaluator, name) }
+
+func (a *adapted) Evaluate() error {
+	for _, c := range a.conversions {
+		c.apply(a.inputs[c.from].Bytes())
+	}
+	return a.Evaluator.Evaluate()
+}

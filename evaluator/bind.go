@@ -1,5 +1,7 @@
 package evaluator
 
+// This file matches the features on offer to a model's inputs, by name, and explains what does not fit.
+
 import (
 	"errors"
 	"fmt"
@@ -125,3 +127,6 @@ func explainRow(err error, inputs []Port, missing []string) error {
 
 // Source returns the index of the feature that feeds the evaluator's input i, or -1 if none does.
 func (b *Binding) Source(input int) int { return b.sources[input] }
+
+// Reads reports whether the feature with this index feeds any of the evaluator's inputs.
+func (b *Binding) Reads(feature int) bool { return slices.Contains(b.sources, feature) }

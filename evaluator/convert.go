@@ -1,5 +1,8 @@
 package evaluator
 
+// This file feeds an input from a feature of another type, as a model that was trained on a table needs:
+// it takes floats, where a compiler's features are integers.
+
 import (
 	"slices"
 	"unsafe"
@@ -11,7 +14,7 @@ import (
 type conversion struct {
 	input   Port
 	feature spec.Type
-	from    int // the feature's offset in a row
+	from    int // where the feature is: for a [Binding], its offset in a row
 }
 
 // apply sets the input from the feature's elements, which data starts with.
@@ -28,25 +31,6 @@ func (c *conversion) apply(data []byte) {
 			to.Type.SetFloat(memory, i, c.feature.Float(data, i))
 		}
 	}
-}
-
-// A convertedInput is a conversion with memory of its own for the feature.
-type convertedInput struct {
-	conversion
-	data []byte
-}
-
-// converting is what [Adapt] returns if some features have other types than their inputs.
-type converting struct {
-	Evaluator
-	inputs []convertedInput
-}
-
-func (c converting) Evaluate() error {
-	for i := range c.inputs {
-		c.inputs[i].apply(c.inputs[i].data)
-	}
-	return c.Evaluator.Evaluate()
 }
 
 // conversions has loops of their own for single int64s, which nearly all of a compiler's features are.

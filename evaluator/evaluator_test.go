@@ -183,6 +183,17 @@ func TestWrappersPassOnSeedAndContext(t *testing.T) {
 	assert.Equal(t, []string{"seed 1", "seed 2", "context f"}, inner.heard)
 }
 
+func TestAdaptPassesOnSeedWhileItConverts(t *testing.T) {
+	inner := &listener{counter: newCounter(spec.Of[float32]("x", 1))}
+	inner.inputs[0].Converts = true
+	adapted := must(evaluator.Adapt(inner, bytesNamed("y", "x")))
+	adapted.(evaluator.Sampler).Seed(1)
+	must(evaluator.Input[uint8](adapted, "x"))[0] = 7
+	require.NoError(t, adapted.Evaluate())
+	assert.Equal(t, []float32{7}, must(evaluator.Input[float32](inner, "x")))
+	assert.Equal(t, []string{"seed 1"}, inner.heard)
+}
+
 func TestLoggedAllocatesNothing(t *testing.T) {
 	ev := must(evaluator.NewLogged(newCounter(bytesNamed("x")...), io.Discard, evaluator.LogOptions{Rewards: true}))
 	assert.Zero(t, testing.AllocsPerRun(100, func() { ev.Evaluate() }))

@@ -1,5 +1,7 @@
 package spec
 
+// This file reads and writes specs as JSON. It accepts what LLVM accepts, and writes the bytes that LLVM writes.
+
 import (
 	"bytes"
 	"cmp"
@@ -41,81 +43,65 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// fromValue works on a map because encoding/json would match a struct's keys in any case, and LLVM does not.
-func fromValue(value any) (Spec, error) {
-	object, ok := value.(map[string]any)
-	if !ok {
-		return Spec{}, errors.New(`a tensor spec must be an object with the keys "name", "type", "port" and "shape"`)
-	}
-	name, err := field[string](object, "name", "a string")
-	if err != nil {
-		return Spec{}, fmt.Errorf("tensor spec: %w", err)
-	}
-	s := Spec{Name: name}
-	if err := s.setLayout(object); err != nil {
-		return s, fmt.Errorf("tensor %q: %w", s.Name, err)
-	}
-	return s, s.Validate()
+// An object is a JSON object, and the first thing that was found wrong with it.
+// It is a map because encoding/json would match a struct's keys in any case, and LLVM does not.
+type object struct {
+	fields map[string]any
+	err    error
 }
 
-// setLayout sets the type, the port and the shape.
-func (s *Spec) setLayout(object map[string]any) error {
-	name, err := field[string](object, "type", "a string")
-	if err != nil {
-		return err
-	}
-	s.Type, err = ParseType(name)
-	if err != nil {
-		return err
-	}
-	port, err := field[float64](object, "port", "an integer")
-	if err != nil {
-		return err
-	}
-	s.Port, err = integer("port", port)
-	if err != nil {
-		return err
-	}
-	shape, err := field[[]any](object, "shape", "an array of integers")
-	if err != nil {
-		return err
-	}
-	s.Shape = make([]int, len(shape))
-	for i, value := range shape {
-		dim, ok := value.(float64)
-		if !ok {
-			return errors.New(`"shape" must be an array of integers`)
-		}
-		s.Shape[i], err = integer("dimension", dim)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (o *object) failf(format string, args ...any) {
+	o.err = cmp.Or(o.err, fmt.Errorf(format, args...))
 }
 
 // field returns an object's value for key. Want describes a T, for the error.
-func field[T any](object map[string]any, key, want string) (T, error) {
-	value, present := object[key]
+func field[T any](o *object, key, want string) T {
+	value, present := o.fields[key]
 	typed, ok := value.(T)
 	if !present {
-		return typed, fmt.Errorf("the key %q is missing", key)
+		o.failf("the key %q is missing", key)
+	} else if !ok {
+		o.failf("%q must be %s", key, want)
 	}
-	if !ok {
-		return typed, fmt.Errorf("%q must be %s", key, want)
-	}
-	return typed, nil
+	return typed
 }
 
 // integer accepts 2.0 as well as 2, as LLVM does.
-func integer(what string, x float64) (int, error) {
+func (o *object) integer(what string, x float64) int {
 	if x != math.Trunc(x) {
-		return 0, fmt.Errorf("%s %v is not an integer", what, x)
+		o.failf("%s %v is not an integer", what, x)
+	} else if math.Abs(x) > math.MaxInt32 {
+		o.failf("%s %.0f is too large", what, x)
 	}
-	if math.Abs(x) > math.MaxInt32 {
-		return 0, fmt.Errorf("%s %s is too large", what, strconv.FormatFloat(x, 'f', -1, 64))
+	return int(x)
+}
+
+func fromValue(value any) (Spec, error) {
+	fields, ok := value.(map[string]any)
+	if !ok {
+		return Spec{}, errors.New(`a tensor spec must be an object with the keys "name", "type", "port" and "shape"`)
 	}
-	return int(x), nil
+	o := &object{fields: fields}
+	s := Spec{Name: field[string](o, "name", "a string"), Shape: []int{}}
+	if o.err != nil {
+		return s, fmt.Errorf("tensor spec: %w", o.err)
+	}
+	typeName := field[string](o, "type", "a string")
+	if o.err == nil {
+		s.Type, o.err = ParseType(typeName)
+	}
+	s.Port = o.integer("port", field[float64](o, "port", "an integer"))
+	for _, value := range field[[]any](o, "shape", "an array of integers") {
+		dim, ok := value.(float64)
+		if !ok {
+			o.failf(`"shape" must be an array of integers`)
+		}
+		s.Shape = append(s.Shape, o.integer("dimension", dim))
+	}
+	if o.err != nil {
+		return s, fmt.Errorf("tensor %q: %w", s.Name, o.err)
+	}
+	return s, s.Validate()
 }
 
 // ParseOutputs reads the UTF-8 text of a model's output_spec.json. The first output is the decision.
@@ -140,21 +126,18 @@ func ParseOutputs(text []byte) ([]Named, error) {
 }
 
 func outputFromValue(value any) (Named, error) {
-	object, ok := value.(map[string]any)
+	fields, ok := value.(map[string]any)
 	if !ok {
 		return Named{}, errors.New(`expected an object with the keys "logging_name" and "tensor_spec"`)
 	}
-	name, err := field[string](object, "logging_name", "a string")
-	if err != nil {
-		return Named{}, err
+	o := &object{fields: fields}
+	name := field[string](o, "logging_name", "a string")
+	if o.err != nil {
+		return Named{}, o.err
 	}
-	tensor, err := field[map[string]any](object, "tensor_spec", "an object")
+	s, err := fromValue(field[map[string]any](o, "tensor_spec", "an object"))
 	if err != nil {
-		return Named{}, fmt.Errorf("%s: %w", name, err)
-	}
-	s, err := fromValue(tensor)
-	if err != nil {
-		return Named{}, fmt.Errorf("%s: %w", name, err)
+		return Named{}, fmt.Errorf("%s: %w", name, cmp.Or(o.err, err))
 	}
 	return Named{name, s}, nil
 }

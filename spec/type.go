@@ -73,13 +73,11 @@ func (t Type) IsUnsigned() bool { return t.Kind() >= reflect.Uint8 && t.Kind() <
 
 // ParseType returns the Type that LLVM calls name.
 func ParseType(name string) (Type, error) {
+	var names []string
 	for t := Float32; t.valid(); t++ {
 		if t.String() == name {
 			return t, nil
 		}
-	}
-	var names []string
-	for t := Float32; t.valid(); t++ {
 		names = append(names, t.String())
 	}
 	return 0, fmt.Errorf("unknown type %q; the types are %s", name, strings.Join(names, ", "))

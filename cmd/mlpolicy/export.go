@@ -62,7 +62,7 @@ func (f *exportFlags) run(_ *cobra.Command, args []string) error {
 			return nil, err
 		}
 		defer logs.Close()
-		err = format.Write(w, logs.Header, logs.Rows(f.filter))
+		err = format.Write(w, logs, f.filter)
 		return logs.Cut, err
 	})
 }

@@ -224,21 +224,15 @@ func printOutside(w io.Writer, s inspect.Summary) {
 }
 
 func printRows(w io.Writer, paths []string, filter logfile.Filter, asJSON bool) error {
-	for row, err := range inspect.Rows(paths, filter) {
-		switch {
-		case err != nil:
-			return err
-		case asJSON:
-			if err := json.NewEncoder(w).Encode(row); err != nil {
-				return err
-			}
-		default:
-			fmt.Fprintln(w, row.Place)
-			printValues(w, "features:", row.Features, 0)
-			if row.Score != nil {
-				printValues(w, "score:   ", []logfile.Value{*row.Score}, 0)
-			}
+	return inspect.Rows(paths, filter, func(row inspect.Row) error {
+		if asJSON {
+			return json.NewEncoder(w).Encode(row)
 		}
-	}
-	return nil
+		fmt.Fprintln(w, row.Place)
+		printValues(w, "features:", row.Features, 0)
+		if row.Score != nil {
+			printValues(w, "score:   ", []logfile.Value{*row.Score}, 0)
+		}
+		return nil
+	})
 }

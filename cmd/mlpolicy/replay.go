@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -88,7 +89,7 @@ func (f *replayFlags) run(_ *cobra.Command, args []string) (err error) {
 		return result.Cut, printResult(result, f.json, printReplay)
 	}
 	f.Write = f.out.path != ""
-	inputs := append(m.Files(), f.Logs...)
+	inputs := slices.Concat(m.Files, f.Logs)
 	if err := f.out.write(files.Log, inputs, play); err != nil {
 		return err
 	}

@@ -4,21 +4,17 @@ package cache
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"sync"
+
+	"github.com/mlpolicy/mlpolicy/internal/files"
 )
 
 // ProgramStart returns the first bytes of an executable. The linker puts Go's build ID there, which is a hash of all of it.
 func ProgramStart(path string) (string, error) {
 	const searched = 32 << 10 // as far as the go command looks for a build ID
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	start, err := io.ReadAll(io.LimitReader(f, searched))
+	start, err := files.Head(path, searched)
 	return string(start), err
 }
 

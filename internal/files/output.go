@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -94,12 +93,7 @@ func Check(path string, kind Kind, inputs ...string) error {
 			return fmt.Errorf("will not overwrite %s: it is also an input", path)
 		}
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	head, err := io.ReadAll(io.LimitReader(f, headSize))
+	head, err := Head(path, headSize)
 	if err == nil && len(head) > 0 && !kind.Match(head) {
 		return fmt.Errorf("will not overwrite %s: it is not %s; remove it or choose another name", path, kind.Name)
 	}

@@ -73,7 +73,7 @@ func TestFeaturesFileNamesTheColumns(t *testing.T) {
 	require.NoError(t, err)
 	named := folder(t, "policy.json", utf16, "training.json", "{}", "notes.txt", "trees", featuresFile, "\ufeff[\"a\", \"b\", \"c\"]\r\n")
 	assert.Equal(t, []string{"a", "b", "c"}, inputNames(open(t, named)))
-	assert.Contains(t, load(t, named).Files(), filepath.Join(named, featuresFile))
+	assert.Contains(t, load(t, named).Files, filepath.Join(named, featuresFile))
 
 	renamed := folder(t, "model.json", read(t, namedTrees), featuresFile, `["price", "weight", "kind"]`)
 	assert.Equal(t, []string{"price", "weight", "kind"}, inputNames(open(t, renamed)))

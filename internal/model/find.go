@@ -1,13 +1,15 @@
 package model
 
+// This file finds the model among a folder's files, and says whether the other files there belong to it.
+
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/model/trees"
 )
 
@@ -59,7 +61,7 @@ func IsFile(path string) bool {
 		return true
 	case ".json", ".txt":
 		start := readStart(path)
-		return trees.Recognize(decodeText(start))
+		return trees.Recognize(files.DecodeText(start))
 	}
 	return false
 }
@@ -70,12 +72,7 @@ func readStart(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, enough))
+	start, _ := files.Head(path, enough)
 	return start
 }
 

@@ -1,5 +1,7 @@
 package model
 
+// This file turns a model's bytes into a graph. Their first few choose the importer, whatever the file is called.
+
 import (
 	"bytes"
 	"errors"
@@ -52,19 +54,6 @@ func (m *Model) importGraph() (g *graph.Graph, columns []string, err error) {
 	return g, nil, err
 }
 
-// Operators counts the uses of each of the file's own operators.
-func (m *Model) Operators() (map[string]int, error) {
-	switch {
-	case tflite.Detect(m.data):
-		return tflite.Census(m.data)
-	case trees.Detect(m.data):
-		return map[string]int{trees.Library(m.data): 1}, nil
-	case onnx.Detect(m.data):
-		return onnx.Census(m.data)
-	}
-	return nil, m.unknownFormat()
-}
-
 func (m *Model) unknownFormat() error {
 	switch {
 	case m.data == nil:
@@ -104,6 +93,7 @@ func (m *Model) readWeights() error {
 			return fmt.Errorf("its weights must be in a file inside its folder: %w", err)
 		}
 		m.weights[name], left = data, left-int64(len(data))
+		m.Files = append(m.Files, filepath.Join(m.Dir, name))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,8 +15,6 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/files"
@@ -28,12 +27,12 @@ const maxFileSize = 1 << 30
 
 // A Model is the contents of a model's files. It is safe for concurrent use.
 type Model struct {
-	Name    string // as given to Load
-	Path    string // of the model's own file; empty if it is bundled or there is only a SavedModel
-	Dir     string // the folder; empty if it is bundled
-	Bundled bool
-	Hash    string // of everything that was read, in hexadecimal
-
+	Name       string // as given to Load
+	Path       string // of the model's own file; empty if it is bundled or there is only a SavedModel
+	Dir        string // the folder; empty if it is bundled
+	Bundled    bool
+	Hash       string   // of everything that was read, in hexadecimal
+	Files      []string // the paths that were read
 	data       []byte
 	weights    map[string][]byte // the external files of an ONNX model
 	outputSpec []byte            // nil if there is none
@@ -120,7 +119,8 @@ func (m *Model) readFiles() error {
 		if err != nil {
 			return err
 		}
-		if text := decodeText(m.data); trees.Detect(text) {
+		m.Files = []string{m.Path}
+		if text := files.DecodeText(m.data); trees.Detect(text) {
 			m.data = text
 		}
 		if err := m.readWeights(); err != nil {
@@ -144,17 +144,8 @@ func (m *Model) readOptional(name string) ([]byte, error) {
 	case err == nil && len(text) == 0:
 		return nil, fmt.Errorf("%s is empty", filepath.Join(m.Dir, name))
 	}
+	m.Files = append(m.Files, filepath.Join(m.Dir, name))
 	return text, err
-}
-
-// decodeText returns data as UTF-8 if it starts with a byte-order mark, and otherwise as it is.
-func decodeText(data []byte) []byte {
-	const lowestMark = 0xef
-	if len(data) == 0 || data[0] < lowestMark {
-		return data
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is invalid
-	return text
 }
 
 // ReadFile returns a text file that goes with the model.
@@ -166,24 +157,6 @@ func (m *Model) ReadFile(name string) ([]byte, error) {
 		return nil, fs.ErrNotExist
 	}
 	return files.ReadText(filepath.Join(m.Dir, name))
-}
-
-// Files returns the paths that Load read.
-func (m *Model) Files() []string {
-	var paths []string
-	if m.Path != "" {
-		paths = append(paths, m.Path)
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.weights)) {
-		paths = append(paths, filepath.Join(m.Dir, name))
-	}
-	if m.outputSpec != nil && !m.Bundled {
-		paths = append(paths, m.specPath())
-	}
-	if m.features != nil {
-		paths = append(paths, filepath.Join(m.Dir, featuresFile))
-	}
-	return paths
 }
 
 func (m *Model) specPath() string { return filepath.Join(m.Dir, specFile) }
@@ -208,9 +181,4 @@ func readFile(stat func(string) (fs.FileInfo, error), read func(string) ([]byte,
 }
 
 // source names m in an error.
-func (m *Model) source() string {
-	if m.Path == "" {
-		return m.Name
-	}
-	return m.Path
-}
+func (m *Model) source() string { return cmp.Or(m.Path, m.Name) }

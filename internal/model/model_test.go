@@ -201,7 +201,7 @@ func TestHashCoversEveryFile(t *testing.T) {
 	} {
 		m := load(t, folder(t, files...))
 		hashes[m.Hash] = true
-		assert.Len(t, m.Files(), len(files)/2)
+		assert.Len(t, m.Files, len(files)/2)
 	}
 	assert.Len(t, hashes, 4, "only the plain copy has the original's hash")
 }

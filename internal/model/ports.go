@@ -1,9 +1,15 @@
 package model
 
+// This file chooses the outputs that callers see, and their order. It goes by output_spec.json,
+// or without that by the names in the model. Every backend asks here, so all of them agree.
+
 import (
 	"fmt"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
+	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/known"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -44,4 +50,33 @@ func findOutput(outputs []spec.Spec, want spec.Spec) (int, error) {
 		return 0, fmt.Errorf("the model has no output %v; it has %v", want, outputs)
 	}
 	return i, nil
+}
+
+// signatureNames returns what the model's signature calls each output, or nil if it has no signature.
+func (m *Model) signatureNames() []string {
+	if !tflite.Detect(m.data) {
+		return nil
+	}
+	names, _ := tflite.OutputNames(m.data) // whoever loads the model reports a corrupt one
+	return names
+}
+
+// keepAll is selectOutputs for a model with no output_spec.json. An output that its tensor or
+// the signature names as a decision comes first. The others keep their order.
+func keepAll(outputs []spec.Spec, signature []string, keep func(want spec.Named, index int)) {
+	var decisions, others []int
+	for i, out := range outputs {
+		if isDecision(out.Name) || i < len(signature) && isDecision(signature[i]) {
+			decisions = append(decisions, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	for _, i := range slices.Concat(decisions, others) {
+		keep(spec.Named{Name: outputs[i].Name, Spec: outputs[i]}, i)
+	}
+}
+
+func isDecision(name string) bool {
+	return slices.ContainsFunc(known.Points, func(p *policies.Point) bool { return p.Decision.Name == name })
 }

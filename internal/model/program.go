@@ -1,7 +1,11 @@
 package model
 
+// This file takes a model from its graph to an optimized program, and keeps that in the cache.
+
 import (
 	"fmt"
+	"path/filepath"
+	"sync"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/cache"
@@ -17,37 +21,23 @@ const scratchFile = ".scratch"
 
 // cachedProgram only saves time with the cache: if that is damaged or read-only, the model still loads.
 func (m *Model) cachedProgram() (*interp.Program, error) {
-	if _, err := m.ReadFile(scratchFile); err == nil {
+	build, err := cache.ThisBuild()
+	if err != nil || exists(filepath.Join(m.Dir, scratchFile)) && !m.Bundled {
 		return m.compile()
 	}
-	key, err := m.programKey()
-	if err != nil {
-		return m.compile()
-	}
-	var compiled *interp.Program
-	var failure error
-	data, err := cache.Bytes(key, func() ([]byte, error) {
-		compiled, failure = m.compile()
-		if failure != nil {
-			return nil, failure
+	key, compile := cache.NewKey("program", build, m.Hash), sync.OnceValues(m.compile)
+	data, _ := cache.Bytes(key, func() ([]byte, error) {
+		p, err := compile()
+		if err != nil {
+			return nil, err
 		}
-		return compiled.Encode(), nil
+		return p.Encode(), nil
 	})
-	if compiled != nil || failure != nil {
-		return compiled, failure
-	}
-	if err == nil {
-		if p, err := interp.Decode(data); err == nil {
-			return p, nil
-		}
+	if p, err := interp.Decode(data); err == nil {
+		return p, nil
 	}
 	cache.Remove(key)
-	return m.compile()
-}
-
-func (m *Model) programKey() (cache.Key, error) {
-	build, err := cache.ThisBuild()
-	return cache.NewKey("program", build, m.Hash), err
+	return compile()
 }
 
 func (m *Model) compile() (*interp.Program, error) {

@@ -114,17 +114,17 @@ func (d *dataset) survey(random *rand.Rand) error {
 	distinct := make(map[uint64]bool)
 	hash := xxhash.New()
 	fmt.Fprint(hash, d.Header.Features)
-	err := d.Read(d.paths, func(o *logger.Observation) error {
-		if !d.Usable(o.Row) {
+	err := d.Read(d.paths, func(o *logfile.Row) error {
+		if !d.Usable(o.Data) {
 			return nil
 		}
 		d.rows++
 		if len(distinct) < variedRows {
-			distinct[xxhash.Sum64(o.Row)] = true
+			distinct[xxhash.Sum64(o.Data)] = true
 		}
 		d.rewarded = d.rewarded || d.Reward(o.Score) != 0
-		d.sampler.Add(o.Row)
-		hash.Write(o.Row)
+		d.sampler.Add(o.Data)
+		hash.Write(o.Data)
 		hash.Write(o.Score)
 		return nil
 	})

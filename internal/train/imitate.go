@@ -14,10 +14,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/internal/train/rl"
-	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -144,10 +144,10 @@ func (im *imitation) isHeldOut(row []byte) bool {
 func (im *imitation) readExamples(paths []string, heldOut bool, limit int, visit func([]example) error) error {
 	var rows [][]byte // They wait for a full batch, since the teacher takes as long for one row as for that.
 	var examples []example
-	err := im.data.Read(paths, func(o *logger.Observation) (err error) {
+	err := im.data.Read(paths, func(o *logfile.Row) (err error) {
 		defer graph.Recover(&err)
-		if im.data.Usable(o.Row) && im.isHeldOut(o.Row) == heldOut {
-			rows = append(rows, slices.Clone(o.Row))
+		if im.data.Usable(o.Data) && im.isHeldOut(o.Data) == heldOut {
+			rows = append(rows, slices.Clone(o.Data))
 		}
 		if len(rows) == learn.Batch {
 			examples, rows = append(examples, im.examples(rows)...), nil

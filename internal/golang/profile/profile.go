@@ -9,18 +9,17 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
+	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -51,7 +50,7 @@ func Read(paths []string) (*Profile, error) {
 	}
 	var profiles []*Profile
 	for _, path := range paths {
-		data, err := readFile(path)
+		data, err := files.Read(path, MaxSize)
 		if err != nil {
 			return nil, err
 		}
@@ -94,35 +93,6 @@ func merge(profiles []*Profile) *Profile {
 	return merged
 }
 
-var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
-
-func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	data, err := readAll(f, info.Size())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
-}
-
-// readAll reads up to the limit, into a buffer that need not grow if the expected size is right.
-func readAll(r io.Reader, expected int64) ([]byte, error) {
-	data := bytes.NewBuffer(make([]byte, 0, min(expected, MaxSize+1)+bytes.MinRead))
-	_, err := data.ReadFrom(io.LimitReader(r, MaxSize+1))
-	if data.Len() > MaxSize {
-		return nil, errTooLarge
-	}
-	return data.Bytes(), err
-}
-
 // Decode is [Read] for the contents of one file. The result is cached.
 func Decode(name string, data []byte) (*Profile, error) {
 	build, err := cache.ThisBuild()
@@ -147,11 +117,13 @@ func Decode(name string, data []byte) (*Profile, error) {
 func parse(data []byte) (_ *Profile, err error) {
 	defer graph.Recover(&err)
 	if zipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		size := binary.LittleEndian.Uint32(data[len(data)-4:]) // gzip's last four bytes have the size
-		data, err = readAll(zipped, int64(size))
+		data, err = io.ReadAll(io.LimitReader(zipped, MaxSize+1))
 		if err != nil {
 			return nil, err
 		}
+	}
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
 	}
 	if len(data) == 0 {
 		return nil, fmt.Errorf("it is empty, so %w", ErrNoSamples)

@@ -81,49 +81,35 @@ func (j Job) Run(open func() (evaluator.Evaluator, error), _ io.Writer) (Result,
 		return Result{}, err
 	}
 	defer ev.Close()
-	t, err := newTimer(ev, j.Sample)
-	if err != nil {
-		return Result{}, err
-	}
-	best := t.pass()
-	for start := time.Now(); time.Since(start) < j.Time; {
-		best = min(best, t.pass())
-	}
-	return Result{math.Round(10*best) / 10, float64(load.Nanoseconds()) / 1e3}, t.err
+	decision, err := j.fastestDecision(ev)
+	return Result{math.Round(10*decision) / 10, float64(load.Nanoseconds()) / 1e3}, err
 }
 
 // minPass is long against the clock's resolution, and short against a time slice.
 const minPass = 500 * time.Microsecond
 
-// A timer cycles through a sample on one goroutine.
-type timer struct {
-	ev      evaluator.Evaluator
-	binding *evaluator.Binding
-	rows    [][]byte
-	repeats int
-	err     error
-}
-
-func newTimer(ev evaluator.Evaluator, s Sample) (*timer, error) {
-	binding, err := evaluator.Bind(ev, s.Features)
-	return &timer{ev: ev, binding: binding, rows: s.Rows, repeats: 1}, err
-}
-
-// pass returns the nanoseconds that a decision took in one pass.
-func (t *timer) pass() float64 {
-	ev, binding := t.ev, t.binding
-	for ; ; t.repeats *= 2 {
-		start := time.Now()
-		for range t.repeats {
-			for _, row := range t.rows {
+// fastestDecision cycles through the sample on one goroutine, and returns the nanoseconds of a decision in the fastest pass.
+func (j Job) fastestDecision(ev evaluator.Evaluator) (float64, error) {
+	binding, err := evaluator.Bind(ev, j.Sample.Features)
+	if err != nil {
+		return 0, err
+	}
+	rows, repeats, best := j.Sample.Rows, 1, math.Inf(1)
+	for start := time.Now(); math.IsInf(best, 1) || time.Since(start) < j.Time; {
+		before := time.Now()
+		for range repeats {
+			for _, row := range rows {
 				binding.Feed(row)
 				if err := ev.Evaluate(); err != nil {
-					t.err = err
+					return 0, err
 				}
 			}
 		}
-		if elapsed := time.Since(start); elapsed >= minPass {
-			return float64(elapsed) / float64(t.repeats*len(t.rows))
+		if elapsed := time.Since(before); elapsed >= minPass {
+			best = min(best, float64(elapsed)/float64(repeats*len(rows)))
+		} else {
+			repeats *= 2
 		}
 	}
+	return best, nil
 }

@@ -1,5 +1,7 @@
 package diff
 
+// This file compares two models. It finds a decision point at which both can answer, and asks both on every row.
+
 import (
 	"fmt"
 	"slices"
@@ -34,21 +36,18 @@ func Models(models [2]Model, logs *logfile.Joined, show int) (Result, error) {
 	}
 	t := newTally(show)
 	t.Decision = point.Decision.Name
-	features := featuresRead(logs.Header, models, advisors)
+	features := featuresRead(logs.Header, advisors)
 
-	for row, err := range logs.Rows(logfile.Filter{}) {
-		if err != nil {
-			return Result{}, err
-		}
+	err = logs.Rows(logfile.Filter{}, func(row *logfile.Row) (err error) {
 		if !columns.Asked(row.Data) {
 			t.NotAsked++
-			continue
+			return nil
 		}
 		var decisions [2][]byte
 		for i, advisor := range advisors {
 			decisions[i], err = advisor.Advise(row.Data)
 			if err != nil {
-				return Result{}, fmt.Errorf("%s: %v: %w", models[i].Name, row.Place, err)
+				return fmt.Errorf("%s: %v: %w", models[i].Name, row.Place, err)
 			}
 		}
 		agree := logfile.Match(point.Decision.Type, decisions[0], decisions[1])
@@ -63,10 +62,11 @@ func Models(models [2]Model, logs *logfile.Joined, show int) (Result, error) {
 		for i := range features {
 			features[i].add(row.Data, agree)
 		}
-	}
+		return nil
+	})
 	t.Shifted = shifts(features, show)
 	t.Cut = logs.Cut
-	return t.result(), nil
+	return t.result(), err
 }
 
 // commonPoint returns the point at which to compare two models. It goes by the log if that is
@@ -101,13 +101,8 @@ func bothDecide(models [2]Model, p *policies.Point, header logger.Header) bool {
 	answer := p.Columns(header).Answer
 	for _, m := range models {
 		advisor, err := p.Bind(m.Evaluator, header.Features)
-		if err != nil {
+		if err != nil || answer.Found() && advisor.Reads(answer.Index) {
 			return false
-		}
-		for input := range m.Inputs() {
-			if answer.Found() && advisor.Source(input) == answer.Index {
-				return false
-			}
 		}
 	}
 	return true

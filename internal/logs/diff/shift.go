@@ -35,16 +35,9 @@ type featureSums struct {
 }
 
 // featuresRead returns the columns that either model reads.
-func featuresRead(header logger.Header, models [2]Model, advisors [2]*policies.Advisor) []featureSums {
-	read := make(map[int]bool)
-	for i, m := range models {
-		for input := range m.Inputs() {
-			read[advisors[i].Source(input)] = true
-		}
-	}
-	var features []featureSums
-	for _, column := range policies.ColumnsOf(header.Features) {
-		if read[column.Index] {
+func featuresRead(header logger.Header, advisors [2]*policies.Advisor) (features []featureSums) {
+	for i, column := range policies.ColumnsOf(header.Features) {
+		if advisors[0].Reads(i) || advisors[1].Reads(i) {
 			features = append(features, featureSums{Column: column, elements: make([]float64, column.Len())})
 		}
 	}

@@ -3,9 +3,9 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
@@ -27,19 +27,18 @@ var Formats = []Format{
 	{"npz", files.Kind{Name: "a NumPy export", Match: isOurNPZ}, writeNPZ},
 }
 
-// Write writes one row for each observation.
-func (f Format) Write(w io.Writer, header logger.Header, rows iter.Seq2[*logfile.Row, error]) error {
+// Write writes one row for each observation that filter chooses.
+func (f Format) Write(w io.Writer, logs *logfile.Joined, filter logfile.Filter) error {
 	out := bufio.NewWriterSize(w, 256<<10)
-	if err := f.write(out, table{columns(header), rows}); err != nil {
-		return err
-	}
-	return out.Flush()
+	err := f.write(out, table{columns(logs.Header), logs, filter})
+	return cmp.Or(err, out.Flush()) // Even after an error, a pipe's reader gets whole lines.
 }
 
 // A table has a context and an observation's id before its columns.
 type table struct {
 	columns []column
-	rows    iter.Seq2[*logfile.Row, error]
+	logs    *logfile.Joined
+	filter  logfile.Filter
 }
 
 // A column is a feature or the score, under a name that no other has.

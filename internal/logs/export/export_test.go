@@ -4,8 +4,11 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io/fs"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,11 +21,23 @@ import (
 )
 
 func export(t *testing.T, format int, header logger.Header, rows ...logfile.Row) string {
-	var out bytes.Buffer
-	require.NoError(t, Formats[format].Write(&out, header, func(yield func(*logfile.Row, error) bool) {
-		for i := 0; i < len(rows) && yield(&rows[i], nil); i++ {
+	var log, out bytes.Buffer
+	w, err := logger.NewWriter(&log, header)
+	require.NoError(t, err)
+	require.NoError(t, w.Flush())
+	for _, row := range rows { // A Writer would number them afresh.
+		fmt.Fprintf(&log, "{\"context\":%s}\n{\"observation\":%d}\n%s\n", spec.AppendQuoted(nil, row.Context), row.Observation, row.Data)
+		if row.Score != nil {
+			fmt.Fprintf(&log, "{\"outcome\":%d}\n%s\n", row.Observation, row.Score)
 		}
-	}))
+	}
+	path := filepath.Join(t.TempDir(), "test.log")
+	require.NoError(t, os.WriteFile(path, log.Bytes(), 0o666))
+	logs, err := logfile.Join([]string{path})
+	require.NoError(t, err)
+	defer logs.Close()
+
+	require.NoError(t, Formats[format].Write(&out, logs, logfile.Filter{}))
 	assert.True(t, Formats[format].Kind.Match(out.Bytes()), "an export may replace an earlier one")
 	return out.String()
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
@@ -49,10 +50,7 @@ func writeNPZ(w *bufio.Writer, t table) error {
 	defer names.Close()
 
 	var packed []byte
-	for row, err := range t.rows {
-		if err != nil {
-			return err
-		}
+	err = t.logs.Rows(t.filter, func(row *logfile.Row) error {
 		packed = binary.LittleEndian.AppendUint64(packed[:0], uint64(names.index(row.Context)))
 		packed = binary.LittleEndian.AppendUint64(packed, uint64(row.Observation))
 		packed = append(packed, row.Data...)
@@ -61,9 +59,10 @@ func writeNPZ(w *bufio.Writer, t table) error {
 			packed = append(packed, 1) // scored
 		}
 		packed = append(packed, make([]byte, rows.rowSize-len(packed))...) // zeros for a missing score
-		if err := rows.add(packed); err != nil {
-			return err
-		}
+		return rows.add(packed)
+	})
+	if err != nil {
+		return err
 	}
 	return writeArchive(w, names, arrays, rows)
 }

@@ -1,5 +1,7 @@
 package export
 
+// This file writes CSV and JSON lines. Both build each line in one buffer, which they reuse.
+
 import (
 	"bufio"
 	"bytes"
@@ -125,11 +127,7 @@ func writeLines(w *bufio.Writer, t table, start func([]byte, string) []byte, res
 	context := ""
 	line := start(nil, context)
 	startLen := len(line)
-	for row, err := range t.rows {
-		if err != nil {
-			w.Flush() // a pipe's reader gets whole lines
-			return err
-		}
+	return t.logs.Rows(t.filter, func(row *logfile.Row) error {
 		if row.Context != context {
 			context = row.Context
 			line = start(line[:0], context)
@@ -138,9 +136,7 @@ func writeLines(w *bufio.Writer, t table, start func([]byte, string) []byte, res
 		line = strconv.AppendInt(line[:startLen], int64(row.Observation), 10)
 		line = rest(append(line, ','), row)
 		line = append(line, '\n')
-		if _, err := w.Write(line); err != nil {
-			return err
-		}
-	}
-	return nil
+		_, err := w.Write(line)
+		return err
+	})
 }

@@ -39,8 +39,7 @@ func FuzzToolbox(f *testing.F) {
 			return logs
 		}
 		for _, format := range export.Formats {
-			logs := join()
-			format.Write(io.Discard, logs.Header, logs.Rows(logfile.Filter{}))
+			format.Write(io.Discard, join(), logfile.Filter{})
 		}
 		if r, err := diff.Logs([2]*logfile.Joined{join(), join()}, "", 2); err == nil {
 			require.Equal(t, summaries[0].Observations, r.Agree)

@@ -56,7 +56,7 @@ func Logs(paths []string, show int, m *Model) ([]Summary, error) {
 			i = len(groups)
 			groups = append(groups, g)
 		}
-		if err := groups[i].read(log); err != nil && !groups[i].Cut.Absorb(err) {
+		if err := groups[i].Cut.Absorb(groups[i].read(log)); err != nil {
 			return nil, err
 		}
 	}

@@ -49,15 +49,7 @@ func Describe(m *model.Model) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	operators, err := m.Operators()
-	if err != nil {
-		return nil, err
-	}
-	unknownAxes, err := m.UnknownAxes()
-	if err != nil {
-		return nil, err
-	}
-	d := &Model{Name: m.Name, Trees: DescribeTrees(g), Operators: operators, Points: fits(interp.New(program)), program: program}
+	d := &Model{Name: m.Name, Trees: DescribeTrees(g), Operators: g.Operators, Points: fits(interp.New(program)), program: program}
 	used := make(map[*graph.Node]bool)
 	for _, n := range g.Nodes() {
 		used[n] = true
@@ -74,7 +66,7 @@ func Describe(m *model.Model) (*Model, error) {
 			Spec:        input.Spec,
 			Unused:      !used[input.Node],
 			Trained:     trained[input.Name],
-			UnknownAxes: unknownAxes[input.Name],
+			UnknownAxes: input.UnknownAxes,
 		})
 	}
 	for _, output := range g.Outputs {

@@ -1,8 +1,10 @@
 package inspect
 
+// This file shows chosen observations in full, where the rest of the package sums them up.
+
 import (
+	"cmp"
 	"errors"
-	"iter"
 
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/logger"
@@ -15,37 +17,22 @@ type Row struct {
 	Score    *logfile.Value  `json:"score,omitempty"`
 }
 
-// Rows yields the rows that filter chooses, and then any error. Choosing none is an error.
-func Rows(paths []string, filter logfile.Filter) iter.Seq2[Row, error] {
-	return func(yield func(Row, error) bool) {
-		var cut logfile.Cut
-		found := false
-		for log, err := range logfile.Each(paths) {
-			if err != nil {
-				yield(Row{}, err)
-				return
-			}
-			for row, err := range log.Rows(filter) {
-				if cut.Absorb(err) {
-					break
-				}
-				if err != nil {
-					yield(Row{}, err)
-					return
-				}
-				found = true
-				if !yield(describeRow(log.Header(), row), nil) {
-					return
-				}
-			}
+// Rows calls visit with each row that filter chooses. Choosing none is an error.
+func Rows(paths []string, filter logfile.Filter, visit func(Row) error) error {
+	var cut logfile.Cut
+	noRows := errors.New("there is no such row")
+	for log, err := range logfile.Each(paths) {
+		if err == nil {
+			err = log.Rows(filter, func(row *logfile.Row) error {
+				noRows = nil
+				return visit(describeRow(log.Header(), row))
+			})
 		}
-		switch {
-		case len(cut) > 0:
-			yield(Row{}, cut.Err())
-		case !found:
-			yield(Row{}, errors.New("there is no such row"))
+		if err := cut.Absorb(err); err != nil {
+			return err
 		}
 	}
+	return cmp.Or(cut.Err(), noRows)
 }
 
 func describeRow(header logger.Header, row *logfile.Row) Row {

@@ -10,13 +10,13 @@ import (
 // with their whole observations and fail only then.
 type Cut []string
 
-// Absorb adds err to c if it is that of a log that ends early, and reports whether it was.
-func (c *Cut) Absorb(err error) bool {
-	if err == nil || !errors.Is(err, io.ErrUnexpectedEOF) {
-		return false
+// Absorb adds err to c if it is that of a log that ends early. It returns any other.
+func (c *Cut) Absorb(err error) error {
+	if !errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
 	}
 	*c = append(*c, err.Error())
-	return true
+	return nil
 }
 
 // Err returns the errors as one, or nil.

@@ -1,5 +1,7 @@
 package logfile
 
+// This file reads observations as rows that know their place, from one log or from several in turn.
+
 import (
 	"fmt"
 	"iter"
@@ -14,22 +16,22 @@ type Row struct {
 	Score []byte // nil if it has no outcome
 }
 
-// Rows yields the observations that filter chooses, each valid until the next, and then any error.
-func (l *Log) Rows(filter Filter) iter.Seq2[*Row, error] {
-	return func(yield func(*Row, error) bool) {
-		row := Row{Place: Place{Log: l.Name, Row: -1}}
-		for o, err := range l.Observations() {
-			if err != nil {
-				yield(nil, l.Blame(err))
-				return
-			}
-			row.Row++
-			row.Context, row.Observation, row.Data, row.Score = o.Context, o.ID, o.Row, o.Score
-			if filter.Chooses(row.Row, row.Context) && !yield(&row, nil) {
-				return
+// Rows calls visit with each observation that filter chooses. A row is valid only until visit returns.
+func (l *Log) Rows(filter Filter, visit func(*Row) error) error {
+	row := Row{Place: Place{Log: l.Name, Row: -1}}
+	for o, err := range l.Observations() {
+		if err != nil {
+			return l.Blame(err)
+		}
+		row.Row++
+		row.Context, row.Observation, row.Data, row.Score = o.Context, o.ID, o.Row, o.Score
+		if filter.Chooses(row.Row, row.Context) {
+			if err := visit(&row); err != nil {
+				return err
 			}
 		}
 	}
+	return nil
 }
 
 // A Joined reads several logs with one header as if they were one.
@@ -49,15 +51,18 @@ type Joined struct {
 func Join(paths []string) (*Joined, error) {
 	j := new(Joined)
 	j.nextLog, j.stop = iter.Pull2(Each(paths))
-	if err := j.advance(); err != nil {
+	if err := j.advance(nil); err != nil {
 		j.Close()
 		return nil, err
 	}
 	return j, nil
 }
 
-// advance moves on to the next log that is not empty, if there is one.
-func (j *Joined) advance() (err error) {
+// advance moves on to the next log that is not empty, if there is one. Ending is the error that ended the last.
+func (j *Joined) advance(ending error) (err error) {
+	if err := j.Cut.Absorb(ending); err != nil {
+		return err
+	}
 	j.log, err, _ = j.nextLog()
 	if j.log == nil {
 		return err
@@ -85,11 +90,7 @@ func (j *Joined) Next() (*Row, error) {
 			j.row.Context, j.row.Observation, j.row.Data = record.Context, record.ID, record.Data
 			return &j.row, nil
 		}
-		err = j.log.Blame(err)
-		if err != nil && !j.Cut.Absorb(err) {
-			return nil, err
-		}
-		if err := j.advance(); err != nil {
+		if err := j.advance(j.log.Blame(err)); err != nil {
 			return nil, err
 		}
 	}
@@ -97,23 +98,11 @@ func (j *Joined) Next() (*Row, error) {
 }
 
 // Rows is like [Log.Rows], for each log in turn. Call it once.
-func (j *Joined) Rows(filter Filter) iter.Seq2[*Row, error] {
-	return func(yield func(*Row, error) bool) {
-		for j.log != nil {
-			for row, err := range j.log.Rows(filter) {
-				if j.Cut.Absorb(err) {
-					break
-				}
-				if !yield(row, err) || err != nil {
-					return
-				}
-			}
-			if err := j.advance(); err != nil {
-				yield(nil, err)
-				return
-			}
-		}
+func (j *Joined) Rows(filter Filter, visit func(*Row) error) (err error) {
+	for j.log != nil && err == nil {
+		err = j.advance(j.log.Rows(filter, visit))
 	}
+	return err
 }
 
 // Close closes the log that is being read.

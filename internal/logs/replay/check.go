@@ -69,10 +69,9 @@ func newChecker(job *Job, model *boundModel, log *logfile.Log) (*checker, error)
 	if len(c.comparisons) == 0 {
 		c.Unrecorded = []string{log.Name}
 	}
-	for input := range model.Inputs() {
-		source := model.binding.Source(input)
-		if source >= 0 && columns[source].Type.IsFloat() {
-			c.floatInputs = append(c.floatInputs, columns[source])
+	for i, column := range columns {
+		if column.Type.IsFloat() && model.binding.Reads(i) {
+			c.floatInputs = append(c.floatInputs, column)
 		}
 	}
 	return c, nil

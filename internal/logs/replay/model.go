@@ -10,7 +10,6 @@ import (
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/known"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A boundModel is a model that is ready for the rows of logs with one header.
@@ -66,10 +65,8 @@ func (m *boundModel) answers(output evaluator.Port) bool {
 	if recorded.Found() {
 		return recorded.Index == answer.Index && !alike(recorded.Spec, output.Spec())
 	}
-	for input := range m.Inputs() {
-		if m.binding.Source(input) == answer.Index {
-			return false
-		}
+	if m.binding.Reads(answer.Index) {
+		return false
 	}
 	for _, other := range m.Outputs() {
 		recorded := findOutput(columns, other)
@@ -93,21 +90,23 @@ func (m *boundModel) evaluate(row []byte) error {
 	return err
 }
 
-// written returns the columns that a replay adds to a log, and the memory that holds each:
+// written returns the header of a replay's own log, and the memory that holds each column that it adds:
 // the model's outputs, and then its decision unless that is one of them.
-func (m *boundModel) written() (columns []spec.Spec, data [][]byte) {
-	for _, output := range m.Outputs() {
-		columns = append(columns, output.LogSpec())
-		data = append(data, output.Bytes())
+func (m *boundModel) written() (header logger.Header, added [][]byte) {
+	header, decision := m.header, m.columns.Point.Decision
+	header.Features = slices.Clone(header.Features)
+	lacksDecision := m.decoder != nil
+	for i, output := range m.Outputs() {
+		column, data := output.LogSpec(), output.Bytes()
+		if m.decides(i) && column.Name == decision.Name && column.Type == decision.Type && column.Len() == decision.Len() {
+			data, lacksDecision = m.decision, false
+		}
+		header.Features = append(header.Features, column)
+		added = append(added, data)
 	}
-	if m.decoder == nil {
-		return columns, data
+	if lacksDecision {
+		header.Features = append(header.Features, decision)
+		added = append(added, m.decision)
 	}
-	decision := m.columns.Point.Decision
-	output := columns[m.decoder.Output]
-	if output.Name == decision.Name && output.Type == decision.Type && output.Len() == decision.Len() {
-		data[m.decoder.Output] = m.decision
-		return columns, data
-	}
-	return append(columns, decision), append(data, m.decision)
+	return header, added
 }

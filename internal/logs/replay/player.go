@@ -1,9 +1,11 @@
 package replay
 
+// This file takes one log through the model, record by record. It hands each row to the checker,
+// and for --out copies it with the model's outputs at its end.
+
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
@@ -19,8 +21,7 @@ type player struct {
 	// For Job.Write:
 	out    io.Writer
 	writer *logger.Writer
-	header logger.Header // of the logs that writer copies
-	added  [][]byte      // the columns that it adds to them
+	added  [][]byte // the columns that it adds to them
 	row    []byte
 }
 
@@ -37,10 +38,7 @@ func (p *player) play(path string) (Result, error) {
 	if err != nil {
 		return Result{}, log.Blame(err)
 	}
-	err = p.playRecords(log, c)
-	if c.Cut.Absorb(err) {
-		err = nil
-	}
+	err = c.Cut.Absorb(p.playRecords(log, c))
 	return c.result(), err
 }
 
@@ -49,7 +47,11 @@ func (p *player) start(log *logfile.Log) (*checker, error) {
 	if err := reset(p.ev, p.Select); err != nil {
 		return nil, err
 	}
-	if p.model == nil || p.model.header.Compare(log.Header()) != nil {
+	if p.writer != nil {
+		if err := p.model.header.Compare(log.Header()); err != nil {
+			return nil, fmt.Errorf("cannot share one output with the logs before it: %w", err)
+		}
+	} else if p.model == nil || p.model.header.Compare(log.Header()) != nil {
 		model, err := bind(p.ev, log.Header())
 		if err != nil {
 			return nil, err
@@ -57,8 +59,10 @@ func (p *player) start(log *logfile.Log) (*checker, error) {
 		p.model = model
 	}
 	c, err := newChecker(&p.Job, p.model, log)
-	if err == nil && p.Write {
-		err = p.startWriting(log.Header())
+	if err == nil && p.Write && p.writer == nil {
+		var header logger.Header
+		header, p.added = p.model.written()
+		p.writer, err = logger.NewWriter(p.out, header)
 	}
 	return c, err
 }
@@ -118,21 +122,6 @@ func (p *player) playRow(row int, record *logger.Record, c *checker) error {
 		return p.write(*record)
 	}
 	return nil
-}
-
-func (p *player) startWriting(header logger.Header) (err error) {
-	columns, data := p.model.written()
-	p.added = data
-	if p.writer != nil {
-		if err := p.header.Compare(header); err != nil {
-			return fmt.Errorf("cannot share one output with the logs before it: %w", err)
-		}
-		return nil
-	}
-	p.header = header
-	header.Features = slices.Concat(header.Features, columns)
-	p.writer, err = logger.NewWriter(p.out, header)
-	return err
 }
 
 func (p *player) write(record logger.Record) error {

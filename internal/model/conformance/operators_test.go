@@ -167,7 +167,8 @@ func (c *operatorCase) check(ev evaluator.Evaluator) error {
 
 func (c *operatorCase) compare(got evaluator.Port, want caseTensor, inputs []evaluator.Port) error {
 	s := got.Spec()
-	if s.Type.String() != want.Type || !slices.Equal(nn.PortShape(s.Shape), nn.PortShape(want.Shape)) {
+	bothScalars := len(s.Shape)+len(want.Shape) == 1 && s.Len() == (spec.Spec{Shape: want.Shape}).Len() // A port has [1] for [].
+	if s.Type.String() != want.Type || !bothScalars && !slices.Equal(s.Shape, want.Shape) {
 		return fmt.Errorf("it is %v%v, not %s%v", s.Type, s.Shape, want.Type, want.Shape)
 	}
 	if c.Sampled {

@@ -123,7 +123,7 @@ func (n *Node) elementwise(v Value, args []Value) {
 		case n.Op == OpSelect:
 			v.copyFrom(i, args[2], i, 1)
 		case n.Type.IsFloat():
-			v.Floats[i] = round(n.Type, floatOp(n.Op, a.Floats[i], b.Floats[i]))
+			v.Floats[i] = round(n.Type, n.Op.OnFloats(a.Floats[i], b.Floats[i]))
 		default:
 			v.Ints[i] = wrap(n.Type, intOp(n.Op, n.Type, a.Ints[i], b.Ints[i]))
 		}
@@ -140,7 +140,7 @@ func (n *Node) reduce(v, x Value) {
 				v.Floats[i] = round(t, v.Floats[i]+x.Floats[j])
 			case n.Op == OpSum:
 				v.Ints[i] = wrap(t, v.Ints[i]+x.Ints[j])
-			case t.IsFloat() && x.Floats[best] < x.Floats[j], !t.IsFloat() && less(t, x.Ints[best], x.Ints[j]):
+			case t.IsFloat() && x.Floats[best] < x.Floats[j], !t.IsFloat() && intOp(OpLess, t, x.Ints[best], x.Ints[j]) != 0:
 				best = j
 			}
 		}

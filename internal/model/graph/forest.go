@@ -1,5 +1,7 @@
 package graph
 
+// This file defines decision trees as one primitive, to which every library's trees are imported, and checks them.
+
 import (
 	"math"
 	"slices"
@@ -89,7 +91,6 @@ func Predict(x *Node, f *Forest) *Node {
 
 // check fails unless every index in f is in range and every path ends at a leaf.
 func (f *Forest) check(features int) {
-	parents := make([]int, len(f.Nodes))
 	checkNode := func(i int) {
 		if i < 0 || i >= len(f.Nodes) {
 			Failf("a tree refers to node %d, and there are %d", i, len(f.Nodes))
@@ -112,41 +113,24 @@ func (f *Forest) check(features int) {
 		}
 		checkNode(n.Yes)
 		checkNode(n.No)
-		parents[n.Yes]++
-		parents[n.No]++
 	}
-
-	// Removing the nodes that have no parent left removes them all, unless some form a cycle.
-	var removed []int
-	for i, count := range parents {
-		if count == 0 {
-			removed = append(removed, i)
-		}
-	}
-	for i := 0; i < len(removed); i++ {
-		n := &f.Nodes[removed[i]]
-		if n.Leaf {
-			continue
-		}
-		for _, child := range [...]int{n.Yes, n.No} {
-			parents[child]--
-			if parents[child] == 0 {
-				removed = append(removed, child)
-			}
-		}
-	}
-	if len(removed) < len(f.Nodes) {
-		Failf("a tree's branches form a cycle")
+	// A cycle that no root leads to is as corrupt as any other.
+	done := make(map[int]bool, len(f.Nodes))
+	for i := range f.Nodes {
+		f.walk(i, done)
 	}
 }
 
 // Reachable returns the nodes of the tree with this root, each after its children.
-func (f *Forest) Reachable(root int) []int {
-	var order []int
-	done := make(map[int]bool)
-	for path := []int{root}; len(path) > 0; {
+func (f *Forest) Reachable(root int) []int { return f.walk(root, make(map[int]bool)) }
+
+// walk is Reachable, but goes around the nodes that are done, and adds the others to those.
+func (f *Forest) walk(root int, done map[int]bool) (order []int) {
+	for path := []int{root}; !done[root]; {
 		i := path[len(path)-1]
 		switch n := &f.Nodes[i]; {
+		case len(path) > len(f.Nodes):
+			Failf("a tree's branches form a cycle")
 		case !n.Leaf && !done[n.Yes]:
 			path = append(path, n.Yes)
 		case !n.Leaf && !done[n.No]:

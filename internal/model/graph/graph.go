@@ -25,12 +25,17 @@ type Graph struct {
 	Outputs []Port // the first is the decision
 	// Converts says that the inputs are the columns of a table, which features of any type may feed.
 	Converts bool
+
+	// Operators counts the uses of each operator in the file that the model was imported from, by its name there.
+	Operators map[string]int
 }
 
 // A Port ties a node to the tensor that callers see, which has the same type and length.
 type Port struct {
 	spec.Named
 	Node *Node
+	// UnknownAxes lists an input's axes, other than the batch, whose size the file leaves open. They are taken as 1.
+	UnknownAxes []int
 }
 
 // NewPort returns the port of a node, under one name for both the feature and the tensor.
@@ -73,14 +78,12 @@ func (n *Node) With(args ...*Node) *Node {
 func (n *Node) String() string { return fmt.Sprintf("%v %v%v", n.Op, n.Type, n.Shape) }
 
 // Nodes returns the nodes that g's outputs depend on, each after its arguments.
-func (g *Graph) Nodes() []*Node { return Sort(nodesOf(g.Outputs)...) }
-
-func nodesOf(ports []Port) []*Node {
-	nodes := make([]*Node, len(ports))
-	for i, p := range ports {
-		nodes[i] = p.Node
+func (g *Graph) Nodes() []*Node {
+	var roots []*Node
+	for _, output := range g.Outputs {
+		roots = append(roots, output.Node)
 	}
-	return nodes
+	return Sort(roots...)
 }
 
 // Sort returns roots and the nodes that they depend on, each after its arguments.
@@ -136,7 +139,7 @@ func (g *Graph) Rewrite(rule func(*Node) *Node) *Graph {
 	for i := range outputs {
 		outputs[i].Node = replaced[outputs[i].Node]
 	}
-	return &Graph{Inputs: g.Inputs, Outputs: outputs, Converts: g.Converts}
+	return &Graph{Inputs: g.Inputs, Outputs: outputs, Converts: g.Converts, Operators: g.Operators}
 }
 
 // String lists the nodes of g, one a line.

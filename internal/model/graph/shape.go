@@ -1,10 +1,13 @@
 package graph
 
+// This file has the arithmetic of shapes: their limits, their strides, and how NumPy broadcasts them.
+
 import (
 	"iter"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/spec"
+	"github.com/mlpolicy/mlpolicy/tensor"
 )
 
 // Product returns the number of elements in a shape.
@@ -36,15 +39,7 @@ func Axis(axis, rank int) int {
 }
 
 // Strides returns the row-major strides of a shape, in elements.
-func Strides(shape []int) []int {
-	strides := make([]int, len(shape))
-	n := 1
-	for i := len(shape) - 1; i >= 0; i-- {
-		strides[i] = n
-		n *= shape[i]
-	}
-	return strides
-}
+func Strides(shape []int) []int { return tensor.RowMajor(shape...).Strides }
 
 // BroadcastShape returns the shape to which NumPy would stretch both a and b.
 func BroadcastShape(a, b []int) []int {

@@ -31,15 +31,15 @@ const (
 type Builder struct {
 	constant map[*graph.Node]bool // every node admitted so far
 	values   map[*graph.Node]graph.Value
-	derived  map[derivation]*graph.Node
+	memos    map[memoKey]any
 
 	allowance, evaluated, steps int64
 	depth                       int
 }
 
-type derivation struct {
-	from *graph.Node
-	how  string
+type memoKey struct {
+	of   any
+	what string
 }
 
 // NewBuilder returns a Builder for a model file of size bytes.
@@ -47,7 +47,7 @@ func NewBuilder(size int) *Builder {
 	b := &Builder{
 		constant:  make(map[*graph.Node]bool),
 		values:    make(map[*graph.Node]graph.Value),
-		derived:   make(map[derivation]*graph.Node),
+		memos:     make(map[memoKey]any),
 		allowance: BaseElements,
 	}
 	b.AddFile(size)
@@ -117,11 +117,16 @@ func (b *Builder) Admit(n *graph.Node) (constant bool) {
 // Once returns derive(x), and the same node whenever it is asked again for the same x and how.
 // The steps of an unrolled loop share their rearranged weights this way.
 func (b *Builder) Once(x *graph.Node, how string, derive func(*graph.Node) *graph.Node) *graph.Node {
-	key := derivation{x, how}
-	if b.derived[key] == nil {
-		b.derived[key] = derive(x)
+	return Memo(b, x, how, func() *graph.Node { return derive(x) })
+}
+
+// Memo calls build only the first time that it is asked for something of one owner, such as an operator in a loop.
+func Memo[T any](b *Builder, owner any, what string, build func() T) T {
+	key := memoKey{owner, what}
+	if _, ok := b.memos[key]; !ok {
+		b.memos[key] = build()
 	}
-	return b.derived[key]
+	return b.memos[key].(T)
 }
 
 // Value returns the elements of n, which must not depend on the model's inputs.

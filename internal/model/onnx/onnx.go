@@ -51,16 +51,6 @@ func ExternalFiles(data []byte) (_ []string, err error) {
 	return slices.Sorted(maps.Keys(parse(data).locations)), nil
 }
 
-// Census counts the uses of each operator in the model.
-func Census(data []byte) (_ map[string]int, err error) {
-	defer graph.Recover(&err)
-	census := make(map[string]int)
-	for _, n := range parse(data).nodes {
-		census[n.operator]++
-	}
-	return census, nil
-}
-
 // Import returns the model's graph, given the contents of its [ExternalFiles].
 // An input is named for the feature that feeds it, and an output for its tensor.
 func Import(data []byte, files map[string][]byte) (_ *graph.Graph, err error) {
@@ -69,8 +59,10 @@ func Import(data []byte, files map[string][]byte) (_ *graph.Graph, err error) {
 }
 
 func (im *importer) lower(files map[string][]byte) *graph.Graph {
+	g := &graph.Graph{Operators: make(map[string]int)}
 	unsupported := make(nn.Unsupported)
 	for _, n := range im.nodes {
+		g.Operators[n.operator]++
 		if operators[n.operator].lower == nil && im.functions[n.operator] == nil {
 			unsupported[n.operator] = append(unsupported[n.operator], n.String())
 		}
@@ -81,42 +73,27 @@ func (im *importer) lower(files map[string][]byte) *graph.Graph {
 		im.AddFile(len(file))
 	}
 
-	g := new(graph.Graph)
-	port := func(name, tensor string, n *graph.Node) graph.Port {
-		s := spec.Spec{Name: tensor, Type: n.Type, Shape: nn.PortShape(n.Shape)}
-		return graph.Port{Named: spec.Named{Name: name, Spec: s}, Node: n}
-	}
 	args := make([]*graph.Node, len(im.main.inputs))
 	for i, name := range im.main.inputs {
 		nn.Within(func() string { return fmt.Sprintf("input %q", name) }, func() {
-			args[i] = im.input(nn.FeatureName(name, ""), im.main.types[name].Message(typeTensor))
+			g.Inputs = append(g.Inputs, im.input(name))
 		})
-		g.Inputs = append(g.Inputs, port(args[i].Name, name, args[i]))
+		args[i] = g.Inputs[i].Node
 	}
 	for i, result := range im.run(im.main, &scope{}, args) {
 		name := im.main.outputs[i]
 		if im.isSequence(result) {
 			graph.Failf("output %q is a sequence, which is not supported", name)
 		}
-		g.Outputs = append(g.Outputs, port(name, name, result))
+		g.Outputs = append(g.Outputs, nn.NewPort(name, 0, result))
 	}
 	im.Finish(g)
 	return g
 }
 
-// UnknownAxes returns, for the name of each input of [Import], the axes whose size the model leaves open.
-func UnknownAxes(data []byte) (axes map[string][]int, err error) {
-	defer graph.Recover(&err)
-	im := parse(data)
-	axes = make(map[string][]int)
-	for _, name := range im.main.inputs {
-		_, axes[nn.FeatureName(name, "")] = im.declaredShape(im.main.types[name].Message(typeTensor))
-	}
-	return axes, nil
-}
-
-// declaredShape returns the shape in a tensor's type, where an axis of unknown size is 1, and those axes.
-func (im *importer) declaredShape(typ message) (shape, unknown []int) {
+// input returns the port of one of the model's inputs.
+func (im *importer) input(name string) graph.Port {
+	typ := im.main.types[name].Message(typeTensor)
 	if typ.Message(typeShape) == nil {
 		graph.Failf("only tensors of known rank are supported")
 	}
@@ -124,20 +101,14 @@ func (im *importer) declaredShape(typ message) (shape, unknown []int) {
 	var sizes []int64
 	for dim := range typ.Message(typeShape).Messages(shapeDims) {
 		size := dim.Int(dimValue)
-		if size < 0 || dim.Ints(dimValue) == nil {
-			size = 1
-			unknown = append(unknown, len(sizes))
+		if dim.Ints(dimValue) == nil { // it has a name, or nothing at all
+			size = nn.UnknownSize
 		}
-		sizes = append(sizes, size)
+		sizes = append(sizes, max(size, nn.UnknownSize))
 	}
-	return nn.Saturate(sizes), unknown
-}
-
-func (im *importer) input(name string, typ message) *graph.Node {
-	shape, _ := im.declaredShape(typ)
-	n := graph.Input(name, im.elementType(typ.Int(typeElement)), shape...)
-	im.Admit(n)
-	return n
+	port := nn.NewInput(spec.Spec{Name: name, Type: im.elementType(typ.Int(typeElement)), Shape: nn.Saturate(sizes)}, "")
+	im.Admit(port.Node)
+	return port
 }
 
 // A scope holds the values in one run of a body.

@@ -85,9 +85,10 @@ func TestResults(t *testing.T) {
 }
 
 func TestUnknownAxes(t *testing.T) {
-	axes, err := UnknownAxes(encodeModel(graphOf("action_x", input("action_x", -1, 2, -1, 1), input("z", 3))))
+	g, err := Import(encodeModel(graphOf("action_x", input("action_x", -1, 2, -1, 1), input("z", 3))), nil)
 	require.NoError(t, err)
-	assert.Equal(t, map[string][]int{"x": {0, 2}, "z": nil}, axes)
+	assert.Equal(t, []int{2}, g.Inputs[0].UnknownAxes)
+	assert.Empty(t, g.Inputs[1].UnknownAxes)
 }
 
 func TestIndexOutsideTable(t *testing.T) {

@@ -1,5 +1,7 @@
 package onnx
 
+// This file decodes constants, which ONNX stores as raw bytes, as lists of numbers, or in a file beside the model.
+
 import (
 	"cmp"
 	"fmt"
@@ -57,9 +59,9 @@ func (im *importer) decode(t *tensor) *graph.Node {
 		data = im.externalData(t, size)
 	case data != nil:
 	case stored == spec.Float32:
-		data = graph.Value{Floats: m.Floats(tensorFloats, stored)}.Encode(stored)
+		data = m.Packed(tensorFloats)
 	case stored == spec.Float64:
-		data = graph.Value{Floats: m.Floats(tensorDoubles, stored)}.Encode(stored)
+		data = m.Packed(tensorDoubles)
 	default:
 		data = graph.Value{Ints: slices.Concat(m.Ints(tensorInt32s), m.Ints(tensorInt64s), m.Ints(tensorUint64s))}.Encode(stored)
 	}

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Corrupt is the error message for bad input.
@@ -59,29 +58,18 @@ func (m Message) Fields() iter.Seq2[Field, Message] {
 	}
 }
 
-// Values yields the wire type and the encoding of each value of a field.
-func (m Message) Values(f Field) iter.Seq2[protowire.Type, []byte] {
-	return func(yield func(protowire.Type, []byte) bool) {
-		for rest := m; len(rest) > 0; {
-			number, wire, value, after := rest.next()
-			if number == f && !yield(wire, value) {
-				return
-			}
-			rest = after
-		}
-	}
-}
-
 // Messages yields the elements of a repeated field of messages or strings.
 func (m Message) Messages(f Field) iter.Seq[Message] {
 	return func(yield func(Message) bool) {
-		for wire, value := range m.Values(f) {
-			if wire != protowire.BytesType {
+		for rest := m; len(rest) > 0; {
+			number, wire, value, after := rest.next()
+			if number == f && wire != protowire.BytesType {
 				graph.Failf(Corrupt)
 			}
-			if !yield(value) {
+			if number == f && !yield(value) {
 				return
 			}
+			rest = after
 		}
 	}
 }
@@ -109,13 +97,7 @@ func (m Message) Map(f Field) map[string]Message {
 }
 
 // Ints returns a repeated field of integers, packed or not.
-func (m Message) Ints(f Field) []int64 {
-	var ints []int64
-	for _, data := range m.Values(f) {
-		ints = AppendInts(ints, data)
-	}
-	return ints
-}
+func (m Message) Ints(f Field) []int64 { return AppendInts(nil, m.Packed(f)) }
 
 // AppendInts appends the integers in one value of a field, which has several if it is packed.
 func AppendInts(ints []int64, value []byte) []int64 {
@@ -136,11 +118,12 @@ func (m Message) Int(f Field) int64 {
 	return ints[len(ints)-1]
 }
 
-// Floats returns a repeated field of floats of type t, packed or not.
-func (m Message) Floats(f Field, t spec.Type) []float64 {
-	var all []byte
-	for _, data := range m.Values(f) {
-		all = append(all, data...)
+// Packed returns the encodings of a repeated field of numbers one after another, whether or not the file packs them.
+func (m Message) Packed(f Field) (all []byte) {
+	for number, value := range m.Fields() {
+		if number == f {
+			all = append(all, value...)
+		}
 	}
-	return graph.Decode(t, all).Floats
+	return all
 }

@@ -20,7 +20,7 @@ func TestFields(t *testing.T) {
 	assert.Equal(t, "testing", m.String(2))
 	assert.Equal(t, []int64{3, 270, 7}, m.Ints(6))
 	assert.EqualValues(t, 5, m.Map(7)["k"].Int(1))
-	assert.Equal(t, []float64{1.5}, m.Floats(8, spec.Float32))
+	assert.Equal(t, []float64{1.5}, graph.Decode(spec.Float32, m.Packed(8)).Floats)
 	assert.Nil(t, m.Message(9))
 	assert.Zero(t, m.Int(9))
 }

@@ -2,7 +2,6 @@ package tflite
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -15,13 +14,10 @@ import (
 
 // table16 returns f as a lookup, on int64s.
 func (im *importer) table16(name string, f func(x, intBits int) int, intBits int) nn.Func {
-	key := memoKey{what: fmt.Sprint(name, intBits)}
-	if im.memos[key] == nil {
-		im.memos[key] = wide(im.tabulate(1<<16, func(i int) float32 { return float32(f(i+math.MinInt16, intBits)) }))
-	}
-	return func(x *graph.Node) *graph.Node {
-		return graph.Gather(im.memos[key].(*graph.Node), nn.Shift(x, -math.MinInt16))
-	}
+	table := nn.Memo(im.Builder, intBits, name, func() *graph.Node {
+		return wide(im.tabulate(1<<16, func(i int) float32 { return float32(f(i+math.MinInt16, intBits)) }))
+	})
+	return func(x *graph.Node) *graph.Node { return graph.Gather(table, nn.Shift(x, -math.MinInt16)) }
 }
 
 const one16 = math.MaxInt16

@@ -26,7 +26,6 @@ func FuzzImport(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		Census(data)
 		g, err := Import(data)
 		if err == nil {
 			nntest.Run(t, g)

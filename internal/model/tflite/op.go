@@ -90,16 +90,7 @@ func (o *op) optionInts(f field) []int {
 // tableName returns what to call input i when an index is outside it.
 func (o *op) tableName(i int) string { return fmt.Sprintf("tensor %q", o.in(i).name()) }
 
-// A memoKey names something that an op works out once, however many trips its loop makes.
-type memoKey struct {
-	output *tensor
-	what   string
-}
-
+// memo works something out once for an op, however many trips its loop makes.
 func memo[T any](o *op, what string, build func() T) T {
-	key := memoKey{o.out(), what}
-	if _, ok := o.memos[key]; !ok {
-		o.memos[key] = build()
-	}
-	return o.memos[key].(T)
+	return nn.Memo(o.Builder, o.out(), what, build)
 }

@@ -37,9 +37,6 @@ const (
 	quantScale, quantZero, quantDetails, quantAxis       field = 2, 3, 4, 6
 )
 
-// unknownSize stands in a shape for a size that the model leaves open.
-const unknownSize = -1
-
 // A table is a FlatBuffers table. In the zero table every field has its default.
 type table struct{ flatbuffers.Table }
 

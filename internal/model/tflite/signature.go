@@ -2,7 +2,6 @@ package tflite
 
 import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 )
 
 // A signature is an entry point of a model. It names a subgraph, and gives that subgraph's
@@ -38,26 +37,4 @@ func OutputNames(data []byte) (names []string, err error) {
 		names = append(names, byTensor[id])
 	}
 	return names, nil
-}
-
-// UnknownAxes returns, for the name of each input of [Import], the axes whose size the model leaves open.
-func UnknownAxes(data []byte) (axes map[string][]int, err error) {
-	defer graph.Recover(&err)
-	im := newImporter(data)
-	signature := im.signature()
-	main := im.model.at(modelSubgraphs, signature.int(signatureSubgraph))
-	axes = make(map[string][]int)
-	for _, id := range main.ints(subgraphInputs) {
-		// The converter writes 1 in a tensor's shape, and -1 in a second shape beside it.
-		source := main.at(subgraphTensors, id)
-		im.Step(source.count(tensorShape) + source.count(tensorOpenShape))
-		open := source.ints(tensorOpenShape)
-		name := nn.FeatureName(im.readTensor(source).spec().Name, signature.string(signatureKey))
-		for axis, size := range source.ints(tensorShape) {
-			if size == unknownSize || size == 1 && axis < len(open) && open[axis] == unknownSize {
-				axes[name] = append(axes[name], axis)
-			}
-		}
-	}
-	return axes, nil
 }

@@ -33,10 +33,10 @@ func (im *importer) readTensor(source table) *tensor {
 		t.kind, t.typ = elementTypes[n].name, elementTypes[n].typ
 	}
 	const tensorCost = 8 // against the limit on operators and operands, which so bounds memory too
-	im.Step(tensorCost + source.count(tensorShape))
+	im.Step(tensorCost + source.count(tensorShape) + source.count(tensorOpenShape))
 	t.shape = source.ints(tensorShape)
 	for i, dim := range t.shape {
-		if dim == unknownSize {
+		if dim == nn.UnknownSize {
 			t.shape[i] = 1
 		}
 	}

@@ -27,7 +27,7 @@ type importer struct {
 	*nn.Builder
 	model     table
 	subgraphs map[int]*subgraph
-	memos     map[memoKey]any
+	operators map[string]int // how often those subgraphs use each
 	variables []*variable
 	handles   map[variableKey]int // indices into variables
 	phase     phase
@@ -38,7 +38,7 @@ func newImporter(data []byte) *importer {
 		Builder:   nn.NewBuilder(len(data)),
 		model:     root(data),
 		subgraphs: make(map[int]*subgraph),
-		memos:     make(map[memoKey]any),
+		operators: make(map[string]int),
 		handles:   make(map[variableKey]int),
 	}
 }
@@ -53,44 +53,33 @@ func Import(data []byte) (_ *graph.Graph, err error) {
 	main := im.load(signature.int(signatureSubgraph), unsupported)
 	unsupported.Refuse()
 
-	g := new(graph.Graph)
+	g := &graph.Graph{Operators: im.operators}
 	var args []*graph.Node
 	for _, t := range main.inputs {
-		s := t.spec()
-		name := nn.FeatureName(s.Name, signature.string(signatureKey))
-		input := graph.Input(name, t.typ, t.shape...)
-		g.Inputs = append(g.Inputs, graph.Port{Named: spec.Named{Name: name, Spec: s}, Node: input})
-		args = append(args, graph.Cast(input, t.carrier()))
+		input := nn.NewInput(t.spec(), signature.string(signatureKey))
+		g.Inputs = append(g.Inputs, input)
+		args = append(args, graph.Cast(input.Node, t.carrier()))
 	}
 	for i, result := range im.run(main, args) {
-		t := main.outputs[i]
-		s := t.spec()
-		s.Shape = nn.PortShape(result.Shape)
-		g.Outputs = append(g.Outputs, graph.Port{Named: spec.Named{Name: s.Name, Spec: s}, Node: graph.Cast(result, t.typ)})
+		s := main.outputs[i].spec()
+		g.Outputs = append(g.Outputs, nn.NewPort(s.Name, s.Port, graph.Cast(result, s.Type)))
 	}
 	im.Finish(g)
 	return g, nil
 }
 
-// Census counts the uses of each operator in what [Import] would lower.
-func Census(data []byte) (_ map[string]int, err error) {
-	defer graph.Recover(&err)
-	im, census := newImporter(data), make(map[string]int)
-	im.load(im.signature().int(signatureSubgraph), make(nn.Unsupported))
-	for _, s := range im.subgraphs {
-		for _, o := range s.ops {
-			census[o.name]++
-		}
-	}
-	return census, nil
-}
-
-// spec returns how callers see t. TensorFlow ends a tensor's name with its port.
+// spec returns t as the file declares it. TensorFlow ends a tensor's name with its port.
 func (t *tensor) spec() spec.Spec {
 	if t.kind == "float16" || t.kind == "resource" {
 		graph.Failf("tensor %q: an input or output cannot be of type %s", t.name(), t.kind)
 	}
-	s := spec.Spec{Name: t.name(), Type: t.supportedType(), Shape: nn.PortShape(t.shape)}
+	s := spec.Spec{Name: t.name(), Type: t.supportedType(), Shape: t.source.ints(tensorShape)}
+	// For an unknown size, the converter writes 1 in a tensor's shape, and -1 in a second shape beside it.
+	for axis, size := range t.source.ints(tensorOpenShape) {
+		if size == nn.UnknownSize && axis < len(s.Shape) && s.Shape[axis] == 1 {
+			s.Shape[axis] = size
+		}
+	}
 	colon := strings.LastIndexByte(s.Name, ':')
 	if colon >= 0 {
 		port, err := strconv.ParseUint(s.Name[colon+1:], 10, 31)
@@ -141,6 +130,7 @@ func (im *importer) load(index int, unsupported nn.Unsupported) *subgraph {
 			outputs:  tensors(from, operatorOutputs, false),
 		}
 		o.intermediates = tensors(from, operatorIntermediates, false)
+		im.operators[o.name]++
 		row := operators[o.name]
 		what := o.choose(row)
 		if what != "" {

@@ -31,21 +31,13 @@ func Recognize(start []byte) bool {
 	return isLightGBM(start) || isXGBoost(start) && bytes.Contains(start, []byte(`"learner"`))
 }
 
-// Library names the library that wrote a model.
-func Library(data []byte) string {
-	if isLightGBM(data) {
-		return "LightGBM"
-	}
-	return "XGBoost"
-}
-
 // Import reads a model that [Detect] accepts.
 // Features names the columns of the graph's input, and is nil if the model was trained without names.
 func Import(data []byte) (g *graph.Graph, features []string, err error) {
 	defer graph.Recover(&err)
-	read := importXGBoost
+	library, read := "XGBoost", importXGBoost
 	if isLightGBM(data) {
-		read = importLightGBM
+		library, read = "LightGBM", importLightGBM
 	}
 	row, features, outputs := read(data)
 	if len(features) > 0 && len(features) != row.Len() {
@@ -54,7 +46,7 @@ func Import(data []byte) (g *graph.Graph, features []string, err error) {
 	if isNumbered(features) {
 		features = nil
 	}
-	return &graph.Graph{Inputs: []graph.Port{graph.NewPort(row.Name, row)}, Outputs: outputs}, features, nil
+	return &graph.Graph{Inputs: []graph.Port{graph.NewPort(row.Name, row)}, Outputs: outputs, Operators: map[string]int{library: 1}}, features, nil
 }
 
 // isNumbered reports whether names are only the numbers that the libraries and pandas give to columns without names.

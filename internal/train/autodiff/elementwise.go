@@ -44,7 +44,6 @@ func truth(b bool) float32 { return float32(spec.Bit(b)) }
 func (t *Tape) elementwise(op graph.Op, args ...[]Lane) []Lane {
 	out := t.newLanes(len(args[0]), true)
 	first, last := args[0], args[len(args)-1]
-	reference := t.reference(op, args, out)
 	forward := func() {
 		for i, y := range out {
 			a, b := first[i].Value, last[i].Value
@@ -54,8 +53,17 @@ func (t *Tape) elementwise(op graph.Op, args ...[]Lane) []Lane {
 				axpy(1, b, y.Value)
 			case graph.OpMax:
 				maximum(y.Value, a, b)
+			case graph.OpSelect:
+				copy(y.Value, b)
+				for j, yes := range args[1][i].Value {
+					if a[j] != 0 {
+						y.Value[j] = yes
+					}
+				}
 			default:
-				reference(i)
+				for j := range y.Value {
+					y.Value[j] = float32(op.OnFloats(float64(a[j]), float64(b[j])))
+				}
 			}
 		}
 	}
@@ -100,26 +108,5 @@ func addWhereGreater(sum, x, a, b []float32) {
 	x, a, b = x[:len(sum)], a[:len(sum)], b[:len(sum)]
 	for j := range sum {
 		sum[j] += dropNaN(x[j] * truth(a[j] > b[j]))
-	}
-}
-
-// reference returns a function that computes one lane of out with the graph's own definition of op.
-func (t *Tape) reference(op graph.Op, args [][]Lane, out []Lane) func(i int) {
-	n := &graph.Node{Op: op, Type: spec.Float32, Shape: []int{t.batch}}
-	values := make([]graph.Value, len(args))
-	for i := range args {
-		n.Args = append(n.Args, graph.Input("", spec.Float32, t.batch))
-		values[i] = graph.NewValue(spec.Float32, t.batch)
-	}
-	return func(i int) {
-		for arg, v := range values {
-			for j, x := range args[arg][i].Value {
-				v.Floats[j] = float64(x)
-			}
-		}
-		result, _ := n.Apply(values) // only a check can fail
-		for j, y := range result.Floats {
-			out[i].Value[j] = float32(y)
-		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
-	"github.com/mlpolicy/mlpolicy/logger"
 )
 
 // An Episode holds the rewards of one context.
@@ -169,22 +169,22 @@ func (s *Set) read(paths []string, familyOf func(context string) familyKey) erro
 	var run Run
 	first := len(s.Episodes)
 	episodes := make(map[string]*Episode)
-	err := s.Schema.Read(paths, func(o *logger.Observation) error {
+	err := s.Schema.Read(paths, func(o *logfile.Row) error {
 		// A context goes on counting when the compiler comes back to it, and starts at 0 in the next log.
-		if episodes[o.Context] == nil || o.ID == 0 {
+		if episodes[o.Context] == nil || o.Observation == 0 {
 			episodes[o.Context] = s.newEpisode(familyOf(o.Context))
 		}
 		e := episodes[o.Context]
-		if s.Schema.Usable(o.Row) {
-			s.sample(Decision{Episode: e, Step: e.Len, Row: o.Row})
+		if s.Schema.Usable(o.Data) {
+			s.sample(Decision{Episode: e, Step: e.Len, Row: o.Data})
 		}
 		reward := s.Schema.Reward(o.Score)
 		if !learn.IsFinite(reward) {
-			s.BadReward = cmp.Or(s.BadReward, fmt.Errorf("decision %d of context %q has the reward %v", o.ID, o.Context, reward))
+			s.BadReward = cmp.Or(s.BadReward, fmt.Errorf("decision %d of context %q has the reward %v", o.Observation, o.Context, reward))
 			reward = 0
 		}
 		s.addReward(e, reward)
-		run.add(s.Schema.Label.Value(o.Row), reward)
+		run.add(s.Schema.Label.Value(o.Data), reward)
 		return nil
 	})
 	s.Runs = append(s.Runs, run)

@@ -73,7 +73,7 @@ func NewSchema(header logger.Header, user Columns) (*Schema, error) {
 }
 
 // Read calls visit for each observation in some logs, which must all have the schema's header.
-func (s *Schema) Read(paths []string, visit func(*logger.Observation) error) error {
+func (s *Schema) Read(paths []string, visit func(*logfile.Row) error) error {
 	for log, err := range logfile.Each(paths) {
 		if err != nil {
 			return err
@@ -81,13 +81,8 @@ func (s *Schema) Read(paths []string, visit func(*logger.Observation) error) err
 		if err := s.Header.Compare(log.Header()); err != nil {
 			return log.Blame(fmt.Errorf("its header is not the one that training began with: %w", err))
 		}
-		for o, err := range log.Observations() {
-			if err == nil {
-				err = visit(o)
-			}
-			if err != nil {
-				return log.Blame(err)
-			}
+		if err := log.Rows(logfile.Filter{}, visit); err != nil {
+			return err
 		}
 	}
 	return nil

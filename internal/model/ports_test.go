@@ -13,9 +13,9 @@ import (
 const signatureModel = "testdata/signature"
 
 func TestUnknownAxes(t *testing.T) {
-	axes, err := load(t, signatureModel).UnknownAxes()
+	g, err := load(t, signatureModel).Graph()
 	require.NoError(t, err)
-	assert.Equal(t, map[string][]int{"x": {2}}, axes)
+	assert.Equal(t, []int{2}, g.Inputs[0].UnknownAxes)
 }
 
 func TestSignatureNames(t *testing.T) {
