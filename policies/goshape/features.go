@@ -4,7 +4,7 @@ package goshape
 
 // Features lists what a model can know, in the order of a log's columns.
 var Features = []Feature{
-	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 outlining."},
+	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 outlining, 10 block order."},
 	{Name: "func_instructions", Doc: "About how many instructions the function has, with all that is inlined in it."},
 	{Name: "func_branches", Doc: "Its conditional jumps."},
 	{Name: "func_loops", Doc: "Its jumps backwards."},
@@ -24,4 +24,7 @@ var Features = []Feature{
 	{Name: "func_standard", Doc: "1 if it is in the standard library."},
 	{Name: "func_heat", Doc: "As the inliner's caller_heat."},
 	{Name: "func_cycle", Doc: "As the inliner's caller_cycle."},
+	{Name: "part_bytes", Doc: "About how many bytes the compact form saves in this function, on this architecture."},
+	{Name: "part_call_time", Doc: "The time that it adds to each call, in hundredths of an instruction's."},
+	{Name: "part_body_time", Doc: "The time that it adds to the function's own code, in hundredths of a percent."},
 }

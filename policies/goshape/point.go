@@ -30,26 +30,31 @@ const (
 	LineTable
 	// ArgumentSaves is the code that saves and reloads the arguments while the stack grows. Compact, it is in shared routines.
 	ArgumentSaves
-	// Prologue checks the stack and sets up the frame in each function. Compact, it calls a routine that does so.
+	// Prologue checks the stack and sets up the frame in each function. Compact, one instruction or a shared routine does so.
 	Prologue
 	// Encoding has the stock compiler's instructions. Compact, it has shorter ones that do the same in no more time.
 	Encoding
 	// Outlining is about the sequences of instructions that many functions have. Compact, those become calls of one copy.
 	Outlining
+	// BlockOrder has the likely path run straight on. Compact, a short detour comes next to its branch.
+	BlockOrder
 
 	// Parts is their number.
 	Parts = iota
 )
 
 func (p Part) String() string {
-	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves", "prologue", "encoding", "outlining"}[p]
+	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves", "prologue", "encoding", "outlining", "block-order"}[p]
 }
 
 // A Feature is one input that a model may ask for: an int64 tensor of shape [1].
 type Feature = policies.Feature
 
-// PartFeature is the index of the one feature that differs between the questions about a function.
+// PartFeature is the index of the feature that says which part a question is about.
 const PartFeature = 0
+
+// PartBytes names the feature that has what a compact form saves. Only a model that reads it is asked about [Prologue] and the parts after that.
+const PartBytes = "part_bytes"
 
 // The columns that follow the features in a log.
 const (

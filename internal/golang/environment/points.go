@@ -87,9 +87,9 @@ func (t *trainer) improveShape(ctx context.Context, step train.Step, _ *train.Le
 		Rows:       len(rows),
 		Row:        func(i int) []byte { return rows[i] },
 		Advantages: func([]float64) []float64 { return advantages },
-		Hidden:     []int{16, 8},
+		Hidden:     []int{32, 16},
 	}
-	const passes = 4
+	const passes = 2
 	model, _, err := problem.Fit(ctx, passes, step.Random)
 	return model, err
 }

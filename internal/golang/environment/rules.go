@@ -23,8 +23,8 @@ func NeverRule() *graph.Graph {
 // compactRule is a model of code shape that makes everything compact.
 func compactRule() *graph.Graph {
 	g := new(graph.Graph)
-	part := addFeature(g, goshape.Features[goshape.PartFeature].Name)
-	learn.AddOutput(g, goshape.Point.Decision.Name, graph.Equal(part, part))
+	saved := addFeature(g, goshape.PartBytes)
+	learn.AddOutput(g, goshape.Point.Decision.Name, graph.Equal(saved, saved))
 	return g
 }
 

@@ -57,7 +57,7 @@ func erraticShape(seed uint64) *graph.Graph {
 	feature := func(name string) *graph.Node {
 		return graph.Cast(learn.AddInput(g, spec.Of[int64](name, 1)), spec.Float32)
 	}
-	size := graph.Add(feature("func_instructions"), feature("func_lines"))
+	size := graph.Add(feature("func_instructions"), graph.Add(feature("func_lines"), feature(goshape.PartBytes)))
 	x := graph.Mul(graph.Add(feature("part"), size.Scalar(1)), graph.Add(size, size.Scalar(float64(seed))))
 	const goldenRatio = 0.618034 // whose multiples spread most evenly
 	x = graph.Mul(x, x.Scalar(goldenRatio))

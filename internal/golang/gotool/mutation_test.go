@@ -95,6 +95,7 @@ var mutants = []struct {
 	{"scheduler", "size", []edit{inHook("machine/amd64/frame.go", "(s.NoSplit() || s.CFunc())", "false")}, []string{"shape-thread-exit"}},
 	{"goexit", "size", []edit{inHook("machine/amd64/frame.go", `s.Name == "runtime.Goexit"`, "false")}, []string{"shape-goexit"}},
 	{"exact-tables", "size", withoutExactTables, []string{"shape-faults", "shape-inlined-fault", "stuck-line", "global-fault", "profile-lines"}},
+	{"resumed", "erratic-1", []edit{inHook("machine/amd64/grow.go", "x86.AANDQ, constant(0)", "x86.AORQ, constant(0)")}, []string{"shape-resume"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("machine/amd64/routines.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
 }
 
@@ -147,6 +148,7 @@ var breakers = []struct {
 	{"preemption", "go-always", []edit{withoutKeptChecks}, "preemption"},
 	{"scanners lines", "size", withoutExactTables, "profile-lines"},
 	{"return-addresses", "go-always", []edit{withoutNops}, "return-address"},
+	{"return-addresses", "size", []edit{inHook("machine/amd64/edit.go", "last.As != obj.ARET", "last.As != obj.ARET || !base.Flag.Std")}, "shape-inlined-fault"},
 	{"frame-pointer", "size", []edit{withoutRestoredBP}, "indirect-bp"},
 	{"alignment", "size", withoutAlignedAssembly, "shape-aligned-assembly"},
 }

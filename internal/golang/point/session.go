@@ -65,6 +65,19 @@ func (p *Point) LoadModel() (evaluator.Evaluator, error) {
 // HasModel reports whether the session has a model to [Session.Ask].
 func (s *Session) HasModel() bool { return s.model != nil }
 
+// Reads reports whether the session has a model that reads a feature.
+func (s *Session) Reads(feature string) bool {
+	if s.model == nil {
+		return false
+	}
+	for input := range s.model.Inputs() {
+		if source := s.advisor.Source(input); source >= 0 && s.Point.Features[source].Name == feature {
+			return true
+		}
+	}
+	return false
+}
+
 // Ask returns the model's own answer, given one value for each of the point's features.
 // The ID names the question, so that a model which draws random numbers gives it the same answer in every package.
 func (s *Session) Ask(features []int64, id symbol.ID) (bool, error) {

@@ -19,24 +19,29 @@ var funcLoops, funcHeat = featureOf(goshape.Point, "func_loops"), featureOf(gosh
 
 // A linkedShape is a function that some programs keep.
 type linkedShape struct {
-	wire.Decision                 // on its first part, which locates and describes the function as well as any
-	asked         []wire.Decision // the parts that the model decided
-	isAllAsked    bool            // no rule decided any
-	perByte       float64         // how much of the mean program one of its bytes is
-	presence      float64         // the share of the programs that keep it
+	wire.Decision         // on its first part, which locates and describes the function as well as any
+	isAllAsked    bool    // no rule decided any of its parts
+	perByte       float64 // how much of the mean program one of its bytes is
+	presence      float64 // the share of the programs that keep it
 }
 
-// ShapeAdvantages returns a row for each question that the model of code shape was asked in a build,
-// and what the compact form gains there, as a share of a program's size.
+// ShapeAdvantages returns rows of questions about the functions of a build, and what the compact form gains in each,
+// as a share of a program's size. A function is much the same on any architecture, so it has rows for the forms of them all.
 func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages []float64) {
 	shapes := askedShapes(r)
 	calls, statements := shapeFrequencies(shapes, trade.Workloads)
-	for i, shape := range shapes {
-		for _, part := range shape.asked {
-			cost := machine.For(r.GOARCH).Costs()[shaper.PartOf(&part)]
-			slowdown := calls[i]*cost.PerCall/instructionsPerStatement + statements[i]*cost.PerBody
-			rows = append(rows, spec.AppendInt64s(nil, part.Features...))
-			advantages = append(advantages, shape.perByte*cost.Saves(shape.Features)-trade.Speed*slowdown)
+	for _, arch := range machine.All() {
+		for i, shape := range shapes {
+			for part := range goshape.Part(goshape.Parts) {
+				cost, hasForm := arch.Costs()[part]
+				// Where a rule decided some parts, it leaves the model only those that cost no time.
+				if !hasForm || !shape.isAllAsked && !cost.Free() {
+					continue
+				}
+				slowdown := calls[i]*cost.PerCall/instructionsPerStatement + statements[i]*cost.PerBody
+				rows = append(rows, spec.AppendInt64s(nil, shaper.Question(shape.Features, part, cost)...))
+				advantages = append(advantages, shape.perByte*cost.Saves(shape.Features)-trade.Speed*slowdown)
+			}
 		}
 	}
 	return rows, advantages
@@ -44,6 +49,8 @@ func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages 
 
 // askedShapes returns the linked functions of which the model decided some part.
 func askedShapes(r *rollout.Result) (shapes []linkedShape) {
+	isAsked := func(d wire.Decision) bool { return d.Rule == "" }
+	isSettled := func(d wire.Decision) bool { return !isAsked(d) }
 	funcs := make([]linkedShape, len(r.Funcs))
 	for _, p := range r.Programs {
 		for _, i := range p.Kept {
@@ -53,9 +60,8 @@ func askedShapes(r *rollout.Result) (shapes []linkedShape) {
 	}
 	for i, f := range funcs {
 		for _, parts := range r.Funcs[i].Shapes {
-			f.asked = slices.DeleteFunc(slices.Clone(parts), func(d wire.Decision) bool { return d.Rule != "" })
-			if f.presence > 0 && len(f.asked) > 0 {
-				f.Decision, f.isAllAsked = parts[0], len(f.asked) == len(parts)
+			if f.presence > 0 && slices.ContainsFunc(parts, isAsked) {
+				f.Decision, f.isAllAsked = parts[0], !slices.ContainsFunc(parts, isSettled)
 				shapes = append(shapes, f)
 			}
 		}

@@ -54,5 +54,7 @@ var shapingPatches = []patch{
 	}},
 	{assemblerDirs["x86"] + "/asm6.go", []anchor{
 		{"span6", "makePjcCtx(", "policyPadding($call, s)"},
+		{"oclass", "useAbs(", "($call || movesAddress(p, a))"},
+		{"vaddr", "useAbs(", "($call || movesAddress(p, a))"},
 	}},
 }

@@ -155,13 +155,21 @@ func (p *pair) name() string { return p.bodies[stock].name }
 // It goes by names and not by lines, so that it also holds where our tables have wrong lines or lack frames.
 func (p *pair) sameInlining() bool {
 	before, after := p.bodies[stock].fn, p.bodies[ours].fn
-	if len(before.flow.Code) == 0 || !slices.EqualFunc(before.calls, after.calls, func(a, b *call) bool { return a.name == b.name }) {
+	if len(before.flow.Code) == 0 || len(before.calls) != len(after.calls) || len(surplus(before.calleeNames(), after.calleeNames())) > 0 {
 		return false
 	}
 	// A function that calls itself makes the same calls whether or not one of them is inlined.
 	alike := true
 	p.walk(func(below *pair) { alike = alike && !below.bodies[stock].called() && !below.bodies[ours].called() })
 	return alike && len(surplus(after.inlinedNames(), before.inlinedNames())) == 0
+}
+
+func (fn *function) calleeNames() []string {
+	names := make([]string, len(fn.calls))
+	for i, c := range fn.calls {
+		names[i] = c.name
+	}
+	return names
 }
 
 func (fn *function) inlinedNames() []string {

@@ -56,15 +56,19 @@ func (fn *function) framePointerUseAfter(call int) int {
 	return use
 }
 
-// checkAlignment takes the stock alignment to be the largest that all of the stock build's assembly has.
-func checkAlignment(c *comparison, f *findings) {
+// stockAlignment returns the largest that all of the stock build's assembly has.
+func (c *comparison) stockAlignment() uint64 {
 	var entries uint64
 	for _, fn := range c.stock.funcs {
 		if fn.Assembly {
 			entries |= fn.Entry
 		}
 	}
-	alignment := uint64(1) << bits.TrailingZeros64(entries)
+	return 1 << bits.TrailingZeros64(entries)
+}
+
+func checkAlignment(c *comparison, f *findings) {
+	alignment := c.stockAlignment()
 	for _, root := range c.roots {
 		fn := root.bodies[ours].fn
 		if !fn.Assembly {

@@ -193,13 +193,16 @@ func (fn *function) trace(offset uint32) string {
 	return text
 }
 
-// compareWithStock takes two builds of a function with the same inlining. Their calls are the same, in the same order.
-// Their other instructions may differ in shape, but each line that must be exact under stock is still some instruction's.
+// compareWithStock takes two builds of a function with the same inlining. Their calls are the same, in any order.
+// Their jumps and padding may differ, but any other line that must be exact under stock is still some instruction's.
 func compareWithStock(before, after *function) string {
-	for i, was := range before.calls {
-		if now := after.calls[i]; !samePlace(was.place, now.place) {
-			return fmt.Sprintf("a call is from %s, but the runtime says %s",
-				before.trace(before.flow.Code[was.at].Offset), after.trace(after.flow.Code[now.at].Offset))
+	callsOn := make(map[int32][]*call)
+	for _, now := range after.calls {
+		callsOn[now.line] = append(callsOn[now.line], now)
+	}
+	for _, was := range before.calls {
+		if !slices.ContainsFunc(callsOn[was.line], func(now *call) bool { return samePlace(was.place, now.place) }) {
+			return fmt.Sprintf("a call is from %s, but the runtime gives that place to none", before.trace(before.flow.Code[was.at].Offset))
 		}
 	}
 	type line struct {
@@ -214,7 +217,7 @@ func compareWithStock(before, after *function) string {
 	}
 	for i, in := range before.flow.Code {
 		at := before.places[i]
-		if why := before.whyExact(i); why != "" && in.Kind != machine.Nop && !lines[line{at.frame.name, at.line}] {
+		if why := before.whyExact(i); why != "" && in.Kind != machine.Nop && in.Kind != machine.Jump && !lines[line{at.frame.name, at.line}] {
 			return fmt.Sprintf("%s is from %s, but the runtime gives that line to none", why, before.trace(in.Offset))
 		}
 	}

@@ -15,6 +15,7 @@ const callers = "runtime.Callers"
 
 func checkReturnAddresses(c *comparison, f *findings) {
 	c.skipLuckyCalls(f)
+	checkLastInstructions(c, f)
 	c.eachPair(func(_, p *pair) {
 		before, after := p.bodies[stock], p.bodies[ours]
 		check := func(was, now *call) {
@@ -40,6 +41,24 @@ func checkReturnAddresses(c *comparison, f *findings) {
 			}
 		}
 	})
+}
+
+// checkLastInstructions guards the instructions that are no calls. The runtime records one as its address plus one, in a profile
+// or for an inlined call. If it is a function's last and one byte long, that address must not be the next function's.
+// Under stock it is only where the function happens to fill its padding.
+func checkLastInstructions(c *comparison, f *findings) {
+	alignment := c.stockAlignment()
+	for _, fn := range c.ours.funcs {
+		code := fn.flow.Code
+		if len(code) == 0 || fn.Assembly {
+			continue
+		}
+		last, end := code[len(code)-1], fn.Entry+uint64(len(fn.Code))
+		isShortReturn := last.Kind == machine.Return && int(last.Offset)+1 == len(fn.Code)
+		if next := c.ours.funcAt(end); isShortReturn && next != nil && next != fn && end%alignment != 0 {
+			f.breach(fn.Name, "its last instruction is taken for the start of %s", next.Name)
+		}
+	}
 }
 
 // frameAfter returns the frame that runtime.FuncForPC finds at a call's return address, or nil if it does not return.

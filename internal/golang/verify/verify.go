@@ -65,7 +65,8 @@ var Promises = []Promise{
 	},
 	{
 		Name: "return-addresses", counts: "calls", needsCode: true, check: checkReturnAddresses,
-		Sentence: "Where `runtime.FuncForPC` of a return address names the caller under stock, inlining more does not change that.",
+		Sentence: "Where `runtime.FuncForPC` of a return address names the caller under stock, inlining more does not change that. " +
+			"A function's last instruction is never taken for the next function's.",
 	},
 	{
 		Name: "frame-pointer", counts: "calls", needsCode: true, check: checkFramePointer,

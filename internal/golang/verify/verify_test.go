@@ -139,7 +139,8 @@ func TestPackedAssemblyIsABreach(t *testing.T) {
 	report, err := Binaries(buildProgram(t, stock, defaultTarget), buildProgram(t, stock, defaultTarget, "-ldflags=-funcalign=1"))
 	require.NoError(t, err)
 	found := breachesOf(report)
-	assert.Len(t, found, 1)
+	assert.Len(t, found, 2)
+	assert.NotEmpty(t, found["return-addresses"], "functions that end with a return now touch the next")
 	assert.Greater(t, len(found["alignment"]), report.Of("alignment").Checked/2)
 	assert.NotContains(t, found["alignment"], "main.work")
 }

@@ -29,6 +29,8 @@ type Host struct {
 
 	// Alignment returns that of a compiled function. The point of code shape sets it.
 	Alignment func(*obj.LSym) int64
+	// Reordered reports whether a function's blocks may be out of their stock order. That point sets it too.
+	Reordered func(*ir.Func) bool
 
 	compiledIn evaluator.Evaluator
 	bisect     *bisect.Matcher // nil unless the bisect tool is running the build
@@ -45,6 +47,7 @@ func New(compiledIn evaluator.Evaluator) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{Config: config, Alignment: StockAlignment, compiledIn: compiledIn, attachments: make(map[string][]byte)}
+	h.Reordered = func(*ir.Func) bool { return false }
 	gc.WriteObject = h.writeObject
 	h.bisect, err = bisect.New(h.Bisect)
 	return h, err

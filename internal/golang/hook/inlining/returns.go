@@ -27,7 +27,7 @@ import (
 func (p *point) keepReturnAddresses(pp *objw.Progs) {
 	// A small function may be linked only because a policy declined to inline it.
 	fn := pp.CurFunc
-	if !p.edited[fn] && (fn.Inl == nil || p.overBudget(fn)) {
+	if !p.edited[fn] && !p.host.Reordered(fn) && (fn.Inl == nil || p.overBudget(fn)) {
 		return
 	}
 	nop := newNop(src.NoXPos)

@@ -7,6 +7,9 @@
 package machine
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/amd64"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/arm64"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
@@ -24,6 +27,14 @@ type Arch interface {
 var archs = map[string]Arch{
 	"amd64": amd64.Arch{},
 	"arm64": arm64.Arch{},
+}
+
+// All returns every architecture, in a fixed order.
+func All() (all []Arch) {
+	for _, goarch := range slices.Sorted(maps.Keys(archs)) {
+		all = append(all, archs[goarch])
+	}
+	return all
 }
 
 // For returns the architecture that a value of GOARCH names, or nil if all its code keeps the stock shape.

@@ -5,7 +5,7 @@
 // A function's shape is decided once, after register allocation, and each compact form is then
 // applied at the stage that it belongs to:
 //
-//	the frame is laid out       the order of its slots
+//	the frame is laid out       the order of its slots and of its blocks
 //	before the prologue exists  one epilogue
 //	before encoding             the architecture's own forms, alignment and jump padding
 //	the tables are written      their last ranges
@@ -59,6 +59,7 @@ func Install(h *host.Host) error {
 	ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.beforeAssembly)
 	obj.Policy = p
 	h.Alignment = p.alignment
+	h.Reordered = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.BlockOrder] }
 	gc.AfterBackEnd = p.defineRoutines
 	h.OnFinish(p.policy.Finish)
 	return nil
@@ -79,6 +80,9 @@ func (p *point) decide(fn *ir.Func, f *ssa.Func) map[*ir.Name]float64 {
 	p.mu.Lock()
 	p.decided[fn.LSym] = decided
 	p.mu.Unlock()
+	if decided.Compact[goshape.BlockOrder] {
+		orderBlocks(f)
+	}
 	if !decided.Compact[goshape.StackLayout] {
 		return nil
 	}

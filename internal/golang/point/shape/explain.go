@@ -5,6 +5,7 @@ package shape
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies"
-	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A function is the explanation of one function's shape. Its JSON is what "mlpolicy explain --shape --json" prints.
@@ -62,14 +62,16 @@ func explain(q *point.Inquiry) (findings []fmt.Stringer, err error) {
 func newFunction(q *point.Inquiry, parts []wire.Decision) *function {
 	first := &parts[0]
 	f := &function{Name: first.Func, File: first.File, Line: first.Line, Features: q.Features(first)}
-	delete(f.Features, Features[goshape.PartFeature].Name)
+	maps.DeleteFunc(f.Features, func(name string, _ int64) bool { return strings.HasPrefix(name, "part") })
 	for _, d := range parts {
 		f.Forms = append(f.Forms, partForm{d.Subject, d.Outcome, q.Cause(&d, Reason)})
 	}
 	// A line for the one function outranks a profile and any wider line, but not a rule.
 	name := symbol.PlainName(f.Name)
 	for _, verb := range []plan.Verb{plan.Compact, plan.Fast} {
-		changes := func(d wire.Decision) bool { return d.Outcome != (verb == plan.Compact) && d.By != policies.ByRule }
+		changes := func(d wire.Decision) bool {
+			return d.Outcome != (verb == plan.Compact) && (d.By != policies.ByRule || d.Rule == unpriced.Name)
+		}
 		if slices.ContainsFunc(parts, changes) && !strings.Contains(name, ":") { // a plan cannot name type:.eq.T
 			f.Changes = append(f.Changes, q.Suggest(plan.Entry{Verb: verb, Kind: plan.Func, Pattern: name}))
 		}

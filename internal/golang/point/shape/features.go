@@ -4,14 +4,19 @@ package shape
 // docs/shape.md are both generated from it, by go test ./internal/golang/point/registry -update.
 
 import (
+	"math"
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // Features lists what a model can know of a function, in the order of a log's columns.
 var Features = []point.Feature[*callsite.Code]{
-	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 outlining.", Value: func(*callsite.Code) int { return 0 }},
+	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 outlining, 10 block order.", Value: ofPart},
 
 	{Name: "func_instructions", Doc: "About how many instructions the function has, with all that is inlined in it.", Value: func(c *callsite.Code) int { return c.Instructions }},
 	{Name: "func_branches", Doc: "Its conditional jumps.", Value: func(c *callsite.Code) int { return c.Branches }},
@@ -33,4 +38,20 @@ var Features = []point.Feature[*callsite.Code]{
 	{Name: "func_standard", Doc: "1 if it is in the standard library.", Value: func(c *callsite.Code) int { return spec.Bit(c.Standard) }},
 	{Name: "func_heat", Doc: "As the inliner's caller_heat.", Value: func(c *callsite.Code) int { return c.Heat }},
 	{Name: "func_cycle", Doc: "As the inliner's caller_cycle.", Value: func(c *callsite.Code) int { return c.Cycle }},
+
+	{Name: goshape.PartBytes, Doc: "About how many bytes the compact form saves in this function, on this architecture.", Value: ofPart},
+	{Name: "part_call_time", Doc: "The time that it adds to each call, in hundredths of an instruction's.", Value: ofPart},
+	{Name: "part_body_time", Doc: "The time that it adds to the function's own code, in hundredths of a percent.", Value: ofPart},
+}
+
+// ofPart stands for the features that [Question] fills in.
+func ofPart(*callsite.Code) int { return 0 }
+
+// Question returns the features of one part, given those of its function and the cost of its compact form.
+func Question(function []int64, part goshape.Part, cost form.Cost) []int64 {
+	const perInstruction, perWhole = 100, 10000
+	costs := []int64{int64(math.Ceil(cost.Saves(function))), int64(cost.PerCall * perInstruction), int64(cost.PerBody * perWhole)}
+	features := slices.Concat(function[:len(function)-len(costs)], costs)
+	features[goshape.PartFeature] = int64(part)
+	return features
 }

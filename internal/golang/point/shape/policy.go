@@ -43,12 +43,16 @@ var Point = &point.Point{
 // A Policy decides the shapes of one package's functions. The back end's workers may all call it at once.
 type Policy struct {
 	*point.Session
+	readsCosts bool // the model does
+
 	mu      sync.Mutex
 	decided [][]wire.Decision // those of each function
 }
 
 // New returns the policy of a session. If that has no model, only a plan can make a function compact.
-func New(session *point.Session) *Policy { return &Policy{Session: session} }
+func New(session *point.Session) *Policy {
+	return &Policy{Session: session, readsCosts: session.Reads(goshape.PartBytes)}
+}
 
 // Decide reports which parts of a function are to be compact. It asks about
 // each part that has a compact form on the architecture, which must have some.
@@ -69,12 +73,13 @@ func (p *Policy) Decide(c *callsite.Code, goarch string) (compact [goshape.Parts
 		}
 		d := wire.Decision{
 			Func: c.Name, Subject: part.String(), File: c.File, Line: c.Line, EndLine: c.EndLine,
-			Parent: -1, Features: slices.Clone(features),
+			Parent: -1, Features: Question(features, part, cost),
 		}
-		d.Features[goshape.PartFeature] = int64(part)
 		id := symbol.NameID(name).Step(d.Subject)
 		if rule := Settle(c, cost); rule != nil {
 			d.Settle(rule.Name, rule.By, rule.Compact)
+		} else if part >= goshape.Prologue && !p.readsCosts {
+			d.Settle(unpriced.Name, unpriced.By, unpriced.Compact)
 		} else {
 			p.Consult(&d, id)
 		}

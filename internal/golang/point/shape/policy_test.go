@@ -64,6 +64,23 @@ func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
 	assert.Nil(t, machine.For("wasm"))
 }
 
+func TestOnlyAModelThatReadsTheCostsIsAskedAboutTheLaterParts(t *testing.T) {
+	var model evaluator.Evaluator
+	inputs := []spec.Spec{spec.Of[int64](goshape.PartBytes, 1), spec.Of[int64]("part_call_time", 1)}
+	model, err := evaluator.NewHeuristic(inputs, goshape.DecisionName, func() int64 {
+		const tenInstructions = 1000
+		return int64(spec.Bit(spec.Int64.Bits(model.Inputs()[1].Bytes(), 0) >= tenInstructions))
+	})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"prologue"}, compactParts(open(t, model).Decide(new(callsite.Code), "amd64")))
+
+	p := open(t, oddParts(t))
+	p.Decide(new(callsite.Code), "amd64")
+	for _, d := range finish(t, p).Decisions {
+		assert.Equal(t, PartOf(&d) >= goshape.Prologue, d.Rule == "unpriced", d.Subject)
+	}
+}
+
 type failing struct{ evaluator.Evaluator }
 
 func (failing) Evaluate() error { return errors.New("out of range") }

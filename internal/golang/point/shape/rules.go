@@ -1,10 +1,13 @@
 package shape
 
 import (
+	"slices"
+
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/policies"
+	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
 // A Rule takes a question away from the model.
@@ -47,6 +50,10 @@ var rules = []Rule{
 	},
 }
 
+// unpriced covers the parts whose cost differs so much between architectures that a model must be told it.
+// It ranks below the other rules.
+var unpriced = Rule{Name: "unpriced", By: policies.ByRule, Reason: "the model does not read " + goshape.PartBytes + ", so it cannot weigh this part"}
+
 // Settle returns the rule that decides one part of a function, given the cost of its compact form, or nil if the model does.
 func Settle(c *callsite.Code, cost form.Cost) *Rule {
 	for i := range rules {
@@ -59,7 +66,7 @@ func Settle(c *callsite.Code, cost form.Cost) *Rule {
 
 // Reason says why the rule of some name exists.
 func Reason(name string) string {
-	for _, r := range rules {
+	for _, r := range slices.Concat(rules, []Rule{unpriced}) {
 		if r.Name == name {
 			return r.Reason
 		}

@@ -37,7 +37,7 @@ func sharedWords(saves []*obj.Prog) int {
 	return len(saves)
 }
 
-// DefineRoutines defines the routines that save and load arguments.
+// DefineRoutines defines the routines that save and load arguments, and those that grow the stack.
 func (Arch) DefineRoutines() {
 	if base.Ctxt.Flag_dynlink {
 		return
@@ -50,6 +50,9 @@ func (Arch) DefineRoutines() {
 	for words := 1; words <= len(argumentRegisters); words++ {
 		for _, entry := range []string{form.Morestack, form.MorestackNoContext} {
 			defineMoves(saveRoutine(entry, words), words, register, slot, form.Function(entry))
+			for _, length := range checkLengths {
+				defineGrowRoutine(entry, words, length)
+			}
 		}
 		defineMoves(loadRoutine(words), words, slot, register, obj.Addr{})
 	}

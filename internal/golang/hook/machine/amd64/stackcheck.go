@@ -14,6 +14,7 @@ package amd64
 //	       JMP  start
 //	body:
 //
+// Most functions need only one call there, as grow.go describes.
 // A check that differs in any way from the one that parseStackCheck describes keeps its stock form.
 
 import (
@@ -32,6 +33,7 @@ const maxSavesInPrologue = 9
 
 // A stackCheck is the stock form, taken apart.
 type stackCheck struct {
+	lowerStack  *obj.Prog // takes a large frame from SP, or is nil
 	branch      *obj.Prog // to the tail
 	endOfCheck  *obj.Prog // makes the body preemptible
 	endOfBody   *obj.Prog // comes just before the tail
@@ -52,7 +54,12 @@ func compactStackCheck(f *form.Func) {
 		return
 	}
 	if f.Compact[goshape.ArgumentSaves] {
-		c.shareSaves()
+		savesAll := len(c.saves) > 0 && sharedWords(c.saves) == len(c.saves)
+		if savesAll && f.Compact[goshape.StackCheck] {
+			c.callGrowRoutine()
+		} else {
+			c.shareSaves()
+		}
 	}
 	if f.Compact[goshape.StackCheck] && len(c.saves) <= maxSavesInPrologue {
 		c.moveToStart()
@@ -72,7 +79,7 @@ func parseStackCheck(s *obj.LSym) *stackCheck {
 	c := new(stackCheck)
 	start := s.Func().Text.Link
 	head := form.Scan(start)
-	head.TakeIf(form.Op(x86.ALEAQ))
+	c.lowerStack = head.TakeIf(form.Op(x86.ALEAQ))
 	head.Take(form.Op(x86.ACMPQ))
 	head.Take(form.NotPreemptible)
 	c.branch = head.Take(form.Op(x86.AJLS))
@@ -112,7 +119,11 @@ func undoes(save, load *obj.Prog) bool {
 
 // tail lists the instructions that grow the stack, with the given directive after the call.
 func (c *stackCheck) tail(preemptible *obj.Prog) []*obj.Prog {
-	return slices.Concat(c.saves, []*obj.Prog{c.call, preemptible}, c.loads, []*obj.Prog{c.again})
+	tail := slices.Concat(c.saves, []*obj.Prog{c.call, preemptible}, c.loads)
+	if c.again != nil {
+		tail = append(tail, c.again)
+	}
+	return tail
 }
 
 // shareSaves leaves as many arguments as it can to the shared routines.
@@ -135,9 +146,8 @@ func (c *stackCheck) moveToStart() {
 	// As in the stock form, the goroutine cannot be preempted from the comparison until morestack returns.
 	tail := c.tail(c.endOfCheck)
 	for _, p := range tail {
-		p.Pos = c.branch.Pos.WithNotStmt()
+		p.Pos, p.Spadj = c.branch.Pos.WithNotStmt(), 0
 	}
-	c.again.Spadj = 0
 	c.endOfBody.Link = nil
 	form.JumpTo(c.branch, x86.AJHI, body)
 	form.Link(slices.Concat([]*obj.Prog{c.branch}, tail, []*obj.Prog{body})...)

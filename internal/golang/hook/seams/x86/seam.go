@@ -10,3 +10,8 @@ func policyPadding(stock padJumpsCtx, s *obj.LSym) padJumpsCtx {
 	}
 	return stock
 }
+
+// movesAddress reports whether an operand is a symbol's address as a constant of 32 bits, which only a policy asks for.
+func movesAddress(p *obj.Prog, a *obj.Addr) bool {
+	return obj.Policy != nil && p.As == AMOVL && a.Type == obj.TYPE_ADDR
+}

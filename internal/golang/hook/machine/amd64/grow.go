@@ -1,0 +1,98 @@
+//go:build mlpolicy_hook
+
+package amd64
+
+// Where the shared routines can save all of a function's arguments, one call does for the whole of its stack check's tail:
+//
+//	start: CMPQ SP, 16(R14)
+//	       JHI  body
+//	again: CALL runtime.morestack_grow3_6    // for 3 words, 6 bytes from the start
+//	body:
+//
+// The routine runs twice. First it makes its return address point at the call, and goes on to save the arguments and grow
+// the stack. So the scheduler records "again" as the place to resume the goroutine. Nothing else records that place,
+// since no call returns there. When the routine finds it in the record, it clears that, loads the arguments and returns to the start.
+// The goroutine cannot be preempted from the comparison to the end of the call, so the record cannot change in between.
+
+import (
+	"fmt"
+	"slices"
+
+	"cmd/compile/internal/base"
+	"cmd/compile/internal/objw"
+	"cmd/compile/internal/types"
+	"cmd/internal/obj"
+	"cmd/internal/obj/x86"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
+)
+
+// These are the sizes of instructions.
+const (
+	callBytes  = 5
+	checkBytes = 6 // of the comparison and its branch
+	leaBytes   = 4 // of the LEAQ that a large frame has before them, without its offset
+)
+
+// checkLengths lists the bytes that a stack check can have before its call.
+var checkLengths = []int{checkBytes, checkBytes + leaBytes + 1, checkBytes + leaBytes + 4}
+
+func growRoutine(entry string, words, length int) string {
+	return fmt.Sprintf("%s_grow%d_%d", entry, words, length)
+}
+
+// length returns the bytes from the start of a check to the end of its branch, once that is short.
+// A function whose jumps are padded is aligned, so no padding comes this near its start.
+func (c *stackCheck) length() int {
+	if c.lowerStack == nil {
+		return checkBytes
+	}
+	return checkBytes + leaBytes + offsetBytes(c.lowerStack.From.Offset)
+}
+
+// callGrowRoutine makes the whole tail one call, which is to follow the branch.
+func (c *stackCheck) callGrowRoutine() {
+	c.call.To.Sym = base.Ctxt.Lookup(growRoutine(c.call.To.Sym.Name, len(c.saves), c.length()))
+	c.saves, c.loads, c.again = nil, nil, nil
+}
+
+func defineGrowRoutine(entry string, words, length int) {
+	var (
+		returnAddress = obj.Addr{Type: obj.TYPE_MEM, Reg: x86.REG_SP}
+		resumeAt      = obj.Addr{Type: obj.TYPE_MEM, Reg: x86.REGG, Offset: offsetInGoroutine("sched", "pc")}
+		again         = obj.Addr{Type: obj.TYPE_REG, Reg: x86.REGENTRYTMP0}
+	)
+	constant := func(n int) obj.Addr { return obj.Addr{Type: obj.TYPE_CONST, Offset: int64(n)} }
+	form.DefineRoutine(growRoutine(entry, words, length), func(pp *objw.Progs) {
+		emit := func(as obj.As, from, to obj.Addr) *obj.Prog {
+			p := pp.Prog(as)
+			p.From, p.To = from, to
+			return p
+		}
+		emit(x86.ASUBQ, constant(callBytes), returnAddress)
+		emit(x86.AMOVQ, returnAddress, again)
+		emit(x86.ACMPQ, again, resumeAt)
+		ifResumed := pp.Prog(x86.AJEQ)
+		pp.Prog(obj.ARET).To = form.Function(saveRoutine(entry, words))
+
+		resumed := emit(x86.AANDQ, constant(0), resumeAt)
+		emit(x86.ASUBQ, constant(length), returnAddress)
+		pp.Prog(obj.ARET).To = form.Function(loadRoutine(words))
+		form.JumpTo(ifResumed, x86.AJEQ, resumed)
+	})
+}
+
+// offsetInGoroutine returns that of a field in the type g, by its path. Only package runtime has that type.
+func offsetInGoroutine(path ...string) (offset int64) {
+	t := types.LocalPkg.Lookup("g").Def.Type()
+	types.CalcSize(t)
+	for _, name := range path {
+		i := slices.IndexFunc(t.Fields(), func(f *types.Field) bool { return f.Sym.Name == name })
+		if i < 0 {
+			base.Fatalf("mlpolicy: the runtime's type %v has no field %s", t, name)
+		}
+		offset += t.Field(i).Offset
+		t = t.Field(i).Type
+	}
+	return offset
+}
