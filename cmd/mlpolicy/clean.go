@@ -12,8 +12,8 @@ func init() {
 	root.AddCommand(&cobra.Command{
 		Use:   "clean",
 		Short: "Delete the patched compilers and optimized models in the cache",
-		Long: `Clean empties mlpolicy's cache: $MLPOLICY_CACHE, or else "mlpolicy" in the user's cache folder.
-Go's own build cache is left alone.`,
+		Long: `Clean empties mlpolicy's cache: $MLPOLICY_CACHE, or else "mlpolicy" in Go's build cache.
+Go's own entries there are left alone.`,
 		Example: "  mlpolicy clean",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return cache.Clean() },

@@ -4,8 +4,10 @@ package cache
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
@@ -33,7 +35,19 @@ var thisBuild = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The size and the time tell apart programs that were linked with no build ID.
 	start, err := ProgramStart(path)
-	return fmt.Sprint(start, info.Size(), info.ModTime().UnixNano()), err
+	return identify(start, info), err
 })
+
+// identify goes by the build ID, so that a program which is installed anew still finds its entries.
+// The size and the time tell apart programs that were linked with none.
+func identify(start string, info fs.FileInfo) string {
+	const parts, digits = 4, 20
+	isPart := func(part string) bool { return len(part) == digits }
+	for word := range strings.FieldsFuncSeq(start, func(r rune) bool { return r <= '"' || r > '~' }) {
+		if id := strings.Split(word, "/"); len(id) == parts && isPart(id[1]) && isPart(id[2]) {
+			return fmt.Sprint(word, info.Size())
+		}
+	}
+	return fmt.Sprint(start, info.Size(), info.ModTime().UnixNano())
+}

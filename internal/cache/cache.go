@@ -22,22 +22,6 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Dir returns the cache's folder, which may not exist yet:
-// $MLPOLICY_CACHE, or else "mlpolicy" in the user's cache folder, or for a user with no home, in $GOCACHE.
-func Dir() (string, error) {
-	if dir := os.Getenv("MLPOLICY_CACHE"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil && filepath.IsAbs(os.Getenv("GOCACHE")) {
-		dir, err = os.Getenv("GOCACHE"), nil
-	}
-	if err != nil {
-		return "", fmt.Errorf("no folder for the cache: set MLPOLICY_CACHE (%w)", err)
-	}
-	return filepath.Join(dir, "mlpolicy"), nil
-}
-
 // A Key names an entry.
 type Key string
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -92,15 +93,43 @@ func TestEntryThatLostAnyFileIsRebuilt(t *testing.T) {
 	}
 }
 
-func TestUserWithNoHome(t *testing.T) {
-	for _, name := range []string{"MLPOLICY_CACHE", "HOME", "XDG_CACHE_HOME", "LocalAppData"} {
-		t.Setenv(name, "")
+func TestDirIsInsideGosCache(t *testing.T) {
+	settings := filepath.Join(t.TempDir(), "env")
+	require.NoError(t, os.WriteFile(settings, []byte("GOFLAGS=-v\nGOCACHE="+t.TempDir()+"\n"), 0o666))
+	for name, env := range map[string]map[string]string{
+		"default":   {"GOENV": "off"},
+		"go env -w": {"GOENV": settings},
+		"variable":  {"GOENV": settings, "GOCACHE": t.TempDir()},
+		"no home":   {"GOCACHE": t.TempDir(), "HOME": "", "XDG_CACHE_HOME": "", "LocalAppData": ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("MLPOLICY_CACHE", "")
+			t.Setenv("GOCACHE", "")
+			for variable, value := range env {
+				t.Setenv(variable, value)
+			}
+			goCache, err := exec.Command("go", "env", "GOCACHE").Output()
+			require.NoError(t, err)
+			dir, err := Dir()
+			require.NoError(t, err)
+			assert.Equal(t, filepath.Join(strings.TrimSpace(string(goCache)), "mlpolicy"), dir)
+		})
 	}
-	goCache := t.TempDir()
-	t.Setenv("GOCACHE", goCache)
-	dir, err := Dir()
+}
+
+func TestProgramIsKnownByItsBuildID(t *testing.T) {
+	start, err := ProgramStart(os.Args[0])
 	require.NoError(t, err)
-	assert.Equal(t, filepath.Join(goCache, "mlpolicy"), dir)
+	installed := func(start string, at int64) string {
+		info, err := fstest.MapFS{"program": {ModTime: time.Unix(at, 0)}}.Stat("program")
+		require.NoError(t, err)
+		return identify(start, info)
+	}
+	id, err := exec.Command("go", "tool", "buildid", os.Args[0]).Output()
+	require.NoError(t, err)
+	assert.Contains(t, installed(start, 1), strings.TrimSpace(string(id)))
+	assert.Equal(t, installed(start, 1), installed(start, 2))
+	assert.NotEqual(t, installed("no ID", 1), installed("no ID", 2))
 }
 
 func TestTrimAndCleanSpareOtherFiles(t *testing.T) {

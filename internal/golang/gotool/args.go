@@ -8,10 +8,11 @@ import (
 	"go/build"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // A commandLine is the arguments of a go command, taken apart as far as a policy needs.
@@ -175,7 +176,7 @@ func (c *commandLine) folder() string {
 
 // lookup returns the last value of a flag, from the command line or else from GOFLAGS. A bare flag is "true".
 func (c *commandLine) lookup(name, goflags string) string {
-	defaults, _ := splitWords(goflags) // the go command reports any error
+	defaults, _ := toolchain.SplitWords(goflags) // the go command reports any error
 	for _, flag := range slices.Backward(slices.Concat(defaults, c.flags)) {
 		found, value, hasValue := parseFlag(flag)
 		if found == name && hasValue {
@@ -219,47 +220,12 @@ func (c *commandLine) withPackages(packages []string) []string {
 // userToolexec returns the words of the user's own -toolexec, from the command line or else from GOFLAGS.
 func (c *commandLine) userToolexec(goflags string) ([]string, error) {
 	if c.toolexec != nil {
-		return splitWords(*c.toolexec)
+		return toolchain.SplitWords(*c.toolexec)
 	}
-	if _, err := splitWords(goflags); err != nil {
+	if _, err := toolchain.SplitWords(goflags); err != nil {
 		return nil, fmt.Errorf("GOFLAGS: %w", err)
 	}
-	return splitWords(c.lookup("toolexec", goflags))
-}
-
-const spaces = " \t\r\n"
-
-// quotedWord matches a word as the go command reads it: it may be wholly in single or double quotes, and nothing is escaped.
-var quotedWord = regexp.MustCompile(`'([^']*)'|"([^"]*)"|([^` + spaces + `]+)`)
-
-// splitWords splits the value of GOFLAGS or of -toolexec.
-func splitWords(s string) (words []string, err error) {
-	for _, match := range quotedWord.FindAllStringSubmatch(s, -1) {
-		inSingle, inDouble, bare := match[1], match[2], match[3]
-		if strings.IndexAny(bare, `'"`) == 0 {
-			return nil, fmt.Errorf("no closing quote in %s", bare)
-		}
-		words = append(words, inSingle+inDouble+bare)
-	}
-	return words, nil
-}
-
-// joinWords is the inverse of splitWords.
-func joinWords(words []string) (string, error) {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		switch {
-		case word != "" && !strings.ContainsAny(word, spaces) && word[0] != '\'' && word[0] != '"':
-			quoted[i] = word
-		case !strings.Contains(word, `'`):
-			quoted[i] = `'` + word + `'`
-		case !strings.Contains(word, `"`):
-			quoted[i] = `"` + word + `"`
-		default:
-			return "", fmt.Errorf("the go command cannot be given %s, which has a space and both kinds of quote", word)
-		}
-	}
-	return strings.Join(quoted, " "), nil
+	return toolchain.SplitWords(c.lookup("toolexec", goflags))
 }
 
 // WithLinkFlags returns flags for go build with more words for the linker, after any that they or GOFLAGS give it.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 func TestParseCommandLine(t *testing.T) {
@@ -73,14 +75,14 @@ func TestUserToolexec(t *testing.T) {
 func FuzzCommandLine(f *testing.F) {
 	f.Add(`test -C 'a b' "it's" '' -run x ./...`)
 	f.Fuzz(func(t *testing.T, line string) {
-		words, err := splitWords(line)
+		words, err := toolchain.SplitWords(line)
 		if err != nil {
 			return
 		}
 		parseCommandLine(words)
-		joined, err := joinWords(words)
+		joined, err := toolchain.JoinWords(words)
 		require.NoError(t, err)
-		again, err := splitWords(joined)
+		again, err := toolchain.SplitWords(joined)
 		require.NoError(t, err)
 		assert.Equal(t, words, again)
 	})

@@ -40,7 +40,7 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 		query.Env = append(query.Environ(), "GOWORK=off")
 		query.Args, query.Dir = query.Args[:1], p.dir
 	}
-	env, err := Env(query, "GOTOOLDIR", "GOFLAGS", "GOCACHE", "GOCACHEPROG")
+	env, err := Env(query, "GOTOOLDIR", "GOFLAGS", "GOCACHE", "GOCACHEPROG", "GOARCH", "GOEXPERIMENT")
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +48,9 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	if err != nil {
 		return nil, err
 	}
+	getenv := func(name string) string { return env[name] }
 	for _, tool := range toolchain.Tools {
-		if _, err := p.patched(tool, env["GOTOOLDIR"], p.opts.Progress); err != nil {
+		if _, err := p.patched(tool, env["GOTOOLDIR"], getenv, p.opts.Progress); err != nil {
 			return nil, err
 		}
 	}

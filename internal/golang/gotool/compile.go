@@ -50,12 +50,19 @@ func (s *setup) runCompiler(call toolCall, reuse bool) error {
 	return c.write(o)
 }
 
+// buildID returns the ID that goes into the archive, or "". Go's build cache keeps only an archive that has its ID.
+// The compiler's version says how a bisection treats the standard library, but no other package, so those must not be kept.
+func (c *compilation) buildID() string {
+	if id := c.call.flag("buildid"); len(id) == len(blankID) && (c.standard || c.Settings.Bisect == "") {
+		return id
+	}
+	return ""
+}
+
 // write puts an object where the go command expects the compiler's output.
 func (c *compilation) write(o *object) (err error) {
-	// Go's build cache keeps only an archive that has its build ID. The compiler's version says how
-	// a bisection treats the standard library, but no other package, so those must not be kept.
 	archive := o.Archive
-	if id := c.call.flag("buildid"); len(id) == len(blankID) && (c.standard || c.Settings.Bisect == "") {
+	if id := c.buildID(); id != "" {
 		archive = bytes.ReplaceAll(archive, []byte(blankID), []byte(id))
 	}
 	attachments := map[string][]byte{linkFlagAttachment: []byte(c.linkFlag())}

@@ -29,14 +29,51 @@ import (
 //
 // An object still serves if the plan gives the same answers as before to all that the compiler looked up in it.
 // The objects are entries in Go's build cache, so Go trims them, and "go clean -cache" removes them.
+// Most of an object is its archive, which the go command stores too. So the entry only says where to find that.
 
 // An object is all that one run of the compiler gives.
 type object struct {
-	Archive   []byte // with blankID for its build ID
+	Archive   []byte        // with blankID for its build ID
+	Stored    storedArchive // where Archive is, if it is nil
 	AsmHeader []byte
 	Messages  []byte
 	// Answers has the lines of the plan that matched, as [plan.Table.Answers] gives them.
 	Answers map[symbol.ID]plan.Verb
+}
+
+// A storedArchive is one that the go command has in its cache, under a build ID and with more at its end.
+type storedArchive struct {
+	Action string // the first half of that ID, which names the entry
+	Size   int
+	Hash   string
+}
+
+// read returns the archive as the compiler wrote it, or nil if it is gone.
+func (a storedArchive) read(store *gocache.Cache) []byte {
+	path, _, err := store.GetFile(wholeID(os.Getenv("GOCACHE"), a.Action))
+	if err != nil {
+		return nil
+	}
+	archive, err := os.ReadFile(path)
+	start := bytes.Index(archive, []byte(a.Action))
+	if err != nil || start < 0 || len(archive) < max(a.Size, start+len(blankID)) {
+		return nil
+	}
+	archive = bytes.ReplaceAll(archive, archive[start:start+len(blankID)], []byte(blankID))
+	archive, err = wire.Detach(archive, a.Size)
+	if err != nil || shortHash(archive) != a.Hash {
+		return nil
+	}
+	return archive
+}
+
+// encode returns an object's entry. It has the archive only if the go command will not keep that in GOCACHE.
+func (c *compilation) encode(o object) []byte {
+	if id := c.buildID(); id != "" && os.Getenv("GOCACHEPROG") == "" {
+		action, _, _ := strings.Cut(id, "/")
+		o.Archive, o.Stored = nil, storedArchive{action, len(o.Archive), shortHash(o.Archive)}
+	}
+	return wire.Encode(o)
 }
 
 // digestAttachment is a hash of an archive and of its imports' digests. Unlike the build ID, it stays the same
@@ -68,6 +105,17 @@ func (c *compilation) describeImports() (text string, complete bool, err error) 
 // goCache opens Go's build cache. The go command tells its tools where that is.
 func goCache() (*gocache.Cache, error) { return gocache.Open(os.Getenv("GOCACHE")) }
 
+// trimGoCache deletes the entries in GOCACHE that are long unused, if the go command will not.
+// It leaves that to a GOCACHEPROG, which knows nothing of ours.
+func trimGoCache() {
+	if os.Getenv("GOCACHEPROG") == "" {
+		return
+	}
+	if store, err := goCache(); err == nil {
+		store.Trim() // if this fails, the next build tries again
+	}
+}
+
 // object compiles the package. With reuse it looks in the cache first, and keeps the result there.
 // A cache that fails only costs time.
 func (c *compilation) object(reuse bool) (*object, error) {
@@ -86,6 +134,9 @@ func (c *compilation) object(reuse bool) (*object, error) {
 	}
 	data, _, err := store.GetBytes(key)
 	if kept, err := wire.Decode[*object](data, err); err == nil {
+		if kept.Archive == nil {
+			kept.Archive = kept.Stored.read(store)
+		}
 		if answers, err := kept.ask(table); err == nil && maps.Equal(answers, kept.Answers) {
 			return kept, nil
 		}
@@ -98,7 +149,7 @@ func (c *compilation) object(reuse bool) (*object, error) {
 	o.Answers, planErr = o.ask(table)
 	// A source file that was saved while the compiler ran must not leave its object under the old key.
 	if after, err := c.objectKey(imports); err == nil && planErr == nil && after == key {
-		store.PutBytes(key, wire.Encode(o))
+		store.PutBytes(key, c.encode(*o))
 	}
 	return o, nil
 }
@@ -120,7 +171,7 @@ func (c *compilation) objectKey(imports string) (key gocache.ActionID, err error
 	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
 		name, _, _ := strings.Cut(variable, "=")
 		// The flags that matter are among the arguments, and -toolexec is not.
-		if strings.HasPrefix(name, "GO") && name != "GOFLAGS" || name == "TOOLEXEC_IMPORTPATH" {
+		if strings.HasPrefix(name, "GO") && name != "GOFLAGS" && name != "GOCACHEPROG" || name == "TOOLEXEC_IMPORTPATH" {
 			fmt.Fprintf(h, "%q\n", variable)
 		}
 	}

@@ -274,7 +274,8 @@ func CheckBackend(backend mlpolicy.Backend) error {
 }
 
 // patched returns the path of a toolchain's tool as the setup needs it, and builds that if it must.
-func (s *setup) patched(tool *toolchain.Tool, toolDir string, progress toolchain.Progress) (string, error) {
+// Getenv gives the go command's variables.
+func (s *setup) patched(tool *toolchain.Tool, toolDir string, getenv func(string) string, progress toolchain.Progress) (string, error) {
 	t, err := toolchain.Find(toolDir)
 	if err != nil {
 		return "", err
@@ -283,5 +284,5 @@ func (s *setup) patched(tool *toolchain.Tool, toolDir string, progress toolchain
 	if s.Generated {
 		modelFile = filepath.Join(s.dir, generatedFile)
 	}
-	return t.Patched(tool, s.Variant, modelFile, progress)
+	return t.Target(getenv).Patched(tool, s.Variant, modelFile, progress)
 }

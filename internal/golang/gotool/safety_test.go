@@ -21,6 +21,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 var (
@@ -238,7 +240,7 @@ func readSuiteProgram(t *testing.T, root, path string) (p suiteProgram, ok bool)
 	var recipe []string
 	for line := range strings.Lines(string(text)) {
 		if !strings.HasPrefix(line, "//go:build") && line != "\n" {
-			recipe, _ = splitWords(line)
+			recipe, _ = toolchain.SplitWords(line)
 			break
 		}
 	}

@@ -32,6 +32,7 @@ const shimName = "compile"
 // RunShim does the shim's work and exits, if the go command has started this process for that. Otherwise it returns.
 // A program that builds under a policy calls it first in main, or in TestMain.
 func RunShim() {
+	toolchain.ServeCache()
 	var err error
 	os.Args, err = expandResponse(os.Args)
 	if err == nil && (len(os.Args) < 2 || os.Args[1] != shimFlag) {
@@ -73,13 +74,14 @@ func runShim(args []string) error {
 // With reuse, a package's object may come from an earlier build. It may replace this process.
 func (s *setup) runTool(call toolCall, reuse bool) (err error) {
 	if tool := call.patchedTool(); tool != nil {
-		call.path, err = s.patched(tool, call.dir, nil)
+		call.path, err = s.patched(tool, call.dir, os.Getenv, nil)
 		if err := cmp.Or(err, s.Settings.Export(s.dir)); err != nil {
 			return err
 		}
 	}
 	switch {
 	case call.asksVersion():
+		trimGoCache()
 		return s.printVersion(call)
 	case call.name == "compile":
 		return s.runCompiler(call, reuse)
@@ -145,7 +147,7 @@ func (s *setup) toolexecFlag(chain []string, reuse bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	words, err := joinWords(append([]string{shim, shimFlag, s.dir, strconv.FormatBool(reuse), strconv.Itoa(len(chain))}, chain...))
+	words, err := toolchain.JoinWords(append([]string{shim, shimFlag, s.dir, strconv.FormatBool(reuse), strconv.Itoa(len(chain))}, chain...))
 	return "-toolexec=" + words, err
 }
 

@@ -3,6 +3,7 @@ package toolchain
 // This file says what a patched tool consists of, and puts its source together as an overlay on GOROOT/src:
 //
 //   - the tool's own files that have anchors, with those calls redirected (splice.go);
+//   - its files for unusual targets, cut down to stubs (prune.go);
 //   - its seams, which join the tool's own packages and declare what the calls are redirected to;
 //   - a file in its package main that installs the hook; and
 //   - every package of this module that those import, directly or not, moved to where the tool may import it.
@@ -143,6 +144,9 @@ func (t *Toolchain) Overlay(tool *Tool, model string) (map[string]string, error)
 			}
 		}
 		files[path.Join(tool.internalDir(), patch.file)] = texts[i]
+	}
+	if err := t.prune(tool, files); err != nil {
+		return nil, t.unsupported(err)
 	}
 	return files, nil
 }

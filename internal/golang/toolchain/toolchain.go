@@ -30,6 +30,8 @@ var supported = []string{"go1.26", "go1.27"}
 type Toolchain struct {
 	Version       string
 	root, toolDir string
+	// whole means that its tools are not pruned (prune.go).
+	whole bool
 }
 
 // Find returns the toolchain whose tools are in toolDir, which is GOROOT/pkg/tool/OS_ARCH. It must be a supported one.
@@ -75,7 +77,7 @@ func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Prog
 	if err != nil {
 		return "", err
 	}
-	dir, err := cache.Get(cache.NewKey(tool.Name, append(texts, variant, t.Version, stock)...), func(dir string) error {
+	dir, err := cache.Get(cache.NewKey(tool.Name, append(texts, variant, t.Version, stock, fmt.Sprint(t.cuts()))...), func(dir string) error {
 		model, err := os.ReadFile(modelFile)
 		if err != nil && modelFile != "" {
 			return err
@@ -90,13 +92,19 @@ func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Prog
 	return filepath.Join(dir, Exe(tool.Name)), err
 }
 
+// cheapFlags build a tool with the least work. Nobody reads its debug information. A compiler spends less
+// on one thread, and other packages keep the other processors busy, except while all wait for package ssa.
+var cheapFlags = []string{
+	"-pgo=off", "-ldflags=-s -w", "-gcflags=all=-dwarf=false -c=1", "-gcflags=cmd/compile/internal/ssa=-dwarf=false",
+}
+
 // Build builds a tool with some files overlaid, and leaves it in dir. The flags do not vary and no path
 // of ours reaches the packages that are not patched, so Go's cache serves those to every later build.
 func (t *Toolchain) Build(tool *Tool, dir string, files map[string]string, progress Progress) error {
 	work := filepath.Join(dir, "work")
 	defer os.RemoveAll(work)
-	cmd, goCache, err := t.Command(work, files, "build", "-v", "-pgo=off", "-gcflags=cmd/...=-dwarf=false", "-ldflags=-s -w",
-		"-o", filepath.Join(dir, Exe(tool.Name)), "cmd/"+tool.Name)
+	args := slices.Concat(cheapFlags, []string{"-v", "-o", filepath.Join(dir, Exe(tool.Name)), "cmd/" + tool.Name})
+	cmd, goCache, err := t.Command(work, files, "build", args...)
 	if err != nil {
 		return err
 	}
@@ -128,6 +136,10 @@ func (t *Toolchain) Build(tool *Tool, dir string, files map[string]string, progr
 var buildSettings = strings.Fields(`GOOS GOARCH GO386 GOAMD64 GOARM GOARM64 GOMIPS GOMIPS64 GOPPC64 GORISCV64 GOWASM
 	GOFLAGS GOEXPERIMENT GOFIPS140 GO111MODULE GO_EXTLINK_ENABLED GO_LDSO GOCOMPILEDEBUG GOCLOBBERDEADHASH GOSSAFUNC GOSSADIR`)
 
+// fewerCollections lets the heap of each compiler grow fivefold between collections, but to no more than
+// package ssa takes under the default settings.
+var fewerCollections = []string{"GOGC=400", "GOMEMLIMIT=1GiB"}
+
 // Command returns a go command that sees some files in GOROOT/src, and that targets this machine
 // whatever the user's build does. It also returns the command's GOCACHE. Its own files go in work.
 func (t *Toolchain) Command(work string, files map[string]string, verb string, args ...string) (_ *exec.Cmd, goCache string, _ error) {
@@ -156,12 +168,17 @@ func (t *Toolchain) Command(work string, files map[string]string, verb string, a
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(buildSettings, name)
 	})
-	for i, name := range places {
-		cmd.Env = append(cmd.Env, name+"="+values[i])
+	goCache, program, temp := values[0], values[1], values[2]
+	if program == "" {
+		program, err = cacheProgram(filepath.Join(work, "packages"))
+	}
+	cmd.Env = append(cmd.Env, "GOCACHE="+goCache, "GOCACHEPROG="+program, "GOTMPDIR="+temp)
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		cmd.Env = append(cmd.Env, fewerCollections...)
 	}
 	// The go command refuses to overlay the module cache, where downloaded toolchains live, so it is given another.
 	cmd.Env = append(cmd.Env, "GOENV=off", "CGO_ENABLED=0", "PWD="+cmd.Dir, "GOMODCACHE="+filepath.Join(work, "mod"))
-	return cmd, values[0], nil
+	return cmd, goCache, err
 }
 
 // writeOverlay writes files under dir/src, and returns the path to give to the go command's -overlay flag.

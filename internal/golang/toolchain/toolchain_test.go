@@ -18,6 +18,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestMain(m *testing.M) {
+	ServeCache()
+	m.Run()
+}
+
 func currentToolchain(t *testing.T) *Toolchain {
 	dir, err := exec.Command("go", "env", "GOTOOLDIR").Output()
 	require.NoError(t, err)
@@ -109,7 +114,7 @@ func linkerTool(t *testing.T) *Tool {
 }
 
 func TestAnotherToolIsOnlyAValue(t *testing.T) {
-	files, err := currentToolchain(t).Overlay(linkerTool(t), "")
+	files, err := currentToolchain(t).Target(target("GOARCH", "386")).Overlay(linkerTool(t), "")
 	require.NoError(t, err)
 	const internal = "cmd/link/internal"
 	assert.ElementsMatch(t, []string{

@@ -23,7 +23,7 @@ func TestVetHook(t *testing.T) {
 		files, err := tc.Overlay(tool, "")
 		require.NoError(t, err)
 		work := t.TempDir()
-		packages := list(t, tool, work, files, "-export", "-pgo=off", "-gcflags=cmd/...=-dwarf=false")
+		packages := list(t, tool, work, files, append([]string{"-export"}, cheapFlags...)...)
 		paths, exports := make(map[string]string), make(map[string]string)
 		for _, pkg := range packages {
 			paths[pkg.ImportPath], exports[pkg.ImportPath] = pkg.ImportPath, pkg.Export

@@ -59,6 +59,16 @@ func Attach(archive []byte, attachments map[string][]byte) ([]byte, error) {
 	return archive, nil
 }
 
+// Detach undoes all that was added to an archive since [Attach] left it at some size.
+func Detach(archive []byte, size int) ([]byte, error) {
+	start, end, err := findObject(bytes.NewReader(archive))
+	if err != nil || int64(size) < start || int64(size) > end {
+		return nil, errors.New("the archive never had that size")
+	}
+	copy(archive[start-headerBytes:], fmt.Sprintf(headerFormat, objectName, int64(size)-start))
+	return archive[:size], nil
+}
+
 // ReadAttachment returns what [Attach] added under a name, or [ErrNotAttached].
 func ReadAttachment(archive io.ReaderAt, name string) ([]byte, error) {
 	start, end, err := findObject(archive)
