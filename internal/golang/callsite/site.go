@@ -62,6 +62,8 @@ type Site struct {
 	AfterCheck bool
 	// InLeaf is set if the caller may make no call at all under the stock compiler.
 	InLeaf bool
+	// Chain is the length of the longest chain of calls that starts here, in which each is the only use of its callee.
+	Chain int
 
 	// Decide sets these.
 	Index int // in the record

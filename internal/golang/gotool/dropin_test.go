@@ -78,7 +78,15 @@ func BenchmarkCost(b *testing.B) {
 	dir := b.TempDir()
 	require.NoError(b, os.WriteFile(filepath.Join(dir, "table.go"), []byte(src.String()), 0o666))
 
+	src.Reset()
+	src.WriteString("package main\n\nvar sink int\n\nfunc main() { println(f0(sink)) }\n\nfunc f5000(x int) int { return x }\n")
+	for i := range 5000 {
+		fmt.Fprintf(&src, "\nfunc f%d(x int) int {\n\tif x%%7 == %d {\n\t\tsink += x * %[1]d\n\t}\n\tprintln(x)\n\treturn f%[3]d(x+%[1]d) ^ sink\n}\n", i, i%7, i+1)
+	}
+	require.NoError(b, os.WriteFile(filepath.Join(dir, "chain.go"), []byte(src.String()), 0o666))
+
 	for name, args := range map[string][]string{
+		"chain":       {"build", "-o", os.DevNull, "chain.go"},
 		"packages":    append([]string{"build"}, strings.Fields(*packages)...),
 		"large":       append([]string{"build", "-o", os.DevNull}, strings.Fields(*large)...),
 		"initializer": {"build", "-o", os.DevNull, "table.go"},

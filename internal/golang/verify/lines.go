@@ -217,6 +217,10 @@ func compareWithStock(before, after *function) string {
 	}
 	for i, in := range before.flow.Code {
 		at := before.places[i]
+		// An instruction with no position has the line of the one before it, and no inlined frame.
+		if i > 0 && at.frame.from == nil && at.line == before.places[i-1].line {
+			continue
+		}
 		if why := before.whyExact(i); why != "" && in.Kind != machine.Nop && in.Kind != machine.Jump && !lines[line{at.frame.name, at.line}] {
 			return fmt.Sprintf("%s is from %s, but the runtime gives that line to none", why, before.trace(in.Offset))
 		}

@@ -46,6 +46,7 @@ type caller struct {
 	fn    *ir.Func
 	state state
 	calls []*call // each after the one whose body holds it
+	chain int     // as in a site that calls the function, or 0 until that is known
 }
 
 // notes holds what the inliner has done.

@@ -96,6 +96,7 @@ func (p *point) settleCaller(holder *caller) {
 func (p *point) decide(holder *caller, c *call) bool {
 	c.Fixed = !c.canChange()
 	c.InLeaf = !p.calling[c.container]
+	c.Chain = p.chainFrom(c)
 	// In these two cases the stock compiler would make the call. It was inlined only so that the copies of an instance agree.
 	if p.uninlined {
 		return c.Default && !inline.CanRestore(&c.Site)
@@ -104,6 +105,24 @@ func (p *point) decide(holder *caller, c *call) bool {
 		return false
 	}
 	return p.policy.Decide(&c.Site, func() { c.Fixed = !p.prepareCopy(holder, c) })
+}
+
+// chainFrom returns [callsite.Site.Chain].
+func (p *point) chainFrom(c *call) int {
+	if c.Default || !c.Sole() {
+		return 0
+	}
+	callee := p.byFunc[c.callee]
+	if callee == nil {
+		return 1
+	}
+	if callee.chain == 0 {
+		callee.chain = 1 // which also ends a cycle
+		for _, next := range callee.calls {
+			callee.chain = max(callee.chain, 1+p.chainFrom(next))
+		}
+	}
+	return callee.chain
 }
 
 // prepareCopy finds out all that the rules must know before c is inlined beyond stock, and reports whether it could.

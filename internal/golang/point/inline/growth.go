@@ -15,6 +15,9 @@ const (
 	maxMovedCost  = 2 * MaxCost // in all, of the bodies that one caller takes over
 	maxCopiedCost = 320         // in all, of the bodies that one caller copies
 	maxExtraDepth = 4           // a body is compiled once more for each level
+	// In a longer chain of functions that each have one use, every other call stays. Otherwise each
+	// of them would be compiled with as many as maxExtraDepth allows, and then most would be dropped.
+	maxChain = 12
 )
 
 // Budget returns the cost up to which the compiler should keep the body of a function
@@ -64,6 +67,9 @@ func outgrowsCode(s *callsite.Site) bool {
 	}
 	after := *s.Caller
 	Charge(&after, s, true)
+	if s.Chain > maxChain && s.Chain%2 == 0 {
+		return true
+	}
 	return depth > maxExtraDepth || s.Callee.Cost > MaxCost || after.MovedCost > maxMovedCost || after.CopiedCost > maxCopiedCost
 }
 
