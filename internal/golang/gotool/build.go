@@ -50,6 +50,9 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	}
 	getenv := func(name string) string { return env[name] }
 	for _, tool := range toolchain.Tools {
+		if tool == toolchain.Link && p.Settings.Stock {
+			continue
+		}
 		if _, err := p.patched(tool, env["GOTOOLDIR"], getenv, p.opts.Progress); err != nil {
 			return nil, err
 		}

@@ -1,7 +1,7 @@
 package gotool
 
 // This file takes one package through the patched compiler. It chooses the package's profile, gets the object
-// from the shim's cache or from the compiler, and attaches what the assembler and the linker will need to know.
+// from the shim's cache or from the compiler, and attaches what the linker will need to know.
 
 import (
 	"bytes"
@@ -41,6 +41,9 @@ func (s *setup) runCompiler(call toolCall, reuse bool) error {
 		return c.call.run(Run)
 	}
 	fmt.Print(markers)
+	if err := c.checkLookups(); err != nil {
+		return err
+	}
 
 	// Another -toolexec program may read anything, and a survey's cache does not outlive it.
 	o, err := c.object(reuse && len(call.chain) == 0 && !s.Settings.Explore.Measure)
@@ -65,9 +68,9 @@ func (c *compilation) write(o *object) (err error) {
 	if id := c.buildID(); id != "" {
 		archive = bytes.ReplaceAll(archive, []byte(blankID), []byte(id))
 	}
-	attachments := map[string][]byte{linkFlagAttachment: []byte(c.linkFlag())}
+	attachments := make(map[string][]byte)
 	if c.isMain() {
-		attachments[stampAttachment] = []byte(c.Stamp.String())
+		attachments[stampAttachment], attachments[linkAttachment] = []byte(c.Stamp.String()), c.linkSettings()
 	}
 	archive, err = wire.Attach(archive, attachments)
 	if header := c.call.flag("asmhdr"); err == nil && header != "" {

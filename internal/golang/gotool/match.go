@@ -67,7 +67,7 @@ func (o *Options) CheckMatches(packages []Package) error {
 	if !o.namesCode() {
 		return nil
 	}
-	table := o.Plan.Entries.Table()
+	table, lookups := o.Plan.Entries.Table(), o.Plan.Entries.Reflection().Patterns()
 	matched, built := make(map[symbol.ID]plan.Verb), make(map[symbol.ID]bool)
 	for _, pkg := range packages {
 		queries, err := wire.Decode[plan.Queries](pkg.Attachment(wire.QueriesAttachment))
@@ -77,6 +77,9 @@ func (o *Options) CheckMatches(packages []Package) error {
 		maps.Copy(matched, table.Answers(queries))
 		for _, f := range queries.Funcs {
 			built[symbol.NameID(f.Package+"."+f.Name)] = true
+			for _, e := range lookups.MatchMethod(f.Package, f.Name) {
+				matched[e.ID()] = e.Verb
+			}
 		}
 	}
 	planErr := o.checkPlan(matched)
@@ -101,8 +104,10 @@ func (o *Options) checkPlan(matched map[symbol.ID]plan.Verb) error {
 	// Tuning writes thousands of lines, and any edit leaves some of them behind.
 	const listed = 5
 	unmatched, tunable := 0, 0
+	// "reflect none" names nothing, and sets aside the reflect lines for all commands.
+	noLookups := len(o.Plan.Entries.Reflection().Patterns()) == 0
 	for _, e := range o.Plan.Entries.Rules() {
-		if matched[e.ID()] != "" {
+		if matched[e.ID()] != "" || e.Kind == plan.None || e.Verb == plan.Reflect && noLookups {
 			continue
 		}
 		unmatched++

@@ -52,10 +52,7 @@ var (
 			tables.Pcline.Size, tables.Pcinline.Size = int64(n+3), 4
 		}
 	`)}
-	withoutAlignedAssembly = []edit{
-		{"internal/golang/gotool/alignment.go", "len(flag) == 0", "len(flag) >= 0"},
-		inHook("machine/amd64/frame.go", "package amd64", "package amd64 // so that Go's cache keeps this mutant's objects apart"),
-	}
+	withoutAlignedAssembly = []edit{inHook("linker/text.go", "asked == 0 || !info.Valid() || ldr.IsFromAssembly(fn)", "asked = max(asked, 1); !info.Valid()")}
 )
 
 // mutants says what protects each case, and under which policy the case breaks without that.
@@ -102,7 +99,7 @@ var mutants = []struct {
 // unprotected lists the cases that no one rule makes work. The first two check that packages
 // agree on their shared bodies, which shows in their records and not in what they print.
 // The last needs a large body from another package, which export data never carries.
-var unprotected = []string{"generic-cycle", "late-literal", "callers", "no-inlining", "reflect-method"}
+var unprotected = []string{"generic-cycle", "late-literal", "callers", "no-inlining", "trimmed-data", "reflect-method"}
 
 // TestEachCaseFailsWithoutItsRule builds mlpolicy with one protection removed at a time.
 func TestEachCaseFailsWithoutItsRule(t *testing.T) {

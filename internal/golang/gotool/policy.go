@@ -5,12 +5,13 @@
 //  1. A [Project] joins the flags with the plan beside go.mod, which gives [Options].
 //  2. [Prepare] optimizes the models, and stores them with the plan and the profile as one entry in the cache.
 //     From then on, an edit to any of those files cannot reach the build.
-//  3. The user's own compiler is patched, built, and cached (package toolchain).
+//  3. The user's own compiler and linker are patched, built, and cached (package toolchain).
 //  4. The go command runs each of its tools through a shim, by way of -toolexec (shim.go). The shim is
 //     this same program, which must therefore call [RunShim] first.
 //  5. For the compiler, the shim adds the policy's hash to the version by which Go's build cache knows it,
 //     and then runs the patched one (compile.go), unless it has the object already (objects.go).
-//  6. For the linker, it adds what built the program to the binary's build information (stamp.go).
+//  6. For the linker, it adds what built the program to the binary's build information (stamp.go),
+//     and then runs the patched one (link.go).
 //
 // The hook leaves its decisions in each package's archive, where logs and warnings find them afterwards.
 // Under "mlpolicy toolexec" the user runs the go command, and each tool's process starts at step 1 (toolexec.go).
@@ -76,12 +77,13 @@ type Policy struct {
 type setup struct {
 	dir string
 
-	// Variant covers what is compiled into the tools, and Generated says whether that includes the main model.
+	// Variant covers what is compiled into the compiler, and Generated says whether that includes the main model.
 	Variant   string
 	Generated bool
 	// Base covers the hook, the models and the profile. The backends agree bit for bit, so they share it.
 	Base  string
 	Stamp stamp
+	Link  wire.Link
 
 	Settings wire.Config
 	// Profiled means that the folder has the files of a profile, and PGO that the compiler can use it too.
@@ -128,7 +130,7 @@ func Prepare(opts Options) (*Policy, error) {
 	if err := d.addProfile(); err != nil {
 		return nil, err
 	}
-	d.Variant = toolchain.SourceHash()
+	d.Variant = toolchain.Compile.SourceHash()
 	parts := []string{d.Variant, fmt.Sprint(opts.Explore)}
 	for _, name := range slices.Sorted(maps.Keys(d.files)) {
 		parts = append(parts, name, string(d.files[name]))
@@ -140,7 +142,7 @@ func Prepare(opts Options) (*Policy, error) {
 
 	// The plan comes after Base, so that an edit to it leaves the shim's objects in use.
 	d.files[wire.PlanFile] = wire.Encode(opts.Plan.Entries.Table())
-	d.Stamp.Plan = planHash(opts.Plan.Entries)
+	d.Stamp.Plan, d.Link = planHash(opts.Plan.Entries), newLink(opts.Plan)
 	return d.Policy, d.store()
 }
 
@@ -256,7 +258,11 @@ func loadSetup(dir string) (*setup, error) {
 
 // id covers all that can change an object that Go's build cache keeps.
 func (s *setup) id() string {
-	return string(cache.NewKey("mlpolicy", s.Base, s.Stamp.String(), fmt.Sprint(standardPart(s.Settings.Bisect))))
+	linked := fmt.Sprint(s.Link)
+	if len(s.Link.Reflect) > 0 {
+		linked += string(toolchain.ReflectChecks())
+	}
+	return string(cache.NewKey("mlpolicy", s.Base, s.Stamp.String(), linked, fmt.Sprint(standardPart(s.Settings.Bisect))))
 }
 
 func (s *setup) isActive(p *point.Point) bool { return slices.Contains(s.Active, p.Name) }
@@ -279,6 +285,9 @@ func (s *setup) patched(tool *toolchain.Tool, toolDir string, getenv func(string
 	t, err := toolchain.Find(toolDir)
 	if err != nil {
 		return "", err
+	}
+	if tool != toolchain.Compile {
+		return t.Target(getenv).Patched(tool, tool.SourceHash(), "", nil) // it takes too little time to announce
 	}
 	modelFile := ""
 	if s.Generated {

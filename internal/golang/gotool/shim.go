@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -73,8 +71,8 @@ func runShim(args []string) error {
 // runTool runs any of the go command's tools under the setup, in its patched form if it has one.
 // With reuse, a package's object may come from an earlier build. It may replace this process.
 func (s *setup) runTool(call toolCall, reuse bool) (err error) {
-	if tool := call.patchedTool(); tool != nil {
-		call.path, err = s.patched(tool, call.dir, os.Getenv, nil)
+	if call.isCompiler() {
+		call.path, err = s.patched(toolchain.Compile, call.dir, os.Getenv, nil)
 		if err := cmp.Or(err, s.Settings.Export(s.dir)); err != nil {
 			return err
 		}
@@ -83,14 +81,12 @@ func (s *setup) runTool(call toolCall, reuse bool) (err error) {
 	case call.asksVersion():
 		trimGoCache()
 		return s.printVersion(call)
-	case call.name == "compile":
+	case call.isCompiler():
 		return s.runCompiler(call, reuse)
-	case call.name == "asm":
-		return runAssembler(call)
 	case call.name == "preprofile":
 		return runPreprofile(call)
 	case call.name == "link" && call.flag("importcfg") != "":
-		return runLinker(call)
+		return s.runLinker(call)
 	}
 	return call.replaceProcess()
 }
@@ -98,8 +94,11 @@ func (s *setup) runTool(call toolCall, reuse bool) (err error) {
 // printVersion prints the line by which Go's build cache knows a tool, with all of ours that changes the tool's output.
 func (s *setup) printVersion(call toolCall) error {
 	var ours []string
-	if call.patchedTool() != nil {
+	if call.isCompiler() {
 		ours = append(ours, s.id())
+	}
+	if call.name == "link" && !s.Settings.Stock {
+		ours = append(ours, toolchain.Link.SourceHash())
 	}
 	if call.name == "link" && s.Settings.Bisect != "" {
 		ours = append(ours, "bisect="+s.Settings.Bisect) // or the go command would take the last binary for up to date
@@ -121,24 +120,6 @@ func (s *setup) printVersion(call toolCall) error {
 		}
 		return err
 	})
-}
-
-// runLinker hands the linker what the shim attached to the archive of package main.
-func runLinker(call toolCall) error {
-	main := Package{Export: call.input()}
-	stamp, stampErr := main.optional(stampAttachment)
-	flag, flagErr := main.optional(linkFlagAttachment)
-	// The last argument for a shared library is not a path, and it has no package main.
-	if err := cmp.Or(stampErr, flagErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := stampProgram(call.flag("importcfg"), string(stamp)); err != nil {
-		return err
-	}
-	if len(flag) > 0 {
-		call.args = slices.Insert(call.args, 0, string(flag)) // the user's own come later, and win
-	}
-	return call.replaceProcess()
 }
 
 // toolexecFlag returns the flag that makes the go command use s.

@@ -29,15 +29,7 @@ func newToolCall(chain, words []string) toolCall {
 	return toolCall{chain: chain, path: words[0], args: words[1:], name: toolName(words[0]), dir: filepath.Dir(words[0])}
 }
 
-// patchedTool returns our form of the tool, or nil if the stock one serves.
-func (c toolCall) patchedTool() *toolchain.Tool {
-	for _, tool := range toolchain.Tools {
-		if tool.Name == c.name {
-			return tool
-		}
-	}
-	return nil
-}
+func (c toolCall) isCompiler() bool { return c.name == toolchain.Compile.Name }
 
 func toolName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
 

@@ -37,9 +37,9 @@ func Toolexec(flags Flags, args []string) (err error) {
 			return err
 		}
 	}
-	// A stock tool needs nothing of a policy but its bisection.
-	s := &setup{Settings: wire.Config{Bisect: flags.Bisect}}
-	if call.patchedTool() != nil {
+	// The other tools need little of a policy. The linker finds the rest in the archive of package main.
+	s := &setup{Settings: wire.Config{Stock: flags.Policy == Stock, Bisect: flags.Bisect}}
+	if call.isCompiler() {
 		s, err = sessionSetup(flags, call)
 		if err != nil {
 			return err
@@ -48,7 +48,7 @@ func Toolexec(flags Flags, args []string) (err error) {
 	return s.runTool(call, true)
 }
 
-// sessionSetup returns the setup of the go command that made a call to a patched tool.
+// sessionSetup returns the setup of the go command that made a call to the compiler.
 func sessionSetup(flags Flags, call toolCall) (*setup, error) {
 	// The first compiler writes the setup's path in the build's own work folder. The others follow
 	// that, even if a second go command with the same flags has since noted another.

@@ -60,6 +60,9 @@ func (g Grammar) String() (list string) {
 		verbs := strings.Trim(fmt.Sprint(form.Verbs), "[]")
 		list += fmt.Sprintf(`"%s %s NAME", `, strings.ReplaceAll(verbs, " ", "|"), strings.Join(form.Kinds, "|"))
 	}
+	if g.hasReflect() {
+		list += `"reflect none", `
+	}
 	return list + `or "policy|profile|command NAME"`
 }
 
@@ -122,6 +125,8 @@ func (p *parser) parseLine(line string, number int) error {
 func (p *parser) checkConflict(e Entry) error {
 	var q question
 	switch {
+	case e.Verb == Reflect:
+		return p.checkReflect(e)
 	case p.grammar.Decides(e):
 		q = question{e.Command, p.grammar.formOf(e).Question, e.Kind + e.Pattern}
 	case e.Verb == Policy:
@@ -164,6 +169,9 @@ func (p *parser) parseEntry(line string, words []string) (Entry, error) {
 	if (verb == Policy || verb == Profile) && len(words) > 1 {
 		path := strings.TrimSpace(strings.TrimPrefix(line, words[0])) // it may have spaces
 		return Entry{Verb: verb, Pattern: strings.Trim(path, `"'`)}, nil
+	}
+	if verb == Reflect && len(words) == 2 && words[1] == None && p.grammar.hasReflect() {
+		return Entry{Verb: verb, Kind: None}, nil
 	}
 	if len(words) < 3 || p.grammar.formOf(Entry{Verb: verb, Kind: words[1]}) == nil {
 		return Entry{}, fmt.Errorf("found %.60q, want one of %s", strings.Join(words, " "), p.grammar)

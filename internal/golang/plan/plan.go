@@ -72,6 +72,9 @@ func CallEntry(name string, inline bool) Entry {
 }
 
 func (e Entry) String() string {
+	if e.Kind == None {
+		return string(e.Verb) + " " + None
+	}
 	if e.Kind == "" {
 		return string(e.Verb) + " " + e.Pattern
 	}

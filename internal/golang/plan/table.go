@@ -24,7 +24,8 @@ type Table struct {
 
 // Table returns the table of the result of [Plan.For].
 func (p Plan) Table() Table {
-	rules := p.Canonical()
+	// The reflect lines are for the linker, and an edit to them must compile nothing.
+	rules := slices.DeleteFunc(p.Canonical(), func(e Entry) bool { return e.Verb == Reflect })
 	t := Table{Patterns: rules.Patterns(), Calls: make(map[symbol.ID]Verb)}
 	for _, e := range rules {
 		if e.Kind == Call {

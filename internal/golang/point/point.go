@@ -35,9 +35,8 @@ type Point struct {
 	// Smallest is set if yes never makes a function larger. It is the verb that says yes for a whole function.
 	// Tuning writes such lines without a search, and they take effect even if the policy has no model for the point.
 	Smallest plan.Verb
-	// Alignment is set if the point aligns each function by itself. It returns the alignment in bytes that
-	// the stock linker gives functions on an architecture, and the least that the point does. Both are 0 where it does not.
-	Alignment func(goarch string) (stock, least int64)
+	// Aligns is set if the point gives each function the alignment that it needs, so that the linker adds none.
+	Aligns bool
 
 	// LogFlag names the flag of "mlpolicy go" that writes the point's log.
 	LogFlag string

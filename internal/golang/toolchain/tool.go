@@ -36,8 +36,11 @@ type Tool struct {
 // Compile is the patched compiler.
 var Compile = &Tool{Name: "compile", hook: "internal/golang/hook", patches: patches}
 
+// Link is the patched linker. It has no model.
+var Link = &Tool{Name: "link", hook: "internal/golang/hook/linker", patches: linkPatches}
+
 // Tools lists every tool that the driver runs in its patched form.
-var Tools = []*Tool{Compile}
+var Tools = []*Tool{Compile, Link}
 
 // assemblerDirs has the seams whose packages are not directly in the tool's folder "internal", by their paths from there.
 var assemblerDirs = map[string]string{"obj": "../../internal/obj", "x86": "../../internal/obj/x86"}
@@ -106,14 +109,13 @@ func (tool *Tool) addedFiles(model string) map[string]string {
 	return files
 }
 
-// SourceHash covers all that this version of mlpolicy does to Go's tools.
-func SourceHash() string {
-	const anyModel = `import "` + modulePath + `/evaluator/aot"` // which imports all that generated code does
-	var parts []string
-	for _, tool := range Tools {
-		parts = append(parts, fmt.Sprint(tool.patches, tool.addedFiles(anyModel)))
+// SourceHash covers all that this version of mlpolicy does to a tool.
+func (tool *Tool) SourceHash() string {
+	anyModel := ""
+	if tool == Compile {
+		anyModel = `import "` + modulePath + `/evaluator/aot"` // which imports all that generated code does
 	}
-	return string(cache.NewKey("source", parts...))
+	return string(cache.NewKey("source", fmt.Sprint(tool.patches, tool.addedFiles(anyModel))))
 }
 
 // stockFiles returns the text of each file that a tool's patches change.
@@ -137,13 +139,10 @@ func (t *Toolchain) Overlay(tool *Tool, model string) (map[string]string, error)
 	}
 	files := tool.addedFiles(model)
 	for i, patch := range tool.patches {
-		for _, anchor := range patch.anchors {
-			texts[i], err = anchor.splice(texts[i])
-			if err != nil {
-				return nil, t.unsupported(fmt.Errorf("%s: %w", patch.file, err))
-			}
+		files[path.Join(tool.internalDir(), patch.file)], err = patch.apply(texts[i])
+		if err != nil {
+			return nil, t.unsupported(err)
 		}
-		files[path.Join(tool.internalDir(), patch.file)] = texts[i]
 	}
 	if err := t.prune(tool, files); err != nil {
 		return nil, t.unsupported(err)

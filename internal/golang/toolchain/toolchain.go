@@ -67,7 +67,7 @@ func Exe(name string) string {
 type Progress func(version string) io.WriteCloser
 
 // Patched returns the path of a patched tool, and builds it if the cache has none. ModelFile is the path of generated
-// code to compile in, or "". Variant must cover that code and [SourceHash]. Progress may be nil.
+// code to compile in, or "". Variant must cover that code and [Tool.SourceHash]. Progress may be nil.
 func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Progress) (string, error) {
 	texts, err := t.stockFiles(tool)
 	if err != nil {

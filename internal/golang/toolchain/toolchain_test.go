@@ -3,16 +3,12 @@ package toolchain
 import (
 	"bytes"
 	"encoding/json"
-	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,6 +58,10 @@ func TestSplice(t *testing.T) {
 
 	_, err = anchor{"f", "g", ""}.splice(src)
 	assert.EqualError(t, err, `f has 2 calls like "g", not one`)
+
+	got, err = anchor{"f", every + "g", "k($args)"}.splice(src)
+	require.NoError(t, err)
+	assert.Contains(t, got, "k(1,\n\t\t2)\n\th(k())")
 }
 
 func TestUnsupportedToolchain(t *testing.T) {
@@ -93,34 +93,6 @@ func TestWhatToolsLink(t *testing.T) {
 			}
 		}
 	}
-}
-
-// linkerTool returns a patched linker that prints a word, through a package that only its hook imports.
-func linkerTool(t *testing.T) *Tool {
-	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
-	defer func(original fs.FS) { t.Cleanup(func() { ourSource = original }) }(ourSource)
-	ourSource = fstest.MapFS{
-		"internal/hook/hook.go": file(`package hook
-			import ("cmd/link/internal/ld"; "` + modulePath + `/internal/word")
-			func Install(any) { ld.BeforeDeadcode = func() { println(word.Word) } }`),
-		"internal/hook/seams/ld/seam.go": file("package ld\nvar BeforeDeadcode func()"),
-		"internal/word/word.go":          file("package word\nconst Word = `hooked`"),
-		"internal/word/word_test.go":     file("package word"),
-		"internal/unused/unused.go":      file("package unused"),
-	}
-	return &Tool{Name: "link", hook: "internal/hook", patches: []patch{
-		{"ld/main.go", []anchor{{"Main", "deadcode(", "BeforeDeadcode(); $call"}}},
-	}}
-}
-
-func TestAnotherToolIsOnlyAValue(t *testing.T) {
-	files, err := currentToolchain(t).Target(target("GOARCH", "386")).Overlay(linkerTool(t), "")
-	require.NoError(t, err)
-	const internal = "cmd/link/internal"
-	assert.ElementsMatch(t, []string{
-		"cmd/link/mlpolicy.go", path.Join(internal, "ld/main.go"), path.Join(internal, "ld/seam.go"),
-		path.Join(internal, "mlpolicy/hook/hook.go"), path.Join(internal, "mlpolicy/word/word.go"),
-	}, slices.Collect(maps.Keys(files)))
 }
 
 func TestToolBuildKeepsVariablesThatAreNotGos(t *testing.T) {

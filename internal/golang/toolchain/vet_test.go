@@ -69,19 +69,3 @@ func TestVetHook(t *testing.T) {
 		assert.Contains(t, out, "format %d reads arg #1")
 	}
 }
-
-func TestAPatchedLinkerRunsItsHook(t *testing.T) {
-	t.Setenv("MLPOLICY_CACHE", t.TempDir())
-	link, err := currentToolchain(t).Patched(linkerTool(t), "test", "", nil)
-	require.NoError(t, err)
-
-	dir := t.TempDir()
-	script := "#!/bin/sh\ncase $1 in */link) shift; exec \"$PATCHED\" \"$@\";; esac\nexec \"$@\"\n"
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "toolexec"), []byte(script), 0o777))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte("package main\nfunc main() {}\n"), 0o666))
-	cmd := exec.Command("go", "build", "-toolexec", filepath.Join(dir, "toolexec"), "main.go")
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "PATCHED="+link)
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	assert.Contains(t, string(out), "hooked\n")
-}

@@ -19,5 +19,5 @@ var Grammar = func() (all plan.Grammar) {
 	for _, p := range Points {
 		all = append(all, p.Grammar...)
 	}
-	return all
+	return append(all, plan.ReflectForm)
 }()

@@ -28,12 +28,7 @@ var Point = &point.Point{
 		{Verbs: []plan.Verb{plan.Compact, plan.Fast}, Kinds: []string{plan.Package, plan.Func}, Question: "shape"},
 	},
 	Smallest: plan.Compact,
-	Alignment: func(goarch string) (stock, least int64) {
-		if arch := machine.For(goarch); arch != nil {
-			return arch.Alignment().Fast, arch.Alignment().Compact
-		}
-		return 0, 0
-	},
+	Aligns:   true,
 	LogFlag:  "shape-log",
 	LogsOnce: true,
 	Explain:  explain,

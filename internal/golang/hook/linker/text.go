@@ -1,0 +1,96 @@
+//go:build mlpolicy_hook
+
+package linker
+
+// This file places functions and segments.
+
+import (
+	"cmd/internal/objabi"
+	"cmd/link/internal/ld"
+	"cmd/link/internal/loader"
+	"cmd/link/internal/sym"
+)
+
+const (
+	// smallestPage is the least that any system protects as one.
+	smallestPage = 4096
+	// entryBytes is the room that a function has in the page of its entry. Mocking libraries
+	// write a jump there, and some unlock only that page, which is enough at the stock alignment.
+	entryBytes = 16
+)
+
+// installFunctionAlignment gives a compiled function only the alignment that the compiler asked for. Assembly keeps
+// the stock one, since its authors count on that for speed and for any data among their instructions.
+func installFunctionAlignment() {
+	ld.AlignFunction = func(ctxt *ld.Link, fn loader.Sym, address uint64, stock int32) int32 {
+		ldr := ctxt.Symbols()
+		asked, info := ldr.SymAlign(fn), ldr.FuncInfo(fn)
+		if asked == 0 || !info.Valid() || ldr.IsFromAssembly(fn) || *ld.FlagFuncAlign != 0 {
+			return stock
+		}
+		page := fixPages(ctxt)
+		if ld.Rnd(int64(address), int64(asked))%page > page-entryBytes {
+			return max(asked, entryBytes)
+		}
+		return asked
+	}
+}
+
+// fixPages returns the size of the blocks of text of which no page boundary can fall inside one.
+func fixPages(ctxt *ld.Link) int64 {
+	switch {
+	case !ctxt.IsExternal():
+		return smallestPage
+	case ctxt.IsELF || ctxt.IsDarwin():
+		// The external linker moves the text, and must do so by whole pages.
+		text := ld.Segtext.Sections[0]
+		text.Align = max(text.Align, smallestPage)
+		return smallestPage
+	}
+	return int64(ld.Funcalign)
+}
+
+// installSegments leaves no padding between the segments in an ELF file. A segment's address must equal its offset in the
+// file, modulo the largest page. The stock linker makes both zero, which on arm64 wastes up to 64 KB each time.
+// Here, as in the linkers for C, a segment starts in a new page of memory at the place where the last one ended in its own.
+func installSegments() {
+	applies := func(ctxt *ld.Link) bool {
+		return ctxt.HeadType == objabi.Hlinux && !ctxt.IsExternal() && *ld.FlagDataAddr == -1
+	}
+	stockStart, stockPlace := ld.StartSegment, ld.PlaceSegments
+	ld.StartSegment = func(ctxt *ld.Link, end int64) int64 {
+		if !applies(ctxt) {
+			return stockStart(ctxt, end)
+		}
+		return ld.Rnd(end, sectionAlignment()) + *ld.FlagRound
+	}
+	ld.PlaceSegments = func(ctxt *ld.Link, order []*sym.Segment) uint64 {
+		if !applies(ctxt) {
+			return stockPlace(ctxt, order)
+		}
+		end := uint64(ld.HEADR)
+		for i, segment := range order {
+			segment.Fileoff = end
+			if i > 0 && segment != &ld.Segdwarf { // which is not loaded
+				segment.Fileoff += (segment.Vaddr - end) % uint64(*ld.FlagRound)
+			}
+			if segment != &ld.Segdata { // whose zeros at the end are not in the file
+				segment.Filelen = segment.Length
+			}
+			end = segment.Fileoff + segment.Filelen
+		}
+		return end
+	}
+}
+
+// sectionAlignment returns an alignment that suits every section of data.
+func sectionAlignment() int64 {
+	const cacheLine = 128 // the longest, since writable data is padded to keep some variables in lines of their own
+	alignment := int32(cacheLine)
+	for _, segment := range []*sym.Segment{&ld.Segrodata, &ld.Segrelrodata, &ld.Segdata} {
+		for _, section := range segment.Sections {
+			alignment = max(alignment, section.Align)
+		}
+	}
+	return int64(alignment)
+}
