@@ -47,6 +47,7 @@ type Outputs struct {
 	InliningDecision int64 // "inlining_decision" [1]
 	_                [24]byte
 	CxxOnly          int64 // "cxx_only" [1]
+	ExceptionsOnly   int64 // "exceptions_only" [1]
 }
 
 // A Model is an [evaluator.Sampler]. In and Out are the memory of its ports.
@@ -218,6 +219,10 @@ func (m *Model) Evaluate() error {
 	}
 	// int64_t[1] = convert float
 	if err := step36.Run(m.Memory); err != nil {
+		return err
+	}
+	// int64_t[1] = convert int64_t
+	if err := step37.Run(m.Memory); err != nil {
 		return err
 	}
 	return nil
@@ -538,6 +543,8 @@ var step35 = kernels.Map{
 
 var step36 = kernels.Convert{Dst: outInliningDecision, Src: v26}
 
+var step37 = kernels.Convert{Dst: outExceptionsOnly, Src: outCxxOnly}
+
 var layout = aot.Layout{
 	Inputs: []spec.Named{
 		{Name: "is_cxx", Spec: spec.Spec{Name: "action_is_cxx", Type: spec.Int64, Shape: []int{1}}},
@@ -577,6 +584,7 @@ var layout = aot.Layout{
 	Outputs: []spec.Named{
 		{Name: "inlining_decision", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Shape: []int{1}}},
 		{Name: "cxx_only", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Port: 1, Shape: []int{1}}},
+		{Name: "exceptions_only", Spec: spec.Spec{Name: "StatefulPartitionedCall", Type: spec.Int64, Port: 2, Shape: []int{1}}},
 	},
 	Offsets: layoutOffsets[:],
 	Size:    1216,
@@ -588,20 +596,20 @@ var layout = aot.Layout{
 
 // Where each value lies in a Model's memory.
 var (
-	v0                      = kernels.Buffer{Offset: 288, Len: 1, Type: spec.Float32}
+	v0                      = kernels.Buffer{Offset: 320, Len: 1, Type: spec.Float32}
 	inCalleeDeclined        = kernels.Buffer{Offset: 216, Len: 1, Type: spec.Int64}
-	v2                      = kernels.Buffer{Offset: 320, Len: 1, Type: spec.Float32}
+	v2                      = kernels.Buffer{Offset: 352, Len: 1, Type: spec.Float32}
 	inIsCxx                 = kernels.Buffer{Offset: 32, Len: 1, Type: spec.Int64}
-	v4                      = kernels.Buffer{Offset: 352, Len: 1, Type: spec.Float32}
+	v4                      = kernels.Buffer{Offset: 384, Len: 1, Type: spec.Float32}
 	inCallsiteCost          = kernels.Buffer{Offset: 40, Len: 1, Type: spec.Int64}
-	v6                      = kernels.Buffer{Offset: 384, Len: 1, Type: spec.Float32}
+	v6                      = kernels.Buffer{Offset: 416, Len: 1, Type: spec.Float32}
 	v7                      = kernels.Buffer{Offset: 448, Len: 5, Type: spec.Int64}
 	inConstantArgs          = kernels.Buffer{Offset: 48, Len: 1, Type: spec.Int64}
 	inCalleeNounwind        = kernels.Buffer{Offset: 80, Len: 1, Type: spec.Int64}
 	inCalleePersonality     = kernels.Buffer{Offset: 88, Len: 1, Type: spec.Int64}
 	inIsCalleeAvailExternal = kernels.Buffer{Offset: 112, Len: 1, Type: spec.Int64}
 	inCalleeReferences      = kernels.Buffer{Offset: 120, Len: 1, Type: spec.Int64}
-	v13                     = kernels.Buffer{Offset: 320, Len: 5, Type: spec.Float32}
+	v13                     = kernels.Buffer{Offset: 352, Len: 5, Type: spec.Float32}
 	v14                     = kernels.Buffer{Offset: 512, Len: 5, Type: spec.Float32}
 	inConstantOffsetPtrArgs = kernels.Buffer{Offset: 56, Len: 1, Type: spec.Int64}
 	v16                     = kernels.Buffer{Offset: 544, Len: 1, Type: spec.Float32}
@@ -650,6 +658,7 @@ var (
 	v59                     = kernels.Buffer{Offset: 1028, Len: 1, Type: spec.Float32}
 	v60                     = kernels.Buffer{Offset: 1024, Len: 1, Type: spec.Float32}
 	outInliningDecision     = kernels.Buffer{Offset: 224, Len: 1, Type: spec.Int64}
+	outExceptionsOnly       = kernels.Buffer{Offset: 264, Len: 1, Type: spec.Int64}
 	outCxxOnly              = kernels.Buffer{Offset: 256, Len: 1, Type: spec.Int64}
 )
 
@@ -704,5 +713,5 @@ var layoutOffsets = [...]int{
 	32, 40, 48, 56, 64, 72, 80, 88,
 	96, 104, 112, 120, 128, 136, 144, 152,
 	160, 168, 176, 184, 192, 200, 208, 216,
-	224, 256,
+	224, 256, 264,
 }

@@ -26,6 +26,10 @@ var Callee = integers(
 // `mlpolicy cc` then leaves a command with no C++ source to clang's heuristic.
 const CxxOnly = "cxx_only"
 
+// ExceptionsOnly names an output by which an inlining model says that it is only for code that may throw.
+// `mlpolicy cc` then leaves a command with -fno-exceptions to clang's heuristic.
+const ExceptionsOnly = "exceptions_only"
+
 // CostEstimate is the feature in which clang can be made to send the callee's number instead.
 const CostEstimate = "cost_estimate"
 

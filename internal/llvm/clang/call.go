@@ -104,23 +104,18 @@ var (
 )
 
 func (c *call) AllowsTags() bool {
-	// When LLVM optimizes for speed, the cost also says which functions to specialize.
-	level := c.Level()
-	for _, arg := range c.effective {
-		option := arg.Option
-		switch {
-		case arg.Is("-flto"): // a later -fno-lto may undo it, so LTO is asked below
-			continue
-		case arg.Is("-Xclang", "-mllvm") || strings.HasPrefix(option, "-Xarch_"):
-			option = arg.Value // the driver passes it on
-			if strings.HasPrefix(option, "-O") {
-				level = option[len("-O"):]
-			}
-		}
-		if forbidsTags.MatchString(option) {
-			return false
-		}
-	}
 	isForGPU := gpuTarget.MatchString(c.Target()) || c.hasLanguage("cuda") || c.hasLanguage("hip")
-	return (level == "z" || level == "s") && c.LTO() == NoLTO && !isForGPU
+	// When LLVM optimizes for speed, the cost also says which functions to specialize.
+	return c.isForSize() && c.LTO() == NoLTO && !isForGPU && !c.passesOn(forbidsTags)
+}
+
+// passesOn reports whether a pattern matches any option, or anything that the driver is to pass on to the compiler.
+// It leaves out the driver's -flto, which a later -fno-lto may undo.
+func (c *Command) passesOn(pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(c.effective, func(arg Arg) bool {
+		if arg.isPassedOn() {
+			return pattern.MatchString(arg.Value)
+		}
+		return !arg.Is("-flto") && pattern.MatchString(arg.Option)
+	})
 }

@@ -79,20 +79,38 @@ func (c *call) advise(s *host.Session, point *policies.Point, model string) erro
 	if err != nil {
 		return err
 	}
-	units := c.Units(point)
-	hasCxx := slices.ContainsFunc(units.Sources, func(u host.Unit) bool { return u.IsCxx })
-	if len(units.Sources) == 0 {
-		hasCxx = units.Link.IsCxx
+	if policy == host.Heuristic && s.LogDir == "" {
+		return nil // Clang needs no help to decide as it always does.
 	}
-	switch {
-	case policy == host.Heuristic && s.LogDir == "":
-		// Clang needs no help to decide as it always does.
-	case point != llvm.Inline || !policy.IsCxxOnly || hasCxx:
+	left := ""
+	if point == llvm.Inline {
+		left = c.leftToClang(policy)
+	}
+	if left == "" {
 		s.Advise(point, policy)
-	case s.LogDir != "" && len(units.Sources) > 0:
-		c.warn(model + " leaves C to clang, so there is no log of inlining: --inline default would write one")
+		return nil
 	}
-	return nil
+	if s.LogDir != "" && len(c.Units(point).Sources) > 0 {
+		c.warn(model + " leaves " + left + " to clang, so there is no log of inlining: --inline default would write one")
+	}
+	return c.checkIsClang()
+}
+
+// leftToClang names the kind of code in the command for which an inlining policy was not made, or returns "" if it was.
+func (c *call) leftToClang(policy *host.Policy) string {
+	units := c.Units(llvm.Inline)
+	hasCxx := slices.ContainsFunc(units.Sources, func(u host.Unit) bool { return u.IsCxx })
+	switch {
+	case policy.ReadsCallee() && len(units.Sources) == 0:
+		return "links" // whose objects may have been compiled for speed
+	case policy.ReadsCallee() && !c.isForSize():
+		return "every level but -Oz and -Os" // where the callee cannot be told
+	case policy.Declares(llvm.CxxOnly) && !hasCxx && (len(units.Sources) > 0 || !units.Link.IsCxx):
+		return "C"
+	case policy.Declares(llvm.ExceptionsOnly) && c.DisablesExceptions():
+		return "code without exceptions"
+	}
+	return ""
 }
 
 // explain adds what clang cannot say about its own failure: that a signal killed it, or that it lacks the pipes.

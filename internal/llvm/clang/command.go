@@ -108,6 +108,24 @@ func (c *Command) Output() string { return cmp.Or(c.last("-o").Value, "a.out") }
 // Level returns what follows the -O that counts, such as "2" or "z". It is empty for a plain -O, or without any.
 func (c *Command) Level() string { return c.last("-O").Value }
 
+// isForSize reports whether the compiler runs at -Oz or -Os.
+func (c *Command) isForSize() bool {
+	level := c.Level()
+	for _, arg := range c.effective {
+		passed, isLevel := strings.CutPrefix(arg.Value, "-O")
+		if isLevel && arg.isPassedOn() {
+			level = passed
+		}
+	}
+	return level == "z" || level == "s"
+}
+
+// DisablesExceptions reports whether the command says that C++ code never throws.
+func (c *Command) DisablesExceptions() bool {
+	last := c.last("-fexceptions", "-fno-exceptions", "-fcxx-exceptions", "-fno-cxx-exceptions")
+	return last.Is("-fno-exceptions", "-fno-cxx-exceptions") || c.Has("-fignore-exceptions")
+}
+
 // Target returns the triple that the command names, or else the compiler's name, which starts with it for a cross compiler.
 func (c *Command) Target() string {
 	return cmp.Or(c.last("--target").Value, filepath.Base(c.Compiler()))

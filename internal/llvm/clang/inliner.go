@@ -31,9 +31,6 @@ func Version(compiler []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkLaunchers(compiler); err != nil {
-		return "", err
-	}
 	version, _, _ := strings.Cut(string(output), "\n")
 	_, err = probe(compiler)
 	return version, err

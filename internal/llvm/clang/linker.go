@@ -105,7 +105,7 @@ func (c *call) warnOfLinker(s *host.Session) {
 	case !c.linksELF():
 		c.warn("with -flto this target's linker inlines again and allocates the registers, and only an ELF linker can be given a model")
 	case c.LTO() == FullLTO && s.Advises(llvm.Inline):
-		c.warn("with full LTO the linker inlines again by LLVM's heuristic, which cannot be replaced there: use -flto=thin")
+		c.warn("with full LTO the linker inlines again by LLVM's heuristic")
 	}
 }
 

@@ -25,6 +25,11 @@ type Arg struct {
 // Is reports whether a is one of the given options.
 func (a Arg) Is(options ...string) bool { return slices.Contains(options, a.Option) }
 
+// isPassedOn reports whether the value of a is itself an option, which the driver hands to the compiler.
+func (a Arg) isPassedOn() bool {
+	return a.Is("-Xclang", "-mllvm") || strings.HasPrefix(a.Option, "-Xarch_")
+}
+
 // separateValues gives the number of words that an option takes after its own.
 var separateValues = func() map[string]int {
 	counts := map[string]int{

@@ -22,14 +22,24 @@ const probeSource = "static int g(int x) { return x + 1; } int f(int x) { return
 
 var probeArguments = strings.Fields("--driver-mode=gcc -w -fno-crash-diagnostics -Oz -S -o - -x c -")
 
+// missingPipe is what LLVM says, just before it crashes, if it cannot open a pipe.
+const missingPipe = "Cannot open inbound file"
+
+var errClosesPipes = errors.New("does not pass on to clang the pipes over which it asks the model: leave it out, or have it keep its open files")
+
 // probe returns what [host.Probe] finds for a compiler with its launchers.
 func probe(prefix []string) (misplacesDefault bool, err error) {
 	answer, err := cache.Bytes(cache.NewKey("clang", identify(prefix)...), func() ([]byte, error) {
 		var messages bytes.Buffer
 		c := &call{Command: &Command{Prefix: prefix, written: probeArguments}, source: []byte(probeSource), stderr: &messages}
 		misplaces, err := host.Probe(c)
-		if errors.Is(err, host.ErrNoProtocol) {
-			complaint, _, _ := strings.Cut(messages.String(), "\n")
+		complaint, _, _ := strings.Cut(messages.String(), "\n")
+		switch {
+		case !errors.Is(err, host.ErrNoProtocol):
+		case strings.Contains(messages.String(), missingPipe):
+			wrapper := prefix[:max(1, len(prefix)-1)]
+			err = fmt.Errorf("%s %w", strings.Join(wrapper, " "), errClosesPipes)
+		default:
 			err = fmt.Errorf("%s %w\n\t%s", strings.Join(prefix, " "), err, complaint)
 		}
 		return strconv.AppendBool(nil, misplaces), err

@@ -23,6 +23,17 @@ var remoteLaunchers = []string{"sccache", "distcc", "icecc", "pump", "rewrapper"
 // compilerCaches know a compiler by its arguments and its own file. In front of us, they would see neither the model nor clang.
 var compilerCaches = []string{"ccache", "sccache", "buildcache"}
 
+// WithoutCaches returns a prefix that runs clang on this machine, and keeps nothing: the compiler alone, if any launcher would not.
+func WithoutCaches(prefix []string) []string {
+	isCache := func(word string) bool {
+		return slices.Contains(slices.Concat(remoteLaunchers, compilerCaches), filepath.Base(word))
+	}
+	if slices.ContainsFunc(prefix, isCache) {
+		return prefix[len(prefix)-1:]
+	}
+	return prefix
+}
+
 // manyRegisters matches the targets with a class of more than 32 registers.
 // LLVM's eviction advisor has room for only that many, and does not check.
 var manyRegisters = regexp.MustCompile(`^(amdgcn|r600|ve|powerpc64(le)?|ppc64(le)?)(-|$)`)
@@ -68,11 +79,11 @@ func checkLaunchers(prefix []string) error {
 			return fmt.Errorf("%s runs clang out of reach of the pipes over which it asks the model: leave it out, or use ccache", name)
 		}
 	}
-	if len(prefix) == 1 {
-		return nil
-	}
-	// Any other launcher is tried once, on a source of our own.
+	// Any other launcher is tried once, on a source of our own. So is the compiler, which may be a script around clang.
 	_, err := probe(prefix)
+	if len(prefix) == 1 && !errors.Is(err, errClosesPipes) {
+		return nil // Whatever else is wrong with it, the real call will show.
+	}
 	if !errors.Is(err, host.ErrNoProtocol) {
 		return err
 	}
@@ -80,7 +91,20 @@ func checkLaunchers(prefix []string) error {
 	if _, err := probe(prefix[len(prefix)-1:]); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s does not pass on to clang the pipes over which it asks the model: leave it out", strings.Join(prefix[:len(prefix)-1], " "))
+	return fmt.Errorf("%s %w", strings.Join(prefix[:len(prefix)-1], " "), errClosesPipes)
+}
+
+// checkIsClang refuses another compiler, such as gcc or rustc, for a command that a policy leaves alone.
+// It would otherwise run as if the policy were at work.
+func (c *call) checkIsClang() error {
+	if strings.Contains(programName(c.Compiler()), "clang") || strings.Contains(filepath.Base(c.Compiler()), "clang") {
+		return nil
+	}
+	_, err := probe([]string{c.Compiler()})
+	if errors.Is(err, errClosesPipes) {
+		return nil
+	}
+	return err
 }
 
 // programName returns the name of the file that a command would run, after any links: these launchers can pose as the compiler.

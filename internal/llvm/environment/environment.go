@@ -148,8 +148,12 @@ func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, 
 		return nil, err
 	}
 	model := weights.Graph()
-	if !slices.ContainsFunc(t.projects, hasC) {
-		formula.LeaveCToClang(model) // It has learned nothing of C.
+	// The policy leaves to clang the kinds of code of which it has learned nothing.
+	if t.allSources(func(s rollout.Source) bool { return s.IsCxx }) {
+		formula.Declare(model, llvm.CxxOnly)
+	}
+	if t.allSources(func(s rollout.Source) bool { return !s.NoExceptions }) {
+		formula.Declare(model, llvm.ExceptionsOnly)
 	}
 
 	calls := t.simulator.Features()
@@ -163,6 +167,14 @@ func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, 
 	}, nil
 }
 
-func hasC(p rollout.Project) bool {
-	return slices.ContainsFunc(p.Sources, func(s rollout.Source) bool { return !s.IsCxx })
+// allSources reports whether something is true of every source that the policy learns from.
+func (t *trainer) allSources(holds func(rollout.Source) bool) bool {
+	for _, p := range t.projects {
+		for _, source := range p.Sources {
+			if !holds(source) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -168,8 +168,8 @@ func Sparing() *graph.Graph {
 	return in.graph
 }
 
-// LeaveCToClang adds the output by which a model tells `mlpolicy cc` not to ask it about C.
-func LeaveCToClang(g *graph.Graph) {
+// Declare adds an output such as [llvm.CxxOnly], by which a model tells `mlpolicy cc` what not to ask it about.
+func Declare(g *graph.Graph, limit string) {
 	decision := g.Outputs[0].Node
-	learn.AddOutput(g, llvm.CxxOnly, graph.Max(decision, decision.Scalar(1)))
+	learn.AddOutput(g, limit, graph.Max(decision, decision.Scalar(1)))
 }

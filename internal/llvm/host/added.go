@@ -14,7 +14,7 @@ import (
 
 // addedVersion goes into clang's command line. Raise it with any change to what cc adds,
 // so that a compiler cache drops the objects that were built before.
-const addedVersion = 2
+const addedVersion = 3
 
 // costTerms are the features that LLVM's cost analysis adds up.
 // The sum lacks its bonus for a static function's last call, which says nothing of the callee's size.

@@ -123,7 +123,7 @@ func (s *Session) Run() (warnings []string, err error) {
 
 // arrangeFeatures sees to it that the inliner's model gets the features that it reads.
 func (s *Session) arrangeFeatures(a *advisor) error {
-	a.added = &addedFeatures{withCallee: slices.ContainsFunc(llvm.Callee, a.policy.reads)}
+	a.added = &addedFeatures{withCallee: a.policy.ReadsCallee()}
 	if !a.added.withCallee {
 		return s.arrangeDefault(a)
 	}

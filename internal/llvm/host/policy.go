@@ -19,12 +19,9 @@ const Default = "default"
 
 // A Policy is a model, or LLVM's own heuristic.
 type Policy struct {
-	// IsCxxOnly is set for a model that has learned nothing of C.
-	IsCxxOnly bool
-
-	name   string
-	hash   string
-	inputs []spec.Named
+	name            string
+	hash            string
+	inputs, outputs []spec.Named
 	// start returns a new evaluator. Each compilation has its own, so that a
 	// model's random numbers do not depend on which sources share a call.
 	start func() (evaluator.Evaluator, error)
@@ -47,9 +44,16 @@ func LoadPolicy(point *policies.Point, name string) (*Policy, error) {
 		return nil, err
 	}
 	start := func() (evaluator.Evaluator, error) { return interp.New(program), nil }
-	isCxxOnly := slices.ContainsFunc(program.Outputs, func(output spec.Named) bool { return output.Name == llvm.CxxOnly })
-	return &Policy{name: name, hash: m.Hash, inputs: program.Inputs, IsCxxOnly: isCxxOnly, start: start}, nil
+	return &Policy{name: name, hash: m.Hash, inputs: program.Inputs, outputs: program.Outputs, start: start}, nil
 }
+
+// Declares reports whether the policy has an output such as [llvm.CxxOnly].
+func (p *Policy) Declares(name string) bool {
+	return slices.ContainsFunc(p.outputs, func(output spec.Named) bool { return output.Name == name })
+}
+
+// ReadsCallee reports whether the policy takes any of [llvm.Callee].
+func (p *Policy) ReadsCallee() bool { return slices.ContainsFunc(llvm.Callee, p.reads) }
 
 // reads reports whether the policy takes a feature.
 func (p *Policy) reads(feature spec.Spec) bool {

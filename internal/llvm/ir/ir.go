@@ -10,6 +10,8 @@ import (
 	"bytes"
 	"io"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -28,6 +30,7 @@ const (
 type Module struct {
 	Functions []*Function
 	byName    map[string]*Function
+	aliases   []alias
 }
 
 // A Function is a function of a module, or any other global name, which then counts as Declared.
@@ -40,9 +43,18 @@ type Function struct {
 	NoUnwind     bool // it throws nothing
 	Personality  bool // it has cleanups or catches exceptions
 
-	Callers    []*Function // one for each direct call
+	Callers    []*Function // one for each direct call, with those of one function together
 	Invokes    int         // how many of those calls have a landing pad
 	References int         // other uses, as in a virtual table
+
+	// Aliases are its other names, whose uses count as its own. Clang calls most constructors through one.
+	Aliases []string
+}
+
+// An alias is another name for a function.
+type alias struct {
+	name, target *Function
+	isLocal      bool
 }
 
 // Read reads a module.
@@ -53,6 +65,7 @@ func Read(text io.Reader) (*Module, error) {
 
 	var current *Function
 	var attributes []byte // the comment above a definition
+	defer m.resolveAliases()
 	for lines.Scan() {
 		line := lines.Bytes()
 		switch {
@@ -64,8 +77,7 @@ func Read(text io.Reader) (*Module, error) {
 			current = m.define(line, attributes)
 			attributes = attributes[:0]
 		case hasPrefix(line, "@"):
-			_, initializer := nextName(line)
-			m.addUses(initializer, nil)
+			m.addGlobal(line)
 		case hasPrefix(line, "}"):
 			current = nil
 		case current != nil && hasPrefix(line, "  ") && !hasPrefix(line, "   "): // deeper lines are debug records, or go on from the last
@@ -109,6 +121,42 @@ func (m *Module) define(line, attributes []byte) *Function {
 	f.NoUnwind = contains(attributes, " nounwind")
 	f.Personality = contains(rest, " personality ")
 	return f
+}
+
+// firmAlias matches the definition of an alias up to its target. It leaves out a weak one, for which the linker may take another function.
+var firmAlias = regexp.MustCompile(`^ = (?:(internal|private|weak_odr|linkonce_odr) )?(?:(?:dso_local|hidden|protected|\w*unnamed_addr) )*alias [^@]*, ptr @`)
+
+// addGlobal reads the definition of a variable or of an alias.
+func (m *Module) addGlobal(line []byte) {
+	name, definition := nextName(line)
+	match := firmAlias.FindSubmatch(definition)
+	if match == nil {
+		m.addUses(definition, nil)
+		return
+	}
+	target, _ := nextName(definition)
+	isLocal := string(match[1]) == "internal" || string(match[1]) == "private"
+	m.aliases = append(m.aliases, alias{m.function(name), m.function(target), isLocal})
+}
+
+// resolveAliases moves the uses of each alias to its function.
+func (m *Module) resolveAliases() {
+	order := make(map[*Function]int, len(m.Functions))
+	for i, f := range m.Functions {
+		order[f] = i
+	}
+	for _, a := range m.aliases {
+		f := a.target
+		f.Aliases = append(f.Aliases, a.name.Name)
+		f.Callers = append(f.Callers, a.name.Callers...)
+		f.Invokes += a.name.Invokes
+		f.References += a.name.References
+		if f.Linkage == Internal && !a.isLocal {
+			f.References++ // other modules reach it under that name
+		}
+		slices.SortStableFunc(f.Callers, func(a, b *Function) int { return order[a] - order[b] })
+		a.name.Callers, a.name.Invokes, a.name.References = nil, 0, 0
+	}
 }
 
 // addUses counts the names in an instruction of caller, or in an initializer if that is nil.

@@ -59,6 +59,35 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestAliases(t *testing.T) {
+	m, err := Read(strings.NewReader(`@table = constant [1 x ptr] [ptr @complete]
+@complete = dso_local unnamed_addr alias void (ptr, i32), ptr @base
+@exported = alias void (), ptr @hidden
+@replaceable = weak dso_local alias void (), ptr @fallback
+define void @first() {
+  invoke void @complete()
+  call void @base()
+  call void @replaceable()
+}
+define void @base() {
+}
+define internal void @hidden() {
+  call void @base()
+}
+define void @fallback() {
+}
+`))
+	require.NoError(t, err)
+	first, hidden := m.byName["first"], m.byName["hidden"]
+	base := m.byName["base"]
+	assert.Equal(t, []*Function{hidden, first, first}, base.Callers)
+	assert.Equal(t, []string{"complete"}, base.Aliases)
+	assert.Equal(t, []int{1, 1}, []int{base.Invokes, base.References})
+	assert.Empty(t, m.byName["complete"].Callers)
+	assert.Equal(t, 1, hidden.References)
+	assert.Empty(t, m.byName["fallback"].Callers)
+}
+
 // Each comment is what c++filt prints.
 func TestParseName(t *testing.T) {
 	words := strings.Fields

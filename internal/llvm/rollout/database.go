@@ -1,8 +1,7 @@
 package rollout
 
 // This file reads a compilation database, the compile_commands.json that CMake and others write. From each
-// entry it keeps the compiler and the options that shape the code. It drops those that name
-// an output, so that our own compilations of the source do not overwrite the build's files.
+// entry it keeps the compiler and the options that shape the code, as flags.go chooses them.
 
 import (
 	"bytes"
@@ -10,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,6 +33,8 @@ type Source struct {
 	Compiler []string `json:"compiler"` // with any launcher
 	Flags    []string `json:"flags"`    // without the source, and without any output
 	IsCxx    bool     `json:"is_cxx"`
+
+	NoExceptions bool `json:"no_exceptions,omitempty"`
 }
 
 // An entry is one of those in a compile_commands.json. It has either a command or its arguments.
@@ -61,24 +63,23 @@ func ReadProject(name string) (Project, error) {
 		return Project{}, err
 	}
 
-	project := Project{Name: name}
-	seen := make(map[string]bool)
-	for i, e := range entries {
-		if len(e.Arguments) == 0 {
-			e.Arguments = clang.SplitWords(e.Command)
-		}
-		if e.File == "" || len(e.Arguments) == 0 {
+	for i := range entries {
+		if !entries[i].complete(base) {
 			return Project{}, fmt.Errorf("%s: entry %d lacks a file or a command", path, i+1)
 		}
-		e.Directory = clang.Resolve(base, e.Directory)
-		e.File = clang.Resolve(e.Directory, e.File)
+	}
+	headers := precompiledHeaders(entries)
+
+	project := Project{Name: name}
+	seen := make(map[string]bool)
+	for _, e := range entries {
 		// A library is often built twice, static and shared. Assembly and headers have nothing to inline.
 		command, input := e.parse()
 		if seen[e.File] || !input.IsSource() || command.Has("-cc1") {
 			continue
 		}
 		seen[e.File] = true
-		source, err := newSource(e, command, input)
+		source, err := newSource(e, command, input, headers)
 		if err != nil {
 			return Project{}, fmt.Errorf("%s: %w", path, err)
 		}
@@ -88,6 +89,40 @@ func ReadProject(name string) (Project, error) {
 		return Project{}, fmt.Errorf("%s has no C or C++ source", path)
 	}
 	return project, nil
+}
+
+// complete gives the entry its arguments and absolute paths. It reports whether it has both a file and a command.
+func (e *entry) complete(base string) bool {
+	if len(e.Arguments) == 0 {
+		e.Arguments = clang.SplitWords(e.Command)
+	}
+	e.Arguments = withoutCC(e.Arguments)
+	if e.File == "" || len(e.Arguments) == 0 {
+		return false
+	}
+	e.Directory = clang.Resolve(base, e.Directory)
+	e.File = clang.Resolve(e.Directory, e.File)
+	return true
+}
+
+var flagOfCC = regexp.MustCompile(`^--(inline|evict|priority|log|plan)(=|$)`)
+
+// withoutCC takes `mlpolicy cc` and its flags out of a command. Meson and make record all of CXX.
+func withoutCC(words []string) []string {
+	for i := 1; i+1 < len(words); i++ {
+		if words[i] != "cc" || !flagOfCC.MatchString(words[i+1]) {
+			continue
+		}
+		rest := words[i+1:]
+		for len(rest) > 1 && flagOfCC.MatchString(rest[0]) {
+			if !strings.Contains(rest[0], "=") {
+				rest = rest[1:]
+			}
+			rest = rest[1:]
+		}
+		return slices.Concat(words[:i-1], rest)
+	}
+	return words
 }
 
 // parse reads the entry's command, and finds the entry's file among its inputs.
@@ -106,32 +141,20 @@ func (e entry) parse() (*clang.Command, clang.Input) {
 	return command, again[len(again)-1]
 }
 
-// outputOptions name an output, choose its kind, or make another one.
-var outputOptions = strings.Fields(`-o -c -S -M -MM -MD -MMD -MP -MG -MF -MT -MQ -MJ -serialize-diagnostics -save-temps --save-temps
-	-ftime-trace -ftime-trace-granularity -ftime-trace-verbose -fstack-usage -ftest-coverage --coverage
-	-fsave-optimization-record -foptimization-record-file -foptimization-record-passes`)
-
-func newSource(e entry, command *clang.Command, own clang.Input) (Source, error) {
+func newSource(e entry, command *clang.Command, own clang.Input, headers map[string]string) (Source, error) {
 	contents, err := os.ReadFile(e.File)
 	if err != nil {
 		return Source{}, fmt.Errorf("%w; if the build generates that source, run the build first", err)
 	}
-	s := Source{Dir: e.Directory, Path: e.File, Hash: fmt.Sprintf("%x", xxh3.Hash(contents)), Compiler: command.Prefix, IsCxx: own.IsCxx}
-	followsOwn := false
-	for _, arg := range command.Args {
-		isCompiled := func(input clang.Input) bool { return input.Path == arg.Value && input.IsSource() }
-		switch {
-		case arg.Is(outputOptions...), arg.Is("-Wp,") && strings.HasPrefix(arg.Value, "-M"):
-		case arg.Is("--"), arg.Is("-Werror") && arg.Value == "": // our own options follow, and may draw warnings
-		case arg.Is("-x") && followsOwn: // it is for a later input, and our command names the source last
-		case arg.Option == "" && slices.ContainsFunc(command.Inputs, isCompiled): // the entry's own source, or another
-			followsOwn = followsOwn || arg.Value == own.Path
-		case arg.Option == "" && followsOwn && command.Has("-x"): // without its own -x it would be taken for a source
-		default:
-			s.Flags = append(s.Flags, arg.Words...)
-		}
-	}
-	return s, nil
+	return Source{
+		Dir:          e.Directory,
+		Path:         e.File,
+		Hash:         fmt.Sprintf("%x", xxh3.Hash(contents)),
+		Compiler:     clang.WithoutCaches(command.Prefix),
+		Flags:        flagsOf(command, own, headers),
+		IsCxx:        own.IsCxx,
+		NoExceptions: own.IsCxx && command.DisablesExceptions(),
+	}, nil
 }
 
 // command returns the source's command for a small build, followed by more arguments.

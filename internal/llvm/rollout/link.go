@@ -115,7 +115,8 @@ func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
 			if function.Linkage == ir.Available {
 				function.Linkage = f.Linkage // another module may be the one that emits it
 			}
-			isUsedElsewhere := usedElsewhere[f.Name] && f.Linkage != ir.Internal
+			hasUsedAlias := slices.ContainsFunc(f.Aliases, func(name string) bool { return usedElsewhere[name] })
+			isUsedElsewhere := (usedElsewhere[f.Name] || hasUsedAlias) && f.Linkage != ir.Internal
 			function.Pinned = function.Pinned || isUsedElsewhere || f.References > 0 || slices.Contains(f.Callers, f)
 		}
 		p.Modules = append(p.Modules, o.describe(index))
