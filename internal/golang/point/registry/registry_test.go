@@ -91,5 +91,5 @@ func TestEveryLineOfThePlanParses(t *testing.T) {
 	assert.Len(t, entries, strings.Count(lines, "\n"))
 
 	_, err = Grammar.Parse("plan", []byte("mlpolicy plan 1\ncompact call a.F > g"))
-	assert.ErrorContains(t, err, `"stock|inline|noinline call NAME", "compact|fast package|func NAME", or "policy|profile|command NAME"`)
+	assert.ErrorContains(t, err, `"stock|inline|noinline call NAME", "compact|fast package|func NAME", "reflect package|func NAME", "reflect none", or "policy|profile|command NAME"`)
 }
