@@ -16,7 +16,8 @@ import (
 
 // A Decoder turns a model's outputs into a decision. It reads one output, which may be:
 //
-//	for YesNo      a label or a probability, where above 0.5 is yes; or the scores [no, yes]
+//	for YesNo      a label or a probability, where above 0.5 is yes; or the scores [no, yes];
+//	               or a logit, where above 0 is yes, if its name ends in logit, logits or margin
 //	for Choice     the value; a float, which goes to the nearest choice; or a score for each choice
 //	for Candidate  the index; or a score for each candidate, of which the masked ones cannot win
 //	for Amount     the number, of any type
@@ -33,7 +34,8 @@ type Decoder struct {
 	count    int       // of output's elements
 	mask     Column
 	decision []byte
-	length   int // of decision, in elements
+	length   int   // of decision, in elements
+	err      error // of the latest Decode
 	// decode sets element i of the decision, given the row of features. It is nil if the output is the decision as it is.
 	decode func(i int, row []byte)
 }
@@ -53,7 +55,7 @@ func (p *Point) NewDecoder(outputs []evaluator.Port, features []spec.Spec) (*Dec
 	}
 	port := outputs[d.Output]
 	d.from, d.output, d.count = port.Spec().Type, port.Bytes(), port.Spec().Len()
-	if !d.chooseForm() {
+	if !d.chooseForm(port) {
 		return nil, fmt.Errorf("%s is %v, for which a model gives %s, but its output %s is %v%v",
 			p.Decision.Name, p.Kind, d.wanted(), port.Name, d.from, port.Spec().Shape)
 	}
@@ -77,12 +79,14 @@ func decidingOutput(outputs []evaluator.Port, decision string) int {
 }
 
 // chooseForm sets d.decode, and reports whether the output is of any form that the point accepts.
-func (d *Decoder) chooseForm() bool {
+func (d *Decoder) chooseForm(output evaluator.Port) bool {
 	p, to := d.point, d.point.Decision.Type
 	sameCount := d.count == p.Decision.Len()
 	switch {
-	case p.Kind == YesNo && sameCount: // a label or a probability
-		d.decode = func(i int, _ []byte) { d.set(i, int64(spec.Bit(d.element(i) > 0.5))) }
+	case p.Kind == YesNo && sameCount && d.from.IsFloat() && (namesLogit(output.Name) || namesLogit(output.Spec().Name)):
+		d.decode = func(i int, _ []byte) { d.set(i, int64(spec.Bit(d.element(i) > 0))) }
+	case p.Kind == YesNo && sameCount:
+		d.decode = d.decodeProbability
 	case p.Kind == YesNo && d.count == 2*p.Decision.Len(): // the scores [no, yes]
 		d.decode = func(i int, _ []byte) { d.set(i, int64(spec.Bit(d.element(2*i+1) > d.element(2*i)))) }
 
@@ -107,6 +111,24 @@ func (d *Decoder) chooseForm() bool {
 	return true
 }
 
+func namesLogit(name string) bool {
+	name = strings.TrimSuffix(strings.ToLower(name), "s")
+	return strings.HasSuffix(name, "logit") || strings.HasSuffix(name, "margin")
+}
+
+// decodeProbability reads a label or a probability. Any other number is most likely a logit,
+// and to cut those at 0.5 would turn many a yes into a no without a word.
+func (d *Decoder) decodeProbability(i int, _ []byte) {
+	const rounding = 1e-4 // The mean of some probabilities may come out just above 1.
+	x := d.element(i)
+	isLabelForNo := x == -1 && !d.from.IsFloat() // as support vector machines have it
+	if x < -rounding && !isLabelForNo || x > 1+rounding {
+		d.err = fmt.Errorf("the model's output %g is neither a label nor a probability from 0 to 1: "+
+			"train a classifier, or end the model with a sigmoid, or name an output that is a logit \"logit\"", x)
+	}
+	d.set(i, int64(spec.Bit(x > 0.5)))
+}
+
 // wanted describes the outputs that chooseForm accepts.
 func (d *Decoder) wanted() string {
 	p := d.point
@@ -127,16 +149,20 @@ func (d *Decoder) wanted() string {
 
 // Decode returns the decision that the model's outputs now express, in the type and size of the
 // point's Decision. Row holds the features that the model was given; only a mask is read from it.
-// The result is valid until the next evaluation. Decode allocates nothing.
+// The result is valid until the next evaluation. Decode allocates nothing, unless it sets [Decoder.Err].
 func (d *Decoder) Decode(row []byte) []byte {
 	if d.decode == nil {
 		return d.output
 	}
+	d.err = nil
 	for i := range d.length {
 		d.decode(i, row)
 	}
 	return d.decision
 }
+
+// Err returns why the latest result of [Decoder.Decode] must not be used, or nil. It is a failure of the model.
+func (d *Decoder) Err() error { return d.err }
 
 func (d *Decoder) element(i int) float64 { return d.from.Float(d.output, i) }
 

@@ -38,6 +38,9 @@ func TestDecisions(t *testing.T) {
 		"likely":             {yesNo, floats(1), numbers{0.51}, numbers{1}},
 		"even odds":          {yesNo, floats(1), numbers{0.5}, numbers{0}},
 		"NaN":                {yesNo, floats(1), numbers{nan}, numbers{0}},
+		"rounded above 1":    {yesNo, floats(1), numbers{1.000001}, numbers{1}},
+		"a logit":            {yesNo, []spec.Spec{spec.Of[float32]("Logits", 1)}, numbers{0.2}, numbers{1}},
+		"a margin":           {yesNo, []spec.Spec{spec.Of[float32]("raw_margin", 1)}, numbers{-4}, numbers{0}},
 		"pair yes":           {yesNo, floats(2), numbers{0.2, 0.8}, numbers{1}},
 		"pair no":            {yesNo, floats(2), numbers{0.8, 0.2}, numbers{0}},
 		"logits":             {yesNo, floats(2), numbers{-7, -3}, numbers{1}},
@@ -72,6 +75,20 @@ func TestDecisions(t *testing.T) {
 			assert.Equal(t, logtest.Pack([]spec.Spec{c.point.Decision}, c.want...), got)
 			assert.Zero(t, testing.AllocsPerRun(1, func() { advisor.Decode(row) }))
 		})
+	}
+}
+
+func TestOutputOutsideZeroToOneFails(t *testing.T) {
+	for _, c := range []struct {
+		outputs []spec.Spec
+		gives   float64
+	}{{floats(1), 1.01}, {floats(1), -1}, {floats(1), math.Inf(1)}, {integers(1), 2}, {integers(1), -2}} {
+		advisor, err := yesNo.Bind(logtest.Model(features[0], c.outputs, func(x float64) []float64 { return []float64{x * c.gives} }), features)
+		require.NoError(t, err)
+		_, err = advisor.Advise(logtest.Pack(features, 1, 0, 0, 0))
+		assert.ErrorContains(t, err, "neither a label nor a probability", c.gives)
+		_, err = advisor.Advise(logtest.Pack(features, 0, 0, 0, 0))
+		assert.NoError(t, err, "the next decision is its own")
 	}
 }
 

@@ -126,5 +126,6 @@ func (a *Advisor) Advise(row []byte) ([]byte, error) {
 	if err := a.model.Evaluate(); err != nil {
 		return nil, err
 	}
-	return a.Decode(row), nil
+	decision := a.Decode(row)
+	return decision, a.Err()
 }

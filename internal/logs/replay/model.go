@@ -81,13 +81,17 @@ func (m *boundModel) answers(output evaluator.Port) bool {
 // decides reports whether the model's decision comes from the given output.
 func (m *boundModel) decides(output int) bool { return m.decoder != nil && m.decoder.Output == output }
 
-func (m *boundModel) evaluate(row []byte) error {
+// evaluate runs the model on a row. Its outputs must be a decision only if the compiler would have asked it there.
+func (m *boundModel) evaluate(row []byte, asked bool) error {
 	m.binding.Feed(row)
-	err := m.Evaluate()
-	if m.decoder != nil {
-		copy(m.decision, m.decoder.Decode(row))
+	if err := m.Evaluate(); err != nil || m.decoder == nil {
+		return err
 	}
-	return err
+	copy(m.decision, m.decoder.Decode(row))
+	if !asked {
+		return nil
+	}
+	return m.decoder.Err()
 }
 
 // written returns the header of a replay's own log, and the memory that holds each column that it adds:

@@ -111,7 +111,7 @@ func (p *player) playRow(row int, record *logger.Record, c *checker) error {
 	if p.Before != nil {
 		p.Before(c.log.Place(row, record))
 	}
-	if err := p.model.evaluate(record.Data); err != nil {
+	if err := p.model.evaluate(record.Data, asked); err != nil {
 		// Not %w: a backend's own unexpected EOF is not the end of this log.
 		return fmt.Errorf("%v: %v", c.log.Place(row, record), err)
 	}
