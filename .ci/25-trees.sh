@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trees answer as XGBoost and LightGBM do, and the commands of docs/trees.md run as they are written.
+# Trees answer as XGBoost, LightGBM and CatBoost do, and the commands of docs/trees.md run as they are written.
 set -euo pipefail
 repo=$PWD
 python=$(scripts/install-trees.sh)

@@ -12,6 +12,7 @@ import (
 	"github.com/mlpolicy/mlpolicy"
 	"github.com/mlpolicy/mlpolicy/internal/logs/diff"
 	"github.com/mlpolicy/mlpolicy/internal/logs/logfile"
+	"github.com/mlpolicy/mlpolicy/internal/model"
 )
 
 type diffFlags struct {
@@ -44,7 +45,7 @@ features where they differ. Differences are not a failure: it exits 0.
 
 func (f *diffFlags) run(_ *cobra.Command, args []string) (err error) {
 	models := f.models
-	onlyModels := len(args) == 2 && isModel(args[0]) && isModel(args[1]) // the log is on standard input
+	onlyModels := len(args) == 2 && model.Is(args[0]) && model.Is(args[1]) // the log is on standard input
 	if models == nil && (len(args) > 2 || onlyModels) {
 		models, args = args[:2], args[2:]
 	}
@@ -55,7 +56,7 @@ func (f *diffFlags) run(_ *cobra.Command, args []string) (err error) {
 		result, err = diffModels(models, args, show)
 	case len(models) == 2:
 		return usagef("--decision is for two logs: a model's outputs give its decision")
-	case models == nil && len(args) == 2 && !slices.ContainsFunc(args, isModel):
+	case models == nil && len(args) == 2 && !slices.ContainsFunc(args, model.Is):
 		result, err = diffLogs(args, f.decision, show)
 	default:
 		return usagef("give two models and a log, or two logs")

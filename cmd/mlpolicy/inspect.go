@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,7 +46,7 @@ Given both, it also shows the features that fall outside what the model was trai
 }
 
 func (f *inspectFlags) run(_ *cobra.Command, args []string) error {
-	i := slices.IndexFunc(args, isModel)
+	i := slices.IndexFunc(args, model.Is)
 	if f.model == "" && i >= 0 {
 		f.model = args[i]
 		args = slices.Delete(args, i, i+1)
@@ -97,23 +95,6 @@ func (f *inspectFlags) inspectLogs(args []string, m *inspect.Model) error {
 		cut = append(cut, summary.Cut...)
 	}
 	return cut.Err()
-}
-
-// isModel tells a model from a log by its name, or by those in its folder.
-func isModel(arg string) bool {
-	if slices.Contains(model.Bundled(), arg) || isModelFile(arg) {
-		return true
-	}
-	entries, _ := os.ReadDir(arg) // none if it is a file
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isModelFile(filepath.Join(arg, e.Name())) })
-}
-
-func isModelFile(path string) bool {
-	name := strings.ToLower(filepath.Base(path))
-	isSavedModel := filepath.Ext(name) == ".pb" || filepath.Ext(name) == ".pbtxt"
-	// A damaged one is not recognized by its contents, and should get a model's error.
-	namedAsTrees := name == "model.json" || name == "model.txt"
-	return isSavedModel || namedAsTrees || model.IsFile(path)
 }
 
 func printModel(w io.Writer, m *inspect.Model) {

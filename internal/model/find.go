@@ -4,12 +4,15 @@ package model
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/model/onnx"
+	"github.com/mlpolicy/mlpolicy/internal/model/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/model/trees"
 )
 
@@ -32,10 +35,13 @@ func find(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var names []string
+	var names, renamed []string
 	for _, entry := range entries {
-		if IsFile(filepath.Join(dir, entry.Name())) {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case isModelFile(path):
 			names = append(names, entry.Name())
+		case isRenamedModel(path):
+			renamed = append(renamed, entry.Name())
 		}
 	}
 	for _, name := range usualFiles {
@@ -43,6 +49,9 @@ func find(dir string) (string, error) {
 		if slices.Contains(names, name) || len(names) == 0 && exists(filepath.Join(dir, name)) {
 			return filepath.Join(dir, name), nil
 		}
+	}
+	if len(names) == 0 {
+		names = renamed
 	}
 	switch len(names) {
 	case 0:
@@ -53,27 +62,53 @@ func find(dir string) (string, error) {
 	return "", fmt.Errorf("%s holds several models, so name one: %s", dir, strings.Join(names, ", "))
 }
 
-// IsFile reports whether path looks like a model's own file.
-// It goes by the extension, and by the first bytes where other files have that extension too.
-func IsFile(path string) bool {
+// Is reports whether name, as [Load] takes it, is meant as a model and not as a log or a folder of logs.
+// It is also true of a model that cannot be run, so that the user gets the error for that.
+func Is(name string) bool {
+	start := readStart(name)
+	if isBundled(name) || seemsModel(name) || onnx.Detect(start) || len(start) > 0 && foreignFormat(start) != "" {
+		return true
+	}
+	entries, _ := os.ReadDir(name) // none if it is a file
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return seemsModel(filepath.Join(name, e.Name())) })
+}
+
+func seemsModel(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	isSavedModel := filepath.Ext(name) == ".pb" || filepath.Ext(name) == ".pbtxt"
+	return isSavedModel || slices.Contains(usualFiles, name) || isModelFile(path) || isRenamedModel(path)
+}
+
+// isModelFile goes by the extension, and by the first bytes where other files have that extension too.
+func isModelFile(path string) bool {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".tflite", ".onnx", ".ubj":
 		return true
 	case ".json", ".txt":
-		start := readStart(path)
-		return trees.Recognize(files.DecodeText(start))
+		return trees.Recognize(readStart(path))
 	}
 	return false
 }
 
+// isRenamedModel goes by the first bytes alone, since people also call their models x.model, x.lgb or x.bin.
+func isRenamedModel(path string) bool {
+	if filepath.Ext(path) == ".log" { // A folder may have thousands.
+		return false
+	}
+	start := readStart(path)
+	return tflite.Detect(start) || trees.Recognize(start)
+}
+
+// headSize is how many of a file's first bytes tell its format.
+const headSize = 512
+
 // readStart returns the first bytes of a regular file, or none.
 func readStart(path string) []byte {
-	const enough = 256
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	start, _ := files.Head(path, enough)
-	return start
+	start, _ := files.Head(path, headSize)
+	return files.DecodeText(start)
 }
 
 func exists(path string) bool {

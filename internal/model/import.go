@@ -3,7 +3,6 @@ package model
 // This file turns a model's bytes into a graph. Their first few choose the importer, whatever the file is called.
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -42,30 +41,23 @@ func (m *Model) Graph() (*graph.Graph, error) {
 // importGraph also returns the names that the file gives to the columns of its input, if any.
 func (m *Model) importGraph() (g *graph.Graph, columns []string, err error) {
 	switch {
+	case m.data == nil:
+		return nil, nil, errors.New("only the savedmodel backend runs a SavedModel: for the others, convert it to model.tflite")
 	case tflite.Detect(m.data):
 		g, err = tflite.Import(m.data)
+		return g, nil, err
 	case trees.Detect(m.data):
-		return trees.Import(m.data)
+		g, columns, err = trees.Import(m.data)
 	case onnx.Detect(m.data):
 		g, err = onnx.Import(m.data, m.weights)
 	default:
-		err = m.unknownFormat()
+		err = errors.New("this is neither a TFLite nor an ONNX model, nor one that XGBoost or LightGBM saved, or it is truncated or corrupt")
 	}
-	return g, nil, err
-}
-
-func (m *Model) unknownFormat() error {
-	switch {
-	case m.data == nil:
-		return errors.New("only the savedmodel backend runs a SavedModel: for the others, convert it to model.tflite")
-	case bytes.HasPrefix(m.data, []byte("PK")), bytes.HasPrefix(m.data, []byte("\x89HDF")):
-		return errors.New("this is an archive or a checkpoint: export the model as TFLite or ONNX")
-	case bytes.HasPrefix(m.data, []byte("\x80")):
-		return errors.New("this is a Python pickle: write the model with XGBoost's or LightGBM's save_model, or export it as ONNX")
-	case bytes.HasPrefix(m.data, []byte("binf")):
-		return errors.New(`this is XGBoost's old binary format: write the model with save_model("model.json")`)
+	// Those two tests are so loose that a file of another kind may have passed one.
+	if err != nil && foreignFormat(m.data) != "" {
+		err = errors.New(foreignFormat(m.data))
 	}
-	return errors.New("this is neither a TFLite nor an ONNX model, nor one that XGBoost or LightGBM saved, or it is truncated or corrupt")
+	return g, columns, err
 }
 
 // readWeights reads the files in which an ONNX model keeps its weights.

@@ -43,8 +43,7 @@ type Model struct {
 // Load reads a model, given its folder, its file or the name of a bundled one.
 // A bundled name wins over a file of that name, which "./" then selects.
 func Load(name string) (*Model, error) {
-	_, err := fs.Stat(models.FS, name+"/"+tfliteFile) // a bundled policy may hold more models, such as "size/shape"
-	m := &Model{Name: name, Bundled: err == nil}
+	m := &Model{Name: name, Bundled: isBundled(name)}
 	read := m.readFiles
 	if m.Bundled {
 		read = m.readBundled
@@ -73,6 +72,12 @@ func hash(contents ...[]byte) string {
 		sums = append(sums, sum[:]...)
 	}
 	return fmt.Sprintf("%x", xxh3.Hash128(sums).Bytes())
+}
+
+// isBundled is also true of the models inside a bundled policy, such as "size/shape".
+func isBundled(name string) bool {
+	_, err := fs.Stat(models.FS, name+"/"+tfliteFile)
+	return err == nil
 }
 
 // Bundled returns the names of the bundled models.

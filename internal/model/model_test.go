@@ -132,6 +132,39 @@ func TestBadModels(t *testing.T) {
 	assertRefused(t, "testdata/refused/endless-loop", "limit of 4096 steps")
 }
 
+func TestForeignFormatsAreNamed(t *testing.T) {
+	t.Setenv("MLPOLICY_CACHE", t.TempDir())
+	for start, want := range map[string]string{
+		"booster[0]:\n0:[cost<14] yes=1,no=2,missing=2\n":         "dump of XGBoost's",
+		`["0:[cost<14] yes=1,no=2,missing=2\n"]`:                  "dump of XGBoost's",
+		"[\n  { \"nodeid\": 0, \"depth\": 0 }]":                   "dump of XGBoost's",
+		`["  { \"nodeid\": 0, \"depth\": 0 }"]`:                   "dump of XGBoost's",
+		"\x00\x00\x00?\x06\x00\x00\x00\x00\x00\x00\x00gbtree\x03": "old binary format",
+		`{"name": "tree", "version": "v4"}`:                       "dump of LightGBM's",
+		"CBM1\x10\x00":                                            "CatBoost's own",
+		"\x80\x04\x95":                                            "pickle",
+	} {
+		path := filepath.Join(folder(t, "saved", start), "saved")
+		assert.True(t, Is(path), start)
+		assertRefused(t, path, want)
+	}
+}
+
+func TestContentTellsModelsFromLogs(t *testing.T) {
+	t.Setenv("MLPOLICY_CACHE", t.TempDir())
+	log := read(t, shared+"go-starter/golden.log")
+	for _, file := range []string{"trees/testdata/binary.txt", "trees/testdata/classes.ubj", shared + "go-starter/model.tflite"} {
+		dir := folder(t, "saved.model", read(t, file), "golden.log", log)
+		assert.True(t, Is(dir+"/saved.model"), file)
+		assert.True(t, Is(dir), file)
+		load(t, dir)
+	}
+	logs := folder(t, "a.log", log, "b.json", log, "c", log, "empty", "")
+	for _, name := range []string{"", "a.log", "b.json", "c", "empty"} {
+		assert.False(t, Is(filepath.Join(logs, name)), name)
+	}
+}
+
 func TestEveryTruncationIsRefused(t *testing.T) {
 	for _, name := range []string{shared + "go-default", "testdata/models/tflite-control", withWeights} {
 		whole := load(t, name)

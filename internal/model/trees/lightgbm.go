@@ -2,7 +2,6 @@ package trees
 
 import (
 	"bytes"
-	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -33,6 +32,11 @@ func isLightGBM(data []byte) bool {
 	return string(bytes.TrimSpace(first)) == "tree"
 }
 
+// words splits a list as LightGBM does, at the plain space alone. A feature's name may hold any other.
+func words(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ' ' })
+}
+
 // A section is the header or a tree.
 type section struct {
 	name   string
@@ -42,13 +46,16 @@ type section struct {
 // parseLightGBM returns a file's sections, and the text after its trees.
 func parseLightGBM(text string) (header section, trees []section, trailer string) {
 	text, trailer, complete := strings.Cut(text, "\nend of trees")
+	if !complete { // Before LightGBM 2.2, the features' importances came straight after the last tree.
+		text, trailer, complete = strings.Cut(text, "\nfeature importances:")
+	}
 	if !complete {
 		graph.Failf(`the LightGBM model is truncated: it has no "end of trees"`)
 	}
 	header = section{"the header", make(map[string]string)}
 	current := header
 	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		key, value, _ := strings.Cut(strings.Trim(line, " \r\n"), "=")
 		if key == "Tree" {
 			current = section{"tree " + strconv.Itoa(len(trees)), make(map[string]string)}
 			trees = append(trees, current)
@@ -60,12 +67,12 @@ func parseLightGBM(text string) (header section, trees []section, trailer string
 
 // list returns the count numbers under a key.
 func list[T int | uint32 | float64](s section, key string, count int) []T {
-	words := strings.Fields(s.values[key])
-	if len(words) != count {
-		graph.Failf("the LightGBM model is corrupt: %s has %d numbers for %s, and needs %d", s.name, len(words), key, count)
+	entries := strings.Fields(s.values[key])
+	if len(entries) != count {
+		graph.Failf("the LightGBM model is corrupt: %s has %d numbers for %s, and needs %d", s.name, len(entries), key, count)
 	}
 	numbers := make([]T, count)
-	for i, word := range words {
+	for i, word := range entries {
 		x, err := strconv.ParseFloat(word, 64)
 		numbers[i] = T(x)
 		if err != nil || float64(numbers[i]) != x {
@@ -84,15 +91,15 @@ func (s section) has(key string) bool {
 
 func importLightGBM(data []byte) (row *graph.Node, features []string, outputs []graph.Port) {
 	header, trees, trailer := parseLightGBM(string(data))
-	if version := header.values["version"]; !slices.Contains([]string{"v2", "v3", "v4"}, version) {
-		graph.Failf("version %.40q of LightGBM's format is not supported", version)
-	}
+	checkLightGBMVersion(header)
+	features = words(header.values["feature_names"])
 	row = newRow(spec.Float64, header.integer("max_feature_idx")+1)
 	targets := header.integer("num_tree_per_iteration")
 	checkTargets(targets)
 
 	f := &graph.Forest{Start: make([]float64, targets)}
-	categories := pandasCategories(header, trailer)
+	categories := pandasCategories(header, trailer, features)
+	categories.check(row.Type)
 	for i, tree := range trees {
 		addLightGBMTree(f, tree, i%targets, categories)
 	}
@@ -100,8 +107,25 @@ func importLightGBM(data []byte) (row *graph.Node, features []string, outputs []
 	if rounds := len(trees) / targets; header.has("average_output") && rounds > 0 { // a random forest
 		scores = graph.Div(scores, scores.Scalar(float64(rounds)))
 	}
-	return row, strings.Fields(header.values["feature_names"]), lgbOutputs(header.values["objective"], scores)
+	return row, features, lgbOutputs(header.values["objective"], scores)
 }
+
+// checkLightGBMVersion fails unless we know what the file's trees mean.
+func checkLightGBMVersion(header section) {
+	objective, _, _ := strings.Cut(header.values["objective"], " ")
+	switch version := header.values["version"]; {
+	case version == "":
+		graph.Failf("the model is from before LightGBM 2.1: load it with a later one, check that it predicts as before, and save it again")
+	case version == "v2" && header.has("average_output") && !slices.Contains(lgbPlainObjectives, objective):
+		// Up to 2.2.2 such a forest's leaves are predictions, and from 2.2.3 on they are raw scores.
+		graph.Failf("the model is a random forest of LightGBM 2.1 or 2.2, whose releases differ on what its leaves mean: train it again")
+	case version != "v2" && version != "v3" && version != "v4":
+		graph.Failf("version %.40q of LightGBM's format is not supported", version)
+	}
+}
+
+// lgbPlainObjectives predict their raw scores.
+var lgbPlainObjectives = []string{"regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank", "rank_xendcg", "custom", ""}
 
 // lgbOutputs applies an objective, which is a name and some options: "binary sigmoid:1".
 func lgbOutputs(objective string, scores *graph.Node) []graph.Port {
@@ -120,24 +144,24 @@ func lgbOutputs(objective string, scores *graph.Node) []graph.Port {
 		return classifier(nn.ArgMax(scores), nn.Softmax(toFloat32(scores)))
 	case "multiclassova": // each class against all the others
 		return classifier(nn.ArgMax(scores), nn.Sigmoid(nn.Scale(toFloat32(scores), slope())))
-	case "cross_entropy":
+	case "cross_entropy", "xentropy":
 		return prediction(nn.Sigmoid(toFloat32(scores)))
-	case "cross_entropy_lambda":
+	case "cross_entropy_lambda", "xentlambda":
 		return prediction(nn.Softplus(toFloat32(scores)))
 	case "poisson", "gamma", "tweedie":
 		return prediction(nn.Exp(toFloat32(scores)))
-	case "regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank", "rank_xendcg", "custom", "":
-		if options.has("sqrt") { // it was trained on the square roots of its labels
-			scores = graph.Mul(scores, nn.Abs(scores))
-		}
-		return prediction(scores)
 	}
-	graph.Failf("LightGBM's objective %.40q is not supported", name)
-	return nil
+	if !slices.Contains(lgbPlainObjectives, name) {
+		graph.Failf("LightGBM's objective %.40q is not supported", name)
+	}
+	if options.has("sqrt") { // it was trained on the square roots of its labels
+		scores = graph.Mul(scores, nn.Abs(scores))
+	}
+	return prediction(scores)
 }
 
 // addLightGBMTree adds a tree's splits to f, and then its leaves.
-func addLightGBMTree(f *graph.Forest, tree section, target int, categories map[int][]float64) {
+func addLightGBMTree(f *graph.Forest, tree section, target int, categories categories) {
 	if tree.has("is_linear") && tree.integer("is_linear") != 0 {
 		graph.Failf("LightGBM's linear_tree, with a linear model in each leaf, is not supported")
 	}
@@ -167,9 +191,7 @@ func addLightGBMTree(f *graph.Forest, tree section, target int, categories map[i
 		default:
 			graph.Failf("the LightGBM model is corrupt: %s has no set of categories %v", tree.name, threshold)
 		}
-		if values, ok := categories[n.Feature]; ok {
-			decode(&n, values)
-		}
+		categories.decode(&n)
 		f.Nodes = append(f.Nodes, n)
 	}
 	for _, weight := range weights {
@@ -208,11 +230,11 @@ func lgbSets(tree section) []graph.Set {
 	if bounds[0] != 0 || !slices.IsSorted(bounds) {
 		graph.Failf("the LightGBM model is corrupt: the cat_boundaries of %s are out of order", tree.name)
 	}
-	words := list[uint32](tree, "cat_threshold", bounds[count])
+	bitmap := list[uint32](tree, "cat_threshold", bounds[count])
 	sets := make([]graph.Set, count)
 	for i := range sets {
 		var codes []int
-		for j, word := range words[bounds[i]:bounds[i+1]] {
+		for j, word := range bitmap[bounds[i]:bounds[i+1]] {
 			for bit := range 32 {
 				if word>>bit&1 != 0 {
 					codes = append(codes, 32*j+bit)
@@ -225,53 +247,4 @@ func lgbSets(tree section) []graph.Set {
 		}
 	}
 	return sets
-}
-
-// pandasCategories returns the values of each feature that pandas stored as a category of numbers.
-// The file lists those in order, but does not say which features they are.
-func pandasCategories(header section, trailer string) map[int][]float64 {
-	_, text, _ := strings.Cut(trailer, "\npandas_categorical:")
-	var lists [][]any
-	if err := json.NewDecoder(strings.NewReader(text)).Decode(&lists); text != "" && err != nil {
-		graph.Failf("the LightGBM model is truncated or corrupt: in pandas_categorical: %w", err)
-	}
-	features := categoricalFeatures(header, trailer)
-	categories := make(map[int][]float64)
-	for i, list := range lists {
-		var values []float64
-		areCodes := true // a compiler gives a string's code, too
-		for code, value := range list {
-			if number, ok := value.(float64); ok {
-				values = append(values, number)
-				areCodes = areCodes && number == float64(code)
-			}
-		}
-		switch {
-		case len(values) < len(list) || len(list) == 0:
-		case len(features) == len(lists):
-			categories[features[i]] = values
-		case !areCodes:
-			graph.Failf("the model has %d categorical features and %d pandas categories, and does not say which are which: "+
-				"train it on integer columns, and name those in categorical_feature", len(features), len(lists))
-		}
-	}
-	return categories
-}
-
-// categoricalFeatures goes by the settings of the training, if the file has those.
-// Otherwise it misses a feature that had only one value.
-func categoricalFeatures(header section, trailer string) []int {
-	_, setting, _ := strings.Cut(trailer, "[categorical_feature: ")
-	setting, _, _ = strings.Cut(setting, "]")
-	var features integers
-	if err := features.UnmarshalJSON([]byte(setting)); err == nil && len(features) > 0 {
-		return slices.Sorted(slices.Values(features))
-	}
-	features = nil
-	for feature, info := range strings.Fields(header.values["feature_infos"]) {
-		if info != "none" && !strings.HasPrefix(info, "[") { // a number has a range
-			features = append(features, feature)
-		}
-	}
-	return features
 }

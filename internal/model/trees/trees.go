@@ -4,12 +4,15 @@
 // target, and its objective, which is what it was trained to predict, turns those into outputs:
 //
 //	a classifier   "label", the index of the likeliest class, and "probabilities", one for each class
+//	a raw margin   "prediction", and "label", which is 1 where that is above 0
 //	any other      "prediction", one for each target
 package trees
 
 import (
 	"bytes"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
@@ -26,9 +29,11 @@ const (
 // Detect reports whether data starts as a model of either library does.
 func Detect(data []byte) bool { return isXGBoost(data) || isLightGBM(data) }
 
-// Recognize is stricter than [Detect], so as to tell a model from the other JSON in its folder.
+// Recognize is stricter than [Detect], so as to tell a model from a log and from other JSON by its first bytes.
 func Recognize(start []byte) bool {
-	return isLightGBM(start) || isXGBoost(start) && bytes.Contains(start, []byte(`"learner"`))
+	_, after, _ := bytes.Cut(start, []byte(`"learner"`))
+	isKey := bytes.HasPrefix(bytes.TrimSpace(after), []byte(":"))
+	return isLightGBM(start) || isUBJSON(start) && bytes.Contains(start, []byte("learner")) || isXGBoost(start) && isKey
 }
 
 // Import reads a model that [Detect] accepts.
@@ -102,17 +107,40 @@ func codeSet(codes []int) graph.Set {
 	return set
 }
 
-// decode makes split n test a feature's own value. Where pandas stored the feature as a category,
-// the trees test the value's index in categories, its code. A value that has no code is missing.
-func decode(n *graph.TreeNode, categories []float64) {
-	goesYes := make([]bool, len(categories))
+// categories holds the values of each feature that pandas stored as a category of numbers.
+// The trees test such a value's index in its list, its code.
+type categories map[int][]float64
+
+// check rounds the values to the type of the model's input, and fails if two of one feature then become one.
+func (c categories) check(t spec.Type) {
+	for _, feature := range slices.Sorted(maps.Keys(c)) {
+		values, seen := c[feature], make(map[float64]bool)
+		for i, value := range values {
+			if t == spec.Float32 {
+				values[i] = float64(float32(value))
+			}
+			if seen[values[i]] {
+				graph.Failf("feature %d has categories near %.0f that a %v cannot tell apart: train the model on smaller numbers", feature+1, value, t)
+			}
+			seen[values[i]] = true
+		}
+	}
+}
+
+// decode makes split n test its feature's own value, if that is a category. A value that has no code is missing.
+func (c categories) decode(n *graph.TreeNode) {
+	values, ok := c[n.Feature]
+	if !ok {
+		return
+	}
+	goesYes := make([]bool, len(values))
 	for _, r := range n.Set {
-		for code := math.Ceil(max(r.Lo, 0)); code <= min(r.Hi, float64(len(categories)-1)); code++ {
+		for code := math.Ceil(max(r.Lo, 0)); code <= min(r.Hi, float64(len(values)-1)); code++ {
 			goesYes[int(code)] = true
 		}
 	}
 	var present []float64 // the values that go the other way than a missing one
-	for code, value := range categories {
+	for code, value := range values {
 		if goesYes[code] != n.MissingYes {
 			present = append(present, value)
 		}

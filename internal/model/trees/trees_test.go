@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/model/onnx"
 	"github.com/mlpolicy/mlpolicy/internal/model/optimize"
 )
 
@@ -27,8 +29,10 @@ func read(t *testing.T, path string) []byte {
 
 // checkAnswers holds a model to the rows that testdata/make.py recorded for it.
 func checkAnswers(t *testing.T, model, answers []byte) {
-	require.True(t, Detect(model))
 	g, _, err := Import(model)
+	if !Detect(model) { // CatBoost's models come as ONNX.
+		g, err = onnx.Import(model, nil)
+	}
 	require.NoError(t, err)
 	p, err := optimize.Compile(g)
 	require.NoError(t, err)
@@ -83,8 +87,43 @@ func TestBareNaNs(t *testing.T) {
 	checkAnswers(t, bytes.ReplaceAll(read(t, "testdata/sets.json"), []byte("1E-45"), []byte("NaN")), read(t, "testdata/sets.json.csv"))
 }
 
+func TestEarlyLightGBM(t *testing.T) {
+	early := strings.NewReplacer("version=v4", "version=v2", "end of trees\n", "", "feature_importances:", "feature importances:")
+	checkAnswers(t, []byte(early.Replace(string(read(t, "testdata/pandas.txt")))), read(t, "testdata/pandas.txt.csv"))
+}
+
+func TestOldXGBoostWithOtherTypes(t *testing.T) {
+	old := strings.NewReplacer("[3,4,2]", "[1,5,1]", `"default_left":[`, `"default_left":[true,`)
+	_, _, err := Import([]byte(old.Replace(string(read(t, "testdata/binary.json")))))
+	assert.ErrorContains(t, err, "from before XGBoost 2")
+}
+
+func TestQuantilesAreSortedFromXGBoost34On(t *testing.T) {
+	for version, want := range map[string]bool{"[3,3,0]": false, "[3,4,0]": true, "[4,0,0]": true} {
+		g, _, err := Import(bytes.Replace(read(t, "testdata/crossing.json"), []byte("[3,4,2]"), []byte(version), 1))
+		require.NoError(t, err)
+		assert.Equal(t, want, g.Outputs[0].Node.Op != graph.OpForest, version)
+	}
+}
+
+// With a range of 0 to 6, cost could be the column of 7 categories, if categorical_feature had named kind alone.
+func TestAmbiguousCategoriesCanBeNamed(t *testing.T) {
+	ambiguous := bytes.Replace(read(t, "testdata/pandas.txt"), []byte("[-5:29]"), []byte("[0:6]"), 1)
+	_, _, err := Import(ambiguous)
+	assert.ErrorContains(t, err, `[3 5 8 13 21 40 77] are those of "cost" or of "kind"`)
+	named := bytes.Replace(ambiguous, []byte("tree\n"), []byte("tree\npandas_columns=kind\n"), 1)
+	checkAnswers(t, named, read(t, "testdata/pandas.txt.csv"))
+
+	// It does not matter where a column is whose values are their own codes.
+	_, _, err = Import(bytes.Replace(ambiguous, []byte("[[3, 5, 8, 13, 21, 40, 77]]"), []byte("[[0, 1, 2, 3, 4, 5, 6]]"), 1))
+	assert.NoError(t, err)
+}
+
 func TestFeatureNames(t *testing.T) {
-	for name, want := range map[string][]string{"binary.json": {"cost", "weight", "kind"}, "binary.txt": {"cost", "weight", "kind"}, "sets.json": nil} {
+	for name, want := range map[string][]string{
+		"binary.json": {"cost", "weight", "kind"}, "binary.txt": {"cost", "weight", "kind"}, "sets.json": nil,
+		"spaces.txt": {"the\u00a0cost", "weight\u3000", "kind\u0085"},
+	} {
 		_, features, err := Import(read(t, "testdata/"+name))
 		require.NoError(t, err)
 		assert.Equal(t, want, features, name)
@@ -107,7 +146,13 @@ func TestRefusals(t *testing.T) {
 		{"binary.txt", "version=v4", "version=v5", `version "v5"`},
 		{"binary.txt", "end of trees", "", "truncated"},
 		{"binary.txt", "num_leaves=7", "num_leaves=8", "tree 0 has 7 numbers for leaf_value, and needs 8"},
-		{"pandas.txt", "pandas_categorical:[", "pandas_categorical:[[4, 9], ", "does not say which are which"},
+		{"binary.txt", "version=v4\n", "", "from before LightGBM 2.1"},
+		{"forest.txt", "version=v4", "version=v2", "random forest of LightGBM 2.1 or 2.2"},
+		{"binary.json", `"version":[3,4,2]`, `"version":[1,7,6]`, "from before XGBoost 2"},
+		{"binary.json", `"model":`, `"gbtree_train_param":`, "only the settings"},
+		{"binary.json", `"enc":[]`, `"enc":[{"type":15,"values":[33554432,33554433]}]`, "feature 1 has categories near 33554433"},
+		{"pandas.txt", "pandas_categorical:[", "pandas_categorical:[[4, 9], ", "no features of the LightGBM model fit"},
+		{"pandas.txt", "tree\n", "tree\npandas_columns=cost kind\n", "names 2 columns, and the model has 1"},
 	} {
 		_, _, err := Import(bytes.Replace(read(t, "testdata/"+c.file), []byte(c.old), []byte(c.new), 1))
 		assert.ErrorContains(t, err, c.want)

@@ -1,78 +1,20 @@
 package trees
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/model/nn"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // XGBoost works in float32. A split goes left if its feature is below the threshold,
 // or is not one of the split's categories. A missing feature goes the way that the split names.
 
-// An xgbObjective says what a model's raw scores mean.
-type xgbObjective struct {
-	// score is the raw score that gives an output. The file states where the sums start as an output.
-	score   func(output float64) float64
-	outputs func(scores *graph.Node) []graph.Port
-}
-
-var (
-	xgbPlain       = xgbObjective{same, prediction}
-	xgbExponential = xgbObjective{math.Log, func(y *graph.Node) []graph.Port { return prediction(nn.Exp(y)) }}
-	xgbClasses     = xgbObjective{same, func(y *graph.Node) []graph.Port { return classifier(nn.ArgMax(y), nn.Softmax(y)) }}
-)
-
-var xgbObjectives = map[string]xgbObjective{
-	"binary:logistic": {logOdds, xgbYesOrNo},
-	"binary:logitraw": xgbPlain,
-	"binary:hinge":    {same, func(y *graph.Node) []graph.Port { return []graph.Port{graph.NewPort("label", isAbove(y, 0))} }},
-	"multi:softprob":  xgbClasses,
-	"multi:softmax":   xgbClasses,
-
-	"reg:squarederror":     xgbPlain,
-	"reg:linear":           xgbPlain,
-	"reg:squaredlogerror":  xgbPlain,
-	"reg:pseudohubererror": xgbPlain,
-	"reg:absoluteerror":    xgbPlain,
-	"reg:quantileerror":    xgbPlain,
-	"reg:logistic":         {logOdds, func(y *graph.Node) []graph.Port { return prediction(nn.Sigmoid(y)) }},
-	"reg:gamma":            xgbExponential,
-	"reg:tweedie":          xgbExponential,
-	"count:poisson":        xgbExponential,
-	"survival:cox":         xgbExponential,
-	"survival:aft":         xgbExponential,
-
-	"rank:pairwise": xgbPlain,
-	"rank:ndcg":     xgbPlain,
-	"rank:map":      xgbPlain,
-}
-
-func same(x float64) float64 { return x }
-
-// logOdds rounds where XGBoost does.
-func logOdds(p float64) float64 { return -math.Log(float64(1/float32(p) - 1)) }
-
-// evenOdds is the largest score whose probability is still 0.5 as a float32, which XGBoost labels 0.
-const evenOdds = 0x1.8p-24
-
-func xgbYesOrNo(scores *graph.Node) []graph.Port {
-	if scores.Len() > 1 { // several questions at once
-		return classifier(isAbove(scores, evenOdds), nn.Sigmoid(scores))
-	}
-	return classifier(isAbove(scores, evenOdds), twoClasses(scores, 1))
-}
-
 func importXGBoost(data []byte) (row *graph.Node, features []string, outputs []graph.Port) {
-	l := parseXGBoost(data)
-	objective, ok := xgbObjectives[l.Objective.Name]
-	if !ok {
-		graph.Failf("XGBoost's objective %q is not supported", l.Objective.Name)
-	}
+	file := parseXGBoost(data)
+	l, objective := file.Learner, file.objective()
 	row = newRow(spec.Float32, l.Parameters.Features)
 	start := l.start(objective)
 
@@ -97,28 +39,24 @@ func (l *xgbLearner) start(objective xgbObjective) []float64 {
 	if err != nil || len(base) != 1 && len(base) != targets {
 		graph.Failf("the base_score %.40q does not fit a model with %d outputs", l.Parameters.BaseScore, targets)
 	}
+	base = slices.Repeat(base, targets/len(base))
 	start := make([]float64, targets)
 	for i := range start {
-		start[i] = float64(float32(objective.score(base[i%len(base)])))
+		start[i] = float64(float32(objective.score(base, i)))
 	}
 	return start
 }
 
 func (l *xgbLearner) forest(m *xgbModel, scales floats, start []float64) *graph.Forest {
+	if m.Trees == nil {
+		graph.Failf("this JSON has only the settings of an XGBoost model: write the model itself with save_model")
+	}
 	if len(m.Targets) != len(m.Trees) || len(scales) > 0 && len(scales) != len(m.Trees) {
 		graph.Failf("the model has %d trees, and its lists of their targets and weights disagree", len(m.Trees))
 	}
-	categories := make(map[int][]float64)
-	for feature, c := range m.Categories.Features {
-		if len(c.Offsets) == 0 { // a compiler gives a string's code
-			for _, value := range c.Values {
-				categories[feature] = append(categories[feature], float64(float32(value)))
-			}
-		}
-	}
-
+	categories := m.categories()
 	f := &graph.Forest{Start: start}
-	for i := range l.treesInUse(m, len(start)) {
+	for i := range l.treesInUse(m) {
 		scale := 1.0
 		if len(scales) > 0 {
 			scale = scales[i]
@@ -130,26 +68,45 @@ func (l *xgbLearner) forest(m *xgbModel, scales floats, start []float64) *graph.
 	return f
 }
 
+// categories returns those that the model was trained with. One of text is left out, since a compiler gives its code.
+func (m *xgbModel) categories() categories {
+	const uint16Type, uint32Type = 12, 14 // UBJSON has no such types, so it holds their bits as signed numbers.
+	found := make(categories)
+	for feature, c := range m.Categories.Features {
+		if len(c.Offsets) > 0 {
+			continue
+		}
+		for _, value := range c.Values {
+			switch c.Type {
+			case uint16Type:
+				value = int64(uint16(value))
+			case uint32Type:
+				value = int64(uint32(value))
+			}
+			found[feature] = append(found[feature], float64(value))
+		}
+	}
+	found.check(spec.Float32)
+	return found
+}
+
 // treesInUse leaves out the trees after the best round, where training stopped early.
 // XGBClassifier and XGBRegressor predict without them, and a plain Booster with them.
-func (l *xgbLearner) treesInUse(m *xgbModel, targets int) int {
+func (l *xgbLearner) treesInUse(m *xgbModel) int {
 	if l.Attributes.BestIteration == nil || l.Attributes.ScikitLearn == "" {
 		return len(m.Trees)
 	}
 	best, err := strconv.Atoi(strings.TrimSpace(*l.Attributes.BestIteration))
-	if err != nil || best < 0 {
+	if err != nil || best < 0 || len(m.Rounds) == 0 {
 		graph.Failf("the best_iteration %.40q is not a round of the training", *l.Attributes.BestIteration)
 	}
 	rounds := min(best, len(m.Trees)) + 1
-	count := rounds * targets * max(m.Parameters.ParallelTrees, 1)
-	if len(m.Rounds) > 0 {
-		count = m.Rounds[min(rounds, len(m.Rounds)-1)]
-	}
+	count := m.Rounds[min(rounds, len(m.Rounds)-1)]
 	return max(0, min(count, len(m.Trees)))
 }
 
 // addTo adds t to f, unless its lists disagree.
-func (t *xgbTree) addTo(f *graph.Forest, target int, scale float64, categories map[int][]float64) (ok bool) {
+func (t *xgbTree) addTo(f *graph.Forest, target int, scale float64, categories categories) (ok bool) {
 	size := len(t.Left)
 	sets, ok := t.sets()
 	if !ok || min(len(t.Right), len(t.Features), len(t.Conditions), len(t.DefaultLeft)) < size {
@@ -191,9 +148,7 @@ func (t *xgbTree) addTo(f *graph.Forest, target int, scale float64, categories m
 			n.Set = codeSet(codes)
 			exchange(n)
 		}
-		if values, ok := categories[n.Feature]; ok {
-			decode(n, values)
-		}
+		categories.decode(n)
 	}
 	return true
 }

@@ -4,16 +4,22 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 )
 
-// These types are the parts of XGBoost's model schema that bear on a prediction, from version 1.0 to 3.4.
+// These types are the parts of XGBoost's model schema that bear on a prediction, from version 2.0 to 3.4.
 
 type xgbFile struct {
 	Learner *xgbLearner `json:"learner"`
-	Model   *xgbFile    `json:"Model"` // in a snapshot, beside the settings of the training
+	Model   *xgbFile    `json:"Model"`   // in a snapshot, beside the settings of the training
+	Version []int       `json:"version"` // of XGBoost
+}
+
+func (f *xgbFile) isBefore(major, minor int) bool {
+	return slices.Compare(f.Version, []int{major, minor}) < 0
 }
 
 type xgbLearner struct {
@@ -48,12 +54,10 @@ type xgbModel struct {
 	Targets    integers  `json:"tree_info"`        // of each tree
 	Rounds     integers  `json:"iteration_indptr"` // the first tree of each
 	Scales     floats    `json:"weight_drop"`
-	Parameters struct {
-		ParallelTrees int `json:"num_parallel_tree,string"`
-	} `json:"gbtree_model_param"`
 	Categories struct {
 		Features []struct {
-			Values  integers `json:"values"`
+			Type    int      `json:"type"`
+			Values  []int64  `json:"values"`
 			Offsets integers `json:"offsets"` // if the categories are strings, whose bytes Values holds
 		} `json:"enc"`
 	} `json:"cats"`
@@ -85,12 +89,17 @@ type xgbTree struct {
 
 func isXGBoost(data []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) }
 
-func parseXGBoost(data []byte) *xgbLearner {
+func parseXGBoost(data []byte) *xgbFile {
 	if isUBJSON(data) {
 		data = ubjsonToJSON(data)
 	}
 	var file xgbFile
-	if err := json.Unmarshal(quoteNonFinite(data), &file); err != nil {
+	data = quoteNonFinite(data)
+	if err := json.Unmarshal(data, &file); err != nil {
+		var old struct{ Version []int } // An old file fails on a field that has since changed its type.
+		if json.Unmarshal(data, &old) == nil && len(old.Version) > 0 {
+			refuseOld(&xgbFile{Version: old.Version})
+		}
 		graph.Failf("this is no XGBoost model, or it is truncated or corrupt: %w", err)
 	}
 	if file.Model != nil {
@@ -99,7 +108,16 @@ func parseXGBoost(data []byte) *xgbLearner {
 	if file.Learner == nil {
 		graph.Failf(`this JSON is no XGBoost model, since it has no "learner": write one with save_model`)
 	}
-	return file.Learner
+	refuseOld(&file)
+	return &file
+}
+
+// refuseOld fails for a file from before XGBoost 2. Those leave out how many trees a round has,
+// keep settings of Python's that change the answers, and start some sums from other scores.
+func refuseOld(file *xgbFile) {
+	if file.isBefore(2, 0) {
+		graph.Failf("the model is from before XGBoost 2: load it with a later one, check that it predicts as before, and save it again")
+	}
 }
 
 // quoteNonFinite makes strings of the bare words NaN and Infinity, which XGBoost writes and JSON forbids.
@@ -141,20 +159,10 @@ func (list *floats) UnmarshalJSON(text []byte) error {
 	return parseList(text, list, func(word string) (float64, error) { return strconv.ParseFloat(word, 32) })
 }
 
-// integers may be written as false and true.
+// integers are read by hand, as floats are, which takes a fraction of the time of encoding/json.
 type integers []int
 
-func (list *integers) UnmarshalJSON(text []byte) error {
-	return parseList(text, list, func(word string) (int, error) {
-		switch word {
-		case "false":
-			return 0, nil
-		case "true":
-			return 1, nil
-		}
-		return strconv.Atoi(word)
-	})
-}
+func (list *integers) UnmarshalJSON(text []byte) error { return parseList(text, list, strconv.Atoi) }
 
 // parseList reads one number, or a JSON list of them.
 func parseList[List ~[]T, T any](text []byte, list *List, parse func(string) (T, error)) error {

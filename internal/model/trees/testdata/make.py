@@ -9,6 +9,7 @@ import pathlib
 import sys
 import warnings
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -35,9 +36,17 @@ def categorical(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(kind=pd.Categorical([None if np.isnan(k) else int(k) for k in known], KINDS))
 
 
-def questions(thresholds: list[tuple[int, float]], precision: type) -> pd.DataFrame:
+def recoded(column: str, categories: list, ordered: bool = False):
+    """Returns the function that makes one column a category. A value that is none of these becomes missing."""
+    def encode(table: pd.DataFrame) -> pd.DataFrame:
+        codes = [categories.index(x) if x in categories else -1 for x in table[column]]
+        return table.assign(**{column: pd.Categorical.from_codes(codes, pd.Index(categories), ordered)})
+    return encode
+
+
+def questions(table: pd.DataFrame, thresholds: list[tuple[int, float]], precision: type) -> pd.DataFrame:
     """Returns ordinary rows, awkward ones, and rows on and beside thresholds."""
-    rows = holes.sample(30, random_state=rng).to_numpy().copy()
+    rows = table.sample(30, random_state=rng).to_numpy().copy()
     for i, value in enumerate([0, -0.5, 1e-36, -3, 5.5, 1e9]):
         rows[i, rng.integers(2)] = rows[i + 6, 2] = value
     for i in range(12, 30, 3):
@@ -45,19 +54,21 @@ def questions(thresholds: list[tuple[int, float]], precision: type) -> pd.DataFr
         rows[i:i + 3] = rows[i]
         at = precision(np.clip(threshold, -1e30, 1e30))
         rows[i:i + 3, feature] = np.nextafter(at, precision(-np.inf)), at, np.nextafter(at, precision(np.inf))
-    return pd.DataFrame(rows, columns=plain.columns)
+    return pd.DataFrame(rows, columns=table.columns)
 
 
 def record(name: str, model, rows: pd.DataFrame, encode) -> None:
     answers = [model.predict(encode(rows))]
     if hasattr(model, 'predict_proba'):
         answers.append(model.predict_proba(encode(rows)))
+    if getattr(model, 'objective', None) == 'binary:logitraw':
+        answers.append(answers[0] > 0)
     lines = [[repr(float(x)) for x in row] + [f'{y:.7g}' for y in rest] for row, rest in zip(rows.to_numpy(), np.column_stack(answers))]
     (folder / f'{name}.csv').write_text(''.join(','.join(line) + '\n' for line in lines))
 
 
-def xgb(name: str, kind: type, labels, encode=lambda table: table, fit: dict = {}, **options) -> None:
-    model = kind(**{'n_estimators': 3, 'max_depth': 3, 'n_jobs': 1, **options}).fit(encode(holes), labels, **fit)
+def xgb(name: str, kind: type, labels, encode=lambda table: table, table=holes, fit: dict = {}, **options) -> None:
+    model = kind(**{'n_estimators': 3, 'max_depth': 3, 'n_jobs': 1, **options}).fit(encode(table), labels, **fit)
     model._estimator_type = 'classifier' if hasattr(model, 'predict_proba') else 'regressor'  # for XGBoost 2
     model.save_model(folder / name)
     thresholds = []
@@ -65,7 +76,7 @@ def xgb(name: str, kind: type, labels, encode=lambda table: table, fit: dict = {
     for tree in booster.get('gbtree', booster)['model']['trees']:
         splits = zip(tree['split_indices'], tree['split_conditions'], tree['left_children'], tree['split_type'])
         thresholds += [(feature, at) for feature, at, left, is_set in splits if left >= 0 and not is_set]
-    record(name, model, questions(thresholds, np.float32), encode)
+    record(name, model, questions(table, thresholds, np.float32), encode)
 
 
 def lgb(name: str, kind: type, labels, encode=lambda table: table, table=holes, fit: dict = {}, **options) -> None:
@@ -75,8 +86,15 @@ def lgb(name: str, kind: type, labels, encode=lambda table: table, table=holes, 
     # The other settings of the training would be most of a small file.
     (folder / name).write_text(''.join(line for line in lines if not line.startswith('[') or 'categorical_feature' in line))
     splits = model.booster_.trees_to_dataframe().query('decision_type == "<="')
-    thresholds = [(plain.columns.get_loc(f), t) for f, t in zip(splits.split_feature, splits.threshold)]
-    record(name, model, questions(thresholds, np.float64), encode)
+    thresholds = [(table.columns.get_loc(f), t) for f, t in zip(splits.split_feature, splits.threshold)]
+    record(name, model, questions(table, thresholds, np.float64), encode)
+
+
+def cat(name: str, kind: type, labels, **options) -> None:
+    model = kind(iterations=3, depth=3, thread_count=1, verbose=False, allow_writing_files=False, **options).fit(holes, labels)
+    model.save_model(str(folder / name), format='onnx')
+    thresholds = [(feature, at) for feature, borders in model.get_borders().items() for at in borders]
+    record(name, model, questions(holes, thresholds, np.float32), lambda table: table)
 
 
 Classifier, Regressor = xgboost.XGBClassifier, xgboost.XGBRegressor
@@ -113,3 +131,27 @@ lgb('sqrt.txt', Regressor, amount, n_estimators=1, reg_sqrt=True)
 lgb('poisson.txt', Regressor, positive, n_estimators=1, objective='poisson')
 for objective in ['cross_entropy', 'cross_entropy_lambda']:
     lgb(objective + '.txt', Regressor, yes, n_estimators=1, objective=objective)
+
+# The models below draw their random numbers last, so that the ones above stay as they were.
+grade = rng.integers(0, 9, size)
+graded, better = holes.assign(grade=grade), yes ^ (grade % 4 == 2)
+flagged = holes.assign(flag=plain.kind > 8)
+lgb('other-column.txt', Classifier, better, table=graded.astype(float), encode=categorical, fit={'categorical_feature': ['grade']})
+lgb('ordered.txt', Classifier, yes, table=flagged.astype(float), encode=recoded('kind', KINDS[::-1], ordered=True))
+lgb('unseen.txt', Classifier, yes, table=flagged.astype(float), encode=recoded('kind', KINDS + [99]))
+lgb('bool.txt', Classifier, yes ^ flagged.flag, table=flagged.astype(float), encode=recoded('flag', [True, False]))
+lgb('spaces.txt', Classifier, yes, table=holes.set_axis(['the\u00a0cost', 'weight\u3000', 'kind\u0085'], axis=1))
+
+Classifier, Regressor = xgboost.XGBClassifier, xgboost.XGBRegressor
+for dtype, scale in [(np.uint16, 800), (np.uint32, 1 << 25)]:
+    large = recoded('kind', [dtype(kind * scale) for kind in KINDS])
+    xgb(f'{dtype.__name__}.ubj', Classifier, yes, table=holes.assign(kind=holes.kind * scale), encode=large, enable_categorical=True)
+xgb('crossing.json', Regressor, amount, n_estimators=2, learning_rate=2, objective='reg:quantileerror', quantile_alpha=[0.45, 0.5, 0.55])
+xgb('expectile.json', Regressor, amount, n_estimators=1, objective='reg:expectileerror', expectile_alpha=0.8)
+xgb('expectiles.json', Regressor, amount, n_estimators=1, objective='reg:expectileerror', expectile_alpha=[0.1, 0.5, 0.9])
+for base_score in [0, 1]:
+    xgb(f'base-{base_score}.json', Regressor, yes, n_estimators=2, objective='reg:logistic', base_score=base_score, min_child_weight=0, max_delta_step=20)
+
+cat('catboost-binary.onnx', catboost.CatBoostClassifier, yes.astype(int))
+cat('catboost-classes.onnx', catboost.CatBoostClassifier, classes)
+cat('catboost-amount.onnx', catboost.CatBoostRegressor, amount)
