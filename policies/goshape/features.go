@@ -4,7 +4,7 @@ package goshape
 
 // Features lists what a model can know, in the order of a log's columns.
 var Features = []Feature{
-	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 outlining, 10 block order."},
+	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 moves, 10 block order."},
 	{Name: "func_instructions", Doc: "About how many instructions the function has, with all that is inlined in it."},
 	{Name: "func_branches", Doc: "Its conditional jumps."},
 	{Name: "func_loops", Doc: "Its jumps backwards."},

@@ -34,8 +34,8 @@ const (
 	Prologue
 	// Encoding has the stock compiler's instructions. Compact, it has shorter ones that do the same in no more time.
 	Encoding
-	// Outlining is about the sequences of instructions that many functions have. Compact, those become calls of one copy.
-	Outlining
+	// Moves are the loads and stores of the frame and of fields, and those that set up a call. Compact, shared routines make them.
+	Moves
 	// BlockOrder has the likely path run straight on. Compact, a short detour comes next to its branch.
 	BlockOrder
 
@@ -44,7 +44,7 @@ const (
 )
 
 func (p Part) String() string {
-	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves", "prologue", "encoding", "outlining", "block-order"}[p]
+	return [Parts]string{"alignment", "jump-padding", "epilogue", "stack-layout", "stack-check", "line-table", "argument-saves", "prologue", "encoding", "moves", "block-order"}[p]
 }
 
 // A Feature is one input that a model may ask for: an int64 tensor of shape [1].

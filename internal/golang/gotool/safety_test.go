@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/node"
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
@@ -34,7 +35,7 @@ var (
 		github.com/BurntSushi/toml@v1.6.0 github.com/go-chi/chi/v5@v5.5.0 github.com/google/go-cmp@v0.7.0 github.com/google/btree@v1.1.3`,
 		"the modules whose tests to run")
 	large   = flag.String("large", "cmd/go", "the program whose shared bodies to compare")
-	targets = flag.String("targets", "linux/amd64 linux/amd64/v3 linux/arm64 linux/386 linux/arm linux/riscv64 windows/amd64 darwin/arm64 js/wasm", "")
+	targets = flag.String("targets", "linux/amd64 linux/amd64/v3 linux/arm64 linux/386 linux/arm linux/riscv64 windows/amd64 darwin/arm64 js/wasm wasip1/wasm", "")
 )
 
 func eachPolicy(t *testing.T, test func(t *testing.T, p *Policy)) {
@@ -78,7 +79,7 @@ func TestTargets(t *testing.T) {
 	runners := map[string][]string{
 		"linux/amd64": {}, "linux/amd64/v3": {}, "linux/386": {},
 		"linux/arm64": {"qemu-aarch64"}, "linux/arm": {"qemu-arm"}, "linux/riscv64": {"qemu-riscv64"},
-		"js/wasm": {"node", "--stack-size=8192", filepath.Join(goroot(t), "lib/wasm/wasm_exec_node.js")},
+		"js/wasm": node.Launcher("js", goroot(t)), "wasip1/wasm": node.Launcher("wasip1", goroot(t)),
 	}
 	deep := []string{"large-frame", "recursion-const-make", "recursion-small-buffer", "recursion-value-params"}
 	programs := extractCases(t)
@@ -97,7 +98,7 @@ func TestTargets(t *testing.T) {
 					run(t, goCommand(t, policy, p.dir, []string{"GOOS=" + goos, "GOARCH=" + goarch, "GOAMD64=" + level}, args...).Cmd)
 					runner, ok := runners[target]
 					// Node's own stack is too small for deep recursion.
-					if ok && (goos != "js" || !slices.Contains(deep, p.name)) {
+					if ok && (goarch != "wasm" || !slices.Contains(deep, p.name)) {
 						args := append(slices.Clone(runner), binary)
 						cmd := exec.Command(args[0], args[1:]...)
 						cmd.Env = []string{} // wasm has little room for it

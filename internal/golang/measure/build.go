@@ -137,7 +137,8 @@ func (e *experiment) compile(b build, p program, name string, flags ...string) (
 	return path, os.Rename(partial, path)
 }
 
-// buildAll makes every binary that the measurements need. It drops the programs that stock Go cannot build for another target.
+// buildAll makes every binary that the measurements need. It drops the programs that stock Go cannot build for another
+// target, and those that are to be timed there but cannot run.
 func (e *experiment) buildAll() {
 	e.programs = slices.DeleteFunc(e.programs, func(p program) bool {
 		_, err := e.binary(e.builds[0], p)
@@ -146,7 +147,7 @@ func (e *experiment) buildAll() {
 			return true
 		}
 		exitOn(err)
-		return false
+		return e.launcher != nil && !e.canTime(p)
 	})
 	if len(e.programs) == 0 {
 		log.Fatal("no program is left to measure")

@@ -32,6 +32,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
+	"github.com/mlpolicy/mlpolicy/internal/golang/node"
 )
 
 var (
@@ -39,7 +40,7 @@ var (
 	programNames = flag.String("programs", "", "the `list` of programs (default: all)")
 	training     = flag.Bool("training", false, "measure the training programs, not the held-out ones")
 	runs         = flag.Int("runs", 48, "how often to time each binary; 0 only builds, and prints the sizes")
-	target       = flag.String("target", "", "build for this `GOOS/GOARCH`, and measure only sizes")
+	target       = flag.String("target", "", "build for this `GOOS/GOARCH`, and measure only sizes; js/wasm and wasip1/wasm are also timed, under node")
 	check        = flag.String("check", "", "only compare the instructions that the reward predicts for this `policy` with cachegrind's count, on training programs")
 )
 
@@ -49,7 +50,8 @@ type experiment struct {
 	module   string // the programs' folder in the repository
 	commands string // the pattern of their main packages there
 	programs []program
-	builds   []build // stock is the first
+	builds   []build  // stock is the first
+	launcher []string // what runs the binaries of another target, if they are timed
 }
 
 func main() {
@@ -69,6 +71,10 @@ func main() {
 		e.checkReward(*check)
 		return
 	}
+	if goos, isWasm := strings.CutSuffix(*target, "/wasm"); isWasm && *runs > 0 {
+		e.launcher = node.Launcher(goos, output(".", "go", "env", "GOROOT"))
+		must(exec.LookPath(e.launcher[0]))
+	}
 	e.builds = e.parseBuilds(*buildNames)
 	for i, b := range e.builds {
 		e.builds[i].target = *target
@@ -82,10 +88,11 @@ func main() {
 		{name: "Stripped size", format: "%.2f MB", compare: e.byBuild(e.strippedSize)},
 		{name: "Gzipped size", format: "%.2f MB", compare: e.byBuild(e.gzippedSize)},
 	}
+	if *runs > 0 && (*target == "" || e.launcher != nil) {
+		quantities = append(quantities, quantity{name: "CPU time", format: "%.2f s", compare: e.times, noisy: true})
+	}
 	if *runs > 0 && *target == "" {
-		quantities = append(quantities,
-			quantity{name: "CPU time", format: "%.2f s", compare: e.times, noisy: true},
-			quantity{name: "Allocations", format: "%.0f", compare: e.byBuild(e.allocations)})
+		quantities = append(quantities, quantity{name: "Allocations", format: "%.0f", compare: e.byBuild(e.allocations)})
 	}
 	e.report(quantities)
 }

@@ -22,8 +22,9 @@ type program struct {
 // A workload is one run of a program: either a command that ends by itself, or a server that answers requests.
 type workload struct {
 	args, env []string
-	stdin     string  // a file, if any
-	server    *server // nil for a command
+	stdin     string   // a file, if any
+	server    *server  // nil for a command
+	launcher  []string // the command that runs the binary, if it cannot run by itself
 }
 
 type result struct {
@@ -37,7 +38,8 @@ const runLimit = 2 * time.Minute
 func (w workload) run(binary string, env ...string) (result, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), runLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, binary, w.args...)
+	words := slices.Concat(w.launcher, []string{binary}, w.args)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	// With one thread, the collector cannot spend idle cores' time. The user's GOGC and the like stay out.
 	cmd.Env = slices.Concat([]string{"GOMAXPROCS=1"}, w.env, env)
 	if w.stdin != "" {
@@ -57,7 +59,7 @@ func (w workload) run(binary string, env ...string) (result, error) {
 		output, err = cmd.CombinedOutput()
 	}
 	if err != nil {
-		return result{}, fmt.Errorf("%s: %w\n%.2000s", cmd, err, output)
+		return result{}, fmt.Errorf("%s %q: %w\n%.2000s", binary, w.args, err, output)
 	}
 	return result{cpuSeconds(cmd), output}, nil
 }

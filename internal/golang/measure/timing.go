@@ -30,8 +30,8 @@ func (e *experiment) timeInTurn(p program) [][]float64 {
 		exitOn(json.Unmarshal(must(os.ReadFile(path)), &seconds))
 		log.Printf("reusing the %d rounds in %s", len(seconds[0]), path)
 	}
-	w := p.timed(e)
-	want := must(w.run(must(e.binary(stock, p)))).output
+	w := e.timedWorkload(p)
+	want := must(w.run(must(e.binary(e.builds[0], p)))).output
 	for round := len(seconds[0]); round < *runs; round++ {
 		for turn := range e.builds {
 			i := (round + turn) % len(e.builds)
@@ -44,6 +44,26 @@ func (e *experiment) timeInTurn(p program) [][]float64 {
 		save(path, must(json.Marshal(seconds)))
 	}
 	return seconds
+}
+
+func (e *experiment) timedWorkload(p program) workload {
+	w := p.timed(e)
+	w.launcher = e.launcher
+	return w
+}
+
+// canTime reports whether a program's stock binary for another target does its work, and says why if not.
+func (e *experiment) canTime(p program) bool {
+	w := e.timedWorkload(p)
+	if w.server != nil {
+		log.Printf("%s is left out, as it cannot listen on %s", p.name, *target)
+		return false
+	}
+	_, err := w.run(must(e.binary(e.builds[0], p)))
+	if err != nil {
+		log.Printf("%s is left out, as its stock build for %s fails: %v", p.name, *target, err)
+	}
+	return err == nil
 }
 
 // freshCopy returns the path of a new copy of a binary. How a file was written can change its speed by a few percent.

@@ -68,6 +68,10 @@ func (c *comparison) stockAlignment() uint64 {
 }
 
 func checkAlignment(c *comparison, f *findings) {
+	if c.ours.isWasm() {
+		f.skip("anything, because a function of WebAssembly has no address to align")
+		return
+	}
 	alignment := c.stockAlignment()
 	for _, root := range c.roots {
 		fn := root.bodies[ours].fn

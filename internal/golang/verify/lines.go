@@ -41,6 +41,9 @@ func checkLines(c *comparison, f *findings) {
 		}
 	})
 	switch {
+	case c.ours.isWasm():
+		f.skip("%d functions that cannot be compared with their stock code, and the lines of all but calls, because WebAssembly has no DWARF",
+			len(c.ours.funcs)-int(f.checked.Load()))
 	case !c.ours.hasDWARF:
 		f.skip("%d functions that cannot be compared with their stock code, and the lines that need not be exact, because there is no DWARF",
 			len(c.ours.funcs)-int(f.checked.Load()))

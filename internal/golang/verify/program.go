@@ -30,7 +30,7 @@ type program struct {
 type function struct {
 	*exe.Func
 	index int
-	// flow has no instructions if they cannot be read.
+	// flow has no instructions if they cannot be read, and in WebAssembly only the calls.
 	flow *machine.Flow
 	// places has the runtime's position for each instruction.
 	places []place
@@ -115,6 +115,8 @@ func readProgram(file *exe.File) *program {
 	return p
 }
 
+func (p *program) isWasm() bool { return p.file.Setting("GOARCH") == "wasm" }
+
 // describe gives each function its DWARF, if there is any.
 func (p *program) describe(debug []exe.Debug) {
 	for i := range debug {
@@ -133,7 +135,7 @@ func (p *program) funcAt(address uint64) *function {
 
 // readCode decodes a function, and finds its real calls and its blocks.
 func (p *program) readCode(fn *function) {
-	var code []machine.Instruction
+	code := callsAsCode(fn.Calls)
 	if p.arch != nil {
 		code = p.arch.Decode(fn.Code, fn.Entry)
 		fn.stack = fn.Frame + p.arch.ReturnAddressBytes()
@@ -160,6 +162,19 @@ func (p *program) readCode(fn *function) {
 		}
 	}
 	fn.flow = machine.NewFlow(code, fn.Entry, p.jumpTables(fn, code))
+}
+
+// callsAsCode returns the calls of a function of WebAssembly as if they were all its instructions.
+func callsAsCode(calls []exe.Call) (code []machine.Instruction) {
+	for _, c := range calls {
+		kind := machine.Call
+		if c.Target == 0 {
+			kind = machine.IndirectCall
+		}
+		code = append(code, machine.Instruction{Kind: kind, Offset: c.Offset, Target: c.Target})
+	}
+	slices.SortStableFunc(code, func(a, b machine.Instruction) int { return cmp.Compare(a.Offset, b.Offset) })
+	return code
 }
 
 // jumpTables returns the targets of each jump through a table. Nothing stores a table's length,

@@ -161,8 +161,8 @@ func TestBadInputGetsAClearError(t *testing.T) {
 	version := regexp.MustCompile(`go1\.\d\d\.\d`).FindString(openFile(t, good).Build.GoVersion)
 	for _, bad := range []struct{ path, message string }{
 		{filepath.Join(t.TempDir(), "absent"), "absent"},
-		{write(""), "not an executable in ELF, Mach-O or PE form"},
-		{write("#!/bin/sh\n"), "not an executable in ELF, Mach-O or PE form"},
+		{write(""), "not an executable in ELF, Mach-O, PE or WebAssembly form"},
+		{write("#!/bin/sh\n"), "not an executable in ELF, Mach-O, PE or WebAssembly form"},
 		{write(string(data[:20])), "cut short"},
 		{write(string(data[:len(data)/2])), "cut short"},
 		{write(string(data[:len(data)-1])), "cut short"},

@@ -12,3 +12,10 @@ type editor interface {
 	// DefineRoutines adds to package runtime the code that compact functions share.
 	DefineRoutines()
 }
+
+// A Rewriter is an architecture whose PCs are not offsets in the code. So it can make its forms,
+// the epilogue among them, from the assembler's bytes, and the runtime's tables stay right.
+type Rewriter interface {
+	// Rewrite changes a function that has been encoded. Where the code is not what it expects, it must leave it as it is.
+	Rewrite(f *form.Func)
+}

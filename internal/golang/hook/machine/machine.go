@@ -13,6 +13,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/amd64"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/arm64"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/wasm"
 )
 
 // An Arch is an architecture with compact forms.
@@ -27,6 +28,7 @@ type Arch interface {
 var archs = map[string]Arch{
 	"amd64": amd64.Arch{},
 	"arm64": arm64.Arch{},
+	"wasm":  wasm.Arch{},
 }
 
 // All returns every architecture, in a fixed order.

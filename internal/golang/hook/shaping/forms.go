@@ -13,6 +13,7 @@ import (
 	"cmd/internal/src"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
@@ -59,7 +60,8 @@ func methodCalls(f *ssa.Func) map[src.XPos]bool {
 }
 
 func (p *point) beforeAssembly(pp *objw.Progs) {
-	if p.shapeOf(pp.CurFunc.LSym).Compact[goshape.Epilogue] {
+	_, rewrites := p.arch.(machine.Rewriter)
+	if p.shapeOf(pp.CurFunc.LSym).Compact[goshape.Epilogue] && !rewrites {
 		form.ShareEpilogue(pp)
 	}
 }
@@ -84,6 +86,9 @@ func (p *point) PadsJumps(s *obj.LSym) bool { return !p.shapeOf(s).Compact[gosha
 func (p *point) TablesWritten(s *obj.LSym) {
 	if p.shapeOf(s).Compact[goshape.LineTable] {
 		form.OpenTables(s)
+	}
+	if rewriter, ok := p.arch.(machine.Rewriter); ok {
+		rewriter.Rewrite(p.shapeOf(s))
 	}
 }
 

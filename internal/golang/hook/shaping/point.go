@@ -8,7 +8,7 @@
 //	the frame is laid out       the order of its slots and of its blocks
 //	before the prologue exists  one epilogue
 //	before encoding             the architecture's own forms, alignment and jump padding
-//	the tables are written      their last ranges
+//	the tables are written      their last ranges, and all forms of WebAssembly
 //
 // Package machine has the forms, and forms.go applies them.
 //

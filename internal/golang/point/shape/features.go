@@ -16,7 +16,7 @@ import (
 
 // Features lists what a model can know of a function, in the order of a log's columns.
 var Features = []point.Feature[*callsite.Code]{
-	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 outlining, 10 block order.", Value: ofPart},
+	{Name: "part", Doc: "0 alignment, 1 jump padding, 2 epilogue, 3 stack layout, 4 stack check, 5 line table, 6 argument saves, 7 prologue, 8 encoding, 9 moves, 10 block order.", Value: ofPart},
 
 	{Name: "func_instructions", Doc: "About how many instructions the function has, with all that is inlined in it.", Value: func(c *callsite.Code) int { return c.Instructions }},
 	{Name: "func_branches", Doc: "Its conditional jumps.", Value: func(c *callsite.Code) int { return c.Branches }},

@@ -61,7 +61,7 @@ func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
 
 	p.Allow = func(_ symbol.ID, undo func() string) bool { return strings.HasSuffix(undo(), "stack-layout") }
 	assert.Equal(t, []string{"stack-layout"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
-	assert.Nil(t, machine.For("wasm"))
+	assert.Nil(t, machine.For("riscv64"))
 }
 
 func TestOnlyAModelThatReadsTheCostsIsAskedAboutTheLaterParts(t *testing.T) {

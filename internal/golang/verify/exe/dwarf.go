@@ -118,8 +118,8 @@ func (f *File) FuncAt(address uint64) int {
 	return i
 }
 
-// Holds reports whether an address is in the function's code.
-func (f *Func) Holds(address uint64) bool { return address-f.Entry < uint64(len(f.Code)) }
+// Holds reports whether an address is in the function's code, or is the entry of one that has none in memory.
+func (f *Func) Holds(address uint64) bool { return address-f.Entry < uint64(max(len(f.Code), 1)) }
 
 func (r *unitReader) readRows() error {
 	lines, err := r.data.LineReader(r.unit)

@@ -14,7 +14,7 @@ import (
 	"sort"
 )
 
-// A File is a Go executable in ELF, Mach-O or PE form.
+// A File is a Go executable in ELF, Mach-O, PE or WebAssembly form.
 type File struct {
 	Path  string
 	Build *buildinfo.BuildInfo
@@ -28,6 +28,8 @@ type Func struct {
 	Name  string
 	Entry uint64
 	Code  []byte
+	// Calls takes the place of Code in WebAssembly.
+	Calls []Call
 	// Assembly is set if it was written in assembly, and Wrapper if the compiler made it up.
 	Assembly, Wrapper bool
 	// Frame is how far it moves the stack pointer, in bytes.
@@ -82,7 +84,11 @@ func (f *File) read(data []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	f.Build, err = buildinfo.Read(bytes.NewReader(data))
+	if f.wasm != nil {
+		f.Build, err = f.wasmBuildInfo()
+	} else {
+		f.Build, err = buildinfo.Read(bytes.NewReader(data))
+	}
 	if err != nil {
 		return errors.New("it is not a Go program")
 	}

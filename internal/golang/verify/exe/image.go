@@ -1,6 +1,6 @@
 package exe
 
-// This file lays out the three kinds of executable in memory, so that the rest of the package sees only addresses.
+// This file lays out each kind of executable in memory, so that the rest of the package sees only addresses.
 
 import (
 	"bytes"
@@ -25,6 +25,8 @@ type image struct {
 	untag func(uint64) uint64
 	// dwarf is nil if the file has none.
 	dwarf func() (*dwarf.Data, error)
+	// wasm is nil but for a module of WebAssembly.
+	wasm *wasmModule
 }
 
 type segment struct {
@@ -44,8 +46,10 @@ func load(data []byte) (*image, error) {
 		loader = loadMachO
 	case bytes.HasPrefix(data, []byte("MZ")):
 		loader = loadPE
+	case bytes.HasPrefix(data, []byte(wasmMagic)):
+		loader = loadWasm
 	default:
-		return nil, errors.New("it is not an executable in ELF, Mach-O or PE form")
+		return nil, errors.New("it is not an executable in ELF, Mach-O, PE or WebAssembly form")
 	}
 	m, err := loader(data)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errTruncated) {

@@ -112,6 +112,9 @@ func readFuncs(m *image, goVersion string) (funcs []*Func, err error) {
 			funcs = append(funcs, t.readFunc(record, room))
 		}
 	}
+	if m.wasm != nil {
+		m.wasm.findCalls(funcs)
+	}
 	return funcs, nil
 }
 
@@ -148,7 +151,9 @@ func (t *tables) readFunc(record []byte, room uint32) *Func {
 		f.Frame = max(f.Frame, int(run.Value))
 		size = min(run.End, room)
 	}
-	f.Code = t.from(f.Entry)[:size]
+	if t.wasm == nil {
+		f.Code = t.from(f.Entry)[:size]
+	}
 
 	tableCount := field(funcTableCountAt)
 	if tableCount <= inliningTable || record[funcDataCountAt] <= inlineTreeData {
@@ -168,6 +173,9 @@ func (t *tables) readFunc(record []byte, room uint32) *Func {
 
 // textAddress returns the address of an offset in the text, which a large program has in several sections.
 func (t *tables) textAddress(offset uint32) uint64 {
+	if t.wasm != nil { // where the offset is a function's index
+		return t.pointer(t.module, moduleText) + uint64(offset)<<placeBits
+	}
 	const start, end, address, words = 0, 1, 2, 3 // of a runtime.textsect
 	sections := t.from(t.pointer(t.module, t.layout.textSections))
 	count := int(t.word(t.module, t.layout.textSections+1))
