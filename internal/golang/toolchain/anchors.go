@@ -52,6 +52,9 @@ var shapingPatches = []patch{
 		{"Flushplist", "ctxt.Arch.Preprocess(", "$call; policyPreprocessed(ctxt, s)"},
 		{"Flushplist", "linkpcln(", "$call; policyTablesWritten(s)"},
 	}},
+	{assemblerDirs["arm64"] + "/asm7.go", []anchor{
+		{"span7", "buf.finish()", "if padsEnd(cursym) { $call }"},
+	}},
 	{assemblerDirs["x86"] + "/asm6.go", []anchor{
 		{"span6", "makePjcCtx(", "policyPadding($call, s)"},
 		{"oclass", "useAbs(", "($call || movesAddress(p, a))"},

@@ -43,7 +43,7 @@ var Link = &Tool{Name: "link", hook: "internal/golang/hook/linker", patches: lin
 var Tools = []*Tool{Compile, Link}
 
 // assemblerDirs has the seams whose packages are not directly in the tool's folder "internal", by their paths from there.
-var assemblerDirs = map[string]string{"obj": "../../internal/obj", "x86": "../../internal/obj/x86"}
+var assemblerDirs = map[string]string{"obj": "../../internal/obj", "x86": "../../internal/obj/x86", "arm64": "../../internal/obj/arm64"}
 
 const (
 	modulePath = "github.com/mlpolicy/mlpolicy"

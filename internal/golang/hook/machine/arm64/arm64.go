@@ -11,9 +11,13 @@ type Arch struct{}
 
 // The bytes are those of the instructions and table entries that each form removes. The times are those of amd64.
 var costs = form.Costs{
-	goshape.Alignment: {Bytes: 6, PerCall: 0.15, PerBody: 0.003},
-	goshape.Epilogue:  {Bytes: 1, PerExtraReturn: 12, PerCall: 0.2},
-	goshape.LineTable: {Bytes: 8},
+	goshape.Alignment:     {Bytes: 6, PerCall: 0.15, PerBody: 0.003},
+	goshape.Epilogue:      {Bytes: 1, PerExtraReturn: 12, PerCall: 0.2},
+	goshape.LineTable:     {Bytes: 8},
+	goshape.StackCheck:    {Bytes: 2, PerCall: 0.4},
+	goshape.ArgumentSaves: {Bytes: 1},
+	goshape.Prologue:      {Bytes: 40, PerCall: 6},
+	goshape.Encoding:      {PerStackAccess: 0.4},
 }
 
 // Costs lists the compact forms.

@@ -27,3 +27,12 @@ func policyTablesWritten(s *LSym) {
 		Policy.TablesWritten(s)
 	}
 }
+
+// MarkedProgs returns the instructions that stand for a function's inlined calls, and so must keep their positions.
+func MarkedProgs(s *LSym) map[*Prog]bool {
+	marked := make(map[*Prog]bool)
+	for _, mark := range s.Func().InlMarks {
+		marked[mark.p] = true
+	}
+	return marked
+}
