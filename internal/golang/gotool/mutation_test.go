@@ -94,6 +94,8 @@ var mutants = []struct {
 	{"exact-tables", "size", withoutExactTables, []string{"shape-faults", "shape-inlined-fault", "stuck-line", "global-fault", "profile-lines"}},
 	{"resumed", "erratic-1", []edit{inHook("machine/amd64/grow.go", "x86.AANDQ, constant(0)", "x86.AORQ, constant(0)")}, []string{"shape-resume"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("machine/amd64/routines.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
+	{"shared-epilogue", "erratic-1", []edit{inHook("machine/arm64/routines.go", "obj.Addr{}), size)", "obj.Addr{}), 0)")}, []string{"shape-signals"}},
+	{"move-order", "erratic-1", []edit{inHook("machine/arm64/encoding.go", "!m.commutes(earlier)", `!strings.HasPrefix(sh.sym.Name, "main.") && !m.commutes(earlier)`), inHook("machine/arm64/encoding.go", `"slices"`, `"slices"; "strings"`)}, []string{"shape-spills"}},
 }
 
 // unprotected lists the cases that no one rule makes work. The first two check that packages
@@ -117,6 +119,10 @@ func TestEachCaseFailsWithoutItsRule(t *testing.T) {
 				cmd.Dir, cmd.Env = p.dir, os.Environ()
 				if strings.HasPrefix(m.name, "fused") {
 					cmd.Env = append(cmd.Env, "GOAMD64=v3")
+				}
+				if p.only == "linux/arm64" {
+					cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-1, "-exec=qemu-aarch64")
+					cmd.Env = append(cmd.Env, "GOARCH=arm64")
 				}
 				out, _ := cmd.CombinedOutput()
 				// The first run says that it builds a compiler.

@@ -38,6 +38,8 @@ type function struct {
 	frames []*frame
 	// calls are the real ones, in order of address. The stack check's are not among them.
 	calls []*call
+	// shared has its jumps to the routines that set up a frame, take it down or grow the stack.
+	shared []sharedJump
 	// stack is the bytes that a call of it takes.
 	stack                 int
 	checksStack, noReturn bool
@@ -150,10 +152,12 @@ func (p *program) readCode(fn *function) {
 		callee := p.funcAt(in.Target)
 		switch {
 		case callee == nil:
+		case fn.readSharedFrame(code, i, callee):
 		case growsStack(callee.Name):
 			// The function starts over afterwards, which is no loop.
 			fn.checksStack = true
 			code[i].Traits |= machine.NoReturn
+			fn.readSharedGrowth(code, i, callee)
 		case callee.noReturn:
 			code[i].Traits |= machine.NoReturn
 			fallthrough

@@ -73,6 +73,10 @@ var Promises = []Promise{
 		Sentence: "After a call of code that may overwrite the frame pointer, no address comes from it until it is restored.",
 	},
 	{
+		Name: "stack-depth", counts: "returns and jumps", needsCode: true, check: checkStackDepth,
+		Sentence: "The runtime knows the depth of the stack at each return, and a shared prologue or epilogue is that of the function's own frame.",
+	},
+	{
 		Name: "alignment", counts: "functions", check: checkAlignment,
 		Sentence: "Functions that are written in assembly keep their stock alignment.",
 	},

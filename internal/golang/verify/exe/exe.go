@@ -32,8 +32,9 @@ type Func struct {
 	Calls []Call
 	// Assembly is set if it was written in assembly, and Wrapper if the compiler made it up.
 	Assembly, Wrapper bool
-	// Frame is how far it moves the stack pointer, in bytes.
-	Frame int
+	// Depths says how many bytes it has moved the stack pointer at each instruction, and Frame is the most.
+	Depths Table
+	Frame  int
 	// Lines, Files and Inlining give each instruction a line, a number for [Func.FileName], and an index in Inlined or -1.
 	Lines, Files, Inlining Table
 	Inlined                []InlinedCall

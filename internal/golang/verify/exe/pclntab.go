@@ -142,12 +142,13 @@ func (t *tables) readFunc(record []byte, room uint32) *Func {
 		Entry:     t.textAddress(field(funcEntryAt)),
 		Assembly:  record[funcFlagsAt]&assemblyFlag != 0,
 		Wrapper:   record[funcIDAt] == wrapperID,
+		Depths:    t.table(field(funcStackAt)),
 		Lines:     t.table(field(funcLinesAt)),
 		Files:     t.table(field(funcFilesAt)),
 		fileNames: fileNames{t, field(funcUnitAt)},
 	}
 	var size uint32
-	for _, run := range t.table(field(funcStackAt)) {
+	for _, run := range f.Depths {
 		f.Frame = max(f.Frame, int(run.Value))
 		size = min(run.End, room)
 	}

@@ -33,6 +33,7 @@ var (
 	armNOP         = encoding{0xffffffff, 0xd503201f}
 	armBRK         = encoding{0xffe0001f, 0xd4200000}
 	armUDF         = encoding{0xffff0000, 0x00000000}
+	armADR         = encoding{0x9f000000, 0x10000000}
 	armADRP        = encoding{0x9f000000, 0x90000000}
 	armADD         = encoding{0xffc00000, 0x91000000} // of an immediate that is not shifted
 	armLDRIndexed  = encoding{0xffe0fc00, 0xf8607800} // of 64 bits, with the index scaled
@@ -82,6 +83,8 @@ func (arm64) Decode(code []byte, entry uint64) []Instruction {
 			in.Kind = Nop
 		case armBRK.matches(word), armUDF.matches(word):
 			in.Kind = Trap
+		case armADR.matches(word):
+			in.Target = pc + (signed(word, 5, 19)<<2 | unsigned(word, 29, 2))
 		case armADRP.matches(word):
 			pages := signed(word, 5, 19)<<2 | unsigned(word, 29, 2)
 			addresses[result] = (pc>>armPageBits + pages) << armPageBits

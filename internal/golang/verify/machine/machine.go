@@ -18,6 +18,7 @@ var Archs = map[string]Arch{"amd64": amd64{}, "arm64": arm64{}}
 // An Instruction is at an offset in its function.
 type Instruction struct {
 	// Target is the address that a Call, Jump or Branch goes to, or that of an IndirectJump's table if it has one.
+	// A Plain instruction has one if it only computes an address in the code nearby.
 	Target uint64
 	Offset uint32
 	Kind   Kind

@@ -79,7 +79,7 @@ func TestARM64AgreesWithTheDisassembler(t *testing.T) {
 					want.Kind = Branch
 				}
 			case arm64asm.PCRel:
-				if want.Kind != Plain {
+				if want.Kind != Plain || inst.Op == arm64asm.ADR {
 					want.Target = entry + uint64(arg)
 				}
 			case arm64asm.MemImmediate:
