@@ -86,5 +86,9 @@ func (p *point) decide(fn *ir.Func, f *ssa.Func) map[*ir.Name]float64 {
 	if !decided.Compact[goshape.StackLayout] {
 		return nil
 	}
+	if arch, ok := p.arch.(machine.SlotOrderer); ok {
+		arch.OrderSlots(fn, f, accesses)
+		return nil
+	}
 	return slotPriorities(accesses)
 }

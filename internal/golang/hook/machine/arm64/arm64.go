@@ -17,6 +17,7 @@ var costs = form.Costs{
 	goshape.StackCheck:    {Bytes: 2, PerCall: 0.4},
 	goshape.ArgumentSaves: {Bytes: 1},
 	goshape.Prologue:      {Bytes: 40, PerCall: 6},
+	goshape.StackLayout:   {PerStackAccess: 0.2},
 	goshape.Encoding:      {PerStackAccess: 0.4},
 }
 

@@ -36,19 +36,16 @@ type shortener struct {
 	sym     *obj.LSym
 	targets map[*obj.Prog]bool
 	marked  map[*obj.Prog]bool
-	// onLine counts the instructions of each line, in each inlined call.
-	onLine map[src.XPos]int
+	// lines has the line of each instruction, and onLine counts the instructions of each line.
+	lines  map[*obj.Prog]line
+	onLine map[line]int
 	// run has the moves that lead straight to the next instruction.
 	run []move
 }
 
 func shortenInstructions(s *obj.LSym) {
-	sh := &shortener{sym: s, targets: jumpTargets(s), marked: obj.MarkedProgs(s), onLine: make(map[src.XPos]int)}
-	for p := range form.From(s.Func().Text) {
-		if takesRoom(p) {
-			sh.onLine[lineOf(p)]++
-		}
-	}
+	sh := &shortener{sym: s, targets: jumpTargets(s), marked: obj.MarkedProgs(s)}
+	sh.countLines()
 	var depth int64
 	for p := range form.From(s.Func().Text) {
 		// At any other depth, the code is that of the prologue, an epilogue or the stack check.
@@ -61,7 +58,30 @@ func shortenInstructions(s *obj.LSym) {
 	}
 }
 
-func lineOf(p *obj.Prog) src.XPos { return p.Pos.AtColumn1() }
+// A line is what the runtime's tables say of an instruction.
+type line struct {
+	pos src.XPos // with the inlined call, and no column
+	// inherited is set if the instruction has no position, and so has the number of the line before it.
+	inherited bool
+}
+
+func (sh *shortener) countLines() {
+	sh.lines, sh.onLine = make(map[*obj.Prog]line), make(map[line]int)
+	var current line
+	for p := range form.From(sh.sym.Func().Text) {
+		if p.As == obj.ANOP {
+			continue
+		}
+		current.inherited = p.Pos.Line() == 0
+		if !current.inherited {
+			current.pos = p.Pos.AtColumn1()
+		}
+		if takesRoom(p) {
+			sh.lines[p] = current
+			sh.onLine[current]++
+		}
+	}
+}
 
 func (sh *shortener) visit(p *obj.Prog) {
 	// One table says which arguments have been saved, and stays true if they are saved sooner.
@@ -87,15 +107,18 @@ func (sh *shortener) visit(p *obj.Prog) {
 
 // canErase reports whether others can take over all that an instruction tells the runtime and debuggers.
 func (sh *shortener) canErase(p *obj.Prog) bool {
-	if sh.marked[p] || sh.onLine[lineOf(p)] == 1 {
+	if sh.marked[p] || sh.onLine[sh.lines[p]] == 1 {
+		return false
+	}
+	next := form.NextInstruction(p)
+	if next == nil || sh.lines[next].inherited && !sh.lines[p].inherited {
 		return false
 	}
 	if !isStatement(p) {
 		return true
 	}
 	// A breakpoint moves on to the next instruction. It should still come before the statement changes a variable.
-	next := form.NextInstruction(p)
-	return next != nil && lineOf(next) == lineOf(p) && !sh.targets[next] && !storesVariable(p)
+	return sh.lines[next] == sh.lines[p] && !sh.targets[next] && !storesVariable(p)
 }
 
 func (sh *shortener) erase(p *obj.Prog) {
@@ -103,7 +126,7 @@ func (sh *shortener) erase(p *obj.Prog) {
 		next := form.NextInstruction(p)
 		next.Pos = next.Pos.WithIsStmt()
 	}
-	sh.onLine[lineOf(p)]--
+	sh.onLine[sh.lines[p]]--
 	erase(p)
 }
 

@@ -123,7 +123,7 @@ func erase(p *obj.Prog) {
 	p.Spadj = 0
 }
 
-func isStatement(p *obj.Prog) bool { return p.Pos.IsStmt() != src.PosNotStmt }
+func isStatement(p *obj.Prog) bool { return p.Pos.Line() != 0 && p.Pos.IsStmt() != src.PosNotStmt }
 
 // frameSize returns how far a function moves SP. The upper half of that operand has the padding above the variables.
 func frameSize(s *obj.LSym) int64 { return int64(uint32(s.Func().Text.To.Offset)) }

@@ -62,8 +62,11 @@ func (c *stackCheck) sharePrologue() bool {
 // run once for each call. If the body starts with a loop or an inlined call, it takes an instruction for that.
 func (c *stackCheck) markEndOfPrologue() {
 	first := form.NextInstruction(c.endOfCheck)
+	if first.Pos.Line() == 0 {
+		first.Pos = c.text.Pos // which the tables would give it anyway
+	}
 	inlined := base.Ctxt.PosTable.Pos(first.Pos).Base().InliningIndex() >= 0
-	if inlined || first.Pos.Line() == 0 || jumpTargets(c.sym)[first] {
+	if inlined || jumpTargets(c.sym)[first] {
 		first = obj.Appendp(c.endOfCheck, base.Ctxt.NewProg)
 		first.As = arm64.ANOOP
 		first.Pos = c.text.Pos
