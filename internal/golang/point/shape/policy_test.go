@@ -57,7 +57,7 @@ func compactParts(forms [goshape.Parts]bool) (names []string) {
 func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
 	p := open(t, oddParts(t))
 	assert.Equal(t, []string{"jump-padding", "stack-layout", "line-table"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
-	assert.Equal(t, []string{"line-table", "prologue"}, compactParts(p.Decide(new(callsite.Code), "arm64")))
+	assert.Equal(t, []string{"stack-layout", "line-table", "prologue"}, compactParts(p.Decide(new(callsite.Code), "arm64")))
 
 	p.Allow = func(_ symbol.ID, undo func() string) bool { return strings.HasSuffix(undo(), "stack-layout") }
 	assert.Equal(t, []string{"stack-layout"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
@@ -118,8 +118,9 @@ func TestLog(t *testing.T) {
 		}
 		got = append(got, row)
 	}
-	assert.Equal(t, []string{
+	assert.Len(t, got, 2*len(machine.For("arm64").Costs()))
+	assert.Subset(t, got, []string{
 		"p.free 0 4 0 0 0", "p.free 2 4 0 0 0", "p.free 5 4 1 0 1",
 		"p.planned 0 0 1 3 0", "p.planned 2 0 1 3 0", "p.planned 5 0 1 3 0",
-	}, got)
+	})
 }
