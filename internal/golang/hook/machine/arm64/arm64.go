@@ -9,16 +9,18 @@ import (
 // Arch is the architecture.
 type Arch struct{}
 
-// The bytes are those of the instructions and table entries that each form removes. The times are those of amd64.
+// The bytes are those of the instructions and table entries that each form removes, as means over gofmt's functions. Those of
+// the prologue come on top of the stack check and the argument saves, which it includes. No arm64 CPU was timed: the prologue
+// runs three more instructions, one of them an indirect jump that many functions share, and the other times follow amd64's.
 var costs = form.Costs{
 	goshape.Alignment:     {Bytes: 6, PerCall: 0.15, PerBody: 0.003},
-	goshape.Epilogue:      {Bytes: 1, PerExtraReturn: 12, PerCall: 0.2},
-	goshape.LineTable:     {Bytes: 8},
-	goshape.StackCheck:    {Bytes: 2, PerCall: 0.4},
-	goshape.ArgumentSaves: {Bytes: 1},
-	goshape.Prologue:      {Bytes: 40, PerCall: 6},
+	goshape.Epilogue:      {Bytes: 10, PerExtraReturn: 12, PerCall: 1},
 	goshape.StackLayout:   {PerStackAccess: 0.2},
-	goshape.Encoding:      {PerStackAccess: 0.4},
+	goshape.StackCheck:    {Bytes: 6, PerCall: 0.4},
+	goshape.LineTable:     {Bytes: 8},
+	goshape.ArgumentSaves: {Bytes: 1, PerExtraArgWord: 3.5},
+	goshape.Prologue:      {Bytes: 20, PerCall: 6},
+	goshape.Encoding:      {PerStackAccess: 0.45},
 }
 
 // Costs lists the compact forms.
