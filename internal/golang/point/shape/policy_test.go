@@ -57,7 +57,7 @@ func compactParts(forms [goshape.Parts]bool) (names []string) {
 func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
 	p := open(t, oddParts(t))
 	assert.Equal(t, []string{"jump-padding", "stack-layout", "line-table"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
-	assert.Equal(t, []string{"stack-layout", "line-table", "prologue"}, compactParts(p.Decide(new(callsite.Code), "arm64")))
+	assert.Equal(t, []string{"stack-layout", "line-table"}, compactParts(p.Decide(new(callsite.Code), "arm64")))
 
 	p.Allow = func(_ symbol.ID, undo func() string) bool { return strings.HasSuffix(undo(), "stack-layout") }
 	assert.Equal(t, []string{"stack-layout"}, compactParts(p.Decide(new(callsite.Code), "amd64")))
