@@ -17,12 +17,8 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/model"
-	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
-	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/models"
-	"github.com/mlpolicy/mlpolicy/policies/goinline"
-	"github.com/mlpolicy/mlpolicy/spec"
 )
 
 // A build is a way to compile a program.
@@ -53,6 +49,10 @@ func (e *experiment) parseBuilds(list string) []build {
 		case "shapes":
 			b.policy = e.shapesPolicy()
 		default:
+			if parts, ok := strings.CutPrefix(name, "only="); ok {
+				b.policy = e.partsPolicy(parts)
+				break
+			}
 			b.policy, b.profiled = strings.CutSuffix(name, "+profile")
 			if !must(model.Load(b.policy)).Bundled {
 				b.policy = must(filepath.Abs(b.policy))
@@ -68,10 +68,7 @@ func (e *experiment) shapesPolicy() string {
 	dir := e.path("shapes")
 	exitOn(os.RemoveAll(dir))
 	exitOn(os.CopyFS(dir, must(fs.Sub(models.FS, "size"))))
-	inliner := new(graph.Graph)
-	stockAnswer := learn.AddInput(inliner, spec.Of[int64](goinline.Point.Default, 1))
-	learn.AddOutput(inliner, goinline.Point.Decision.Name, stockAnswer)
-	exitOn(train.WriteModel(dir, inliner))
+	exitOn(train.WriteModel(dir, stockInliner()))
 	return dir
 }
 

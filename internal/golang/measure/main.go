@@ -11,6 +11,7 @@
 //	l               go build -gcflags=all=-l
 //	pgo             go build -pgo, with a profile from other input than is timed
 //	shapes          the code shapes of the policy size, with the stock compiler's answers in place of its inliner
+//	only=A+B        the parts A and B of the code shape compact in every function, and all else as stock
 //	POLICY          mlpolicy go --policy POLICY, a bundled name or a folder
 //	POLICY+profile  the same with --profile
 //
