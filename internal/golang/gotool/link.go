@@ -63,6 +63,9 @@ func (s *setup) runLinker(call toolCall) error {
 	if err != nil {
 		return err
 	}
+	if settings.PacksFunctions && movesFixedCode(call) {
+		return errors.New("the packages were compiled for a fixed address, but -ldflags asks for PIE: give -buildmode=pie to the go command instead")
+	}
 	settings.Bisect = s.Settings.Bisect
 	if settings.PlanName != "" {
 		call.args = slices.Insert(call.args, 0, "-X="+toolchain.ReflectPlanVariable+"="+settings.PlanName)
@@ -72,6 +75,13 @@ func (s *setup) runLinker(call toolCall) error {
 		return err
 	}
 	return call.replaceProcess()
+}
+
+// movesFixedCode reports whether the user's flags make PIE of what the go command compiled as a plain executable.
+// The compact code of linux/amd64 then has addresses in it, which the linker would get wrong.
+func movesFixedCode(call toolCall) bool {
+	isPIE := call.flag("buildmode") == "pie" || slices.Contains(strings.Fields(call.flag("extldflags")), "-pie")
+	return isPIE && slices.Contains(call.args, "-buildmode=exe") && os.Getenv("GOOS") == "linux" && os.Getenv("GOARCH") == "amd64"
 }
 
 // checkLookups has package reflect compiled with checks for the methods that the plan's reflect lines drop.

@@ -61,7 +61,7 @@ var mutants = []struct {
 	edits        []edit
 	cases        []string
 }{
-	{"placement", "go-never", []edit{withoutRule("placement")}, []string{"placement", "generic-escape", "hidden-body", "wrapped-method"}},
+	{"placement", "go-never", []edit{withoutRule("placement"), withoutRule("leaf")}, []string{"placement", "generic-escape", "hidden-body", "wrapped-method"}},
 	{"stock-front-end", "go-default", []edit{frontEndInlinesMore}, []string{"append-alias", "ioctl-wrapper", "recursion-const-make", "literal-names"}},
 	{"stock-front-end-declining", "go-default", []edit{frontEndInlinesNone}, []string{"iterator-allocs", "static-variable"}},
 	{"recursion", "go-always", []edit{withoutRecursion}, []string{"recursion-small-buffer", "large-frame", "recursion-value-params"}},
@@ -144,7 +144,7 @@ var breakers = []struct {
 	edits            []edit
 	program          string
 }{
-	{"allocations", "go-never", []edit{withoutRule("placement")}, "placement"},
+	{"allocations", "go-never", []edit{withoutRule("placement"), withoutRule("leaf")}, "placement"},
 	{"stack-checks", "go-never", []edit{withoutRule("leaf")}, "leaf-dead-call"},
 	{"recursion", "go-always", []edit{withoutRecursion}, "recursion-value-params"},
 	{"preemption", "go-always", []edit{withoutRule("preemption")}, "preemption"},

@@ -50,7 +50,7 @@ func checkLastInstructions(c *comparison, f *findings) {
 	alignment := c.stockAlignment()
 	for _, fn := range c.ours.funcs {
 		code := fn.flow.Code
-		if len(code) == 0 || fn.Assembly {
+		if len(code) == 0 {
 			continue
 		}
 		last, end := code[len(code)-1], fn.Entry+uint64(len(fn.Code))

@@ -21,11 +21,15 @@ const (
 
 // installFunctionAlignment gives a compiled function only the alignment that the compiler asked for. Assembly keeps
 // the stock one, since its authors count on that for speed and for any data among their instructions.
+// So does the function after it, or a return at its very end would be taken for that function's start.
 func installFunctionAlignment() {
+	isAssembly := false
 	ld.AlignFunction = func(ctxt *ld.Link, fn loader.Sym, address uint64, stock int32) int32 {
 		ldr := ctxt.Symbols()
 		asked, info := ldr.SymAlign(fn), ldr.FuncInfo(fn)
-		if asked == 0 || !info.Valid() || ldr.IsFromAssembly(fn) || *ld.FlagFuncAlign != 0 {
+		followsAssembly := isAssembly
+		isAssembly = ldr.IsFromAssembly(fn)
+		if asked == 0 || !info.Valid() || isAssembly || followsAssembly || *ld.FlagFuncAlign != 0 {
 			return stock
 		}
 		page := fixPages(ctxt)
