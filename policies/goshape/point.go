@@ -30,7 +30,7 @@ const (
 	LineTable
 	// ArgumentSaves is the code that saves and reloads the arguments while the stack grows. Compact, it is in shared routines.
 	ArgumentSaves
-	// Prologue checks the stack and sets up the frame in each function. Compact, one instruction or a shared routine does so.
+	// Prologue checks the stack and sets up the frame in each function. Compact, it calls a routine that does so.
 	Prologue
 	// Encoding has the stock compiler's instructions. Compact, it has shorter ones that do the same in no more time.
 	Encoding

@@ -66,13 +66,13 @@ func TestTheModelIsAskedAboutEachPartOfTheTarget(t *testing.T) {
 
 func TestOnlyAModelThatReadsTheCostsIsAskedAboutTheLaterParts(t *testing.T) {
 	var model evaluator.Evaluator
-	inputs := []spec.Spec{spec.Of[int64](goshape.PartBytes, 1), spec.Of[int64]("part_call_time", 1)}
+	inputs := []spec.Spec{spec.Of[int64](goshape.PartBytes, 1), spec.Of[int64]("part_body_time", 1)}
 	model, err := evaluator.NewHeuristic(inputs, goshape.DecisionName, func() int64 {
-		const tenInstructions = 1000
-		return int64(spec.Bit(spec.Int64.Bits(model.Inputs()[1].Bytes(), 0) >= tenInstructions))
+		const onePercent = 100
+		return int64(spec.Bit(spec.Int64.Bits(model.Inputs()[1].Bytes(), 0) >= 3*onePercent))
 	})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"prologue"}, compactParts(open(t, model).Decide(new(callsite.Code), "amd64")))
+	assert.Equal(t, []string{"block-order"}, compactParts(open(t, model).Decide(new(callsite.Code), "amd64")))
 
 	p := open(t, oddParts(t))
 	p.Decide(new(callsite.Code), "amd64")

@@ -91,8 +91,6 @@ func (d *amd64Decoder) classify(inst *x86asm.Inst, next uint64) (in Instruction)
 		in.Kind = Trap
 	case inst.Op == x86asm.LEAVE:
 		in.Traits = UsesFramePointer | SetsFramePointer
-	case inst.Op == x86asm.ENTER:
-		in.Traits = SetsFramePointer
 	case inst.Op == x86asm.CALL && direct:
 		in.Kind = Call
 	case inst.Op == x86asm.CALL:

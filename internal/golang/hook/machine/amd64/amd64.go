@@ -19,9 +19,8 @@ var costs = form.Costs{
 	goshape.StackCheck:    {Bytes: 14, PerCall: 0.4},
 	goshape.LineTable:     {Bytes: 8},
 	goshape.ArgumentSaves: {Bytes: 1, PerExtraArgWord: 10},
-	goshape.Prologue:      {Bytes: 6, PerCall: 25},
 	goshape.Encoding:      {PerInstruction: 0.08},
-	goshape.BlockOrder:    {PerInstruction: 0.1, PerBody: 0.02},
+	goshape.BlockOrder:    {PerInstruction: 0.05, PerBody: 0.05},
 }
 
 // Costs lists the compact forms.

@@ -13,16 +13,13 @@ import (
 
 const wordSize = 8
 
-// Edit makes the compact forms. The first two look for the stock prologue, so they come before the edits of that.
+// Edit makes the compact forms of the frame, the stack check and single instructions.
 func (Arch) Edit(f *form.Func) {
 	if f.Compact[goshape.StackLayout] {
 		addressFromFramePointer(f)
 	}
 	if f.Compact[goshape.StackCheck] || f.Compact[goshape.ArgumentSaves] {
 		compactStackCheck(f)
-	}
-	if f.Compact[goshape.Prologue] {
-		enterFrame(f.Sym)
 	}
 	if f.Compact[goshape.Encoding] {
 		shortenInstructions(f.Sym)
