@@ -13,10 +13,10 @@ type Arch struct{}
 // the prologue come on top of the stack check and the argument saves, which it includes. No arm64 CPU was timed: the prologue
 // runs three more instructions, one of them an indirect jump that many functions share, and the other times follow amd64's.
 var costs = form.Costs{
-	goshape.Alignment:     {Bytes: 6, PerCall: 0.15, PerBody: 0.003},
+	goshape.Alignment:     {Bytes: 6, PerCall: 0.35, PerBody: 0.007},
 	goshape.Epilogue:      {Bytes: 10, PerExtraReturn: 12, PerCall: 1},
 	goshape.StackLayout:   {PerStackAccess: 0.2},
-	goshape.StackCheck:    {Bytes: 6, PerCall: 0.4},
+	goshape.StackCheck:    {Bytes: 6, PerCall: 1},
 	goshape.LineTable:     {Bytes: 8},
 	goshape.ArgumentSaves: {Bytes: 1, PerExtraArgWord: 3.5},
 	goshape.Prologue:      {Bytes: 20, PerCall: 6},
