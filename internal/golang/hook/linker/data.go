@@ -35,6 +35,20 @@ func installDataAlignment() {
 	})
 }
 
+// installFirstName keeps every real name from the start of the types' section, since the runtime takes an offset of 0 for no name.
+// The section is sorted by size. In a stock binary the empty name comes first, but the savings can drop its last use.
+func installFirstName() {
+	ld.BeforeText.Add(func(ctxt *ld.Link) {
+		if !isWholeProgram(ctxt) {
+			return
+		}
+		first := ctxt.Symbols().CreateSymForUpdate(namePrefix+"-first", 0)
+		first.SetType(sym.SRODATA)
+		first.SetAlign(1)
+		first.AddUint8(0) // any real name is longer
+	})
+}
+
 // installSharedStrings lets a string lie inside a longer one, or inside the name of a type, a field or a method.
 func installSharedStrings() {
 	ld.BeforeData.Add(func(ctxt *ld.Link) {

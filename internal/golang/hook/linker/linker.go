@@ -65,6 +65,7 @@ func install() error {
 			saving.install()
 		}
 	}
+	installFirstName()
 	installAliases()
 	return nil
 }
