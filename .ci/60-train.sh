@@ -30,11 +30,15 @@ SlurmctldPidFile=$state/slurmctld.pid
 SlurmdPidFile=$state/slurmd.pid
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+GresTypes=gpu
 SchedulerParameters=sched_interval=1
 SlurmdParameters=config_overrides
-NodeName=node NodeAddr=127.0.0.1 CPUs=4
+NodeName=node NodeAddr=127.0.0.1 CPUs=4 RealMemory=4000 Gres=gpu:2
 PartitionName=all Nodes=node Default=YES
 EOT
+touch "$state"/gpu{0,1} # Slurm wants only a file for each
+echo "Name=gpu File=$state/gpu[0-1]" >"$state/gres.conf"
 mungekey --create --keyfile "$state/munge.key"
 munged --foreground --force --key-file "$state/munge.key" --socket "$state/munge.socket" \
 	--pid-file "$state/munge.pid" --seed-file "$state/munge.seed" 2>"$state/munge.out" &

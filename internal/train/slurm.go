@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -24,12 +25,32 @@ func slurmPrefix(ctx context.Context, requested, usable int) ([]string, error) {
 		}
 		cpus = max(1, min(usable, mostCPUs, available))
 	}
-	return []string{
+	prefix := []string{
 		"srun", "--job-name=mlpolicy-rollout",
 		"--nodes=1", "--ntasks=1", // or within an allocation it would run once for each of its tasks
 		"--cpus-per-task=" + strconv.Itoa(cpus), // or it would get one
 		"--exact",                               // or within an allocation it would take all of a node's processors, and the others would wait
-	}, nil
+	}
+	if os.Getenv("SLURM_JOB_ID") == "" {
+		return prefix, nil
+	}
+	// Within an allocation, a step would also hold all of its memory and GPUs. These flags share the one
+	// and leave the other. Outside one, --mem=0 would ask for all of a node's memory.
+	return slices.Concat(withoutGPURequests(), prefix, []string{"--mem=0", "--gres=none"}), nil
+}
+
+// gpuRequest matches the variables in which a job's requests for GPUs reach srun, which takes them for its own.
+var gpuRequest = regexp.MustCompile(`^SLURM_\w*(GPU|GRES|TRES)\w*`)
+
+// withoutGPURequests returns a command that runs the words after it without those variables.
+func withoutGPURequests() []string {
+	words := []string{"env"}
+	for _, variable := range os.Environ() {
+		if name := gpuRequest.FindString(variable); name != "" {
+			words = append(words, "-u", name)
+		}
+	}
+	return words
 }
 
 // nodeCPUs matches the processors of a node, as in "16" or, in a list of nodes, "16(x3),8".
