@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/compare"
 	"github.com/mlpolicy/mlpolicy/internal/golang/report"
 	"github.com/mlpolicy/mlpolicy/internal/progress"
+	"github.com/mlpolicy/mlpolicy/internal/shell"
 )
 
 type compareCommand struct {
@@ -26,6 +28,9 @@ type compareCommand struct {
 	rows           int
 	asJSON         bool
 }
+
+// programWord stands for each build in a command for --run.
+var programWord = shell.Variable(compare.ProgramVariable)
 
 func init() {
 	c := new(compareCommand)
@@ -46,8 +51,9 @@ It exits with 1 past --max-size or --max-slowdown. Their percentages are against
 	c.flags.add(cmd)
 	c.flags.addStrict(cmd)
 	cmd.Flags().StringVar(&c.opts.Bench, "bench", "", "also run the benchmarks that match this `regexp`")
-	cmd.Flags().StringArrayVar(&c.opts.Workloads, "run", nil, "also take the CPU time of this shell `command`, which runs $"+compare.ProgramVariable+"; repeat it for several")
-	cmd.Flags().IntVar(&c.opts.Count, "count", 10, "how often to run each benchmark and command under each build")
+	cmd.Flags().StringArrayVar(&c.opts.Workloads, "run", nil, "also take the CPU time of this shell `command`, which runs "+programWord+"; repeat it for several")
+	cmd.Flags().IntVar(&c.opts.Count, "count", 10,
+		fmt.Sprintf("how often to run each benchmark and command under each build; at least %d, for a confidence interval", compare.MinCount))
 	cmd.Flags().StringVar(&c.opts.Benchtime, "benchtime", "300ms", "the `time` of each run, as go test takes it")
 	cmd.Flags().Var(&c.gate.MaxSize, "max-size", "fail if a program is larger than this, such as 12MB or -10%")
 	cmd.Flags().Var(&c.gate.MaxSlowdown, "max-slowdown", "fail if the time grows by more than this, such as 3%")
@@ -67,7 +73,7 @@ func (c *compareCommand) checkUsage() error {
 	case c.opts.Count < compare.MinCount || c.opts.Count > maxCount || c.rows < 1:
 		return usagef("--count must be from %d to %d, and --rows positive", compare.MinCount, maxCount)
 	case slices.ContainsFunc(c.opts.Workloads, lacksProgram):
-		return usagef(`--run needs a command that uses $%s, in single quotes, such as '"$%[1]s" input.txt'`, compare.ProgramVariable)
+		return usagef(`--run needs a command that uses %s, in single quotes, such as '"%[1]s" input.txt'`, programWord)
 	case c.gate.MaxSlowdown.Bytes > 0:
 		return usagef("--max-slowdown needs a percentage, such as 3%%")
 	case c.gate.MaxSlowdown.Ratio > 0 && c.opts.Bench == "" && len(c.opts.Workloads) == 0:

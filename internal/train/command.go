@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mlpolicy/mlpolicy/internal/shell"
 )
 
 // The variables that a command gets.
@@ -71,7 +73,7 @@ func (c *Command) execute(ctx context.Context, model, logPath, outputPath string
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 
-	cmd := shellCommand(ctx, c.Line)
+	cmd := shell.Command(ctx, c.Line)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, output, output
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, modelVariable+"=") })
 	cmd.Env = append(cmd.Env, logVariable+"="+logPath, fmt.Sprint(seedVariable, "=", c.Seed))

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchmath"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/mlpolicy/mlpolicy/internal/shell"
 )
 
 // This file times the builds, by their benchmarks and by the user's shell commands.
@@ -207,10 +209,7 @@ func (c *comparer) timeWorkload(r *Result, pkg goPackage, command string) error 
 
 // runWorkload returns the seconds that a shell command takes.
 func (c *comparer) runWorkload(command, binary string) (float64, error) {
-	cmd := exec.CommandContext(c.ctx, "sh", "-c", command)
-	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(c.ctx, "cmd", "/c", command)
-	}
+	cmd := shell.Command(c.ctx, command)
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = append(cmd.Environ(), ProgramVariable+"="+binary), &stderr
 	cmd.WaitDelay = time.Second // for a server that the command leaves running
