@@ -55,11 +55,16 @@ type SharedBody struct {
 	Escapes string
 }
 
+// A Call says that one function calls another, or takes it as a value.
+type Call struct{ Caller, Callee string }
+
 // A Record is what one point decided in one package.
 type Record struct {
 	Package   string // the import path, which the driver fills in
 	Decisions []Decision
 	Shared    []SharedBody
+	// Recursive has the calls among the functions that are in a cycle.
+	Recursive []Call
 }
 
 // Name returns the name by which a plan knows r.Decisions[i]. It is the path of steps that leads there from the function.
@@ -71,12 +76,13 @@ func (r *Record) Name(i int) string {
 	return r.Name(d.Parent) + symbol.StepSeparator + d.Step
 }
 
-// An encoded record is a gob stream of items. Each has either a decision or some shared bodies.
+// An encoded record is a gob stream of items. Each has a decision, some shared bodies or some calls.
 type item struct {
 	Decision *Decision
 	// SamePlace saves room. It means that Func and File are left out, being those of the decision before.
 	SamePlace bool
 	Shared    []SharedBody
+	Recursive []Call
 }
 
 // A Recorder encodes a record. Its zero value is ready to use.
@@ -102,6 +108,9 @@ func (r *Recorder) Add(d Decision) int {
 // AddShared appends the package's views of shared functions.
 func (r *Recorder) AddShared(bodies []SharedBody) { r.encode(item{Shared: bodies}) }
 
+// AddRecursive appends calls among recursive functions.
+func (r *Recorder) AddRecursive(calls []Call) { r.encode(item{Recursive: calls}) }
+
 func (r *Recorder) encode(it item) {
 	if r.encoder == nil {
 		r.encoder = gob.NewEncoder(&r.data)
@@ -125,6 +134,7 @@ func DecodeRecord(data []byte) (*Record, error) {
 			return nil, err
 		}
 		record.Shared = append(record.Shared, it.Shared...)
+		record.Recursive = append(record.Recursive, it.Recursive...)
 		d := it.Decision
 		if d == nil {
 			continue

@@ -98,6 +98,7 @@ func (p *point) Stock() bool { return p.host.Stock }
 
 func (p *point) finish() {
 	p.policy.Record.AddShared(p.sharedBodies())
+	p.policy.Record.AddRecursive(p.recursiveCalls())
 	if p.host.Config.Explore.Measure {
 		p.host.Attach(wire.SizesAttachment, p.measureSizes())
 	}

@@ -36,9 +36,14 @@ type call struct {
 	// Reverse is a line of a plan that reverses the decision. If there is none, Obstacle may name the rule in the way.
 	Reverse  string `json:"to_reverse,omitempty"`
 	Obstacle string `json:"obstacle,omitempty"`
+	// Cycle leads from the caller back to it, if the rule on recursion decided or is the obstacle, and direct calls make one.
+	Cycle []string `json:"cycle,omitempty"`
 
-	features []int64
+	features  []int64
+	recursive []wire.Call // in its package
 }
+
+func (c *call) blamesRecursion() bool { return c.Rule == Recursion || c.Obstacle == Recursion }
 
 // key is the same for a call in every package that compiles it, and in every build.
 func (c *call) key() string { return c.Caller + " " + c.Name + " " + c.File }
@@ -50,7 +55,13 @@ func explain(q *point.Inquiry) (findings []fmt.Stringer, err error) {
 		q.Target.Holders[c.Caller] = true
 		findings = append(findings, c)
 	}
-	return findings, findReversals(q, calls)
+	err = findReversals(q, calls)
+	for _, c := range calls {
+		if c.blamesRecursion() {
+			c.Cycle = shortestCycle(c.recursive, c.Caller)
+		}
+	}
+	return findings, err
 }
 
 // findCalls returns the target's calls in all packages, in the order of each one's source.
@@ -97,7 +108,7 @@ func newCall(q *point.Inquiry, record *wire.Record, i, depth int) *call {
 		Name: record.Name(i), Caller: d.Func, Callee: d.Subject,
 		File: d.File, Line: d.Line, Column: d.Column, Depth: depth,
 		Inlined: d.Outcome, StockInlines: d.Default, Cause: q.Cause(d, Reason),
-		Features: q.Features(d), features: d.Features,
+		Features: q.Features(d), features: d.Features, recursive: record.Recursive,
 	}
 }
 
@@ -130,6 +141,9 @@ func (c *call) String() (text string) {
 	}
 	if c.Obstacle != "" {
 		printf("  held by     %s: %s", c.Obstacle, Reason(c.Obstacle))
+	}
+	if c.blamesRecursion() {
+		printf("  cycle       %s", cycleText(c.Cycle))
 	}
 	return text
 }
