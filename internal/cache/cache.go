@@ -7,6 +7,8 @@
 package cache
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -76,6 +78,11 @@ func whole(dir string) bool {
 // Get returns an entry's folder. If there is none, one caller runs build while the others
 // wait. Build fills an empty folder, which then moves: it must not record that path.
 func Get(key Key, build func(dir string) error) (string, error) {
+	return GetContext(context.Background(), key, build)
+}
+
+// GetContext is Get, but stops waiting for another caller's build when ctx is done.
+func GetContext(ctx context.Context, key Key, build func(dir string) error) (string, error) {
 	if dir, ok := Lookup(key); ok {
 		return dir, nil
 	}
@@ -84,12 +91,12 @@ func Get(key Key, build func(dir string) error) (string, error) {
 		return "", err
 	}
 	root := filepath.Dir(dir)
-	lock := flock.New(dir + ".lock")
 	if err := os.MkdirAll(root, 0o777); err != nil {
 		return "", unusable(err)
 	}
-	if err := lock.Lock(); err != nil {
-		return "", unusable(err)
+	lock, err := Lock(ctx, dir+".lock")
+	if err != nil {
+		return "", cmp.Or(ctx.Err(), unusable(err))
 	}
 	defer lock.Unlock()
 	if _, ok := Lookup(key); !ok {
@@ -100,6 +107,17 @@ func Get(key Key, build func(dir string) error) (string, error) {
 	}
 	os.Remove(lock.Path()) // this is safe, since whoever gets a lock from now on finds the entry first
 	return dir, nil
+}
+
+// Lock waits until this process holds the lock on a file, or ctx is done. The lock may be unlocked even after an error.
+func Lock(ctx context.Context, path string) (*flock.Flock, error) {
+	lock := flock.New(path)
+	if ctx.Done() == nil {
+		return lock, lock.Lock()
+	}
+	const retry = 50 * time.Millisecond
+	_, err := lock.TryLockContext(ctx, retry)
+	return lock, err
 }
 
 // create builds an entry in a temporary folder beside dir.

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -45,6 +46,17 @@ func TestParallelCallersBuildOnce(t *testing.T) {
 	}
 	callers.Wait()
 	assert.EqualValues(t, 1, builds.Load())
+}
+
+func TestWaitingForAnotherBuildEndsWithTheContext(t *testing.T) {
+	tempCache(t)
+	_, err := Get(NewKey("k"), func(string) error {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		_, err := GetContext(ctx, NewKey("k"), nil)
+		return err
+	})
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
 }
 
 func TestUnfinishedBuildIsNotTrusted(t *testing.T) {

@@ -48,12 +48,15 @@ func (p *Policy) Build(ctx context.Context, dir string, args ...string) (*Build,
 	if err != nil {
 		return nil, err
 	}
+	if err := checkWrappers(chain); err != nil {
+		return nil, err
+	}
 	getenv := func(name string) string { return env[name] }
 	for _, tool := range toolchain.Tools {
 		if tool == toolchain.Link && p.Settings.Stock {
 			continue
 		}
-		if _, err := p.patched(tool, env["GOTOOLDIR"], getenv, p.opts.Progress); err != nil {
+		if _, err := p.patched(ctx, tool, env["GOTOOLDIR"], getenv, p.opts.Progress); err != nil {
 			return nil, err
 		}
 	}

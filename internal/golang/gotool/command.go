@@ -16,17 +16,13 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
-	"time"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 )
 
 // Command returns a plain go command. When ctx is done it is interrupted, and so waits for its compilers.
 func Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	if ctx.Done() != nil {
-		cmd.WaitDelay = 5 * time.Second
-	}
-	return cmd
+	return toolchain.Interruptible(ctx, "go", args...)
 }
 
 // Env runs cmd, a go command with no verb yet, to learn the values of some of its variables.

@@ -57,12 +57,12 @@ func TestPortableKernels(t *testing.T) {
 	t.Setenv("MLPOLICY_CACHE", t.TempDir())
 	p = prepare(t, "size")
 	tc := currentToolchain(t)
-	compile, err := tc.Patched(toolchain.Compile, p.Variant, "", nil)
+	compile, err := tc.Patched(t.Context(), toolchain.Compile, p.Variant, "", nil)
 	require.NoError(t, err)
 	files, err := tc.Overlay(toolchain.Compile, "")
 	require.NoError(t, err)
 	files["cmd/compile/internal/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
-	require.NoError(t, tc.Build(toolchain.Compile, filepath.Dir(compile), files, nil))
+	require.NoError(t, tc.Build(t.Context(), toolchain.Compile, filepath.Dir(compile), files, nil))
 	assert.True(t, bytes.Equal(want, build(p)))
 }
 

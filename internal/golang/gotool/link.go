@@ -8,6 +8,7 @@ package gotool
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -70,7 +71,7 @@ func (s *setup) runLinker(call toolCall) error {
 	if settings.PlanName != "" {
 		call.args = slices.Insert(call.args, 0, "-X="+toolchain.ReflectPlanVariable+"="+settings.PlanName)
 	}
-	call.path, err = s.patched(toolchain.Link, call.dir, os.Getenv, nil)
+	call.path, err = s.patched(context.Background(), toolchain.Link, call.dir, os.Getenv, nil)
 	if err := cmp.Or(err, settings.Export(config+".mlpolicy")); err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@
 package gotool
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -281,17 +282,17 @@ func CheckBackend(backend mlpolicy.Backend) error {
 
 // patched returns the path of a toolchain's tool as the setup needs it, and builds that if it must.
 // Getenv gives the go command's variables.
-func (s *setup) patched(tool *toolchain.Tool, toolDir string, getenv func(string) string, progress toolchain.Progress) (string, error) {
+func (s *setup) patched(ctx context.Context, tool *toolchain.Tool, toolDir string, getenv func(string) string, progress toolchain.Progress) (string, error) {
 	t, err := toolchain.Find(toolDir)
 	if err != nil {
 		return "", err
 	}
 	if tool != toolchain.Compile {
-		return t.Target(getenv).Patched(tool, tool.SourceHash(), "", nil) // it takes too little time to announce
+		return t.Target(getenv).Patched(ctx, tool, tool.SourceHash(), "", nil) // it takes too little time to announce
 	}
 	modelFile := ""
 	if s.Generated {
 		modelFile = filepath.Join(s.dir, generatedFile)
 	}
-	return t.Target(getenv).Patched(tool, s.Variant, modelFile, progress)
+	return t.Target(getenv).Patched(ctx, tool, s.Variant, modelFile, progress)
 }

@@ -2,6 +2,7 @@ package gotool
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -72,7 +73,7 @@ func runShim(args []string) error {
 // With reuse, a package's object may come from an earlier build. It may replace this process.
 func (s *setup) runTool(call toolCall, reuse bool) (err error) {
 	if call.isCompiler() {
-		call.path, err = s.patched(toolchain.Compile, call.dir, os.Getenv, nil)
+		call.path, err = s.patched(context.Background(), toolchain.Compile, call.dir, os.Getenv, nil)
 		if err := cmp.Or(err, s.Settings.Export(s.dir)); err != nil {
 			return err
 		}

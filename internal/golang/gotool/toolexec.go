@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	gocache "github.com/rogpeppe/go-internal/cache"
+	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
@@ -26,11 +28,17 @@ import (
 // for each, an edit in mid-build would leave objects in Go's cache under the wrong key. So only the process that is
 // asked for the version reads them. It notes where it stored the setup, and the compilers look that up.
 
-// Toolexec does the work of a -toolexec program: args are a tool's path and its arguments. It may replace this process.
+// Toolexec does the work of a -toolexec program: args are any other wrappers, a tool's path and its arguments.
+// It may replace this process.
 func Toolexec(flags Flags, args []string) (err error) {
-	call := newToolCall(nil, args)
+	call := splitChain(args)
 	if os.Getenv(wire.SetupVariable) != "" { // an outer mlpolicy has seen to it
 		return call.replaceProcess()
+	}
+	if call.asksVersion() {
+		if err := checkWrappers(slices.Concat(call.chain, buildPrograms())); err != nil {
+			return err
+		}
 	}
 	if call.name == "link" && call.flag("importcfg") != "" {
 		if err := checkLink(flags, call); err != nil {
@@ -42,6 +50,12 @@ func Toolexec(flags Flags, args []string) (err error) {
 	if call.isCompiler() {
 		s, err = sessionSetup(flags, call)
 		if err != nil {
+			return err
+		}
+	}
+	// The go command asks for the version before it compiles anything, so that is when the compiler gets built.
+	if call.isCompiler() && call.asksVersion() {
+		if _, err := s.patched(context.Background(), toolchain.Compile, call.dir, os.Getenv, flags.Progress); err != nil {
 			return err
 		}
 	}
@@ -163,24 +177,49 @@ type goProcess struct {
 	args []string
 }
 
-func findGoProcess() goProcess {
+// ancestors yields the ID and the command line of each process above this one, from the nearest.
+func ancestors() iter.Seq2[string, []string] {
 	// The fields of /proc/PID/stat, from the one after the name.
 	const parentField, startField = 1, 19
-	// The go command may have run a script, which ran us.
-	for pid := strconv.Itoa(os.Getppid()); ; {
-		stat, statErr := os.ReadFile("/proc/" + pid + "/stat")
-		line, lineErr := os.ReadFile("/proc/" + pid + "/cmdline")
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if statErr != nil || lineErr != nil || len(fields) <= startField {
-			return goProcess{}
+	return func(yield func(string, []string) bool) {
+		host, _ := os.Hostname() // containers may share a cache
+		for pid := strconv.Itoa(os.Getppid()); ; {
+			stat, statErr := os.ReadFile("/proc/" + pid + "/stat")
+			line, lineErr := os.ReadFile("/proc/" + pid + "/cmdline")
+			fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+			if statErr != nil || lineErr != nil || len(fields) <= startField {
+				return
+			}
+			args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+			if !yield(host+" "+pid+" "+fields[startField], args) {
+				return
+			}
+			pid = fields[parentField]
 		}
-		args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-		if filepath.Base(args[0]) == "go" {
-			host, _ := os.Hostname() // containers may share a cache
-			return goProcess{id: host + " " + pid + " " + fields[startField], args: args[1:]}
-		}
-		pid = fields[parentField]
 	}
+}
+
+func findGoProcess() goProcess {
+	// The go command may have run a script, which ran us.
+	for id, args := range ancestors() {
+		if filepath.Base(args[0]) == "go" {
+			return goProcess{id: id, args: args[1:]}
+		}
+	}
+	return goProcess{}
+}
+
+// buildPrograms returns the programs above this one, as far as the one that ran the go command.
+func buildPrograms() (programs []string) {
+	previous := ""
+	for _, args := range ancestors() {
+		programs = append(programs, args[0])
+		if previous == "go" {
+			break
+		}
+		previous = filepath.Base(args[0])
+	}
+	return programs
 }
 
 // options returns the policy for the go command's build.

@@ -17,7 +17,7 @@ func TestPackagesAreKeptDeflated(t *testing.T) {
 	t.Setenv("GOCACHEPROG", "")
 	// build returns the names of the packages that had to be compiled.
 	build := func(packages ...string) []string {
-		cmd, _, err := currentToolchain(t).Command(t.TempDir(), nil, "build", append([]string{"-v"}, packages...)...)
+		cmd, _, err := currentToolchain(t).Command(t.Context(), t.TempDir(), nil, "build", append([]string{"-v"}, packages...)...)
 		require.NoError(t, err)
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)

@@ -6,6 +6,7 @@ package toolchain
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,8 +18,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/gofrs/flock"
+	"time"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
 )
@@ -68,7 +68,7 @@ type Progress func(version string) io.WriteCloser
 
 // Patched returns the path of a patched tool, and builds it if the cache has none. ModelFile is the path of generated
 // code to compile in, or "". Variant must cover that code and [Tool.SourceHash]. Progress may be nil.
-func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Progress) (string, error) {
+func (t *Toolchain) Patched(ctx context.Context, tool *Tool, variant, modelFile string, progress Progress) (string, error) {
 	texts, err := t.stockFiles(tool)
 	if err != nil {
 		return "", err
@@ -77,7 +77,8 @@ func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Prog
 	if err != nil {
 		return "", err
 	}
-	dir, err := cache.Get(cache.NewKey(tool.Name, append(texts, variant, t.Version, stock, fmt.Sprint(t.cuts()))...), func(dir string) error {
+	key := cache.NewKey(tool.Name, append(texts, variant, t.Version, stock, fmt.Sprint(t.cuts()))...)
+	dir, err := cache.GetContext(ctx, key, func(dir string) error {
 		model, err := os.ReadFile(modelFile)
 		if err != nil && modelFile != "" {
 			return err
@@ -86,7 +87,7 @@ func (t *Toolchain) Patched(tool *Tool, variant, modelFile string, progress Prog
 		if err != nil {
 			return err
 		}
-		return t.Build(tool, dir, files, progress)
+		return t.Build(ctx, tool, dir, files, progress)
 	})
 	// Other -toolexec programs know a tool by its file name.
 	return filepath.Join(dir, Exe(tool.Name)), err
@@ -100,11 +101,11 @@ var cheapFlags = []string{
 
 // Build builds a tool with some files overlaid, and leaves it in dir. The flags do not vary and no path
 // of ours reaches the packages that are not patched, so Go's cache serves those to every later build.
-func (t *Toolchain) Build(tool *Tool, dir string, files map[string]string, progress Progress) error {
+func (t *Toolchain) Build(ctx context.Context, tool *Tool, dir string, files map[string]string, progress Progress) error {
 	work := filepath.Join(dir, "work")
 	defer os.RemoveAll(work)
 	args := slices.Concat(cheapFlags, []string{"-v", "-o", filepath.Join(dir, Exe(tool.Name)), "cmd/" + tool.Name})
-	cmd, goCache, err := t.Command(work, files, "build", args...)
+	cmd, goCache, err := t.Command(ctx, work, files, "build", args...)
 	if err != nil {
 		return err
 	}
@@ -118,8 +119,7 @@ func (t *Toolchain) Build(tool *Tool, dir string, files map[string]string, progr
 	// Tools for different models have nearly all their packages in common, so their builds take
 	// turns at Go's cache and do not each compile them. Without the lock they still succeed.
 	if filepath.IsAbs(goCache) {
-		lock := flock.New(filepath.Join(goCache, "mlpolicy.lock"))
-		lock.Lock()
+		lock, _ := cache.Lock(ctx, filepath.Join(goCache, "mlpolicy.lock"))
 		defer lock.Unlock()
 	}
 	if err := cmd.Run(); err != nil {
@@ -142,7 +142,7 @@ var fewerCollections = []string{"GOGC=400", "GOMEMLIMIT=1GiB"}
 
 // Command returns a go command that sees some files in GOROOT/src, and that targets this machine
 // whatever the user's build does. It also returns the command's GOCACHE. Its own files go in work.
-func (t *Toolchain) Command(work string, files map[string]string, verb string, args ...string) (_ *exec.Cmd, goCache string, _ error) {
+func (t *Toolchain) Command(ctx context.Context, work string, files map[string]string, verb string, args ...string) (_ *exec.Cmd, goCache string, _ error) {
 	overlay, err := t.writeOverlay(work, files)
 	if err != nil {
 		return nil, "", err
@@ -162,7 +162,7 @@ func (t *Toolchain) Command(work string, files map[string]string, verb string, a
 	if err != nil || len(values) < len(places) {
 		return nil, "", fmt.Errorf("%s env failed: %v", goTool, err)
 	}
-	cmd := exec.Command(goTool, append([]string{verb, "-overlay=" + overlay, "-tags=" + hookTag, "-buildvcs=false"}, args...)...)
+	cmd := Interruptible(ctx, goTool, append([]string{verb, "-overlay=" + overlay, "-tags=" + hookTag, "-buildvcs=false"}, args...)...)
 	cmd.Dir = filepath.Join(t.root, "src", "cmd")
 	cmd.Env = slices.DeleteFunc(query.Env, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -179,6 +179,18 @@ func (t *Toolchain) Command(work string, files map[string]string, verb string, a
 	// The go command refuses to overlay the module cache, where downloaded toolchains live, so it is given another.
 	cmd.Env = append(cmd.Env, "GOENV=off", "CGO_ENABLED=0", "PWD="+cmd.Dir, "GOMODCACHE="+filepath.Join(work, "mod"))
 	return cmd, goCache, err
+}
+
+// Interruptible returns a go command that is interrupted when ctx is done, and so removes its temporary files.
+func Interruptible(ctx context.Context, goTool string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, goTool, args...)
+	if runtime.GOOS != "windows" { // which has no such signal
+		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	}
+	if ctx.Done() != nil {
+		cmd.WaitDelay = 5 * time.Second
+	}
+	return cmd
 }
 
 // writeOverlay writes files under dir/src, and returns the path to give to the go command's -overlay flag.

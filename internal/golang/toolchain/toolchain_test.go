@@ -38,7 +38,7 @@ type listed struct {
 // list returns the packages of a tool with some files overlaid, which it writes under work/src.
 func list(t *testing.T, tool *Tool, work string, files map[string]string, flags ...string) (packages []listed) {
 	args := append(flags, "-deps", "-json=ImportPath,Export,GoFiles,CgoFiles,Deps,Standard", "cmd/"+tool.Name)
-	cmd, _, err := currentToolchain(t).Command(work, files, "list", args...)
+	cmd, _, err := currentToolchain(t).Command(t.Context(), work, files, "list", args...)
 	require.NoError(t, err)
 	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
@@ -68,7 +68,7 @@ func TestUnsupportedToolchain(t *testing.T) {
 	t.Setenv("MLPOLICY_CACHE", t.TempDir())
 	tool := *Compile
 	tool.patches = []patch{{"inline/inl.go", []anchor{{"canInlineCallExpr", "isCheap(", ""}}}}
-	_, err := currentToolchain(t).Patched(&tool, "unsupported", "", nil)
+	_, err := currentToolchain(t).Patched(t.Context(), &tool, "unsupported", "", nil)
 	assert.ErrorContains(t, err, `inline/inl.go: canInlineCallExpr has 0 calls like "isCheap("`)
 	assert.ErrorContains(t, err, "supports go1.26 and go1.27")
 
@@ -98,7 +98,7 @@ func TestWhatToolsLink(t *testing.T) {
 func TestToolBuildKeepsVariablesThatAreNotGos(t *testing.T) {
 	t.Setenv("GOCACHE_BUCKET", "ours")
 	t.Setenv("GOAMD64", "v3")
-	cmd, _, err := currentToolchain(t).Command(t.TempDir(), nil, "build")
+	cmd, _, err := currentToolchain(t).Command(t.Context(), t.TempDir(), nil, "build")
 	require.NoError(t, err)
 	assert.Contains(t, cmd.Env, "GOCACHE_BUCKET=ours")
 	assert.NotContains(t, cmd.Env, "GOAMD64=v3")
