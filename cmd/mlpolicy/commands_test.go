@@ -53,7 +53,8 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 	// shapemodel DIR writes a model for code shape that makes every part compact but the alignment.
 	"shapemodel": func(ts *testscript.TestScript, _ bool, args []string) {
 		g := new(graph.Graph)
-		learn.AddOutput(g, goshape.DecisionName, graph.Cast(learn.AddInput(g, spec.Of[int64]("part", 1)), spec.Float32))
+		part := graph.Cast(learn.AddInput(g, spec.Of[int64]("part", 1)), spec.Float32)
+		learn.AddOutput(g, goshape.DecisionName, graph.Min(part, part.Scalar(1)))
 		ts.Check(train.WriteModel(ts.MkAbs(args[0]), g))
 	},
 

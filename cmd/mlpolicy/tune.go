@@ -41,7 +41,8 @@ goes on from it, and the lines that you wrote there stay.`,
 			if opts.Builds > 0 && !cmd.Flags().Changed("budget") {
 				opts.Budget = 0
 			}
-			opts.Flags, opts.Package, opts.Report = flags.Flags, args[0], tuneProgress(time.Now())
+			opts.Flags, opts.Package = flags.Flags, args[0]
+			opts.Step, opts.Report = tuneProgress(time.Now())
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			status, err := tune.Run(ctx, opts)
@@ -54,7 +55,7 @@ goes on from it, and the lines that you wrote there stay.`,
 	}
 	flags.addModel(cmd)
 	cmd.Flags().StringVar(&opts.Out, "out", "", "write the plan to this `file` (default: "+gotool.PlanName+" beside go.mod)")
-	cmd.Flags().DurationVar(&opts.Budget, "budget", 10*time.Minute, "how long to search; with --builds there is no limit unless you give one")
+	cmd.Flags().DurationVar(&opts.Budget, "budget", 10*time.Minute, "how long it may take in all; with --builds there is no limit unless you give one")
 	cmd.Flags().IntVar(&opts.Builds, "builds", 0, "stop after this many builds, for a plan that does not depend on the machine's speed")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the sizes as JSON")
 	root.AddCommand(cmd)
@@ -65,10 +66,13 @@ func printTuned(w io.Writer, s tune.Status) {
 	fmt.Fprintf(w, "model  %d bytes  %s\n", s.Model, change(s.Stock, s.Model))
 	fmt.Fprintf(w, "tuned  %d bytes  %s\n", s.Best, change(s.Stock, s.Best))
 	builds := counted(s.Builds, "build")
-	switch s.Best {
-	case s.Model:
+	switch {
+	case s.Tried == 0:
+		fmt.Fprintf(w, "stopped before it had tried any other decisions, which takes a larger --budget or more --builds; %s has %s\n",
+			s.Plan, counted(s.Entries, "tuned line"))
+	case s.Best == s.Model:
 		fmt.Fprintf(w, "found nothing smaller than the model's own binary in %s, so %s has no tuned lines for it\n", builds, s.Plan)
-	case s.Earlier:
+	case s.Best == s.Earlier:
 		fmt.Fprintf(w, "found nothing smaller than %s already gave in %s; it has %s\n", s.Plan, builds, counted(s.Entries, "tuned line"))
 	default:
 		fmt.Fprintf(w, "%s has %s, after %s\n", s.Plan, counted(s.Entries, "tuned line"), builds)
@@ -77,15 +81,16 @@ func printTuned(w io.Writer, s tune.Status) {
 
 func change(stock, other int) string { return report.Percent(float64(other) / float64(stock)) }
 
-// tuneProgress shows each new best size, and on a terminal each build.
-func tuneProgress(start time.Time) func(tune.Status) {
+// tuneProgress shows each step, and each new best size.
+func tuneProgress(start time.Time) (step func(string), status func(tune.Status)) {
+	elapsed := func() time.Duration { return time.Since(start).Round(time.Second) }
 	shown := 0
-	return func(s tune.Status) {
-		show := progress.Show
+	step = func(what string) { progress.Step("%v: %s", elapsed(), what) }
+	status = func(s tune.Status) {
 		if s.Best != shown {
-			show = progress.Note
+			progress.Note("build %d, %v: the best so far is %d bytes, %s", s.Builds, elapsed(), s.Best, change(s.Stock, s.Best))
 		}
-		show("build %d, %v: the best so far is %d bytes, %s", s.Builds, time.Since(start).Round(time.Second), s.Best, change(s.Stock, s.Best))
 		shown = s.Best
 	}
+	return step, status
 }

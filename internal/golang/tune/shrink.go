@@ -9,6 +9,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/registry"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/policies"
 )
@@ -39,7 +40,7 @@ func readShrinking(packages []gotool.Package) (shrinking, error) {
 				switch {
 				case d.Outcome && d.By == policies.ByPlan:
 					s.used[line] = true
-				case !d.Outcome && d.By == policies.ByModel:
+				case !d.Outcome && (d.By == policies.ByModel || d.Rule == shape.Unpriced):
 					s.open[line] = true
 				case !d.Outcome:
 					barred[line] = true

@@ -40,11 +40,11 @@ type Options struct {
 	Package    string
 	BuildFlags []string
 
-	// The search ends within Budget or after Builds builds. Either may be 0, for no such limit.
-	// The model's own build, that of an earlier search's lines, and a last one of the plan are made whatever they take.
+	// Run ends within Budget, and its search after Builds builds. Either may be 0, for no such limit.
 	Budget time.Duration
 	Builds int
-	// Report hears of each build.
+	// Step hears what each build is for before it starts, and Report how things stand after it.
+	Step   func(what string)
 	Report func(Status)
 }
 
@@ -57,6 +57,8 @@ type Status struct {
 	Earlier int `json:"earlier_bytes,omitempty"`
 	Best    int `json:"tuned_bytes"`
 	Builds  int `json:"builds"`
+	// Tried counts those of the builds that had other decisions than the model's or the earlier lines'.
+	Tried   int `json:"builds_searched"`
 	Entries int `json:"plan_entries"`
 }
 
@@ -99,12 +101,23 @@ type tuner struct {
 	shrink  plan.Plan // the lines for the points that take no search, which every build of the search has
 	// unsaved is why the file lacks the best plan, if it does.
 	unsaved error
+	// doing is the latest step.
+	doing string
+}
+
+func (t *tuner) step(what string) {
+	t.doing = what
+	t.Step(what)
 }
 
 // Run searches until a limit is reached or ctx is done. After the first builds,
 // the file holds the best plan so far, so an interrupt is no error.
 func Run(ctx context.Context, o Options) (Status, error) {
-	start := time.Now()
+	if o.Budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.Budget)
+		defer cancel()
+	}
 	t := &tuner{Options: o, program: program{byName: make(map[string]*function)}}
 	scratch, err := os.MkdirTemp("", "mlpolicy-tune-")
 	if err != nil {
@@ -116,23 +129,21 @@ func Run(ctx context.Context, o Options) (Status, error) {
 	if err == nil {
 		err = t.firstBuilds(ctx)
 	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return t.status, fmt.Errorf("the budget of %v ran out while %s, so nothing was tried and the plan is as it was: raise --budget", o.Budget, t.doing)
+	}
 	if err != nil && ctx.Err() != nil {
 		return t.status, errors.New("interrupted before the first builds were done, so the plan is as it was")
 	}
 	if err != nil {
 		return t.status, err
 	}
-	limited, first := ctx, t.best
-	if o.Budget > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithDeadline(ctx, start.Add(o.Budget))
-		defer cancel()
-	}
-	if err := t.search(limited); err != nil && limited.Err() == nil {
+	first := t.best
+	if err := t.search(ctx); err != nil && ctx.Err() == nil {
 		return t.status, err
 	}
 	if t.best != first && t.status.Best < t.status.Model {
-		if err := t.confirm(ctx); err != nil && ctx.Err() == nil {
+		if err := t.confirm(ctx); err != nil {
 			return t.status, err
 		}
 	}
@@ -153,6 +164,7 @@ func (t *tuner) start(ctx context.Context, scratch string) (err error) {
 	if err != nil {
 		return err
 	}
+	t.step("measuring the stock build")
 	corpus, err := rollout.NewCorpus([]string{t.Package})
 	if err != nil {
 		return err
@@ -205,6 +217,7 @@ func (t *tuner) sharesPlan(ctx context.Context, projectPlan string) bool {
 
 // firstBuilds measures the model's own decisions, and those of an earlier search. Only then is the file written.
 func (t *tuner) firstBuilds(ctx context.Context) error {
+	t.step("measuring the model's build")
 	built, err := t.build(ctx, nil, nil)
 	if err != nil {
 		return err
@@ -212,6 +225,7 @@ func (t *tuner) firstBuilds(ctx context.Context) error {
 	t.best, t.status.Model = built, built.bytes()
 	t.shrink = built.shown.lines()
 	if len(t.file.earlier) > 0 {
+		t.step("measuring the plan's tuned lines")
 		shrink := slices.DeleteFunc(slices.Clone(t.file.earlier), func(e plan.Entry) bool { return !isShrinking(e) })
 		built, err = t.build(ctx, callDecisions(t.file.earlier), shrink)
 		if err != nil {
@@ -245,6 +259,7 @@ func (t *tuner) search(ctx context.Context) error {
 	}
 	for timeFor(1) {
 		start := time.Now()
+		t.step(fmt.Sprint("trying other decisions, in build ", t.status.Builds+1))
 		if len(queue) == 0 {
 			queue = append(queue, t.program.next(t.best, !timeFor(2), random))
 		}
@@ -252,6 +267,7 @@ func (t *tuner) search(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		t.status.Tried++
 		if built.smaller(t.best) {
 			t.best = built
 			t.save()
@@ -312,7 +328,12 @@ func (t *tuner) try(ctx context.Context, decisions map[string]bool, shrink plan.
 // confirm measures the plan as it is written. That leaves out the lines for functions that the linker drops. But what
 // is inlined in those can renumber a package's source files, which changes the tables by a few bytes and the binary by a page.
 func (t *tuner) confirm(ctx context.Context) error {
+	t.step("measuring the plan as it is written")
 	built, err := t.try(ctx, t.neededCalls(), t.best.neededShrinking())
+	if err != nil && ctx.Err() != nil {
+		t.opts.Warnf("there was no time left to measure the plan as it is written, so its size may differ by a page")
+		return nil
+	}
 	if err != nil {
 		return err
 	}

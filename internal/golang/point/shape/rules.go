@@ -52,7 +52,10 @@ var rules = []Rule{
 
 // unpriced covers the parts whose cost differs so much between architectures that a model must be told it.
 // It ranks below the other rules.
-var unpriced = Rule{Name: "unpriced", By: policies.ByRule, Reason: "the model does not read " + goshape.PartBytes + ", so it cannot weigh this part"}
+var unpriced = Rule{Name: Unpriced, By: policies.ByRule, Reason: "the model does not read " + goshape.PartBytes + ", so it cannot weigh this part"}
+
+// Unpriced is that rule's name. Tuning must tell it from those that a line of a plan cannot overrule.
+const Unpriced = "unpriced"
 
 // Settle returns the rule that decides one part of a function, given the cost of its compact form, or nil if the model does.
 func Settle(c *callsite.Code, cost form.Cost) *Rule {
