@@ -160,6 +160,20 @@ func TestRowsLargerThanTheBuffer(t *testing.T) {
 }
 
 // A compiler on a pipe writes nothing more until it has its answer.
+// A reader that has ended hands its buffer on, which must show nothing of its log to the next.
+func TestReadersInTurn(t *testing.T) {
+	const header = `{"features":[{"name":"x","type":"uint8_t","port":0,"shape":[2]}]}` + "\n"
+	const row = `{"observation":0}` + "\n"
+	for range 3 {
+		long, err := observations(header + strings.Repeat(row+"ab\n", 3))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/0=ab>", "/0=ab>", "/0=ab>"}, long)
+		cut, err := observations(header + row + "cd\n" + row + "e")
+		assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
+		assert.Equal(t, []string{"/0=cd>"}, cut)
+	}
+}
+
 func TestNextDoesNotReadAhead(t *testing.T) {
 	blocked := errors.New("blocked")
 	r, err := logger.NewReader(io.MultiReader(strings.NewReader(header+"{\"observation\":0}\nabc\n"), iotest.ErrReader(blocked)))

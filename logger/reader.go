@@ -48,7 +48,7 @@ const quotedBytes = 32
 
 // NewReader reads the header of a log. An empty input is a log with no features and no records.
 func NewReader(in io.Reader) (*Reader, error) {
-	r := &Reader{in: window{from: in}}
+	r := &Reader{in: newWindow(in)}
 	if !r.in.fill(1) && r.in.err == io.EOF {
 		return r, nil
 	}
@@ -131,6 +131,7 @@ func (r *Reader) readLines() error {
 		line, err := r.in.line()
 		switch {
 		case err == io.EOF && len(line) == 0:
+			r.in.release()
 			return io.EOF
 		case err == io.EOF:
 			return cutError(fmt.Sprintf("the log ends early, at byte %d, %s", r.in.offset()+int64(len(line)), r.place()))

@@ -3,6 +3,7 @@ package logger
 import (
 	"bytes"
 	"io"
+	"sync"
 )
 
 // A window is a read buffer that lends out its bytes. Unlike a bufio.Reader it grows,
@@ -20,6 +21,25 @@ const (
 	firstWindow  = 16 << 10
 	steadyWindow = 128 << 10
 )
+
+// spareBuffers holds the buffers of windows that have been read to their end. A build leaves
+// thousands of short logs, and a new buffer for each would take longer than reading its rows.
+var spareBuffers sync.Pool
+
+func newWindow(from io.Reader) window {
+	if spare, ok := spareBuffers.Get().(*[]byte); ok {
+		return window{from: from, buf: *spare}
+	}
+	return window{from: from}
+}
+
+// release gives up the buffer. None of the bytes that it has lent out may still be in use.
+func (w *window) release() {
+	if spare := w.buf[:0]; cap(spare) <= steadyWindow {
+		spareBuffers.Put(&spare)
+	}
+	w.dropped, w.buf, w.start = w.offset(), nil, 0
+}
 
 func (w *window) unread() []byte { return w.buf[w.start:] }
 func (w *window) skip(n int)     { w.start += n }

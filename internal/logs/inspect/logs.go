@@ -78,19 +78,20 @@ type group struct {
 	columns   *policies.Columns
 	isOutput  []bool // of each feature
 	features  []stats
+	integers  []integer // the inputs among them that are one int64
+	others    []int     // the indexes of the rest
 	score     stats
 	largest   logfile.Ranking
-	decidedBy map[policies.Decider]int // but for the model
+	decidedBy [policies.ByPlan + 1]int
 }
 
 func newGroup(header logger.Header, show int, m *Model) (*group, error) {
 	g := &group{
-		header:    header,
-		offsets:   header.Offsets(),
-		columns:   known.Columns(header),
-		isOutput:  make([]bool, len(header.Features)),
-		largest:   logfile.Ranking{Size: show, By: func(c logfile.Context) int { return c.Observations }},
-		decidedBy: make(map[policies.Decider]int),
+		header:   header,
+		offsets:  header.Offsets(),
+		columns:  known.Columns(header),
+		isOutput: make([]bool, len(header.Features)),
+		largest:  logfile.Ranking{Size: show, By: func(c logfile.Context) int { return c.Observations }},
 	}
 	for _, output := range g.columns.Outputs {
 		g.isOutput[output.Index] = true
@@ -147,15 +148,30 @@ func (g *group) read(log *logfile.Log) error {
 	}
 }
 
+// sortFeatures chooses the loop that counts each feature. It waits for the first row,
+// so that a header alone, however wide, takes no memory for counts.
+func (g *group) sortFeatures() {
+	for i := range g.features {
+		s := &g.features[i]
+		if s.Spec.Type == spec.Int64 && s.Spec.Len() == 1 && !g.isOutput[i] {
+			s.counts = new(counts)
+			g.integers = append(g.integers, integer{g.offsets[i], &s.counts.small, s})
+		} else {
+			g.others = append(g.others, i)
+		}
+	}
+}
+
 func (g *group) observe(row []byte) {
+	if g.Observations == 0 {
+		g.sortFeatures()
+	}
 	g.Observations++
 	decider := g.columns.Decider(row)
-	asked := decider == policies.ByModel
-	if !asked {
-		g.decidedBy[decider]++
-	}
-	for i := range g.features {
-		if asked || !g.isOutput[i] {
+	g.decidedBy[decider]++
+	addIntegers(g.integers, row)
+	for _, i := range g.others {
+		if decider == policies.ByModel || !g.isOutput[i] {
 			g.features[i].add(row[g.offsets[i]:])
 		}
 	}
@@ -174,14 +190,13 @@ func (g *group) result() Summary {
 		p := g.columns.Point
 		g.Decision = &Decision{Name: p.Decision.Name, Kind: p.Kind.String(), Use: p.Use}
 	}
-	if len(g.decidedBy) > 0 {
-		g.DecidedBy = make(map[string]int)
-		asked := g.Observations
+	if asked := g.decidedBy[policies.ByModel]; asked < g.Observations {
+		g.DecidedBy = map[string]int{policies.ByModel.String(): asked}
 		for decider, count := range g.decidedBy {
-			g.DecidedBy[decider.String()] = count
-			asked -= count
+			if count > 0 {
+				g.DecidedBy[policies.Decider(decider).String()] = count
+			}
 		}
-		g.DecidedBy[policies.ByModel.String()] = asked
 	}
 	return g.Summary
 }

@@ -85,8 +85,10 @@ type counts struct {
 	bins [2*zeroBin + 1]int
 	// Most of a compiler's features are small whole numbers. Those are only counted,
 	// and enter the statistics at the end.
-	small [128]int
+	small [smallLimit]int
 }
+
+const smallLimit = 128
 
 // An extreme keeps an element's bytes too, because a float64 cannot hold every integer.
 type extreme struct {
@@ -117,21 +119,43 @@ func (s *stats) add(data []byte) {
 			if n < uint64(len(small)) {
 				small[n]++
 			} else {
-				s.addElement(data[:8], 1)
+				s.addElement(data[:8], float64(int64(n)), 1)
 			}
 		}
 	case spec.Float32:
 		for ; len(data) >= 4; data = data[4:] {
-			if math.Float32frombits(binary.LittleEndian.Uint32(data)) == 0 {
+			x := math.Float32frombits(binary.LittleEndian.Uint32(data))
+			if x == 0 {
 				small[0]++
 			} else {
-				s.addElement(data[:4], 1)
+				s.addElement(data[:4], float64(x), 1)
 			}
 		}
 	default:
 		size := s.Spec.Type.Size()
 		for ; len(data) >= size; data = data[size:] {
-			s.addElement(data[:size], 1)
+			s.addElement(data[:size], s.Spec.Type.Float(data, 0), 1)
+		}
+	}
+}
+
+// An integer is a feature that is one int64, as nearly all are. A call of [stats.add] for each
+// would take several times as long as the counting, so addIntegers has one loop for them all.
+type integer struct {
+	offset int // in a row
+	small  *[smallLimit]int
+	stats  *stats
+}
+
+func addIntegers(integers []integer, row []byte) {
+	for i := range integers {
+		feature := &integers[i]
+		element := row[feature.offset : feature.offset+8]
+		n := binary.LittleEndian.Uint64(element)
+		if n < smallLimit {
+			feature.small[n]++
+		} else {
+			feature.stats.addElement(element, float64(int64(n)), 1)
 		}
 	}
 }
@@ -139,9 +163,8 @@ func (s *stats) add(data []byte) {
 // largestExact is the size from which several integers round to one float64.
 const largestExact = 1 << 53
 
-// addElement counts an element that occurred the given number of times.
-func (s *stats) addElement(element []byte, times int) {
-	x := s.Spec.Type.Float(element, 0)
+// addElement counts an element, whose value is x, that occurred the given number of times.
+func (s *stats) addElement(element []byte, x float64, times int) {
 	switch {
 	case math.IsNaN(x):
 		s.NaN += times
@@ -192,7 +215,7 @@ func (s *stats) result() Feature {
 	for n, times := range s.counts.small {
 		if times > 0 {
 			s.Spec.Type.SetFloat(element, 0, float64(n))
-			s.addElement(element, times)
+			s.addElement(element, float64(n), times)
 		}
 	}
 	for bin, count := range s.counts.bins {

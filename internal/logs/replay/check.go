@@ -23,7 +23,7 @@ type checker struct {
 	show        int
 	finiteOnly  bool
 	comparisons []comparison
-	floatInputs []policies.Column // those that could feed the model NaN or Inf
+	floatInputs []policies.Column
 }
 
 // A comparison pairs a column of the log with what the model gives for it.
@@ -35,15 +35,14 @@ type comparison struct {
 }
 
 func newChecker(job *Job, model *boundModel, log *logfile.Log) (*checker, error) {
-	c := &checker{log: log, show: job.Show, finiteOnly: job.Finite}
-	columns := policies.ColumnsOf(log.Header().Features)
+	c := &checker{log: log, show: job.Show, finiteOnly: job.Finite, floatInputs: model.floatInputs}
 	answer := model.columns.Answer
 
 	c.Outputs = make([]Output, len(model.Outputs()))
 	for i, port := range model.Outputs() {
 		output := &c.Outputs[i]
 		*output = Output{Name: outputName(port), Sampled: slices.Contains(job.Sampled, i)}
-		logged := findOutput(columns, port)
+		logged := findOutput(model.all, port)
 		if model.decides(i) && answer.Found() && answer.Type == model.columns.Point.Decision.Type {
 			c.add(comparison{answer, answer.Spec, model.decision, output})
 			if logged.Found() && logged.Index == answer.Index {
@@ -68,11 +67,6 @@ func newChecker(job *Job, model *boundModel, log *logfile.Log) (*checker, error)
 	}
 	if len(c.comparisons) == 0 {
 		c.Unrecorded = []string{log.Name}
-	}
-	for i, column := range columns {
-		if column.Type.IsFloat() && model.binding.Reads(i) {
-			c.floatInputs = append(c.floatInputs, column)
-		}
 	}
 	return c, nil
 }

@@ -15,9 +15,11 @@ import (
 // A boundModel is a model that is ready for the rows of logs with one header.
 type boundModel struct {
 	evaluator.Evaluator
-	header  logger.Header
-	binding *evaluator.Binding
-	columns *policies.Columns
+	header      logger.Header
+	binding     *evaluator.Binding
+	columns     *policies.Columns
+	all         []policies.Column // of the header
+	floatInputs []policies.Column // those that could feed the model NaN or Inf
 	// decoder is nil if the model's outputs are no decision of the log's point.
 	// They can still be compared and written as they are.
 	decoder  *policies.Decoder
@@ -44,6 +46,12 @@ func bind(ev evaluator.Evaluator, header logger.Header) (*boundModel, error) {
 		return nil, err
 	}
 	m := &boundModel{Evaluator: ev, header: header, binding: binding, columns: known.Columns(header)}
+	m.all = policies.ColumnsOf(header.Features)
+	for i, column := range m.all {
+		if column.Type.IsFloat() && binding.Reads(i) {
+			m.floatInputs = append(m.floatInputs, column)
+		}
+	}
 	point := m.columns.Point
 	decoder, err := point.NewDecoder(ev.Outputs(), header.Features)
 	if err == nil && m.answers(ev.Outputs()[decoder.Output]) {
@@ -60,8 +68,7 @@ func (m *boundModel) answers(output evaluator.Port) bool {
 	if m.header.Advice != nil || slices.Contains(known.Points, point) {
 		return true
 	}
-	columns := policies.ColumnsOf(m.header.Features)
-	recorded := findOutput(columns, output)
+	recorded := findOutput(m.all, output)
 	if recorded.Found() {
 		return recorded.Index == answer.Index && !alike(recorded.Spec, output.Spec())
 	}
@@ -69,7 +76,7 @@ func (m *boundModel) answers(output evaluator.Port) bool {
 		return false
 	}
 	for _, other := range m.Outputs() {
-		recorded := findOutput(columns, other)
+		recorded := findOutput(m.all, other)
 		if recorded.Found() && recorded.Index == answer.Index {
 			return false
 		}
