@@ -33,6 +33,8 @@ type Program struct {
 	Functions []Part `json:"functions"`
 	// Reflection is the chain of references that makes the linker keep every exported method, if there is one.
 	Reflection []string `json:"reflection,omitempty"`
+	// WithoutReflection is set along with it, unless the plan has reflect lines already.
+	WithoutReflection *WithoutReflection `json:"without_reflection,omitempty"`
 }
 
 // A Part is something that takes bytes.
@@ -117,11 +119,7 @@ func (c *comparer) measureProgram(pkg goPackage, verb []string) (p Program, err 
 	}
 	p.Sections, p.Packages = sections.sorted(), packages.sorted()
 	p.Functions = slices.DeleteFunc(functions.sorted(), func(f Part) bool { return f.Change() == 0 })
-	p.Reflection = chains[Policy]
-	if p.Reflection != nil && chains[NoInlining] != nil {
-		p.Reflection = chains[NoInlining] // with no inlining, the chain names every function on the way
-	}
-	return p, nil
+	return p, c.describeReflection(&p, chains, verb, pkg)
 }
 
 func fileSizes(path string) (plain, zipped int64, err error) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/perf/benchunit"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/compare"
+	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 )
 
 // A Table is one breakdown. Its first column has names.
@@ -126,19 +127,42 @@ func changed(parts []compare.Part) []compare.Part {
 type Chain struct {
 	Title, Advice string
 	Steps         []string
+	// Lines are for a plan, and go with the advice.
+	Lines []string
 }
 
 func chains(r *compare.Result) (all []Chain) {
 	for _, p := range r.Programs {
-		if len(p.Reflection) > 0 {
-			all = append(all, Chain{
-				Title:  "Reflection makes the linker keep every exported method in " + p.Name,
-				Steps:  p.Reflection,
-				Advice: "The last of these looks up a method by a name that is not a constant. Break the chain, and compare again for any other.",
-			})
+		if len(p.Reflection) == 0 {
+			continue
 		}
+		chain := Chain{
+			Title:  "Reflection makes the linker keep every exported method in " + p.Name,
+			Steps:  p.Reflection,
+			Advice: "The last of these looks up a method by a name that is not a constant.",
+		}
+		if without := p.WithoutReflection; without != nil {
+			chain.suggest(without, p.Bytes[compare.Stock])
+		}
+		all = append(all, chain)
 	}
 	return all
+}
+
+// suggest adds what a plan's reflect lines would save, and the lines that the program may need.
+func (c *Chain) suggest(without *compare.WithoutReflection, stockBytes int64) {
+	const listed = 40
+	c.Advice += fmt.Sprintf("\nIf it never finds one, the plan's line \"reflect none\" would save %d more bytes, or %.1f%% of the stock size.",
+		without.Saving, 100*float64(without.Saving)/float64(stockBytes))
+	if len(without.Methods) > 0 {
+		c.Advice += "\nOtherwise list the methods that it finds. The program's strings and embedded files have the names of these:"
+	}
+	for _, method := range without.Methods[:min(listed, len(without.Methods))] {
+		c.Lines = append(c.Lines, plan.Entry{Verb: plan.Reflect, Kind: plan.Func, Pattern: method}.String())
+	}
+	if more := len(without.Methods) - listed; more > 0 {
+		c.Lines = append(c.Lines, fmt.Sprintf("# and %d more, which --json lists", more))
+	}
 }
 
 // tables returns every breakdown but the summary, with at most limit rows for the parts of a program.

@@ -26,7 +26,8 @@ func sample() *compare.Result {
 		Programs: []compare.Program{{
 			Part: compare.Part{Name: "app", Bytes: [3]int64{5000000, 4600000, 4400000}}, Gzip: [3]int64{2000000, 1900000, 1800000},
 			Sections: []compare.Part{{Name: ".note", Bytes: [3]int64{100, 90, 100}}}, Functions: functions,
-			Reflection: []string{"main.main", markup},
+			Reflection:        []string{"main.main", markup},
+			WithoutReflection: &compare.WithoutReflection{Saving: 1, Methods: []string{markup}},
 		}},
 		Benchmarks: []compare.Benchmark{{
 			Name: "Parse-2", Seconds: [3]compare.Interval{{Median: 1.5e-6}}, Ratio: times,

@@ -23,7 +23,11 @@ func Text(out io.Writer, r *compare.Result, rows int) {
 		for _, step := range chain.Steps {
 			fmt.Fprintln(out, " ", logfile.Printable(step))
 		}
-		fmt.Fprintf(out, "%s\n\n", chain.Advice)
+		fmt.Fprintln(out, chain.Advice)
+		for _, line := range chain.Lines {
+			fmt.Fprintln(out, " ", logfile.Printable(line))
+		}
+		fmt.Fprintln(out)
 	}
 	printTable(out, summary(r))
 }

@@ -52,7 +52,7 @@ func installReflectLines(lines plan.Plan) {
 		code := relocs.At(reloc + ownCode).Sym()
 		kept, ok := f.kept[code]
 		if !ok {
-			kept = !*survey && f.keeps(ctxt.Symbols(), code)
+			kept = !*survey && f.keeps(ctxt, typ, nameText(ctxt.Symbols(), relocs.At(reloc-1).Sym()))
 			f.kept[code] = kept
 		}
 		return kept
@@ -66,8 +66,18 @@ func installReflectLines(lines plan.Plan) {
 
 // keeps reports whether the plan names a method. One that is promoted from an embedded field also goes by the name that
 // it was declared with. The methods in test files are in no release, so test suites and mocks need no lines.
-func (f *methodFilter) keeps(ldr *loader.Loader, method loader.Sym) bool {
-	return slices.ContainsFunc(withWrapped(ldr, method), func(fn loader.Sym) bool {
+func (f *methodFilter) keeps(ctxt *ld.Link, typ loader.Sym, method string) bool {
+	ldr := ctxt.Symbols()
+	var forms []loader.Sym
+	for _, t := range withEmbedded(ctxt, typ) {
+		relocs := ldr.Relocs(t)
+		for i := range relocs.Count() {
+			if startsMethod(&relocs, i) && nameText(ldr, relocs.At(i).Sym()) == method {
+				forms = append(forms, relocs.At(i+1+ownCode).Sym())
+			}
+		}
+	}
+	return slices.ContainsFunc(forms, func(fn loader.Sym) bool {
 		pkg, name := splitMethod(ldr.SymName(fn))
 		packages := []string{pkg}
 		if pkg == "main" || pkg == f.command {
@@ -78,31 +88,27 @@ func (f *methodFilter) keeps(ldr *loader.Loader, method loader.Sym) bool {
 	})
 }
 
-// withWrapped returns a method and, if it is a wrapper, the methods of the same name that it calls or has inlined.
-func withWrapped(ldr *loader.Loader, method loader.Sym) []loader.Sym {
-	methods := []loader.Sym{method}
-	name := lastName(ldr.SymName(method))
-	add := func(callee loader.Sym) {
-		if callee != 0 && !slices.Contains(methods, callee) && lastName(ldr.SymName(callee)) == name {
-			methods = append(methods, callee)
-		}
-	}
-	for i := 0; i < len(methods); i++ {
-		info := ldr.FuncInfo(methods[i])
-		if !info.Valid() || info.FuncID() != abi.FuncIDWrapper {
-			continue
-		}
-		info.Preload()
-		for node := range int(info.NumInlTree()) {
-			add(info.InlTree(node).Func)
-		}
-		for _, r := range relocations(ldr, methods[i]) {
-			if r.Type().IsDirectCall() {
-				add(r.Sym())
+// withEmbedded returns a type and those from which it may have methods: what it points to, the pointer to it,
+// its embedded fields, and so on. The code of a promoted method cannot tell, since nothing may be left of its call.
+func withEmbedded(ctxt *ld.Link, typ loader.Sym) []loader.Sym {
+	ldr, at := ctxt.Symbols(), layoutOn(ctxt)
+	types := []loader.Sym{typ}
+	for next := 0; next < len(types); next++ {
+		kind := abi.Kind(ldr.Data(types[next])[at.kind])
+		afterEmbeddedName := false // a field is its name and then its type
+		for _, r := range relocations(ldr, types[next]) {
+			offset, target := int(r.Off()), r.Sym()
+			if target == 0 {
+				continue
 			}
+			related := offset == at.pointerTo || kind == abi.Pointer && offset == at.size || afterEmbeddedName
+			if related && ldr.IsGoType(target) && !slices.Contains(types, target) {
+				types = append(types, target)
+			}
+			afterEmbeddedName = kind == abi.Struct && strings.HasPrefix(ldr.SymName(target), namePrefix) && ldr.Data(target)[0]&embeddedFlag != 0
 		}
 	}
-	return methods
+	return types
 }
 
 func lastName(linkName string) string { return linkName[strings.LastIndexByte(linkName, '.')+1:] }
@@ -131,21 +137,25 @@ func isInTestFile(ldr *loader.Loader, fn loader.Sym) bool {
 	return false
 }
 
-// printSuggestions lists the methods that were refused, and whose names are words in the program's text.
+// printSuggestions lists the methods that were refused, and whose names are words in the program's text, with the standard library's last.
 // That includes any which stay for another reason, since a later edit may take the reason away.
 func (f *methodFilter) printSuggestions(ldr *loader.Loader) {
 	words := programWords(ldr)
-	suggested := make(map[string]bool)
+	isStandard := make(map[string]bool) // of each method to suggest
 	for method := range f.kept {
 		pkg, name := splitMethod(ldr.SymName(method))
 		if pkg != "" && words[lastName(name)] {
-			suggested[pkg+"."+name] = true
+			full := pkg + "." + name
+			isStandard[full] = isStandard[full] || ldr.IsStandard(method)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(suggested)) {
-		// A line for a method with a value receiver covers its pointer's too.
-		if byValue := plan.OtherReceiver(name); !strings.Contains(name, "(*") || !suggested[byValue] {
-			fmt.Println(wire.SurveyMark + name)
+	for _, standard := range []bool{false, true} {
+		for _, name := range slices.Sorted(maps.Keys(isStandard)) {
+			// The line for a method with a value receiver covers its pointer's too.
+			_, hasValueForm := isStandard[plan.OtherReceiver(name)]
+			if isStandard[name] == standard && !(strings.Contains(name, "(*") && hasValueForm) {
+				fmt.Println(wire.SurveyMark + name)
+			}
 		}
 	}
 }

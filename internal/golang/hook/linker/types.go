@@ -20,11 +20,11 @@ import (
 )
 
 // A typeLayout has the offsets of the fields of abi.Type on the target, and its size.
-type typeLayout struct{ hash, flags, kind, name, size int }
+type typeLayout struct{ hash, flags, kind, name, pointerTo, size int }
 
 func layoutOn(ctxt *ld.Link) typeLayout {
 	word := ctxt.Arch.PtrSize
-	return typeLayout{hash: 2 * word, flags: 2*word + 4, kind: 2*word + 7, name: 4*word + 8, size: 4*word + 16}
+	return typeLayout{hash: 2 * word, flags: 2*word + 4, kind: 2*word + 7, name: 4*word + 8, pointerTo: 4*word + 12, size: 4*word + 16}
 }
 
 // omit adds a reason not to follow a relocation.
@@ -146,7 +146,7 @@ func startsMethod(relocs *loader.Relocs, i int) bool {
 }
 
 // An abi.Name starts with a byte of flags, the length of its text, and the text.
-const exportedFlag, packageFlag = 1 << 0, 1 << 2
+const exportedFlag, packageFlag, embeddedFlag = 1 << 0, 1 << 2, 1 << 3
 
 func isExported(ldr *loader.Loader, name loader.Sym) bool { return ldr.Data(name)[0]&exportedFlag != 0 }
 func hasPackage(ldr *loader.Loader, name loader.Sym) bool { return ldr.Data(name)[0]&packageFlag != 0 }

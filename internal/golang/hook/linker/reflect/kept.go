@@ -6,9 +6,10 @@ package reflect
 // not name. A dropped method keeps its name and its index, so NumMethod and Implements answer as they did.
 // Every lookup ends in Type.Method or Value.Method, which call the functions here.
 
+// The go command offers only the packages that the rest of package reflect imports.
 import (
 	"internal/abi"
-	"internal/stringslite"
+	"internal/bytealg"
 	"unsafe"
 )
 
@@ -54,7 +55,10 @@ func (t *rtype) panicDropped(method string) {
 	if t.Kind() == Pointer {
 		named, before, after = toRType(t.common().Elem()), ".(*", ")."
 	}
-	name, _, _ := stringslite.Cut(named.Name(), "[")
+	name := named.Name()
+	if arguments := bytealg.IndexByteString(name, '['); arguments >= 0 {
+		name = name[:arguments]
+	}
 	pattern := named.PkgPath() + before + name + after + method
 	if name == "" {
 		pattern = "...." + method // only a wildcard can stand for a type that has no name
