@@ -9,6 +9,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/gooutline"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
@@ -17,6 +18,7 @@ import (
 var Points = []*policies.Point{
 	goinline.Point,
 	goshape.Point,
+	gooutline.Point,
 	llvm.Inline,
 	llvm.Inline19,
 	llvm.InlineCallee,

@@ -191,7 +191,7 @@ func (t *trainer) observe(r rollout.Result) error {
 // improve is the step of training. It learns a model for each point from all the builds so far.
 func (t *trainer) improve(ctx context.Context, step train.Step) (*train.Lesson, error) {
 	lesson := &train.Lesson{Policy: t.newPolicy()}
-	lesson.Summary = fmt.Sprintf("The model decides for the Go inliner, and the one in the folder shape for the code's shape. "+
+	lesson.Summary = fmt.Sprintf("The model decides for the Go inliner, and those in the folders shape and outline for the code's shape and for outlining. "+
 		"It learned from %d builds, which showed %d different calls, %s%g%s", step.Builds, len(t.experience.Rows), beforeSpeed, t.trade.Speed, afterSpeed)
 	for _, p := range registry.Points {
 		model, err := learners[p].improve(t, ctx, step, lesson)

@@ -9,13 +9,16 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/outline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/reward"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/classify"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/gooutline"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -30,8 +33,9 @@ type learner struct {
 
 // learners has an entry for each point of the registry.
 var learners = map[*point.Point]learner{
-	inline.Point: {baseline: NeverRule, start: SimpleRule, improve: (*trainer).improveInlining},
-	shape.Point:  {baseline: compactRule, start: compactRule, improve: (*trainer).improveShape},
+	inline.Point:  {baseline: NeverRule, start: SimpleRule, improve: (*trainer).improveInlining},
+	shape.Point:   {baseline: compactRule, start: compactRule, improve: (*trainer).improveShape},
+	outline.Point: {baseline: inPlaceRule, start: inPlaceRule, improve: (*trainer).improveOutlining},
 }
 
 // improveInlining trains the critic on all the builds so far, and then a model on what it says each call is worth.
@@ -78,12 +82,27 @@ func (t *trainer) improveShape(ctx context.Context, step train.Step, _ *train.Le
 		return compactRule(), nil
 	}
 	rows, advantages := reward.ShapeAdvantages(t.latest, t.trade)
-	if len(rows) == 0 {
-		return nil, nil // The target has no compact forms.
+	return fitSmallModel(ctx, step, goshape.Point, rows, advantages)
+}
+
+// improveOutlining also learns from the last build of all. Until then nothing is outlined, for the same reason.
+func (t *trainer) improveOutlining(ctx context.Context, step train.Step, _ *train.Lesson) (*graph.Graph, error) {
+	if !step.IsLast {
+		return inPlaceRule(), nil
 	}
-	step.Status("learning " + goshape.Point.Title)
+	rows, advantages := reward.OutlineAdvantages(t.latest, t.trade)
+	return fitSmallModel(ctx, step, gooutline.Point, rows, advantages)
+}
+
+// fitSmallModel learns a new model from advantages that do not depend on it.
+// It returns nil if there are none, as on a target where the point decides nothing.
+func fitSmallModel(ctx context.Context, step train.Step, point *policies.Point, rows [][]byte, advantages []float64) (*graph.Graph, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	step.Status("learning " + point.Title)
 	problem := classify.Problem{
-		Point:      goshape.Point,
+		Point:      point,
 		Rows:       len(rows),
 		Row:        func(i int) []byte { return rows[i] },
 		Advantages: func([]float64) []float64 { return advantages },

@@ -8,6 +8,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/gooutline"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -25,6 +26,14 @@ func compactRule() *graph.Graph {
 	g := new(graph.Graph)
 	saved := addFeature(g, goshape.PartBytes)
 	learn.AddOutput(g, goshape.Point.Decision.Name, graph.Equal(saved, saved))
+	return g
+}
+
+// inPlaceRule is a model of outlining that refuses every block. A build under it still records what each would save.
+func inPlaceRule() *graph.Graph {
+	g := new(graph.Graph)
+	saving := addFeature(g, "block_saving")
+	learn.AddOutput(g, gooutline.Point.Decision.Name, graph.Sub(saving, saving))
 	return g
 }
 

@@ -12,12 +12,14 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/outline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/toolchain"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
+	"github.com/mlpolicy/mlpolicy/policies/gooutline"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -34,7 +36,8 @@ func TestMain(m *testing.M) {
 }
 
 // options chooses a policy by the name of a test model, of a bundled one, or "erratic-SEED", which tosses
-// a coin at each call and at each part of a function's shape. They all run on interp, and so share one compiler.
+// a coin at each call, at each part of a function's shape and at each block that could be outlined.
+// They all run on interp, and so share one compiler.
 func options(t testing.TB, name string) Options {
 	const fixtures = "../../../testdata/models"
 	opts := Options{Model: name, Backend: "interp"}
@@ -46,22 +49,29 @@ func options(t testing.TB, name string) Options {
 		require.NoError(t, err)
 		opts.Model, opts.Explore = filepath.Join(t.TempDir(), name), wire.Explore{Seed: n, Rate: 0.5}
 		require.NoError(t, os.CopyFS(opts.Model, os.DirFS(filepath.Join(fixtures, "go-always"))))
-		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, shape.Point.Folder), erraticShape(n)))
+		shapes := erraticModel(n, goshape.DecisionName, "part", "func_instructions", "func_lines", goshape.PartBytes)
+		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, shape.Point.Folder), shapes))
+		blocks := erraticModel(n, gooutline.DecisionName, "block_instructions", "holder_instructions", "block_saving")
+		require.NoError(t, train.WriteModel(filepath.Join(opts.Model, outline.Point.Folder), blocks))
 	}
 	return opts
 }
 
-// erraticShape returns a model that answers with one bit of a hash of some features.
-func erraticShape(seed uint64) *graph.Graph {
+// erraticModel returns a model that answers with one bit of a hash: the product of one feature and the sum of some others.
+func erraticModel(seed uint64, decision, factor string, terms ...string) *graph.Graph {
 	g := new(graph.Graph)
 	feature := func(name string) *graph.Node {
 		return graph.Cast(learn.AddInput(g, spec.Of[int64](name, 1)), spec.Float32)
 	}
-	size := graph.Add(feature("func_instructions"), graph.Add(feature("func_lines"), feature(goshape.PartBytes)))
-	x := graph.Mul(graph.Add(feature("part"), size.Scalar(1)), graph.Add(size, size.Scalar(float64(seed))))
+	x := feature(factor)
+	sum := x.Scalar(float64(seed))
+	for _, term := range terms {
+		sum = graph.Add(sum, feature(term))
+	}
+	x = graph.Mul(graph.Add(x, x.Scalar(1)), sum)
 	const goldenRatio = 0.618034 // whose multiples spread most evenly
 	x = graph.Mul(x, x.Scalar(goldenRatio))
-	learn.AddOutput(g, goshape.DecisionName, graph.Sub(x, graph.Unary(graph.OpFloor, x)))
+	learn.AddOutput(g, decision, graph.Sub(x, graph.Unary(graph.OpFloor, x)))
 	return g
 }
 

@@ -93,6 +93,11 @@ var mutants = []struct {
 	{"goexit", "size", []edit{inHook("machine/amd64/frame.go", `s.Name == "runtime.Goexit"`, "false")}, []string{"shape-goexit"}},
 	{"exact-tables", "size", withoutExactTables, []string{"shape-faults", "shape-inlined-fault", "stuck-line", "global-fault", "profile-lines"}},
 	{"resumed", "erratic-1", []edit{inHook("machine/amd64/grow.go", "x86.AANDQ, constant(0)", "x86.AORQ, constant(0)")}, []string{"shape-resume"}},
+	{"outlined-offsets", "erratic-1", []edit{
+		inHook("machine/amd64/outline.go", "o.Offset += wordSize", "if base.Flag.Std { o.Offset += wordSize }"),
+		inHook("machine/amd64/outline.go", `"cmd/internal/obj"`, `"cmd/internal/obj"; "cmd/compile/internal/base"`),
+	}, []string{"outline-frames"}},
+	{"hidden-routines", "erratic-1", []edit{inHook("machine/form/outline_routine.go", "abi.FuncIDWrapper", "abi.FuncIDNormal")}, []string{"outline-signals"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("machine/amd64/routines.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
 	{"shared-epilogue", "erratic-1", []edit{inHook("machine/arm64/routines.go", "obj.Addr{}), size)", "obj.Addr{}), 0)")}, []string{"shape-signals"}},
 	{"move-order", "erratic-1", []edit{inHook("machine/arm64/encoding.go", "!m.commutes(earlier)", `!strings.HasPrefix(sh.sym.Name, "main.") && !m.commutes(earlier)`), inHook("machine/arm64/encoding.go", `"slices"`, `"slices"; "strings"`)}, []string{"shape-spills"}},

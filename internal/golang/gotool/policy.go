@@ -165,7 +165,7 @@ func (d *draft) addPoint(p *point.Point) (err error) {
 		return fmt.Errorf("%s is not a model for %s: %w", name, p.Title, err)
 	}
 	// The main point records its decisions even under the stock policy.
-	if hasModel || p.Folder == "" || d.opts.Plan.Entries.First(p.Smallest) != "" {
+	if hasModel || p.Folder == "" || d.opts.Plan.Entries.First(p.Smallest, p.Yes) != "" {
 		d.Active = append(d.Active, p.Name)
 	}
 	return nil

@@ -21,6 +21,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/inlining"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/outlining"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/shaping"
 )
 
@@ -28,6 +29,7 @@ import (
 var points = []func(*host.Host) error{
 	inlining.Install,
 	shaping.Install,
+	outlining.Install,
 }
 
 // Install makes the compiler follow the policy that package gotool prepared.

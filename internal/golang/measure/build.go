@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/outline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/model"
 	"github.com/mlpolicy/mlpolicy/internal/train"
@@ -77,7 +78,7 @@ func (e *experiment) policyVersion(policy string) string {
 	output(".", "go", "build", "-buildvcs=false", "-o", e.path("mlpolicy"), "./cmd/mlpolicy")
 	paths := []string{e.path("mlpolicy")}
 	if m := must(model.Load(policy)); !m.Bundled {
-		for _, dir := range []string{m.Dir, filepath.Join(m.Dir, shape.Point.Folder)} {
+		for _, dir := range []string{m.Dir, filepath.Join(m.Dir, shape.Point.Folder), filepath.Join(m.Dir, outline.Point.Folder)} {
 			entries, _ := os.ReadDir(dir) // a policy need not have shapes
 			for _, entry := range entries {
 				if !entry.IsDir() {

@@ -79,6 +79,9 @@ func (r *Reader) Func(pkg, name string) Plan {
 	return r.table.Patterns.Match(f.Package, f.Name)
 }
 
+// Has reports whether any line has a verb. That is no query, so it may only spare the compiler work that would change nothing.
+func (r *Reader) Has(verb Verb) bool { return Plan(r.table.Patterns).First(verb) != "" }
+
 // Call returns what the plan says of one call, or "".
 func (r *Reader) Call(id symbol.ID) Verb {
 	r.mu.Lock()

@@ -35,6 +35,8 @@ type Point struct {
 	// Smallest is set if yes never makes a function larger. It is the verb that says yes for a whole function.
 	// Tuning writes such lines without a search, and they take effect even if the policy has no model for the point.
 	Smallest plan.Verb
+	// Yes is such a verb for a point where yes may cost too much for tuning to write it unmeasured.
+	Yes plan.Verb
 	// Aligns is set if the point gives each function the alignment that it needs, so that the linker adds none.
 	Aligns bool
 

@@ -27,15 +27,21 @@ type observation struct {
 const (
 	// Most of a program's time goes to a few calls, which say little about others like them. This power evens that out.
 	temper = 0.5
-	// A factor is half believed once it rests on this share of all the evidence.
-	priorShare = 0.03
-	sweeps     = 4
+	sweeps = 4
 	// measuredWeight is how much the counts themselves weigh beside the model. Libraries are hot alike in many programs.
 	measuredWeight = 0.5
 )
 
+// usualPriorShare is for decisions whose cost is small, and which need only tell the hottest code from the rest.
+const usualPriorShare = 0.03
+
 // expectFrequencies returns how often to expect code like each observation's to run. They sum to what was observed.
 func expectFrequencies(observations []observation) []float64 {
+	return expectWithPrior(observations, usualPriorShare)
+}
+
+// expectWithPrior is like expectFrequencies. A factor is half believed once it rests on the given share of all the evidence.
+func expectWithPrior(observations []observation, priorShare float64) []float64 {
 	evidence, expected := make([]float64, len(observations)), make([]float64, len(observations))
 	var allFrequency, allEvidence, allExposure float64
 	for i, o := range observations {

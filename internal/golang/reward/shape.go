@@ -19,10 +19,27 @@ var funcLoops, funcHeat = featureOf(goshape.Point, "func_loops"), featureOf(gosh
 
 // A linkedShape is a function that some programs keep.
 type linkedShape struct {
-	wire.Decision         // on its first part, which locates and describes the function as well as any
-	isAllAsked    bool    // no rule decided any of its parts
-	perByte       float64 // how much of the mean program one of its bytes is
-	presence      float64 // the share of the programs that keep it
+	wire.Decision      // on its first part, which locates and describes the function as well as any
+	isAllAsked    bool // no rule decided any of its parts
+	linked
+}
+
+// linked says how much a function counts in the programs of a build.
+type linked struct {
+	perByte  float64 // how much of the mean program one of its bytes is
+	presence float64 // the share of the programs that keep it
+}
+
+// linkedFuncs returns that for each function of a build.
+func linkedFuncs(r *rollout.Result) []linked {
+	funcs := make([]linked, len(r.Funcs))
+	for _, p := range r.Programs {
+		for _, i := range p.Kept {
+			funcs[i].perByte += 1 / float64(p.Bytes*len(r.Programs))
+			funcs[i].presence += 1 / float64(len(r.Programs))
+		}
+	}
+	return funcs
 }
 
 // ShapeAdvantages returns rows of questions about the functions of a build, and what the compact form gains in each,
@@ -51,14 +68,8 @@ func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages 
 func askedShapes(r *rollout.Result) (shapes []linkedShape) {
 	isAsked := func(d wire.Decision) bool { return d.Rule == "" }
 	isSettled := func(d wire.Decision) bool { return !isAsked(d) }
-	funcs := make([]linkedShape, len(r.Funcs))
-	for _, p := range r.Programs {
-		for _, i := range p.Kept {
-			funcs[i].perByte += 1 / float64(p.Bytes*len(r.Programs))
-			funcs[i].presence += 1 / float64(len(r.Programs))
-		}
-	}
-	for i, f := range funcs {
+	for i, kept := range linkedFuncs(r) {
+		f := linkedShape{linked: kept}
 		for _, parts := range r.Funcs[i].Shapes {
 			if f.presence > 0 && slices.ContainsFunc(parts, isAsked) {
 				f.Decision, f.isAllAsked = parts[0], !slices.ContainsFunc(parts, isSettled)

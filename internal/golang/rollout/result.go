@@ -10,6 +10,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/internal/train"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
+	"github.com/mlpolicy/mlpolicy/policies/gooutline"
 )
 
 // A Result is what a build made.
@@ -26,6 +27,8 @@ type Func struct {
 	Sites        []Site
 	// Shapes has, for the function and for each literal, the decisions on the parts of its code.
 	Shapes [][]wire.Decision
+	// Blocks has the decisions of outlining in the function and its literals.
+	Blocks []wire.Decision
 }
 
 // A Site is one decision.
@@ -71,6 +74,9 @@ func (r *Result) Check() error {
 			if s.Parent < -1 || s.Parent >= i || len(s.Features) != len(goinline.Point.Features) {
 				return damaged
 			}
+		}
+		if slices.ContainsFunc(f.Blocks, func(d wire.Decision) bool { return len(d.Features) != len(gooutline.Features) }) {
+			return damaged
 		}
 	}
 	for _, p := range r.Programs {

@@ -17,6 +17,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/outline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/goinline"
@@ -182,6 +183,17 @@ func (b *builder) read(pkg gotool.Package) error {
 		if holder, ok := holders[parts[0].Func]; ok {
 			f := &b.result.Funcs[holder]
 			f.Shapes = append(f.Shapes, parts)
+		}
+	}
+
+	blocks, err := pkg.Record(outline.Point)
+	if err != nil {
+		return err
+	}
+	for _, d := range blocks.Decisions {
+		if holder, ok := holders[d.Func]; ok {
+			f := &b.result.Funcs[holder]
+			f.Blocks = append(f.Blocks, d)
 		}
 	}
 	return nil

@@ -11,12 +11,18 @@ var hostPatches = []patch{
 		{"Main", "escape.Funcs(", "BeforeEscapes(); $call"},
 		{"Main", "slice.Funcs(", "$call; afterFrontEnd(symABIs, profile)"},
 		{"Main", "enqueueFunc(", "enqueueOnce($args)"},
+		{"Main", "compileFunctions(", "CompileBatch(func() { $call })"},
 		{"Main", "dumpdata()", "AfterBackEnd(); $call"},
 		{"Main", "dumpobj()", "WriteObject(dumpobj)"},
 	}},
 	{"ssagen/pgen.go", []anchor{
+		{"Compile", "genssa(", "$call; AfterCodeGen(f, pp)"},
 		{"Compile", "pp.Flush()", "beforeAssembly(pp); $call"},
+		{"Compile", "weakenGlobalMapInitRelocs(", "WhenEncoded(fn, func() { $call })"},
 		{"AllocFrame", "sort.SliceStable(", "$call; reorderVariables(fn, f)"},
+	}},
+	{"objw/prog.go", []anchor{
+		{"NewProgs", "base.Ctxt.CanReuseProgs()", "$call && !KeepProgs"},
 	}},
 }
 
@@ -49,7 +55,8 @@ var inliningPatches = []patch{
 
 var shapingPatches = []patch{
 	{assemblerDirs["obj"] + "/plist.go", []anchor{
-		{"Flushplist", "ctxt.Arch.Preprocess(", "$call; policyPreprocessed(ctxt, s)"},
+		{"Flushplist", "linkpatch(", "if !Resuming { $call }"},
+		{"Flushplist", "ctxt.Arch.Preprocess(", "if !Resuming { $call; policyPreprocessed(ctxt, s); if Postpones(s) { continue } }"},
 		{"Flushplist", "linkpcln(", "$call; policyTablesWritten(s)"},
 	}},
 	{assemblerDirs["arm64"] + "/asm7.go", []anchor{

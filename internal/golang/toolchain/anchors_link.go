@@ -13,6 +13,7 @@ import (
 var linkPatches = []patch{
 	{"ld/main.go", []anchor{
 		{"Main", "deadcode(", "$call; AfterDeadcode.run(ctxt)"},
+		{"Main", "dwarfGenerateDebugInfo(", "BeforeDebugInfo.run(ctxt); $call"},
 		{"Main", "ctxt.textbuildid(", "BeforeText.run(ctxt); $call"},
 		{"Main", "ctxt.dodata(", "BeforeData.run(ctxt); $call"},
 		{"Main", "ctxt.address(", "$call; AfterAddresses.run(ctxt)"},

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/verify/exe"
 	"github.com/mlpolicy/mlpolicy/internal/golang/verify/machine"
 )
@@ -24,6 +25,8 @@ type program struct {
 	// garbled names the compiled functions in which some bytes could not be decoded.
 	garbled  []string
 	hasDWARF bool
+	// routines has those of outlining, by address.
+	routines map[uint64]*routine
 }
 
 // A function is one that has a symbol.
@@ -40,6 +43,8 @@ type function struct {
 	calls []*call
 	// shared has its jumps to the routines that set up a frame, take it down or grow the stack.
 	shared []sharedJump
+	// outlined has its calls of the routines of outlining.
+	outlined []outlinedCall
 	// stack is the bytes that a call of it takes.
 	stack                 int
 	checksStack, noReturn bool
@@ -104,6 +109,7 @@ func readProgram(file *exe.File) *program {
 	for i, fn := range file.Funcs {
 		p.funcs = append(p.funcs, &function{Func: fn, index: i, noReturn: noReturn.MatchString(fn.Name)})
 	}
+	p.routines = p.readRoutines()
 	inParallel(p.funcs, func(_ int, fn *function) {
 		p.readCode(fn)
 		fn.readFrames()
@@ -138,8 +144,9 @@ func (p *program) funcAt(address uint64) *function {
 // readCode decodes a function, and finds its real calls and its blocks.
 func (p *program) readCode(fn *function) {
 	code := callsAsCode(fn.Calls)
-	if p.arch != nil {
+	if p.arch != nil && !symbol.IsOutlined(fn.Name) {
 		code = p.arch.Decode(fn.Code, fn.Entry)
+		p.readOutlinedCalls(fn, code)
 		fn.stack = fn.Frame + p.arch.ReturnAddressBytes()
 	}
 	for i, in := range code {

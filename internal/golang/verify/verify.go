@@ -77,6 +77,11 @@ var Promises = []Promise{
 		Sentence: "The runtime knows the depth of the stack at each return, and a shared prologue or epilogue is that of the function's own frame.",
 	},
 	{
+		Name: "outlining", counts: "outlined calls", needsCode: true, check: checkOutlining,
+		Sentence: "Outlined code cannot fault, branch or move the frame. Tracebacks pass through it and leave it out. " +
+			"Only a function with a stack check and a frame calls it.",
+	},
+	{
 		Name: "alignment", counts: "functions", check: checkAlignment,
 		Sentence: "Functions that are written in assembly keep their stock alignment.",
 	},

@@ -104,6 +104,8 @@ func TestStockKeepsEveryPromise(t *testing.T) {
 			case !readsCode && Promises[i].needsCode:
 				assert.Zero(t, result.Checked, result.Promise)
 				assert.Contains(t, fmt.Sprint(result.Unchecked), "not those of", result.Promise)
+			case result.Promise == "outlining":
+				assert.Zero(t, result.Checked, "the stock compiler outlines nothing")
 			case result.Promise != "frame-pointer" || strings.Contains(target, "/amd64"):
 				assert.Positive(t, result.Checked, result.Promise)
 				assert.True(t, !readsCode || len(result.Unchecked) == 0, result.Unchecked)

@@ -31,6 +31,8 @@ type Host struct {
 	Alignment func(*obj.LSym) int64
 	// Reordered reports whether a function's blocks may be out of their stock order. That point sets it too.
 	Reordered func(*ir.Func) bool
+	// SharesReturns reports whether a function's returns may take a jump to share their code. So does that point.
+	SharesReturns func(*ir.Func) bool
 
 	compiledIn evaluator.Evaluator
 	bisect     *bisect.Matcher // nil unless the bisect tool is running the build

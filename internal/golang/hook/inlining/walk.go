@@ -9,6 +9,7 @@ import (
 	"cmd/compile/internal/types"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
 )
 
 // A walker makes one pass over a body, to count what is in it and to note the place of each call.
@@ -196,11 +197,6 @@ func (w *walker) makesError(n ir.Node) bool {
 	return false
 }
 
-func testsError(cond ir.Node) bool {
-	test, ok := cond.(*ir.BinaryExpr)
-	return ok && test.Op() == ir.ONE && test.X.Type() == types.ErrorType && ir.IsNil(test.Y)
-}
-
 // guarded walks a condition and then the code that depends on it, which it credits to the parameters in the condition.
 func (w *walker) guarded(cond ir.Node, walk func()) {
 	before, start := w.mentioned, w.body.Bytes
@@ -250,7 +246,7 @@ func (w *walker) node(n ir.Node) {
 	case *ir.IfStmt:
 		w.block(n.Init())
 		w.guarded(n.Cond, func() {
-			w.branch(n.Body, testsError(n.Cond))
+			w.branch(n.Body, host.TestsError(n.Cond))
 			w.branch(n.Else, false)
 		})
 	case *ir.SwitchStmt:

@@ -27,6 +27,7 @@ var savings = []struct {
 }{
 	{"types of which only the layout is used", installLayoutTypes},
 	{"entries of methods that no interface has", installDeadMethods},
+	{"routines of outlining", installJoinedRoutines},
 	{"alignment of data", installDataAlignment},
 	{"strings inside other strings", installSharedStrings},
 	{"tables of functions", installTables},

@@ -59,6 +59,7 @@ func Install(h *host.Host) error {
 	ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.beforeAssembly)
 	obj.Policy = p
 	h.Alignment = p.alignment
+	h.SharesReturns = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.Epilogue] }
 	h.Reordered = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.BlockOrder] }
 	gc.AfterBackEnd = p.defineRoutines
 	h.OnFinish(p.policy.Finish)

@@ -5,6 +5,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/outline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 )
 
@@ -12,6 +13,7 @@ import (
 var Points = []*point.Point{
 	inline.Point,
 	shape.Point,
+	outline.Point,
 }
 
 // Grammar has every form of line that a Go plan may use.

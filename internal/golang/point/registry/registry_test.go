@@ -14,6 +14,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
+	"github.com/mlpolicy/mlpolicy/internal/golang/point/outline"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
 	"github.com/mlpolicy/mlpolicy/policies/known"
@@ -26,6 +27,7 @@ const root = "../../../../"
 func TestFeaturesArePublished(t *testing.T) {
 	checkPublished(t, inline.Features, "goinline", "docs/features.md")
 	checkPublished(t, shape.Features, "goshape", "docs/shape.md")
+	checkPublished(t, outline.Features, "gooutline", "docs/outlining.md")
 }
 
 // checkPublished compares a point's features with the list in its package below policies, and with the table that ends a page.
@@ -85,11 +87,12 @@ func TestPublicPointsDoNotImportTheDriver(t *testing.T) {
 
 func TestEveryLineOfThePlanParses(t *testing.T) {
 	const lines = "stock package a\nstock func a.F\nkeep package a\nkeep func a.F\ncompact package a\ncompact func a.F\n" +
-		"fast package b\nfast func b.F\nstock call a.F > g\ninline call a.F > h\nnoinline call a.F > i\n"
+		"fast package b\nfast func b.F\nstock call a.F > g\ninline call a.F > h\nnoinline call a.F > i\n" +
+		"outline package a\nnooutline func a.F\n"
 	entries, err := Grammar.Parse("plan", []byte("mlpolicy plan 1\n"+lines))
 	require.NoError(t, err)
 	assert.Len(t, entries, strings.Count(lines, "\n"))
 
 	_, err = Grammar.Parse("plan", []byte("mlpolicy plan 1\ncompact call a.F > g"))
-	assert.ErrorContains(t, err, `"stock|inline|noinline call NAME", "compact|fast package|func NAME", "reflect package|func NAME", "reflect none", or "policy|profile|command NAME"`)
+	assert.ErrorContains(t, err, `"stock|inline|noinline call NAME", "compact|fast package|func NAME", "outline|nooutline package|func NAME", "reflect package|func NAME", "reflect none", or "policy|profile|command NAME"`)
 }

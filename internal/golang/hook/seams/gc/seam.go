@@ -18,6 +18,8 @@ var (
 	// AfterFrontEnd runs when the place of every value is settled, and no function has been lowered yet.
 	// It may call compile to take a function through the back end before its turn.
 	AfterFrontEnd = func(compile func(*ir.Func)) {}
+	// CompileBatch must call compile, which takes all the functions that are waiting through the back end.
+	CompileBatch = func(compile func()) { compile() }
 	// AfterBackEnd runs when every function is compiled, and more may still be added.
 	AfterBackEnd = func() {}
 	// WriteObject must call write, which writes the package's archive.

@@ -22,6 +22,8 @@ func (s Stage) run(ctxt *Link) {
 var (
 	// AfterDeadcode comes when the reachable symbols are known, and nothing has gone by that yet.
 	AfterDeadcode Stage
+	// BeforeDebugInfo comes when the functions are in their order, and the debug information has not listed them yet.
+	BeforeDebugInfo Stage
 	// BeforeText comes when the debug information has read the types, and no function has an address yet.
 	BeforeText Stage
 	// BeforeData comes when each symbol has its group, and no data has an address yet.
