@@ -60,7 +60,7 @@ var shapingPatches = []patch{
 		{"Flushplist", "linkpcln(", "$call; policyTablesWritten(s)"},
 	}},
 	{assemblerDirs["arm64"] + "/asm7.go", []anchor{
-		{"span7", "buf.finish()", "if padsEnd(cursym) { $call }"},
+		{"span7", "buf.finish()", "if PadsEnd(cursym) { $call }"},
 	}},
 	{assemblerDirs["x86"] + "/asm6.go", []anchor{
 		{"span6", "makePjcCtx(", "policyPadding($call, s)"},

@@ -24,6 +24,7 @@ import (
 	"cmd/compile/internal/ssa"
 	"cmd/compile/internal/ssagen"
 	"cmd/internal/obj"
+	"cmd/internal/obj/arm64"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
@@ -58,6 +59,7 @@ func Install(h *host.Host) error {
 	ssagen.BeforeFrame = p.decide
 	ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.beforeAssembly)
 	obj.Policy = p
+	arm64.PadsEnd = func(s *obj.LSym) bool { return !p.shapeOf(s).Compact[goshape.Alignment] }
 	h.Alignment = p.alignment
 	h.SharesReturns = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.Epilogue] }
 	h.Reordered = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.BlockOrder] }

@@ -4,5 +4,5 @@ package arm64
 
 import "cmd/internal/obj"
 
-// padsEnd reports whether a function is filled up to the stock alignment. One that asks for less has no use for that.
-func padsEnd(s *obj.LSym) bool { return obj.Policy == nil || s.Func().Align >= funcAlign }
+// PadsEnd reports whether a function is filled up to the stock alignment. The back end calls it for several at once.
+var PadsEnd = func(*obj.LSym) bool { return true }
