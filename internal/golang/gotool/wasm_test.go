@@ -35,6 +35,9 @@ func eachWasmPolicy(t *testing.T, test func(t *testing.T, p *Policy)) {
 	})
 }
 
+// EachWasmPolicy serves the tests that are outside this package.
+var EachWasmPolicy = eachWasmPolicy
+
 func runWasip1(t *testing.T, binary string) string {
 	words := append(node.Launcher("wasip1", ""), binary)
 	return run(t, exec.Command(words[0], words[1:]...))

@@ -65,7 +65,7 @@ const (
 	opExtend        opcode = 0xad // i64.extend_i32_u
 	opI64Extend32S  opcode = 0xc4
 	prefix                 = 0xfc // the first byte of the opcodes below
-	opFirstTruncSat opcode = prefix<<8 | 0
+	opFirstTruncSat opcode = prefix << 8
 	opLastTruncSat  opcode = prefix<<8 | 7
 	opMemoryCopy    opcode = prefix<<8 | 10
 	opMemoryFill    opcode = prefix<<8 | 11
