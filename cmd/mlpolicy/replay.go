@@ -75,6 +75,9 @@ func (f *replayFlags) run(_ *cobra.Command, args []string) (err error) {
 		return err
 	}
 	f.Sampled = sampledOutputs(m)
+	if program, err := m.Program(); err == nil {
+		f.Program = program.Encode()
+	}
 
 	var result replay.Result
 	play := func(w io.Writer) (logfile.Cut, error) {
@@ -138,6 +141,9 @@ func printReplay(w io.Writer, r replay.Result) {
 		fmt.Fprintf(w, "replayed %s, with no decision to compare\n", counted(r.Observations, "observation"))
 	} else {
 		fmt.Fprintln(w, agreement(r.Agree, r.Compared, "decisions"))
+	}
+	if r.NearTies > 0 {
+		fmt.Fprintf(w, "that includes %s that fell the other way\n", counted(r.NearTies, "near tie"))
 	}
 	if len(r.Unrecorded) > 0 {
 		fmt.Fprintf(w, "the model's outputs are missing from %s\n", counted(len(r.Unrecorded), "log"))

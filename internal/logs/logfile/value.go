@@ -115,8 +115,8 @@ func Printable(name string) string {
 	return name
 }
 
-// tolerance is how far floats may differ and still match: relative above 1, and absolute below.
-const tolerance = 1e-4
+// Tolerance is how far floats may differ and still match: relative above 1, and absolute below.
+const Tolerance = 1e-4
 
 // Match reports whether two tensors of type t hold the same answer.
 // Integers must be equal and floats within 1e-4. NaN matches NaN.
@@ -130,7 +130,7 @@ func Match(t spec.Type, want, got []byte) bool {
 	for i := range len(want) / t.Size() {
 		x, y := t.Float(want, i), t.Float(got, i)
 		same := x == y || math.IsNaN(x) && math.IsNaN(y)
-		near := IsFinite(x) && math.Abs(x-y) <= tolerance*max(1, math.Abs(x))
+		near := IsFinite(x) && math.Abs(x-y) <= Tolerance*max(1, math.Abs(x))
 		if !same && !near {
 			return false
 		}

@@ -19,6 +19,7 @@ import (
 // and the decision that the outputs express is compared with the log's.
 type checker struct {
 	Result
+	job         *Job
 	log         *logfile.Log
 	show        int
 	finiteOnly  bool
@@ -35,7 +36,7 @@ type comparison struct {
 }
 
 func newChecker(job *Job, model *boundModel, log *logfile.Log) (*checker, error) {
-	c := &checker{log: log, show: job.Show, finiteOnly: job.Finite, floatInputs: model.floatInputs}
+	c := &checker{job: job, log: log, show: job.Show, finiteOnly: job.Finite, floatInputs: model.floatInputs}
 	answer := model.columns.Answer
 
 	c.Outputs = make([]Output, len(model.Outputs()))
@@ -114,22 +115,32 @@ func (c *checker) compare(row int, record *logger.Record) {
 	if len(c.comparisons) == 0 {
 		return
 	}
-	agree := true
-	for i := range c.comparisons {
-		agree = agree && c.comparisons[i].matches(record.Data)
-	}
 	switch {
 	case c.finiteOnly && !logfile.AllFinite(c.floatInputs, record.Data):
 		c.NotFinite++
-	case agree:
+	case c.agrees(record.Data):
 		c.Compared++
 		c.Agree++
 	case !logfile.AllFinite(c.floatInputs, record.Data) && c.overflowed(record.Data):
 		c.Overflowed++
+	// After one real difference this is not the model that wrote the log, and looking for ties would only be slow.
+	case c.Agree == c.Compared && isNearTie(c.job, c.log, record.Data):
+		c.Compared++
+		c.Agree++
+		c.NearTies++
 	default:
 		c.Compared++
 		c.differ(row, record)
 	}
+}
+
+func (c *checker) agrees(row []byte) bool {
+	for i := range c.comparisons {
+		if !c.comparisons[i].matches(row) {
+			return false
+		}
+	}
+	return true
 }
 
 func (x *comparison) matches(row []byte) bool {

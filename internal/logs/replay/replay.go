@@ -25,6 +25,8 @@ type Job struct {
 	// Sampled lists the outputs that depend on random numbers.
 	// They are compared only with a log that records no other.
 	Sampled []int
+	// Program is the model's encoded program, if it has one. Without it a near tie counts as a difference.
+	Program []byte
 	// Finite leaves rows that feed the model NaN or Inf out of the comparison.
 	Finite bool
 	// Show is how many differences to describe.
@@ -41,6 +43,8 @@ type Result struct {
 	// Compared counts the observations whose outputs were compared, and Agree those where all matched.
 	Compared int `json:"compared"`
 	Agree    int `json:"agree"`
+	// NearTies counts those of Agree that match only once a score is moved by less than the tolerance.
+	NearTies int `json:"near_ties,omitempty"`
 	// NotAsked, NotFinite and Overflowed count the observations left out of the comparison.
 	NotAsked    int          `json:"not_asked"`
 	NotFinite   int          `json:"not_finite"`
@@ -125,6 +129,7 @@ func (r *Result) add(other Result) {
 	r.Observations += other.Observations
 	r.Compared += other.Compared
 	r.Agree += other.Agree
+	r.NearTies += other.NearTies
 	r.NotAsked += other.NotAsked
 	r.NotFinite += other.NotFinite
 	r.Overflowed += other.Overflowed
@@ -157,6 +162,8 @@ func (r Result) Check() error {
 		return errors.New("the log is empty, so it records none of the model's outputs")
 	case r.Agree < r.Compared:
 		return fmt.Errorf("the model differs from the log on %d of %d decisions", r.Compared-r.Agree, r.Compared)
+	case r.NearTies > max(1, r.Compared/100): // a model whose scores always tie would pass with any log
+		return fmt.Errorf("the model's scores nearly tie, and fall the other way, on %d of %d decisions: too many for rounding", r.NearTies, r.Compared)
 	}
 	return nil
 }
