@@ -10,7 +10,7 @@ for file in "$fresh"/*; do
 	cmp "$file" "evaluator/kernels/${file##*/}"
 done
 
-digest() { "$@" -v -run 'SameBits|Reductions|Buckets|Functions|Convert' ./evaluator/kernels ./internal/model/optimize | tee >(cat >&2) | grep -o 'digest [0-9a-f]*'; }
+digest() { "$@" -v -run 'SameBits|Fused|Reductions|Buckets|Functions|Convert' ./evaluator/kernels ./internal/model/optimize | tee >(cat >&2) | grep -o 'digest [0-9a-f]*'; }
 native=$(digest go test)
 avx2=$(digest go test -exec "qemu-x86_64 -cpu max") # qemu has no AVX-512
 portable=$(digest go test -tags purego)

@@ -5,23 +5,6 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func cpuid(leaf uint32) (b uint32, c uint32)
-// Requires: CPUID
-TEXT ·cpuid(SB), NOSPLIT, $0-16
-	MOVL leaf+0(FP), AX
-	XORL CX, CX
-	CPUID
-	MOVL BX, b+8(FP)
-	MOVL CX, c+12(FP)
-	RET
-
-// func xcr0() uint32
-TEXT ·xcr0(SB), NOSPLIT, $0-4
-	XORL CX, CX
-	XGETBV
-	MOVL AX, ret+0(FP)
-	RET
-
 DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
@@ -290,9 +273,26 @@ DATA setBits<>+2032(SB)/8, $0x0007060504030201
 DATA setBits<>+2040(SB)/8, $0x0706050403020100
 GLOBL setBits<>(SB), RODATA|NOPTR, $2048
 
-// func mapAVX2(s *byte, memory *byte)
+// func cpuid(leaf uint32) (b uint32, c uint32)
+// Requires: CPUID
+TEXT ·cpuid(SB), NOSPLIT, $0-16
+	MOVL leaf+0(FP), AX
+	XORL CX, CX
+	CPUID
+	MOVL BX, b+8(FP)
+	MOVL CX, c+12(FP)
+	RET
+
+// func xcr0() uint32
+TEXT ·xcr0(SB), NOSPLIT, $0-4
+	XORL CX, CX
+	XGETBV
+	MOVL AX, ret+0(FP)
+	RET
+
+// func mapAsm(s *byte, memory *byte)
 // Requires: AVX, AVX2, CMOV
-TEXT ·mapAVX2(SB), NOSPLIT, $160-16
+TEXT ·mapAsm(SB), NOSPLIT, $160-16
 	MOVQ    s+0(FP), AX
 	MOVQ    memory+8(FP), CX
 	MOVQ    CX, DX
@@ -5040,9 +5040,9 @@ GLOBL bits3dec3cbc<>(SB), RODATA|NOPTR, $4
 DATA bits3f013e5d<>+0(SB)/4, $0x3f013e5d
 GLOBL bits3f013e5d<>(SB), RODATA|NOPTR, $4
 
-// func argMaxAVX2(row []float32) int
+// func argMaxAsm(row []float32) int
 // Requires: AVX, BMI, CMOV
-TEXT ·argMaxAVX2(SB), NOSPLIT, $0-32
+TEXT ·argMaxAsm(SB), NOSPLIT, $0-32
 	MOVQ         row_base+0(FP), AX
 	MOVQ         row_len+8(FP), CX
 	LEAQ         -1(CX), DX
@@ -5084,9 +5084,9 @@ find:
 	VZEROUPPER
 	RET
 
-// func argMaxInt32sAVX2(row []int32) int
+// func argMaxInt32sAsm(row []int32) int
 // Requires: AVX, AVX2, BMI, CMOV
-TEXT ·argMaxInt32sAVX2(SB), NOSPLIT, $0-32
+TEXT ·argMaxInt32sAsm(SB), NOSPLIT, $0-32
 	MOVQ         row_base+0(FP), AX
 	MOVQ         row_len+8(FP), CX
 	LEAQ         -1(CX), DX
@@ -5128,9 +5128,9 @@ find:
 	VZEROUPPER
 	RET
 
-// func int32sToFloatsAVX2(dst *float32, src []int32)
+// func int32sToFloatsAsm(dst *float32, src []int32)
 // Requires: AVX
-TEXT ·int32sToFloatsAVX2(SB), NOSPLIT, $0-32
+TEXT ·int32sToFloatsAsm(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ src_base+8(FP), CX
 	MOVQ src_len+16(FP), DX
@@ -5148,9 +5148,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func int64sToInt32sAVX2(dst *int32, src []int64)
+// func int64sToInt32sAsm(dst *int32, src []int64)
 // Requires: AVX, AVX2
-TEXT ·int64sToInt32sAVX2(SB), NOSPLIT, $0-32
+TEXT ·int64sToInt32sAsm(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ src_base+8(FP), CX
 	MOVQ src_len+16(FP), DX
@@ -5174,9 +5174,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func smallToFloatsAVX2(dst *float32, src []int64) bool
+// func smallToFloatsAsm(dst *float32, src []int64) bool
 // Requires: AVX, AVX2
-TEXT ·smallToFloatsAVX2(SB), NOSPLIT, $0-33
+TEXT ·smallToFloatsAsm(SB), NOSPLIT, $0-33
 	MOVQ         dst+0(FP), AX
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y0
@@ -5220,9 +5220,9 @@ vector:
 DATA bits80000000<>+0(SB)/4, $0x80000000
 GLOBL bits80000000<>(SB), RODATA|NOPTR, $4
 
-// func withinAVX2(src []int64, last int64) bool
+// func withinAsm(src []int64, last int64) bool
 // Requires: AVX, AVX2
-TEXT ·withinAVX2(SB), NOSPLIT, $0-33
+TEXT ·withinAsm(SB), NOSPLIT, $0-33
 	VXORPS       Y1, Y1, Y1
 	MOVQ         last+24(FP), AX
 	VMOVQ        AX, X0
@@ -5258,9 +5258,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func zerosAVX2(src []int64) uint64
+// func zerosAsm(src []int64) uint64
 // Requires: AVX, AVX2, BMI2
-TEXT ·zerosAVX2(SB), NOSPLIT, $0-32
+TEXT ·zerosAsm(SB), NOSPLIT, $0-32
 	VXORPS Y0, Y0, Y0
 	XORL   AX, AX
 	MOVQ   src_base+0(FP), CX
@@ -5294,99 +5294,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func rankAVX2(t *byte, row *float32, ranks *uint8) bool
-// Requires: AVX, AVX2
-TEXT ·rankAVX2(SB), NOSPLIT, $0-25
-	MOVQ   t+0(FP), AX
-	MOVQ   row+8(FP), CX
-	MOVQ   ranks+16(FP), DX
-	MOVQ   TreeTops_Features+0(AX), BX
-	MOVQ   TreeTops_Cuts+0(AX), SI
-	MOVQ   TreeTops_Heights+0(AX), DI
-	IMUL3Q $+4, TreeTops_Heights+8(AX), AX
-	ADDQ   DI, AX
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-
-group:
-	MOVLQSX     (BX), R8
-	VMOVSS      (CX)(R8*4), X2
-	MOVLQSX     4(BX), R8
-	VINSERTPS   $0x10, (CX)(R8*4), X2, X2
-	MOVLQSX     8(BX), R8
-	VINSERTPS   $0x20, (CX)(R8*4), X2, X2
-	MOVLQSX     12(BX), R8
-	VINSERTPS   $0x30, (CX)(R8*4), X2, X2
-	MOVLQSX     16(BX), R8
-	VMOVSS      (CX)(R8*4), X3
-	MOVLQSX     20(BX), R8
-	VINSERTPS   $0x10, (CX)(R8*4), X3, X3
-	MOVLQSX     24(BX), R8
-	VINSERTPS   $0x20, (CX)(R8*4), X3, X3
-	MOVLQSX     28(BX), R8
-	VINSERTPS   $0x30, (CX)(R8*4), X3, X3
-	VINSERTF128 $0x01, X3, Y2, Y2
-	MOVLQSX     32(BX), R8
-	VMOVSS      (CX)(R8*4), X3
-	MOVLQSX     36(BX), R8
-	VINSERTPS   $0x10, (CX)(R8*4), X3, X3
-	MOVLQSX     40(BX), R8
-	VINSERTPS   $0x20, (CX)(R8*4), X3, X3
-	MOVLQSX     44(BX), R8
-	VINSERTPS   $0x30, (CX)(R8*4), X3, X3
-	MOVLQSX     48(BX), R8
-	VMOVSS      (CX)(R8*4), X4
-	MOVLQSX     52(BX), R8
-	VINSERTPS   $0x10, (CX)(R8*4), X4, X4
-	MOVLQSX     56(BX), R8
-	VINSERTPS   $0x20, (CX)(R8*4), X4, X4
-	MOVLQSX     60(BX), R8
-	VINSERTPS   $0x30, (CX)(R8*4), X4, X4
-	VINSERTF128 $0x01, X4, Y3, Y3
-	VCMPPS      $0x03, Y2, Y3, Y4
-	VORPS       Y4, Y0, Y0
-	VXORPS      Y5, Y5, Y5
-	VXORPS      Y6, Y6, Y6
-	VXORPS      Y7, Y7, Y7
-	VXORPS      Y8, Y8, Y8
-	MOVLQSX     (DI), R8
-
-rows:
-	VCMPPS       $0x0d, (SI), Y2, Y4
-	VPSUBD       Y4, Y5, Y5
-	VCMPPS       $0x0d, 32(SI), Y3, Y4
-	VPSUBD       Y4, Y6, Y6
-	VCMPPS       $0x0d, 64(SI), Y2, Y4
-	VPSUBD       Y4, Y7, Y7
-	VCMPPS       $0x0d, 96(SI), Y3, Y4
-	VPSUBD       Y4, Y8, Y8
-	ADDQ         $+128, SI
-	SUBQ         $+2, R8
-	JNE          rows
-	VPADDD       Y7, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X2
-	VPACKSSDW    X2, X5, X5
-	VPADDD       Y8, Y6, Y6
-	VEXTRACTI128 $0x01, Y6, X2
-	VPACKSSDW    X2, X6, X6
-	VPACKSSWB    X6, X5, X2
-	VPXOR        X2, X1, X1
-	VMOVDQU      X1, (DX)
-	VMOVDQA      X2, X1
-	ADDQ         $+16, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, DI
-	CMPQ         DI, AX
-	JNE          group
-	VPTEST       Y0, Y0
-	SETEQ        AL
-	MOVB         AL, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func columnsAVX2(s *byte, memory *byte, first int, live uint64)
+// func columnsAsm(s *byte, memory *byte, first int, live uint64)
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·columnsAVX2(SB), NOSPLIT, $520-32
+TEXT ·columnsAsm(SB), NOSPLIT, $520-32
 	MOVQ s+0(FP), AX
 	MOVQ memory+8(FP), CX
 	LEAQ (SP), DX
@@ -5444,6 +5354,144 @@ integer0_row:
 	JMP        done
 
 integer_from_1:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x18
+	JLT     integer1_over8
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer1_of8_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer1_of8_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y2
+	VMOVMSKPS    Y2, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer1_of8_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer1_of8_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer1_of8_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y2
+	VMOVMSKPS    Y2, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer1_of8_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer1_of8_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer1_of8_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer1_over8:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     integer1_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer1_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer1_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	ANDL         $0x55555555, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer1_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer1_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer1_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	ANDL         $0x55555555, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer1_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer1_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer1_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer1_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -5522,6 +5570,188 @@ integer1_copy:
 integer_from_2:
 	CMPL    AX, $0x03
 	JAE     integer_from_3
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x18
+	JLT     integer2_over8
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer2_of8_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer2_of8_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VMOVMSKPS    Y3, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer2_of8_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer2_of8_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer2_of8_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VMOVMSKPS    Y3, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer2_of8_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer2_of8_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer2_of8_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer2_over8:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     integer2_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer2_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer2_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	ANDL         $0x55555555, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer2_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer2_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer2_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	ANDL         $0x55555555, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer2_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer2_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer2_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer2_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -5797,6 +6027,144 @@ float0_row:
 	JMP     done
 
 float_from_1:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x18
+	JLT     float1_over8
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float1_of8_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float1_of8_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y2
+	VMOVMSKPS    Y2, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float1_of8_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float1_of8_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float1_of8_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y2
+	VMOVMSKPS    Y2, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float1_of8_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float1_of8_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float1_of8_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float1_over8:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     float1_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float1_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float1_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	ANDL         $0x55555555, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float1_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float1_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float1_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	ANDL         $0x55555555, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float1_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float1_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float1_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float1_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -5875,6 +6243,188 @@ float1_copy:
 float_from_2:
 	CMPL    AX, $0x03
 	JAE     float_from_3
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x18
+	JLT     float2_over8
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float2_of8_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float2_of8_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VMOVMSKPS    Y3, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float2_of8_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float2_of8_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float2_of8_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VMOVMSKPS    Y3, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float2_of8_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float2_of8_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float2_of8_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float2_over8:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     float2_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float2_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float2_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, R11
+	ANDL         $0x55555555, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R11*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R11*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R11*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float2_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float2_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float2_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (AX), Y2, Y3
+	VCMPPS       $0x0d, 32(AX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, R12
+	ANDL         $0x55555555, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Y2, Y3
+	VCMPPS       $0x0d, 160(AX)(R12*4), Y2, Y4
+	VCMPPS       $0x0d, 192(AX)(R12*4), Y2, Y5
+	VCMPPS       $0x0d, 224(AX)(R12*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float2_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float2_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float2_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float2_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -6095,200 +6645,424 @@ done:
 	VZEROUPPER
 	RET
 
-// func rowAVX2(s *byte, memory *byte, first int)
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
-TEXT ·rowAVX2(SB), NOSPLIT, $16-24
+// func rowAsm(s *byte, memory *byte)
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, FMA3, MMX+, POPCNT
+TEXT ·rowAsm(SB), NOSPLIT, $16-16
 	MOVQ         s+0(FP), AX
-	MOVQ         Network_Layers+0(AX), CX
-	IMUL3Q       $+200, Network_Layers+8(AX), DX
-	ADDQ         CX, DX
-	MOVQ         DX, (SP)
-	CMPL         Network_Rows+0(AX), $0x01
-	JNE          layer
-	MOVQ         memory+8(FP), DX
-	MOVQ         Network_Columns+0(AX), BX
-	IMUL3Q       $+96, Network_Columns+8(AX), AX
-	ADDQ         BX, AX
-	CMPQ         BX, AX
-	JEQ          layer
-	MOVQ         AX, 8(SP)
+	MOVQ         memory+8(FP), CX
+	MOVQ         Network_Columns+0(AX), DX
+	IMUL3Q       $+96, Network_Columns+8(AX), BX
+	ADDQ         DX, BX
+	CMPQ         DX, BX
+	JEQ          layers
+	MOVQ         BX, (SP)
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
 
 column:
-	MOVLQSX    Column_Buckets+Buckets_Depth+0(BX), AX
-	MOVLQSX    Column_Dst+Buffer_Len+0(BX), SI
-	CMPB       Column_Src+Buffer_Type+0(BX), $0x09
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), BX
+	MOVLQSX    Column_Dst+Buffer_Len+0(DX), SI
+	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
 	JNE        float
-	CMPL       AX, $0x02
+	CMPL       BX, $0x02
 	JAE        integer_from_2
-	CMPL       AX, $0x01
+	CMPL       BX, $0x01
 	JAE        integer_from_1
-	MOVLQSX    Column_Src+Buffer_Offset+0(BX), AX
-	MOVLQSX    Column_Dst+Buffer_Offset+0(BX), SI
-	VCVTSI2SSQ (DX)(AX*1), X0, X2
-	VSUBSS     Column_Shift+0(BX), X2, X2
-	VMULSS     Column_Scale+0(BX), X2, X2
-	VMOVSS     X2, (DX)(SI*1)
-	ADDQ       $+96, BX
-	CMPQ       BX, 8(SP)
+	MOVLQSX    Column_Src+Buffer_Offset+0(DX), BX
+	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), SI
+	VCVTSI2SSQ (CX)(BX*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (CX)(SI*1)
+	ADDQ       $+96, DX
+	CMPQ       DX, (SP)
 	JNE        column
-	JMP        layer
+	JMP        layers
 
 integer_from_1:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x18
+	JLT          integer1_over8
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          integer1_of8_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y2
+	VMOVMSKPS    Y2, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+integer1_of8_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y2
+	VMOVMSKPS    Y2, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
+
+integer1_of8_copy:
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     integer1_of8_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+integer1_over8:
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          integer1_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          integer1_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	ANDL         $0x55555555, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+integer1_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	ANDL         $0x55555555, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
+
+integer1_of16_copy:
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     integer1_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+integer1_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          integer1_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
 	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	MOVQ         (DI)(AX*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 integer1_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
 	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	IMULQ        SI, AX
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
 
 integer1_copy:
-	VMOVUPS (DI)(AX*4), X2
-	VMOVUPS X2, (DX)(R9*1)
-	ADDQ    $+4, AX
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
 	ADDQ    $+16, R9
 	SUBQ    $+4, SI
 	JGT     integer1_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 integer_from_2:
-	CMPL         AX, $0x03
+	CMPL         BX, $0x03
 	JAE          integer_from_3
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x18
+	JLT          integer2_over8
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          integer2_of8_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VMOVMSKPS    Y3, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+integer2_of8_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VMOVMSKPS    Y3, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, BX
+
+integer2_of8_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, BX
+	JGT     integer2_of8_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+integer2_over8:
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          integer2_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          integer2_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, SI
+	ANDL         $0x55555555, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+integer2_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, R8
+	ANDL         $0x55555555, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, BX
+
+integer2_of16_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, BX
+	JGT     integer2_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+integer2_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          integer2_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
 	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y2
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 integer2_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
 	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y2
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 integer2_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     integer2_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 integer_from_3:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          integer3_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
 	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y6
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
@@ -6296,42 +7070,42 @@ integer_from_3:
 	POPCNTL      R9, R9
 	ADDQ         R9, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 4224(AX)(SI*4), Y2, Y3
-	VCMPPS       $0x0d, 4256(AX)(SI*4), Y2, Y4
-	VCMPPS       $0x0d, 4288(AX)(SI*4), Y2, Y5
-	VCMPPS       $0x0d, 4320(AX)(SI*4), Y2, Y2
+	VCMPPS       $0x0d, 4224(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(BX)(SI*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 integer3_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
 	VBROADCASTSS X2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y6
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
@@ -6339,219 +7113,449 @@ integer3_any:
 	POPCNTL      R10, R10
 	ADDQ         R10, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 4224(AX)(R8*4), Y2, Y3
-	VCMPPS       $0x0d, 4256(AX)(R8*4), Y2, Y4
-	VCMPPS       $0x0d, 4288(AX)(R8*4), Y2, Y5
-	VCMPPS       $0x0d, 4320(AX)(R8*4), Y2, Y2
+	VCMPPS       $0x0d, 4224(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(BX)(R8*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 integer3_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     integer3_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float:
-	CMPL    AX, $0x02
+	CMPL    BX, $0x02
 	JAE     float_from_2
-	CMPL    AX, $0x01
+	CMPL    BX, $0x01
 	JAE     float_from_1
 	CMPQ    SI, $+1
 	JEQ     float0_number
-	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
-	MOVLQSX Column_Dst+Buffer_Offset+0(BX), DI
+	MOVLQSX Column_Src+Buffer_Offset+0(DX), BX
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), DI
 
 float0_copy:
-	VMOVUPS (DX)(AX*1), X2
-	VMOVUPS X2, (DX)(DI*1)
-	ADDQ    $+16, AX
+	VMOVUPS (CX)(BX*1), X2
+	VMOVUPS X2, (CX)(DI*1)
+	ADDQ    $+16, BX
 	ADDQ    $+16, DI
 	SUBQ    $+4, SI
 	JGT     float0_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float0_number:
-	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
-	MOVLQSX Column_Dst+Buffer_Offset+0(BX), SI
-	VMOVSS  (DX)(AX*1), X2
-	VSUBSS  Column_Shift+0(BX), X2, X2
-	VMULSS  Column_Scale+0(BX), X2, X2
-	VMOVSS  X2, (DX)(SI*1)
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	MOVLQSX Column_Src+Buffer_Offset+0(DX), BX
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), SI
+	VMOVSS  (CX)(BX*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (CX)(SI*1)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float_from_1:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x18
+	JLT          float1_over8
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          float1_of8_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y2
+	VMOVMSKPS    Y2, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+float1_of8_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y2
+	VMOVMSKPS    Y2, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
+
+float1_of8_copy:
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     float1_of8_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+float1_over8:
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          float1_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          float1_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	ANDL         $0x55555555, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+float1_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y2
+	VPACKSSDW    Y2, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	ANDL         $0x55555555, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
+
+float1_of16_copy:
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     float1_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+float1_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          float1_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VBROADCASTSS (DX)(SI*1), Y2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
 	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	MOVQ         (DI)(AX*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 float1_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VBROADCASTSS (DX)(R8*1), Y2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
 	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	IMULQ        SI, AX
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
 
 float1_copy:
-	VMOVUPS (DI)(AX*4), X2
-	VMOVUPS X2, (DX)(R9*1)
-	ADDQ    $+4, AX
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
 	ADDQ    $+16, R9
 	SUBQ    $+4, SI
 	JGT     float1_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float_from_2:
-	CMPL         AX, $0x03
+	CMPL         BX, $0x03
 	JAE          float_from_3
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x18
+	JLT          float2_over8
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          float2_of8_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VMOVMSKPS    Y3, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+float2_of8_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VMOVMSKPS    Y3, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, BX
+
+float2_of8_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, BX
+	JGT     float2_of8_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+float2_over8:
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          float2_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          float2_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, SI
+	ANDL         $0x55555555, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+float2_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
+	VMINPS       Y1, Y2, Y2
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMOVMSKB    Y3, R8
+	ANDL         $0x55555555, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y5
+	VPACKSSWB    Y5, Y3, Y3
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, BX
+
+float2_of16_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, BX
+	JGT     float2_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+float2_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          float2_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VBROADCASTSS (DX)(SI*1), Y2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
 	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y2
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 float2_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VBROADCASTSS (DX)(R8*1), Y2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
 	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y2
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 float2_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     float2_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float_from_3:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          float3_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VBROADCASTSS (DX)(SI*1), Y2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Y2
 	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(SI*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(SI*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(SI*4), Y2, Y6
+	VCMPPS       $0x0d, 128(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(SI*4), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
@@ -6559,42 +7563,42 @@ float_from_3:
 	POPCNTL      R9, R9
 	ADDQ         R9, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 4224(AX)(SI*4), Y2, Y3
-	VCMPPS       $0x0d, 4256(AX)(SI*4), Y2, Y4
-	VCMPPS       $0x0d, 4288(AX)(SI*4), Y2, Y5
-	VCMPPS       $0x0d, 4320(AX)(SI*4), Y2, Y2
+	VCMPPS       $0x0d, 4224(BX)(SI*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(BX)(SI*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(BX)(SI*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(BX)(SI*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 float3_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VBROADCASTSS (DX)(R8*1), Y2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Y2
 	VMINPS       Y1, Y2, Y2
-	VCMPPS       $0x0d, (AX), Y2, Y3
-	VCMPPS       $0x0d, 32(AX), Y2, Y4
-	VCMPPS       $0x0d, 64(AX), Y2, Y5
-	VCMPPS       $0x0d, 96(AX), Y2, Y6
+	VCMPPS       $0x0d, (BX), Y2, Y3
+	VCMPPS       $0x0d, 32(BX), Y2, Y4
+	VCMPPS       $0x0d, 64(BX), Y2, Y5
+	VCMPPS       $0x0d, 96(BX), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
 	VPMOVMSKB    Y3, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Y2, Y3
-	VCMPPS       $0x0d, 160(AX)(R8*4), Y2, Y4
-	VCMPPS       $0x0d, 192(AX)(R8*4), Y2, Y5
-	VCMPPS       $0x0d, 224(AX)(R8*4), Y2, Y6
+	VCMPPS       $0x0d, 128(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 160(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 192(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 224(BX)(R8*4), Y2, Y6
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y6, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
@@ -6602,38 +7606,7133 @@ float3_any:
 	POPCNTL      R10, R10
 	ADDQ         R10, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 4224(AX)(R8*4), Y2, Y3
-	VCMPPS       $0x0d, 4256(AX)(R8*4), Y2, Y4
-	VCMPPS       $0x0d, 4288(AX)(R8*4), Y2, Y5
-	VCMPPS       $0x0d, 4320(AX)(R8*4), Y2, Y2
+	VCMPPS       $0x0d, 4224(BX)(R8*4), Y2, Y3
+	VCMPPS       $0x0d, 4256(BX)(R8*4), Y2, Y4
+	VCMPPS       $0x0d, 4288(BX)(R8*4), Y2, Y5
+	VCMPPS       $0x0d, 4320(BX)(R8*4), Y2, Y2
 	VPACKSSDW    Y4, Y3, Y3
 	VPACKSSDW    Y2, Y5, Y5
 	VPACKSSWB    Y5, Y3, Y3
-	VPMOVMSKB    Y3, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	VPMOVMSKB    Y3, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 float3_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     float3_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
 
-layer:
-	CMPB Layer_Form+0(CX), $0x04
-	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x03
-	JEQ  strips
+layers:
+	MOVQ   Network_Layers+0(AX), DX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   DX, AX
+	MOVQ   AX, 8(SP)
+
+rows1_layer:
+	CMPB    Layer_Form+0(DX), $0x05
+	JNE     rows1_notBounded
+	MOVQ    Layer_Weights+0(DX), AX
+	MOVLQSX Layer_Out+0(DX), BX
+	ADDQ    $+7, BX
+	SHRQ    $0x03, BX
+	CMPL    BX, $0x06
+	JAE     bounded_from_6
+	CMPL    BX, $0x03
+	JAE     bounded_from_3
+	CMPL    BX, $0x02
+	JAE     bounded_from_2
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded1_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded1_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y4, Y4, Y4
+
+rows1_bounded1_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y5
+	VPCMPEQQ     (BX), Y5, Y5
+	VPANDN       64(BX), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      32(CX)(R8*1), Y5
+	VPCMPEQQ     32(BX), Y5, Y5
+	VPANDN       96(BX), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded1_compare
+	VEXTRACTI128 $0x01, Y4, X5
+	VPOR         X5, X4, X4
+	VPUNPCKHQDQ  X4, X4, X5
+	VPOR         X5, X4, X5
+	VMOVQ        X5, BX
+
+rows1_bounded1_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded1_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded1_sloped_looked_up
+
+rows1_bounded1_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded1_sloped_lookup_level
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   R9, X4, X4
+	VSUBSS       Lookup_Shift+0(SI), X4, X4
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+64, R10, R10
+	VBROADCASTSS X4, Y4
+	VFMADD231PS  (AX)(R10*1), Y4, Y3
+
+rows1_bounded1_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded1_sloped_lookup
+
+rows1_bounded1_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded1_inputs
+
+rows1_bounded1_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded1_sloped_unusual_level
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   R9, X4, X4
+	VSUBSS       Lookup_Shift+0(SI), X4, X4
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+64, R10, R10
+	VBROADCASTSS X4, Y4
+	VFMADD231PS  (AX)(R10*1), Y4, Y3
+
+rows1_bounded1_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	BLSRQ   BX, BX
+	JNE     rows1_bounded1_sloped_unusual
+	JMP     rows1_bounded1_inputs
+
+rows1_bounded1_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded1_lookups_looked_up
+
+rows1_bounded1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded1_lookups_lookup
+
+rows1_bounded1_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded1_inputs
+
+rows1_bounded1_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	BLSRQ   BX, BX
+	JNE     rows1_bounded1_lookups_unusual
+
+rows1_bounded1_inputs:
+	ADDQ    $+64, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded1_quiet
+
+rows1_bounded1_busy:
+	VBROADCASTF128 (BX), Y4
+	VPERMILPS      $0x00, Y4, Y5
+	VFMADD231PS    (AX), Y5, Y0
+	VPERMILPS      $0x55, Y4, Y5
+	VFMADD231PS    64(AX), Y5, Y1
+	VPERMILPS      $0xaa, Y4, Y5
+	VFMADD231PS    128(AX), Y5, Y2
+	VPERMILPS      $0xff, Y4, Y4
+	VFMADD231PS    192(AX), Y4, Y3
+	ADDQ           $+256, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded1_busy
+
+rows1_bounded1_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded1_rest
+	JMP  rows1_bounded1_group
+
+rows1_bounded1_skip:
+	ADDQ $+256, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded1_rest
+
+rows1_bounded1_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded1_skip
+	VBROADCASTF128 (BX), Y4
+	VPERMILPS      $0x00, Y4, Y5
+	VFMADD231PS    (AX), Y5, Y0
+	VPERMILPS      $0x55, Y4, Y5
+	VFMADD231PS    64(AX), Y5, Y1
+	VPERMILPS      $0xaa, Y4, Y5
+	VFMADD231PS    128(AX), Y5, Y2
+	VPERMILPS      $0xff, Y4, Y4
+	VFMADD231PS    192(AX), Y4, Y3
+	ADDQ           $+256, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded1_group
+
+rows1_bounded1_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded1_added
+
+rows1_bounded1_single:
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  (AX), Y4, Y0
+	ADDQ         $+64, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded1_added
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  (AX), Y4, Y1
+	ADDQ         $+64, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded1_added
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  (AX), Y4, Y2
+	ADDQ         $+64, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded1_single
+
+rows1_bounded1_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y4, Y4, Y4
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	VPMAXSD Y4, Y0, Y0
+	VMOVUPS Y0, (AX)
+	JMP     rows1_next_layer
+
+bounded_from_2:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded2_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded2_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y8, Y8, Y8
+
+rows1_bounded2_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y9
+	VPCMPEQQ     (BX), Y9, Y9
+	VPANDN       64(BX), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(CX)(R8*1), Y9
+	VPCMPEQQ     32(BX), Y9, Y9
+	VPANDN       96(BX), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded2_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, BX
+
+rows1_bounded2_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded2_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded2_sloped_looked_up
+
+rows1_bounded2_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded2_sloped_lookup_level
+	VXORPS       Y8, Y8, Y8
+	VCVTSI2SSQ   R9, X8, X8
+	VSUBSS       Lookup_Shift+0(SI), X8, X8
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+64, R10, R10
+	VBROADCASTSS X8, Y8
+	VFMADD231PS  (AX)(R10*1), Y8, Y6
+	VFMADD231PS  32(AX)(R10*1), Y8, Y7
+
+rows1_bounded2_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded2_sloped_lookup
+
+rows1_bounded2_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded2_inputs
+
+rows1_bounded2_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded2_sloped_unusual_level
+	VXORPS       Y8, Y8, Y8
+	VCVTSI2SSQ   R9, X8, X8
+	VSUBSS       Lookup_Shift+0(SI), X8, X8
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+64, R10, R10
+	VBROADCASTSS X8, Y8
+	VFMADD231PS  (AX)(R10*1), Y8, Y6
+	VFMADD231PS  32(AX)(R10*1), Y8, Y7
+
+rows1_bounded2_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	BLSRQ   BX, BX
+	JNE     rows1_bounded2_sloped_unusual
+	JMP     rows1_bounded2_inputs
+
+rows1_bounded2_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded2_lookups_looked_up
+
+rows1_bounded2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded2_lookups_lookup
+
+rows1_bounded2_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded2_inputs
+
+rows1_bounded2_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+64, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	BLSRQ   BX, BX
+	JNE     rows1_bounded2_lookups_unusual
+
+rows1_bounded2_inputs:
+	ADDQ    $+64, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded2_quiet
+
+rows1_bounded2_busy:
+	VBROADCASTF128 (BX), Y8
+	VPERMILPS      $0x00, Y8, Y9
+	VFMADD231PS    (AX), Y9, Y0
+	VFMADD231PS    32(AX), Y9, Y1
+	VPERMILPS      $0x55, Y8, Y9
+	VFMADD231PS    64(AX), Y9, Y2
+	VFMADD231PS    96(AX), Y9, Y3
+	VPERMILPS      $0xaa, Y8, Y9
+	VFMADD231PS    128(AX), Y9, Y4
+	VFMADD231PS    160(AX), Y9, Y5
+	VPERMILPS      $0xff, Y8, Y8
+	VFMADD231PS    192(AX), Y8, Y6
+	VFMADD231PS    224(AX), Y8, Y7
+	ADDQ           $+256, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded2_busy
+
+rows1_bounded2_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded2_rest
+	JMP  rows1_bounded2_group
+
+rows1_bounded2_skip:
+	ADDQ $+256, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded2_rest
+
+rows1_bounded2_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded2_skip
+	VBROADCASTF128 (BX), Y8
+	VPERMILPS      $0x00, Y8, Y9
+	VFMADD231PS    (AX), Y9, Y0
+	VFMADD231PS    32(AX), Y9, Y1
+	VPERMILPS      $0x55, Y8, Y9
+	VFMADD231PS    64(AX), Y9, Y2
+	VFMADD231PS    96(AX), Y9, Y3
+	VPERMILPS      $0xaa, Y8, Y9
+	VFMADD231PS    128(AX), Y9, Y4
+	VFMADD231PS    160(AX), Y9, Y5
+	VPERMILPS      $0xff, Y8, Y8
+	VFMADD231PS    192(AX), Y8, Y6
+	VFMADD231PS    224(AX), Y8, Y7
+	ADDQ           $+256, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded2_group
+
+rows1_bounded2_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded2_added
+
+rows1_bounded2_single:
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  (AX), Y8, Y0
+	VFMADD231PS  32(AX), Y8, Y1
+	ADDQ         $+64, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded2_added
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  (AX), Y8, Y2
+	VFMADD231PS  32(AX), Y8, Y3
+	ADDQ         $+64, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded2_added
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  (AX), Y8, Y4
+	VFMADD231PS  32(AX), Y8, Y5
+	ADDQ         $+64, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded2_single
+
+rows1_bounded2_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y8, Y8, Y8
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y2, Y0, Y0
+	VPMAXSD Y8, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y3, Y1, Y1
+	VPMAXSD Y8, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	JMP     rows1_next_layer
+
+bounded_from_3:
+	CMPL    BX, $0x04
+	JAE     bounded_from_4
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded3_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded3_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y12, Y12, Y12
+
+rows1_bounded3_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y13
+	VPCMPEQQ     (BX), Y13, Y13
+	VPANDN       64(BX), Y13, Y13
+	VPOR         Y13, Y12, Y12
+	VMOVDQU      32(CX)(R8*1), Y13
+	VPCMPEQQ     32(BX), Y13, Y13
+	VPANDN       96(BX), Y13, Y13
+	VPOR         Y13, Y12, Y12
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded3_compare
+	VEXTRACTI128 $0x01, Y12, X13
+	VPOR         X13, X12, X12
+	VPUNPCKHQDQ  X12, X12, X13
+	VPOR         X13, X12, X13
+	VMOVQ        X13, BX
+
+rows1_bounded3_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded3_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded3_sloped_looked_up
+
+rows1_bounded3_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded3_sloped_lookup_level
+	VXORPS       Y12, Y12, Y12
+	VCVTSI2SSQ   R9, X12, X12
+	VSUBSS       Lookup_Shift+0(SI), X12, X12
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+128, R10, R10
+	VBROADCASTSS X12, Y12
+	VFMADD231PS  (AX)(R10*1), Y12, Y9
+	VFMADD231PS  32(AX)(R10*1), Y12, Y10
+	VFMADD231PS  64(AX)(R10*1), Y12, Y11
+
+rows1_bounded3_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded3_sloped_lookup
+
+rows1_bounded3_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded3_inputs
+
+rows1_bounded3_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded3_sloped_unusual_level
+	VXORPS       Y12, Y12, Y12
+	VCVTSI2SSQ   R9, X12, X12
+	VSUBSS       Lookup_Shift+0(SI), X12, X12
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+128, R10, R10
+	VBROADCASTSS X12, Y12
+	VFMADD231PS  (AX)(R10*1), Y12, Y9
+	VFMADD231PS  32(AX)(R10*1), Y12, Y10
+	VFMADD231PS  64(AX)(R10*1), Y12, Y11
+
+rows1_bounded3_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	BLSRQ   BX, BX
+	JNE     rows1_bounded3_sloped_unusual
+	JMP     rows1_bounded3_inputs
+
+rows1_bounded3_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded3_lookups_looked_up
+
+rows1_bounded3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded3_lookups_lookup
+
+rows1_bounded3_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded3_inputs
+
+rows1_bounded3_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	BLSRQ   BX, BX
+	JNE     rows1_bounded3_lookups_unusual
+
+rows1_bounded3_inputs:
+	ADDQ    $+128, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded3_quiet
+
+rows1_bounded3_busy:
+	VBROADCASTF128 (BX), Y12
+	VPERMILPS      $0x00, Y12, Y13
+	VFMADD231PS    (AX), Y13, Y0
+	VFMADD231PS    32(AX), Y13, Y1
+	VFMADD231PS    64(AX), Y13, Y2
+	VPERMILPS      $0x55, Y12, Y13
+	VFMADD231PS    128(AX), Y13, Y3
+	VFMADD231PS    160(AX), Y13, Y4
+	VFMADD231PS    192(AX), Y13, Y5
+	VPERMILPS      $0xaa, Y12, Y13
+	VFMADD231PS    256(AX), Y13, Y6
+	VFMADD231PS    288(AX), Y13, Y7
+	VFMADD231PS    320(AX), Y13, Y8
+	VPERMILPS      $0xff, Y12, Y12
+	VFMADD231PS    384(AX), Y12, Y9
+	VFMADD231PS    416(AX), Y12, Y10
+	VFMADD231PS    448(AX), Y12, Y11
+	ADDQ           $+512, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded3_busy
+
+rows1_bounded3_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded3_rest
+	JMP  rows1_bounded3_group
+
+rows1_bounded3_skip:
+	ADDQ $+512, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded3_rest
+
+rows1_bounded3_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded3_skip
+	VBROADCASTF128 (BX), Y12
+	VPERMILPS      $0x00, Y12, Y13
+	VFMADD231PS    (AX), Y13, Y0
+	VFMADD231PS    32(AX), Y13, Y1
+	VFMADD231PS    64(AX), Y13, Y2
+	VPERMILPS      $0x55, Y12, Y13
+	VFMADD231PS    128(AX), Y13, Y3
+	VFMADD231PS    160(AX), Y13, Y4
+	VFMADD231PS    192(AX), Y13, Y5
+	VPERMILPS      $0xaa, Y12, Y13
+	VFMADD231PS    256(AX), Y13, Y6
+	VFMADD231PS    288(AX), Y13, Y7
+	VFMADD231PS    320(AX), Y13, Y8
+	VPERMILPS      $0xff, Y12, Y12
+	VFMADD231PS    384(AX), Y12, Y9
+	VFMADD231PS    416(AX), Y12, Y10
+	VFMADD231PS    448(AX), Y12, Y11
+	ADDQ           $+512, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded3_group
+
+rows1_bounded3_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded3_added
+
+rows1_bounded3_single:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (AX), Y12, Y0
+	VFMADD231PS  32(AX), Y12, Y1
+	VFMADD231PS  64(AX), Y12, Y2
+	ADDQ         $+128, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded3_added
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (AX), Y12, Y3
+	VFMADD231PS  32(AX), Y12, Y4
+	VFMADD231PS  64(AX), Y12, Y5
+	ADDQ         $+128, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded3_added
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (AX), Y12, Y6
+	VFMADD231PS  32(AX), Y12, Y7
+	VFMADD231PS  64(AX), Y12, Y8
+	ADDQ         $+128, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded3_single
+
+rows1_bounded3_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y12, Y12, Y12
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y9, Y3, Y3
+	VADDPS  Y3, Y0, Y0
+	VPMAXSD Y12, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPS  Y7, Y1, Y1
+	VADDPS  Y10, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VPMAXSD Y12, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y11, Y5, Y5
+	VADDPS  Y5, Y2, Y2
+	VPMAXSD Y12, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	JMP     rows1_next_layer
+
+bounded_from_4:
+	CMPL    BX, $0x05
+	JAE     bounded_from_5
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded4_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded4_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y8, Y8, Y8
+
+rows1_bounded4_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y9
+	VPCMPEQQ     (BX), Y9, Y9
+	VPANDN       64(BX), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(CX)(R8*1), Y9
+	VPCMPEQQ     32(BX), Y9, Y9
+	VPANDN       96(BX), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded4_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, BX
+
+rows1_bounded4_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded4_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded4_sloped_looked_up
+
+rows1_bounded4_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded4_sloped_lookup_level
+	VXORPS       Y8, Y8, Y8
+	VCVTSI2SSQ   R9, X8, X8
+	VSUBSS       Lookup_Shift+0(SI), X8, X8
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+128, R10, R10
+	VBROADCASTSS X8, Y8
+	VFMADD231PS  (AX)(R10*1), Y8, Y4
+	VFMADD231PS  32(AX)(R10*1), Y8, Y5
+	VFMADD231PS  64(AX)(R10*1), Y8, Y6
+	VFMADD231PS  96(AX)(R10*1), Y8, Y7
+
+rows1_bounded4_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded4_sloped_lookup
+
+rows1_bounded4_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded4_inputs
+
+rows1_bounded4_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded4_sloped_unusual_level
+	VXORPS       Y8, Y8, Y8
+	VCVTSI2SSQ   R9, X8, X8
+	VSUBSS       Lookup_Shift+0(SI), X8, X8
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+128, R10, R10
+	VBROADCASTSS X8, Y8
+	VFMADD231PS  (AX)(R10*1), Y8, Y4
+	VFMADD231PS  32(AX)(R10*1), Y8, Y5
+	VFMADD231PS  64(AX)(R10*1), Y8, Y6
+	VFMADD231PS  96(AX)(R10*1), Y8, Y7
+
+rows1_bounded4_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	BLSRQ   BX, BX
+	JNE     rows1_bounded4_sloped_unusual
+	JMP     rows1_bounded4_inputs
+
+rows1_bounded4_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded4_lookups_looked_up
+
+rows1_bounded4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded4_lookups_lookup
+
+rows1_bounded4_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded4_inputs
+
+rows1_bounded4_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+128, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	BLSRQ   BX, BX
+	JNE     rows1_bounded4_lookups_unusual
+
+rows1_bounded4_inputs:
+	ADDQ    $+128, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded4_quiet
+
+rows1_bounded4_busy:
+	VBROADCASTF128 (BX), Y8
+	VPERMILPS      $0x00, Y8, Y9
+	VFMADD231PS    (AX), Y9, Y0
+	VFMADD231PS    32(AX), Y9, Y1
+	VFMADD231PS    64(AX), Y9, Y2
+	VFMADD231PS    96(AX), Y9, Y3
+	VPERMILPS      $0x55, Y8, Y9
+	VFMADD231PS    128(AX), Y9, Y4
+	VFMADD231PS    160(AX), Y9, Y5
+	VFMADD231PS    192(AX), Y9, Y6
+	VFMADD231PS    224(AX), Y9, Y7
+	VPERMILPS      $0xaa, Y8, Y9
+	VFMADD231PS    256(AX), Y9, Y0
+	VFMADD231PS    288(AX), Y9, Y1
+	VFMADD231PS    320(AX), Y9, Y2
+	VFMADD231PS    352(AX), Y9, Y3
+	VPERMILPS      $0xff, Y8, Y8
+	VFMADD231PS    384(AX), Y8, Y4
+	VFMADD231PS    416(AX), Y8, Y5
+	VFMADD231PS    448(AX), Y8, Y6
+	VFMADD231PS    480(AX), Y8, Y7
+	ADDQ           $+512, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded4_busy
+
+rows1_bounded4_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded4_rest
+	JMP  rows1_bounded4_group
+
+rows1_bounded4_skip:
+	ADDQ $+512, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded4_rest
+
+rows1_bounded4_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded4_skip
+	VBROADCASTF128 (BX), Y8
+	VPERMILPS      $0x00, Y8, Y9
+	VFMADD231PS    (AX), Y9, Y0
+	VFMADD231PS    32(AX), Y9, Y1
+	VFMADD231PS    64(AX), Y9, Y2
+	VFMADD231PS    96(AX), Y9, Y3
+	VPERMILPS      $0x55, Y8, Y9
+	VFMADD231PS    128(AX), Y9, Y4
+	VFMADD231PS    160(AX), Y9, Y5
+	VFMADD231PS    192(AX), Y9, Y6
+	VFMADD231PS    224(AX), Y9, Y7
+	VPERMILPS      $0xaa, Y8, Y9
+	VFMADD231PS    256(AX), Y9, Y0
+	VFMADD231PS    288(AX), Y9, Y1
+	VFMADD231PS    320(AX), Y9, Y2
+	VFMADD231PS    352(AX), Y9, Y3
+	VPERMILPS      $0xff, Y8, Y8
+	VFMADD231PS    384(AX), Y8, Y4
+	VFMADD231PS    416(AX), Y8, Y5
+	VFMADD231PS    448(AX), Y8, Y6
+	VFMADD231PS    480(AX), Y8, Y7
+	ADDQ           $+512, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded4_group
+
+rows1_bounded4_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded4_added
+
+rows1_bounded4_single:
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  (AX), Y8, Y0
+	VFMADD231PS  32(AX), Y8, Y1
+	VFMADD231PS  64(AX), Y8, Y2
+	VFMADD231PS  96(AX), Y8, Y3
+	ADDQ         $+128, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded4_added
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  (AX), Y8, Y4
+	VFMADD231PS  32(AX), Y8, Y5
+	VFMADD231PS  64(AX), Y8, Y6
+	VFMADD231PS  96(AX), Y8, Y7
+	ADDQ         $+128, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded4_single
+
+rows1_bounded4_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y8, Y8, Y8
+	VADDPS  Y4, Y0, Y0
+	VPMAXSD Y8, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPS  Y5, Y1, Y1
+	VPMAXSD Y8, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VADDPS  Y6, Y2, Y2
+	VPMAXSD Y8, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VADDPS  Y7, Y3, Y3
+	VPMAXSD Y8, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	JMP     rows1_next_layer
+
+bounded_from_5:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded5_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded5_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y10, Y10, Y10
+
+rows1_bounded5_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y11
+	VPCMPEQQ     (BX), Y11, Y11
+	VPANDN       64(BX), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VMOVDQU      32(CX)(R8*1), Y11
+	VPCMPEQQ     32(BX), Y11, Y11
+	VPANDN       96(BX), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded5_compare
+	VEXTRACTI128 $0x01, Y10, X11
+	VPOR         X11, X10, X10
+	VPUNPCKHQDQ  X10, X10, X11
+	VPOR         X11, X10, X11
+	VMOVQ        X11, BX
+
+rows1_bounded5_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded5_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded5_sloped_looked_up
+
+rows1_bounded5_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded5_sloped_lookup_level
+	VXORPS       Y10, Y10, Y10
+	VCVTSI2SSQ   R9, X10, X10
+	VSUBSS       Lookup_Shift+0(SI), X10, X10
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+192, R10, R10
+	VBROADCASTSS X10, Y10
+	VFMADD231PS  (AX)(R10*1), Y10, Y5
+	VFMADD231PS  32(AX)(R10*1), Y10, Y6
+	VFMADD231PS  64(AX)(R10*1), Y10, Y7
+	VFMADD231PS  96(AX)(R10*1), Y10, Y8
+	VFMADD231PS  128(AX)(R10*1), Y10, Y9
+
+rows1_bounded5_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded5_sloped_lookup
+
+rows1_bounded5_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded5_inputs
+
+rows1_bounded5_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded5_sloped_unusual_level
+	VXORPS       Y10, Y10, Y10
+	VCVTSI2SSQ   R9, X10, X10
+	VSUBSS       Lookup_Shift+0(SI), X10, X10
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+192, R10, R10
+	VBROADCASTSS X10, Y10
+	VFMADD231PS  (AX)(R10*1), Y10, Y5
+	VFMADD231PS  32(AX)(R10*1), Y10, Y6
+	VFMADD231PS  64(AX)(R10*1), Y10, Y7
+	VFMADD231PS  96(AX)(R10*1), Y10, Y8
+	VFMADD231PS  128(AX)(R10*1), Y10, Y9
+
+rows1_bounded5_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	BLSRQ   BX, BX
+	JNE     rows1_bounded5_sloped_unusual
+	JMP     rows1_bounded5_inputs
+
+rows1_bounded5_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded5_lookups_looked_up
+
+rows1_bounded5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded5_lookups_lookup
+
+rows1_bounded5_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded5_inputs
+
+rows1_bounded5_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	BLSRQ   BX, BX
+	JNE     rows1_bounded5_lookups_unusual
+
+rows1_bounded5_inputs:
+	ADDQ    $+192, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded5_quiet
+
+rows1_bounded5_busy:
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD231PS    (AX), Y11, Y0
+	VFMADD231PS    32(AX), Y11, Y1
+	VFMADD231PS    64(AX), Y11, Y2
+	VFMADD231PS    96(AX), Y11, Y3
+	VFMADD231PS    128(AX), Y11, Y4
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD231PS    192(AX), Y11, Y5
+	VFMADD231PS    224(AX), Y11, Y6
+	VFMADD231PS    256(AX), Y11, Y7
+	VFMADD231PS    288(AX), Y11, Y8
+	VFMADD231PS    320(AX), Y11, Y9
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD231PS    384(AX), Y11, Y0
+	VFMADD231PS    416(AX), Y11, Y1
+	VFMADD231PS    448(AX), Y11, Y2
+	VFMADD231PS    480(AX), Y11, Y3
+	VFMADD231PS    512(AX), Y11, Y4
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD231PS    576(AX), Y10, Y5
+	VFMADD231PS    608(AX), Y10, Y6
+	VFMADD231PS    640(AX), Y10, Y7
+	VFMADD231PS    672(AX), Y10, Y8
+	VFMADD231PS    704(AX), Y10, Y9
+	ADDQ           $+768, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded5_busy
+
+rows1_bounded5_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded5_rest
+	JMP  rows1_bounded5_group
+
+rows1_bounded5_skip:
+	ADDQ $+768, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded5_rest
+
+rows1_bounded5_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded5_skip
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD231PS    (AX), Y11, Y0
+	VFMADD231PS    32(AX), Y11, Y1
+	VFMADD231PS    64(AX), Y11, Y2
+	VFMADD231PS    96(AX), Y11, Y3
+	VFMADD231PS    128(AX), Y11, Y4
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD231PS    192(AX), Y11, Y5
+	VFMADD231PS    224(AX), Y11, Y6
+	VFMADD231PS    256(AX), Y11, Y7
+	VFMADD231PS    288(AX), Y11, Y8
+	VFMADD231PS    320(AX), Y11, Y9
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD231PS    384(AX), Y11, Y0
+	VFMADD231PS    416(AX), Y11, Y1
+	VFMADD231PS    448(AX), Y11, Y2
+	VFMADD231PS    480(AX), Y11, Y3
+	VFMADD231PS    512(AX), Y11, Y4
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD231PS    576(AX), Y10, Y5
+	VFMADD231PS    608(AX), Y10, Y6
+	VFMADD231PS    640(AX), Y10, Y7
+	VFMADD231PS    672(AX), Y10, Y8
+	VFMADD231PS    704(AX), Y10, Y9
+	ADDQ           $+768, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded5_group
+
+rows1_bounded5_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded5_added
+
+rows1_bounded5_single:
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  (AX), Y10, Y0
+	VFMADD231PS  32(AX), Y10, Y1
+	VFMADD231PS  64(AX), Y10, Y2
+	VFMADD231PS  96(AX), Y10, Y3
+	VFMADD231PS  128(AX), Y10, Y4
+	ADDQ         $+192, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded5_added
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  (AX), Y10, Y5
+	VFMADD231PS  32(AX), Y10, Y6
+	VFMADD231PS  64(AX), Y10, Y7
+	VFMADD231PS  96(AX), Y10, Y8
+	VFMADD231PS  128(AX), Y10, Y9
+	ADDQ         $+192, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded5_single
+
+rows1_bounded5_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y10, Y10, Y10
+	VADDPS  Y5, Y0, Y0
+	VPMAXSD Y10, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPS  Y6, Y1, Y1
+	VPMAXSD Y10, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VADDPS  Y7, Y2, Y2
+	VPMAXSD Y10, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VADDPS  Y8, Y3, Y3
+	VPMAXSD Y10, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	VADDPS  Y9, Y4, Y4
+	VPMAXSD Y10, Y4, Y4
+	VMOVUPS Y4, 128(AX)
+	JMP     rows1_next_layer
+
+bounded_from_6:
+	CMPL    BX, $0x08
+	JAE     bounded_from_8
+	CMPL    BX, $0x07
+	JAE     bounded_from_7
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded6_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded6_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y12, Y12, Y12
+
+rows1_bounded6_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y13
+	VPCMPEQQ     (BX), Y13, Y13
+	VPANDN       64(BX), Y13, Y13
+	VPOR         Y13, Y12, Y12
+	VMOVDQU      32(CX)(R8*1), Y13
+	VPCMPEQQ     32(BX), Y13, Y13
+	VPANDN       96(BX), Y13, Y13
+	VPOR         Y13, Y12, Y12
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded6_compare
+	VEXTRACTI128 $0x01, Y12, X13
+	VPOR         X13, X12, X12
+	VPUNPCKHQDQ  X12, X12, X13
+	VPOR         X13, X12, X13
+	VMOVQ        X13, BX
+
+rows1_bounded6_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded6_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded6_sloped_looked_up
+
+rows1_bounded6_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded6_sloped_lookup_level
+	VXORPS       Y12, Y12, Y12
+	VCVTSI2SSQ   R9, X12, X12
+	VSUBSS       Lookup_Shift+0(SI), X12, X12
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+192, R10, R10
+	VBROADCASTSS X12, Y12
+	VFMADD231PS  (AX)(R10*1), Y12, Y6
+	VFMADD231PS  32(AX)(R10*1), Y12, Y7
+	VFMADD231PS  64(AX)(R10*1), Y12, Y8
+	VFMADD231PS  96(AX)(R10*1), Y12, Y9
+	VFMADD231PS  128(AX)(R10*1), Y12, Y10
+	VFMADD231PS  160(AX)(R10*1), Y12, Y11
+
+rows1_bounded6_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded6_sloped_lookup
+
+rows1_bounded6_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded6_inputs
+
+rows1_bounded6_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded6_sloped_unusual_level
+	VXORPS       Y12, Y12, Y12
+	VCVTSI2SSQ   R9, X12, X12
+	VSUBSS       Lookup_Shift+0(SI), X12, X12
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+192, R10, R10
+	VBROADCASTSS X12, Y12
+	VFMADD231PS  (AX)(R10*1), Y12, Y6
+	VFMADD231PS  32(AX)(R10*1), Y12, Y7
+	VFMADD231PS  64(AX)(R10*1), Y12, Y8
+	VFMADD231PS  96(AX)(R10*1), Y12, Y9
+	VFMADD231PS  128(AX)(R10*1), Y12, Y10
+	VFMADD231PS  160(AX)(R10*1), Y12, Y11
+
+rows1_bounded6_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	BLSRQ   BX, BX
+	JNE     rows1_bounded6_sloped_unusual
+	JMP     rows1_bounded6_inputs
+
+rows1_bounded6_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded6_lookups_looked_up
+
+rows1_bounded6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded6_lookups_lookup
+
+rows1_bounded6_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded6_inputs
+
+rows1_bounded6_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+192, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	BLSRQ   BX, BX
+	JNE     rows1_bounded6_lookups_unusual
+
+rows1_bounded6_inputs:
+	ADDQ    $+192, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded6_quiet
+
+rows1_bounded6_busy:
+	VBROADCASTF128 (BX), Y12
+	VPERMILPS      $0x00, Y12, Y13
+	VFMADD231PS    (AX), Y13, Y0
+	VFMADD231PS    32(AX), Y13, Y1
+	VFMADD231PS    64(AX), Y13, Y2
+	VFMADD231PS    96(AX), Y13, Y3
+	VFMADD231PS    128(AX), Y13, Y4
+	VFMADD231PS    160(AX), Y13, Y5
+	VPERMILPS      $0x55, Y12, Y13
+	VFMADD231PS    192(AX), Y13, Y6
+	VFMADD231PS    224(AX), Y13, Y7
+	VFMADD231PS    256(AX), Y13, Y8
+	VFMADD231PS    288(AX), Y13, Y9
+	VFMADD231PS    320(AX), Y13, Y10
+	VFMADD231PS    352(AX), Y13, Y11
+	VPERMILPS      $0xaa, Y12, Y13
+	VFMADD231PS    384(AX), Y13, Y0
+	VFMADD231PS    416(AX), Y13, Y1
+	VFMADD231PS    448(AX), Y13, Y2
+	VFMADD231PS    480(AX), Y13, Y3
+	VFMADD231PS    512(AX), Y13, Y4
+	VFMADD231PS    544(AX), Y13, Y5
+	VPERMILPS      $0xff, Y12, Y12
+	VFMADD231PS    576(AX), Y12, Y6
+	VFMADD231PS    608(AX), Y12, Y7
+	VFMADD231PS    640(AX), Y12, Y8
+	VFMADD231PS    672(AX), Y12, Y9
+	VFMADD231PS    704(AX), Y12, Y10
+	VFMADD231PS    736(AX), Y12, Y11
+	ADDQ           $+768, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded6_busy
+
+rows1_bounded6_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded6_rest
+	JMP  rows1_bounded6_group
+
+rows1_bounded6_skip:
+	ADDQ $+768, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded6_rest
+
+rows1_bounded6_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded6_skip
+	VBROADCASTF128 (BX), Y12
+	VPERMILPS      $0x00, Y12, Y13
+	VFMADD231PS    (AX), Y13, Y0
+	VFMADD231PS    32(AX), Y13, Y1
+	VFMADD231PS    64(AX), Y13, Y2
+	VFMADD231PS    96(AX), Y13, Y3
+	VFMADD231PS    128(AX), Y13, Y4
+	VFMADD231PS    160(AX), Y13, Y5
+	VPERMILPS      $0x55, Y12, Y13
+	VFMADD231PS    192(AX), Y13, Y6
+	VFMADD231PS    224(AX), Y13, Y7
+	VFMADD231PS    256(AX), Y13, Y8
+	VFMADD231PS    288(AX), Y13, Y9
+	VFMADD231PS    320(AX), Y13, Y10
+	VFMADD231PS    352(AX), Y13, Y11
+	VPERMILPS      $0xaa, Y12, Y13
+	VFMADD231PS    384(AX), Y13, Y0
+	VFMADD231PS    416(AX), Y13, Y1
+	VFMADD231PS    448(AX), Y13, Y2
+	VFMADD231PS    480(AX), Y13, Y3
+	VFMADD231PS    512(AX), Y13, Y4
+	VFMADD231PS    544(AX), Y13, Y5
+	VPERMILPS      $0xff, Y12, Y12
+	VFMADD231PS    576(AX), Y12, Y6
+	VFMADD231PS    608(AX), Y12, Y7
+	VFMADD231PS    640(AX), Y12, Y8
+	VFMADD231PS    672(AX), Y12, Y9
+	VFMADD231PS    704(AX), Y12, Y10
+	VFMADD231PS    736(AX), Y12, Y11
+	ADDQ           $+768, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded6_group
+
+rows1_bounded6_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded6_added
+
+rows1_bounded6_single:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (AX), Y12, Y0
+	VFMADD231PS  32(AX), Y12, Y1
+	VFMADD231PS  64(AX), Y12, Y2
+	VFMADD231PS  96(AX), Y12, Y3
+	VFMADD231PS  128(AX), Y12, Y4
+	VFMADD231PS  160(AX), Y12, Y5
+	ADDQ         $+192, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JEQ          rows1_bounded6_added
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (AX), Y12, Y6
+	VFMADD231PS  32(AX), Y12, Y7
+	VFMADD231PS  64(AX), Y12, Y8
+	VFMADD231PS  96(AX), Y12, Y9
+	VFMADD231PS  128(AX), Y12, Y10
+	VFMADD231PS  160(AX), Y12, Y11
+	ADDQ         $+192, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded6_single
+
+rows1_bounded6_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y12, Y12, Y12
+	VADDPS  Y6, Y0, Y0
+	VPMAXSD Y12, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VADDPS  Y7, Y1, Y1
+	VPMAXSD Y12, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VADDPS  Y8, Y2, Y2
+	VPMAXSD Y12, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VADDPS  Y9, Y3, Y3
+	VPMAXSD Y12, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	VADDPS  Y10, Y4, Y4
+	VPMAXSD Y12, Y4, Y4
+	VMOVUPS Y4, 128(AX)
+	VADDPS  Y11, Y5, Y5
+	VPMAXSD Y12, Y5, Y5
+	VMOVUPS Y5, 160(AX)
+	JMP     rows1_next_layer
+
+bounded_from_7:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded7_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded7_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y7, Y7, Y7
+
+rows1_bounded7_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y8
+	VPCMPEQQ     (BX), Y8, Y8
+	VPANDN       64(BX), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      32(CX)(R8*1), Y8
+	VPCMPEQQ     32(BX), Y8, Y8
+	VPANDN       96(BX), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded7_compare
+	VEXTRACTI128 $0x01, Y7, X8
+	VPOR         X8, X7, X7
+	VPUNPCKHQDQ  X7, X7, X8
+	VPOR         X8, X7, X8
+	VMOVQ        X8, BX
+
+rows1_bounded7_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded7_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded7_sloped_looked_up
+
+rows1_bounded7_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded7_sloped_lookup_level
+	VXORPS       Y7, Y7, Y7
+	VCVTSI2SSQ   R9, X7, X7
+	VSUBSS       Lookup_Shift+0(SI), X7, X7
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+256, R10, R10
+	VBROADCASTSS X7, Y7
+	VFMADD231PS  (AX)(R10*1), Y7, Y0
+	VFMADD231PS  32(AX)(R10*1), Y7, Y1
+	VFMADD231PS  64(AX)(R10*1), Y7, Y2
+	VFMADD231PS  96(AX)(R10*1), Y7, Y3
+	VFMADD231PS  128(AX)(R10*1), Y7, Y4
+	VFMADD231PS  160(AX)(R10*1), Y7, Y5
+	VFMADD231PS  192(AX)(R10*1), Y7, Y6
+
+rows1_bounded7_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded7_sloped_lookup
+
+rows1_bounded7_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded7_inputs
+
+rows1_bounded7_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded7_sloped_unusual_level
+	VXORPS       Y7, Y7, Y7
+	VCVTSI2SSQ   R9, X7, X7
+	VSUBSS       Lookup_Shift+0(SI), X7, X7
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+256, R10, R10
+	VBROADCASTSS X7, Y7
+	VFMADD231PS  (AX)(R10*1), Y7, Y0
+	VFMADD231PS  32(AX)(R10*1), Y7, Y1
+	VFMADD231PS  64(AX)(R10*1), Y7, Y2
+	VFMADD231PS  96(AX)(R10*1), Y7, Y3
+	VFMADD231PS  128(AX)(R10*1), Y7, Y4
+	VFMADD231PS  160(AX)(R10*1), Y7, Y5
+	VFMADD231PS  192(AX)(R10*1), Y7, Y6
+
+rows1_bounded7_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	BLSRQ   BX, BX
+	JNE     rows1_bounded7_sloped_unusual
+	JMP     rows1_bounded7_inputs
+
+rows1_bounded7_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded7_lookups_looked_up
+
+rows1_bounded7_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded7_lookups_lookup
+
+rows1_bounded7_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded7_inputs
+
+rows1_bounded7_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	BLSRQ   BX, BX
+	JNE     rows1_bounded7_lookups_unusual
+
+rows1_bounded7_inputs:
+	ADDQ    $+256, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded7_quiet
+
+rows1_bounded7_busy:
+	VBROADCASTF128 (BX), Y7
+	VPERMILPS      $0x00, Y7, Y8
+	VFMADD231PS    (AX), Y8, Y0
+	VFMADD231PS    32(AX), Y8, Y1
+	VFMADD231PS    64(AX), Y8, Y2
+	VFMADD231PS    96(AX), Y8, Y3
+	VFMADD231PS    128(AX), Y8, Y4
+	VFMADD231PS    160(AX), Y8, Y5
+	VFMADD231PS    192(AX), Y8, Y6
+	VPERMILPS      $0x55, Y7, Y8
+	VFMADD231PS    256(AX), Y8, Y0
+	VFMADD231PS    288(AX), Y8, Y1
+	VFMADD231PS    320(AX), Y8, Y2
+	VFMADD231PS    352(AX), Y8, Y3
+	VFMADD231PS    384(AX), Y8, Y4
+	VFMADD231PS    416(AX), Y8, Y5
+	VFMADD231PS    448(AX), Y8, Y6
+	VPERMILPS      $0xaa, Y7, Y8
+	VFMADD231PS    512(AX), Y8, Y0
+	VFMADD231PS    544(AX), Y8, Y1
+	VFMADD231PS    576(AX), Y8, Y2
+	VFMADD231PS    608(AX), Y8, Y3
+	VFMADD231PS    640(AX), Y8, Y4
+	VFMADD231PS    672(AX), Y8, Y5
+	VFMADD231PS    704(AX), Y8, Y6
+	VPERMILPS      $0xff, Y7, Y7
+	VFMADD231PS    768(AX), Y7, Y0
+	VFMADD231PS    800(AX), Y7, Y1
+	VFMADD231PS    832(AX), Y7, Y2
+	VFMADD231PS    864(AX), Y7, Y3
+	VFMADD231PS    896(AX), Y7, Y4
+	VFMADD231PS    928(AX), Y7, Y5
+	VFMADD231PS    960(AX), Y7, Y6
+	ADDQ           $+1024, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded7_busy
+
+rows1_bounded7_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded7_rest
+	JMP  rows1_bounded7_group
+
+rows1_bounded7_skip:
+	ADDQ $+1024, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded7_rest
+
+rows1_bounded7_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded7_skip
+	VBROADCASTF128 (BX), Y7
+	VPERMILPS      $0x00, Y7, Y8
+	VFMADD231PS    (AX), Y8, Y0
+	VFMADD231PS    32(AX), Y8, Y1
+	VFMADD231PS    64(AX), Y8, Y2
+	VFMADD231PS    96(AX), Y8, Y3
+	VFMADD231PS    128(AX), Y8, Y4
+	VFMADD231PS    160(AX), Y8, Y5
+	VFMADD231PS    192(AX), Y8, Y6
+	VPERMILPS      $0x55, Y7, Y8
+	VFMADD231PS    256(AX), Y8, Y0
+	VFMADD231PS    288(AX), Y8, Y1
+	VFMADD231PS    320(AX), Y8, Y2
+	VFMADD231PS    352(AX), Y8, Y3
+	VFMADD231PS    384(AX), Y8, Y4
+	VFMADD231PS    416(AX), Y8, Y5
+	VFMADD231PS    448(AX), Y8, Y6
+	VPERMILPS      $0xaa, Y7, Y8
+	VFMADD231PS    512(AX), Y8, Y0
+	VFMADD231PS    544(AX), Y8, Y1
+	VFMADD231PS    576(AX), Y8, Y2
+	VFMADD231PS    608(AX), Y8, Y3
+	VFMADD231PS    640(AX), Y8, Y4
+	VFMADD231PS    672(AX), Y8, Y5
+	VFMADD231PS    704(AX), Y8, Y6
+	VPERMILPS      $0xff, Y7, Y7
+	VFMADD231PS    768(AX), Y7, Y0
+	VFMADD231PS    800(AX), Y7, Y1
+	VFMADD231PS    832(AX), Y7, Y2
+	VFMADD231PS    864(AX), Y7, Y3
+	VFMADD231PS    896(AX), Y7, Y4
+	VFMADD231PS    928(AX), Y7, Y5
+	VFMADD231PS    960(AX), Y7, Y6
+	ADDQ           $+1024, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded7_group
+
+rows1_bounded7_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded7_added
+
+rows1_bounded7_single:
+	VBROADCASTSS (BX), Y7
+	VFMADD231PS  (AX), Y7, Y0
+	VFMADD231PS  32(AX), Y7, Y1
+	VFMADD231PS  64(AX), Y7, Y2
+	VFMADD231PS  96(AX), Y7, Y3
+	VFMADD231PS  128(AX), Y7, Y4
+	VFMADD231PS  160(AX), Y7, Y5
+	VFMADD231PS  192(AX), Y7, Y6
+	ADDQ         $+256, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded7_single
+
+rows1_bounded7_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y7, Y7, Y7
+	VPMAXSD Y7, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VPMAXSD Y7, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VPMAXSD Y7, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VPMAXSD Y7, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	VPMAXSD Y7, Y4, Y4
+	VMOVUPS Y4, 128(AX)
+	VPMAXSD Y7, Y5, Y5
+	VMOVUPS Y5, 160(AX)
+	VPMAXSD Y7, Y6, Y6
+	VMOVUPS Y6, 192(AX)
+	JMP     rows1_next_layer
+
+bounded_from_8:
+	CMPL    BX, $0x09
+	JAE     bounded_from_9
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded8_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded8_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y8, Y8, Y8
+
+rows1_bounded8_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y9
+	VPCMPEQQ     (BX), Y9, Y9
+	VPANDN       64(BX), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(CX)(R8*1), Y9
+	VPCMPEQQ     32(BX), Y9, Y9
+	VPANDN       96(BX), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded8_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, BX
+
+rows1_bounded8_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded8_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded8_sloped_looked_up
+
+rows1_bounded8_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded8_sloped_lookup_level
+	VXORPS       Y8, Y8, Y8
+	VCVTSI2SSQ   R9, X8, X8
+	VSUBSS       Lookup_Shift+0(SI), X8, X8
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+256, R10, R10
+	VBROADCASTSS X8, Y8
+	VFMADD231PS  (AX)(R10*1), Y8, Y0
+	VFMADD231PS  32(AX)(R10*1), Y8, Y1
+	VFMADD231PS  64(AX)(R10*1), Y8, Y2
+	VFMADD231PS  96(AX)(R10*1), Y8, Y3
+	VFMADD231PS  128(AX)(R10*1), Y8, Y4
+	VFMADD231PS  160(AX)(R10*1), Y8, Y5
+	VFMADD231PS  192(AX)(R10*1), Y8, Y6
+	VFMADD231PS  224(AX)(R10*1), Y8, Y7
+
+rows1_bounded8_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded8_sloped_lookup
+
+rows1_bounded8_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded8_inputs
+
+rows1_bounded8_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded8_sloped_unusual_level
+	VXORPS       Y8, Y8, Y8
+	VCVTSI2SSQ   R9, X8, X8
+	VSUBSS       Lookup_Shift+0(SI), X8, X8
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+256, R10, R10
+	VBROADCASTSS X8, Y8
+	VFMADD231PS  (AX)(R10*1), Y8, Y0
+	VFMADD231PS  32(AX)(R10*1), Y8, Y1
+	VFMADD231PS  64(AX)(R10*1), Y8, Y2
+	VFMADD231PS  96(AX)(R10*1), Y8, Y3
+	VFMADD231PS  128(AX)(R10*1), Y8, Y4
+	VFMADD231PS  160(AX)(R10*1), Y8, Y5
+	VFMADD231PS  192(AX)(R10*1), Y8, Y6
+	VFMADD231PS  224(AX)(R10*1), Y8, Y7
+
+rows1_bounded8_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	BLSRQ   BX, BX
+	JNE     rows1_bounded8_sloped_unusual
+	JMP     rows1_bounded8_inputs
+
+rows1_bounded8_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded8_lookups_looked_up
+
+rows1_bounded8_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded8_lookups_lookup
+
+rows1_bounded8_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded8_inputs
+
+rows1_bounded8_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+256, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	BLSRQ   BX, BX
+	JNE     rows1_bounded8_lookups_unusual
+
+rows1_bounded8_inputs:
+	ADDQ    $+256, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded8_quiet
+
+rows1_bounded8_busy:
+	VBROADCASTF128 (BX), Y8
+	VPERMILPS      $0x00, Y8, Y9
+	VFMADD231PS    (AX), Y9, Y0
+	VFMADD231PS    32(AX), Y9, Y1
+	VFMADD231PS    64(AX), Y9, Y2
+	VFMADD231PS    96(AX), Y9, Y3
+	VFMADD231PS    128(AX), Y9, Y4
+	VFMADD231PS    160(AX), Y9, Y5
+	VFMADD231PS    192(AX), Y9, Y6
+	VFMADD231PS    224(AX), Y9, Y7
+	VPERMILPS      $0x55, Y8, Y9
+	VFMADD231PS    256(AX), Y9, Y0
+	VFMADD231PS    288(AX), Y9, Y1
+	VFMADD231PS    320(AX), Y9, Y2
+	VFMADD231PS    352(AX), Y9, Y3
+	VFMADD231PS    384(AX), Y9, Y4
+	VFMADD231PS    416(AX), Y9, Y5
+	VFMADD231PS    448(AX), Y9, Y6
+	VFMADD231PS    480(AX), Y9, Y7
+	VPERMILPS      $0xaa, Y8, Y9
+	VFMADD231PS    512(AX), Y9, Y0
+	VFMADD231PS    544(AX), Y9, Y1
+	VFMADD231PS    576(AX), Y9, Y2
+	VFMADD231PS    608(AX), Y9, Y3
+	VFMADD231PS    640(AX), Y9, Y4
+	VFMADD231PS    672(AX), Y9, Y5
+	VFMADD231PS    704(AX), Y9, Y6
+	VFMADD231PS    736(AX), Y9, Y7
+	VPERMILPS      $0xff, Y8, Y8
+	VFMADD231PS    768(AX), Y8, Y0
+	VFMADD231PS    800(AX), Y8, Y1
+	VFMADD231PS    832(AX), Y8, Y2
+	VFMADD231PS    864(AX), Y8, Y3
+	VFMADD231PS    896(AX), Y8, Y4
+	VFMADD231PS    928(AX), Y8, Y5
+	VFMADD231PS    960(AX), Y8, Y6
+	VFMADD231PS    992(AX), Y8, Y7
+	ADDQ           $+1024, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded8_busy
+
+rows1_bounded8_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded8_rest
+	JMP  rows1_bounded8_group
+
+rows1_bounded8_skip:
+	ADDQ $+1024, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded8_rest
+
+rows1_bounded8_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded8_skip
+	VBROADCASTF128 (BX), Y8
+	VPERMILPS      $0x00, Y8, Y9
+	VFMADD231PS    (AX), Y9, Y0
+	VFMADD231PS    32(AX), Y9, Y1
+	VFMADD231PS    64(AX), Y9, Y2
+	VFMADD231PS    96(AX), Y9, Y3
+	VFMADD231PS    128(AX), Y9, Y4
+	VFMADD231PS    160(AX), Y9, Y5
+	VFMADD231PS    192(AX), Y9, Y6
+	VFMADD231PS    224(AX), Y9, Y7
+	VPERMILPS      $0x55, Y8, Y9
+	VFMADD231PS    256(AX), Y9, Y0
+	VFMADD231PS    288(AX), Y9, Y1
+	VFMADD231PS    320(AX), Y9, Y2
+	VFMADD231PS    352(AX), Y9, Y3
+	VFMADD231PS    384(AX), Y9, Y4
+	VFMADD231PS    416(AX), Y9, Y5
+	VFMADD231PS    448(AX), Y9, Y6
+	VFMADD231PS    480(AX), Y9, Y7
+	VPERMILPS      $0xaa, Y8, Y9
+	VFMADD231PS    512(AX), Y9, Y0
+	VFMADD231PS    544(AX), Y9, Y1
+	VFMADD231PS    576(AX), Y9, Y2
+	VFMADD231PS    608(AX), Y9, Y3
+	VFMADD231PS    640(AX), Y9, Y4
+	VFMADD231PS    672(AX), Y9, Y5
+	VFMADD231PS    704(AX), Y9, Y6
+	VFMADD231PS    736(AX), Y9, Y7
+	VPERMILPS      $0xff, Y8, Y8
+	VFMADD231PS    768(AX), Y8, Y0
+	VFMADD231PS    800(AX), Y8, Y1
+	VFMADD231PS    832(AX), Y8, Y2
+	VFMADD231PS    864(AX), Y8, Y3
+	VFMADD231PS    896(AX), Y8, Y4
+	VFMADD231PS    928(AX), Y8, Y5
+	VFMADD231PS    960(AX), Y8, Y6
+	VFMADD231PS    992(AX), Y8, Y7
+	ADDQ           $+1024, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded8_group
+
+rows1_bounded8_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded8_added
+
+rows1_bounded8_single:
+	VBROADCASTSS (BX), Y8
+	VFMADD231PS  (AX), Y8, Y0
+	VFMADD231PS  32(AX), Y8, Y1
+	VFMADD231PS  64(AX), Y8, Y2
+	VFMADD231PS  96(AX), Y8, Y3
+	VFMADD231PS  128(AX), Y8, Y4
+	VFMADD231PS  160(AX), Y8, Y5
+	VFMADD231PS  192(AX), Y8, Y6
+	VFMADD231PS  224(AX), Y8, Y7
+	ADDQ         $+256, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded8_single
+
+rows1_bounded8_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y8, Y8, Y8
+	VPMAXSD Y8, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VPMAXSD Y8, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VPMAXSD Y8, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VPMAXSD Y8, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	VPMAXSD Y8, Y4, Y4
+	VMOVUPS Y4, 128(AX)
+	VPMAXSD Y8, Y5, Y5
+	VMOVUPS Y5, 160(AX)
+	VPMAXSD Y8, Y6, Y6
+	VMOVUPS Y6, 192(AX)
+	VPMAXSD Y8, Y7, Y7
+	VMOVUPS Y7, 224(AX)
+	JMP     rows1_next_layer
+
+bounded_from_9:
+	CMPL    BX, $0x0a
+	JAE     bounded_from_10
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded9_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded9_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y9, Y9, Y9
+
+rows1_bounded9_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y10
+	VPCMPEQQ     (BX), Y10, Y10
+	VPANDN       64(BX), Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VMOVDQU      32(CX)(R8*1), Y10
+	VPCMPEQQ     32(BX), Y10, Y10
+	VPANDN       96(BX), Y10, Y10
+	VPOR         Y10, Y9, Y9
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded9_compare
+	VEXTRACTI128 $0x01, Y9, X10
+	VPOR         X10, X9, X9
+	VPUNPCKHQDQ  X9, X9, X10
+	VPOR         X10, X9, X10
+	VMOVQ        X10, BX
+
+rows1_bounded9_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded9_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded9_sloped_looked_up
+
+rows1_bounded9_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded9_sloped_lookup_level
+	VXORPS       Y9, Y9, Y9
+	VCVTSI2SSQ   R9, X9, X9
+	VSUBSS       Lookup_Shift+0(SI), X9, X9
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+320, R10, R10
+	VBROADCASTSS X9, Y9
+	VFMADD231PS  (AX)(R10*1), Y9, Y0
+	VFMADD231PS  32(AX)(R10*1), Y9, Y1
+	VFMADD231PS  64(AX)(R10*1), Y9, Y2
+	VFMADD231PS  96(AX)(R10*1), Y9, Y3
+	VFMADD231PS  128(AX)(R10*1), Y9, Y4
+	VFMADD231PS  160(AX)(R10*1), Y9, Y5
+	VFMADD231PS  192(AX)(R10*1), Y9, Y6
+	VFMADD231PS  224(AX)(R10*1), Y9, Y7
+	VFMADD231PS  256(AX)(R10*1), Y9, Y8
+
+rows1_bounded9_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded9_sloped_lookup
+
+rows1_bounded9_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded9_inputs
+
+rows1_bounded9_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded9_sloped_unusual_level
+	VXORPS       Y9, Y9, Y9
+	VCVTSI2SSQ   R9, X9, X9
+	VSUBSS       Lookup_Shift+0(SI), X9, X9
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+320, R10, R10
+	VBROADCASTSS X9, Y9
+	VFMADD231PS  (AX)(R10*1), Y9, Y0
+	VFMADD231PS  32(AX)(R10*1), Y9, Y1
+	VFMADD231PS  64(AX)(R10*1), Y9, Y2
+	VFMADD231PS  96(AX)(R10*1), Y9, Y3
+	VFMADD231PS  128(AX)(R10*1), Y9, Y4
+	VFMADD231PS  160(AX)(R10*1), Y9, Y5
+	VFMADD231PS  192(AX)(R10*1), Y9, Y6
+	VFMADD231PS  224(AX)(R10*1), Y9, Y7
+	VFMADD231PS  256(AX)(R10*1), Y9, Y8
+
+rows1_bounded9_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	BLSRQ   BX, BX
+	JNE     rows1_bounded9_sloped_unusual
+	JMP     rows1_bounded9_inputs
+
+rows1_bounded9_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded9_lookups_looked_up
+
+rows1_bounded9_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded9_lookups_lookup
+
+rows1_bounded9_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded9_inputs
+
+rows1_bounded9_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	BLSRQ   BX, BX
+	JNE     rows1_bounded9_lookups_unusual
+
+rows1_bounded9_inputs:
+	ADDQ    $+320, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded9_quiet
+
+rows1_bounded9_busy:
+	VBROADCASTF128 (BX), Y9
+	VPERMILPS      $0x00, Y9, Y10
+	VFMADD231PS    (AX), Y10, Y0
+	VFMADD231PS    32(AX), Y10, Y1
+	VFMADD231PS    64(AX), Y10, Y2
+	VFMADD231PS    96(AX), Y10, Y3
+	VFMADD231PS    128(AX), Y10, Y4
+	VFMADD231PS    160(AX), Y10, Y5
+	VFMADD231PS    192(AX), Y10, Y6
+	VFMADD231PS    224(AX), Y10, Y7
+	VFMADD231PS    256(AX), Y10, Y8
+	VPERMILPS      $0x55, Y9, Y10
+	VFMADD231PS    320(AX), Y10, Y0
+	VFMADD231PS    352(AX), Y10, Y1
+	VFMADD231PS    384(AX), Y10, Y2
+	VFMADD231PS    416(AX), Y10, Y3
+	VFMADD231PS    448(AX), Y10, Y4
+	VFMADD231PS    480(AX), Y10, Y5
+	VFMADD231PS    512(AX), Y10, Y6
+	VFMADD231PS    544(AX), Y10, Y7
+	VFMADD231PS    576(AX), Y10, Y8
+	VPERMILPS      $0xaa, Y9, Y10
+	VFMADD231PS    640(AX), Y10, Y0
+	VFMADD231PS    672(AX), Y10, Y1
+	VFMADD231PS    704(AX), Y10, Y2
+	VFMADD231PS    736(AX), Y10, Y3
+	VFMADD231PS    768(AX), Y10, Y4
+	VFMADD231PS    800(AX), Y10, Y5
+	VFMADD231PS    832(AX), Y10, Y6
+	VFMADD231PS    864(AX), Y10, Y7
+	VFMADD231PS    896(AX), Y10, Y8
+	VPERMILPS      $0xff, Y9, Y9
+	VFMADD231PS    960(AX), Y9, Y0
+	VFMADD231PS    992(AX), Y9, Y1
+	VFMADD231PS    1024(AX), Y9, Y2
+	VFMADD231PS    1056(AX), Y9, Y3
+	VFMADD231PS    1088(AX), Y9, Y4
+	VFMADD231PS    1120(AX), Y9, Y5
+	VFMADD231PS    1152(AX), Y9, Y6
+	VFMADD231PS    1184(AX), Y9, Y7
+	VFMADD231PS    1216(AX), Y9, Y8
+	ADDQ           $+1280, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded9_busy
+
+rows1_bounded9_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded9_rest
+	JMP  rows1_bounded9_group
+
+rows1_bounded9_skip:
+	ADDQ $+1280, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded9_rest
+
+rows1_bounded9_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded9_skip
+	VBROADCASTF128 (BX), Y9
+	VPERMILPS      $0x00, Y9, Y10
+	VFMADD231PS    (AX), Y10, Y0
+	VFMADD231PS    32(AX), Y10, Y1
+	VFMADD231PS    64(AX), Y10, Y2
+	VFMADD231PS    96(AX), Y10, Y3
+	VFMADD231PS    128(AX), Y10, Y4
+	VFMADD231PS    160(AX), Y10, Y5
+	VFMADD231PS    192(AX), Y10, Y6
+	VFMADD231PS    224(AX), Y10, Y7
+	VFMADD231PS    256(AX), Y10, Y8
+	VPERMILPS      $0x55, Y9, Y10
+	VFMADD231PS    320(AX), Y10, Y0
+	VFMADD231PS    352(AX), Y10, Y1
+	VFMADD231PS    384(AX), Y10, Y2
+	VFMADD231PS    416(AX), Y10, Y3
+	VFMADD231PS    448(AX), Y10, Y4
+	VFMADD231PS    480(AX), Y10, Y5
+	VFMADD231PS    512(AX), Y10, Y6
+	VFMADD231PS    544(AX), Y10, Y7
+	VFMADD231PS    576(AX), Y10, Y8
+	VPERMILPS      $0xaa, Y9, Y10
+	VFMADD231PS    640(AX), Y10, Y0
+	VFMADD231PS    672(AX), Y10, Y1
+	VFMADD231PS    704(AX), Y10, Y2
+	VFMADD231PS    736(AX), Y10, Y3
+	VFMADD231PS    768(AX), Y10, Y4
+	VFMADD231PS    800(AX), Y10, Y5
+	VFMADD231PS    832(AX), Y10, Y6
+	VFMADD231PS    864(AX), Y10, Y7
+	VFMADD231PS    896(AX), Y10, Y8
+	VPERMILPS      $0xff, Y9, Y9
+	VFMADD231PS    960(AX), Y9, Y0
+	VFMADD231PS    992(AX), Y9, Y1
+	VFMADD231PS    1024(AX), Y9, Y2
+	VFMADD231PS    1056(AX), Y9, Y3
+	VFMADD231PS    1088(AX), Y9, Y4
+	VFMADD231PS    1120(AX), Y9, Y5
+	VFMADD231PS    1152(AX), Y9, Y6
+	VFMADD231PS    1184(AX), Y9, Y7
+	VFMADD231PS    1216(AX), Y9, Y8
+	ADDQ           $+1280, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded9_group
+
+rows1_bounded9_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded9_added
+
+rows1_bounded9_single:
+	VBROADCASTSS (BX), Y9
+	VFMADD231PS  (AX), Y9, Y0
+	VFMADD231PS  32(AX), Y9, Y1
+	VFMADD231PS  64(AX), Y9, Y2
+	VFMADD231PS  96(AX), Y9, Y3
+	VFMADD231PS  128(AX), Y9, Y4
+	VFMADD231PS  160(AX), Y9, Y5
+	VFMADD231PS  192(AX), Y9, Y6
+	VFMADD231PS  224(AX), Y9, Y7
+	VFMADD231PS  256(AX), Y9, Y8
+	ADDQ         $+320, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded9_single
+
+rows1_bounded9_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y9, Y9, Y9
+	VPMAXSD Y9, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VPMAXSD Y9, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VPMAXSD Y9, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VPMAXSD Y9, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	VPMAXSD Y9, Y4, Y4
+	VMOVUPS Y4, 128(AX)
+	VPMAXSD Y9, Y5, Y5
+	VMOVUPS Y5, 160(AX)
+	VPMAXSD Y9, Y6, Y6
+	VMOVUPS Y6, 192(AX)
+	VPMAXSD Y9, Y7, Y7
+	VMOVUPS Y7, 224(AX)
+	VPMAXSD Y9, Y8, Y8
+	VMOVUPS Y8, 256(AX)
+	JMP     rows1_next_layer
+
+bounded_from_10:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_bounded10_inputs
+	XORL    BX, BX
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), SI
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), DI
+	ADDQ    SI, DI
+	CMPQ    SI, DI
+	JEQ     rows1_bounded10_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), BX
+	VXORPS  Y10, Y10, Y10
+
+rows1_bounded10_compare:
+	MOVLQSX      (SI), R8
+	VMOVDQU      (CX)(R8*1), Y11
+	VPCMPEQQ     (BX), Y11, Y11
+	VPANDN       64(BX), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VMOVDQU      32(CX)(R8*1), Y11
+	VPCMPEQQ     32(BX), Y11, Y11
+	VPANDN       96(BX), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	ADDQ         $+128, BX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_bounded10_compare
+	VEXTRACTI128 $0x01, Y10, X11
+	VPOR         X11, X10, X10
+	VPUNPCKHQDQ  X10, X10, X11
+	VPOR         X11, X10, X11
+	VMOVQ        X11, BX
+
+rows1_bounded10_compared:
+	CMPB    Layer_Sloped+0(DX), $0x00
+	JEQ     rows1_bounded10_level
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded10_sloped_looked_up
+
+rows1_bounded10_sloped_lookup:
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded10_sloped_lookup_level
+	VXORPS       Y10, Y10, Y10
+	VCVTSI2SSQ   R9, X10, X10
+	VSUBSS       Lookup_Shift+0(SI), X10, X10
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+320, R10, R10
+	VBROADCASTSS X10, Y10
+	VFMADD231PS  (AX)(R10*1), Y10, Y0
+	VFMADD231PS  32(AX)(R10*1), Y10, Y1
+	VFMADD231PS  64(AX)(R10*1), Y10, Y2
+	VFMADD231PS  96(AX)(R10*1), Y10, Y3
+	VFMADD231PS  128(AX)(R10*1), Y10, Y4
+	VFMADD231PS  160(AX)(R10*1), Y10, Y5
+	VFMADD231PS  192(AX)(R10*1), Y10, Y6
+	VFMADD231PS  224(AX)(R10*1), Y10, Y7
+	VFMADD231PS  256(AX)(R10*1), Y10, Y8
+	VFMADD231PS  288(AX)(R10*1), Y10, Y9
+
+rows1_bounded10_sloped_lookup_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	VADDPS  288(AX)(R9*1), Y9, Y9
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded10_sloped_lookup
+
+rows1_bounded10_sloped_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded10_inputs
+
+rows1_bounded10_sloped_unusual:
+	TZCNTQ       BX, SI
+	IMUL3Q       $+40, SI, SI
+	ADDQ         R8, SI
+	MOVLQSX      Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ         (CX)(R9*1), R9
+	CMPL         Lookup_Slope+0(SI), $0x00
+	JEQ          rows1_bounded10_sloped_unusual_level
+	VXORPS       Y10, Y10, Y10
+	VCVTSI2SSQ   R9, X10, X10
+	VSUBSS       Lookup_Shift+0(SI), X10, X10
+	MOVLQSX      Lookup_Slope+0(SI), R10
+	IMUL3Q       $+320, R10, R10
+	VBROADCASTSS X10, Y10
+	VFMADD231PS  (AX)(R10*1), Y10, Y0
+	VFMADD231PS  32(AX)(R10*1), Y10, Y1
+	VFMADD231PS  64(AX)(R10*1), Y10, Y2
+	VFMADD231PS  96(AX)(R10*1), Y10, Y3
+	VFMADD231PS  128(AX)(R10*1), Y10, Y4
+	VFMADD231PS  160(AX)(R10*1), Y10, Y5
+	VFMADD231PS  192(AX)(R10*1), Y10, Y6
+	VFMADD231PS  224(AX)(R10*1), Y10, Y7
+	VFMADD231PS  256(AX)(R10*1), Y10, Y8
+	VFMADD231PS  288(AX)(R10*1), Y10, Y9
+
+rows1_bounded10_sloped_unusual_level:
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	VADDPS  288(AX)(R9*1), Y9, Y9
+	BLSRQ   BX, BX
+	JNE     rows1_bounded10_sloped_unusual
+	JMP     rows1_bounded10_inputs
+
+rows1_bounded10_level:
+	MOVQ    Layer_Lookups+0(DX), SI
+	MOVQ    Layer_Index+0(DX), DI
+	MOVLQSX Layer_Always+0(DX), R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    SI, R8
+	CMPQ    SI, R8
+	JEQ     rows1_bounded10_lookups_looked_up
+
+rows1_bounded10_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	VADDPS  288(AX)(R9*1), Y9, Y9
+	ADDQ    $+40, SI
+	CMPQ    SI, R8
+	JNE     rows1_bounded10_lookups_lookup
+
+rows1_bounded10_lookups_looked_up:
+	TESTQ BX, BX
+	JEQ   rows1_bounded10_inputs
+
+rows1_bounded10_lookups_unusual:
+	TZCNTQ  BX, SI
+	IMUL3Q  $+40, SI, SI
+	ADDQ    R8, SI
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R9
+	MOVQ    (CX)(R9*1), R9
+	MOVQ    Lookup_Lo+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQLT R10, R9
+	MOVQ    Lookup_Hi+0(SI), R10
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	ADDL    Lookup_Base+0(SI), R9
+	MOVWLZX (DI)(R9*2), R9
+	IMUL3Q  $+320, R9, R9
+	VADDPS  (AX)(R9*1), Y0, Y0
+	VADDPS  32(AX)(R9*1), Y1, Y1
+	VADDPS  64(AX)(R9*1), Y2, Y2
+	VADDPS  96(AX)(R9*1), Y3, Y3
+	VADDPS  128(AX)(R9*1), Y4, Y4
+	VADDPS  160(AX)(R9*1), Y5, Y5
+	VADDPS  192(AX)(R9*1), Y6, Y6
+	VADDPS  224(AX)(R9*1), Y7, Y7
+	VADDPS  256(AX)(R9*1), Y8, Y8
+	VADDPS  288(AX)(R9*1), Y9, Y9
+	BLSRQ   BX, BX
+	JNE     rows1_bounded10_lookups_unusual
+
+rows1_bounded10_inputs:
+	ADDQ    $+320, AX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), BX
+	ADDQ    CX, BX
+	MOVLQSX Layer_In+0(DX), SI
+	MOVLQSX Layer_Busy+0(DX), DI
+	SUBQ    DI, SI
+	TESTQ   DI, DI
+	JEQ     rows1_bounded10_quiet
+
+rows1_bounded10_busy:
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD231PS    (AX), Y11, Y0
+	VFMADD231PS    32(AX), Y11, Y1
+	VFMADD231PS    64(AX), Y11, Y2
+	VFMADD231PS    96(AX), Y11, Y3
+	VFMADD231PS    128(AX), Y11, Y4
+	VFMADD231PS    160(AX), Y11, Y5
+	VFMADD231PS    192(AX), Y11, Y6
+	VFMADD231PS    224(AX), Y11, Y7
+	VFMADD231PS    256(AX), Y11, Y8
+	VFMADD231PS    288(AX), Y11, Y9
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD231PS    320(AX), Y11, Y0
+	VFMADD231PS    352(AX), Y11, Y1
+	VFMADD231PS    384(AX), Y11, Y2
+	VFMADD231PS    416(AX), Y11, Y3
+	VFMADD231PS    448(AX), Y11, Y4
+	VFMADD231PS    480(AX), Y11, Y5
+	VFMADD231PS    512(AX), Y11, Y6
+	VFMADD231PS    544(AX), Y11, Y7
+	VFMADD231PS    576(AX), Y11, Y8
+	VFMADD231PS    608(AX), Y11, Y9
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD231PS    640(AX), Y11, Y0
+	VFMADD231PS    672(AX), Y11, Y1
+	VFMADD231PS    704(AX), Y11, Y2
+	VFMADD231PS    736(AX), Y11, Y3
+	VFMADD231PS    768(AX), Y11, Y4
+	VFMADD231PS    800(AX), Y11, Y5
+	VFMADD231PS    832(AX), Y11, Y6
+	VFMADD231PS    864(AX), Y11, Y7
+	VFMADD231PS    896(AX), Y11, Y8
+	VFMADD231PS    928(AX), Y11, Y9
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD231PS    960(AX), Y10, Y0
+	VFMADD231PS    992(AX), Y10, Y1
+	VFMADD231PS    1024(AX), Y10, Y2
+	VFMADD231PS    1056(AX), Y10, Y3
+	VFMADD231PS    1088(AX), Y10, Y4
+	VFMADD231PS    1120(AX), Y10, Y5
+	VFMADD231PS    1152(AX), Y10, Y6
+	VFMADD231PS    1184(AX), Y10, Y7
+	VFMADD231PS    1216(AX), Y10, Y8
+	VFMADD231PS    1248(AX), Y10, Y9
+	ADDQ           $+1280, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, DI
+	JNE            rows1_bounded10_busy
+
+rows1_bounded10_quiet:
+	SUBQ $+4, SI
+	JLT  rows1_bounded10_rest
+	JMP  rows1_bounded10_group
+
+rows1_bounded10_skip:
+	ADDQ $+1280, AX
+	ADDQ $+16, BX
+	SUBQ $+4, SI
+	JLT  rows1_bounded10_rest
+
+rows1_bounded10_group:
+	MOVQ           (BX), DI
+	ORQ            8(BX), DI
+	JEQ            rows1_bounded10_skip
+	VBROADCASTF128 (BX), Y10
+	VPERMILPS      $0x00, Y10, Y11
+	VFMADD231PS    (AX), Y11, Y0
+	VFMADD231PS    32(AX), Y11, Y1
+	VFMADD231PS    64(AX), Y11, Y2
+	VFMADD231PS    96(AX), Y11, Y3
+	VFMADD231PS    128(AX), Y11, Y4
+	VFMADD231PS    160(AX), Y11, Y5
+	VFMADD231PS    192(AX), Y11, Y6
+	VFMADD231PS    224(AX), Y11, Y7
+	VFMADD231PS    256(AX), Y11, Y8
+	VFMADD231PS    288(AX), Y11, Y9
+	VPERMILPS      $0x55, Y10, Y11
+	VFMADD231PS    320(AX), Y11, Y0
+	VFMADD231PS    352(AX), Y11, Y1
+	VFMADD231PS    384(AX), Y11, Y2
+	VFMADD231PS    416(AX), Y11, Y3
+	VFMADD231PS    448(AX), Y11, Y4
+	VFMADD231PS    480(AX), Y11, Y5
+	VFMADD231PS    512(AX), Y11, Y6
+	VFMADD231PS    544(AX), Y11, Y7
+	VFMADD231PS    576(AX), Y11, Y8
+	VFMADD231PS    608(AX), Y11, Y9
+	VPERMILPS      $0xaa, Y10, Y11
+	VFMADD231PS    640(AX), Y11, Y0
+	VFMADD231PS    672(AX), Y11, Y1
+	VFMADD231PS    704(AX), Y11, Y2
+	VFMADD231PS    736(AX), Y11, Y3
+	VFMADD231PS    768(AX), Y11, Y4
+	VFMADD231PS    800(AX), Y11, Y5
+	VFMADD231PS    832(AX), Y11, Y6
+	VFMADD231PS    864(AX), Y11, Y7
+	VFMADD231PS    896(AX), Y11, Y8
+	VFMADD231PS    928(AX), Y11, Y9
+	VPERMILPS      $0xff, Y10, Y10
+	VFMADD231PS    960(AX), Y10, Y0
+	VFMADD231PS    992(AX), Y10, Y1
+	VFMADD231PS    1024(AX), Y10, Y2
+	VFMADD231PS    1056(AX), Y10, Y3
+	VFMADD231PS    1088(AX), Y10, Y4
+	VFMADD231PS    1120(AX), Y10, Y5
+	VFMADD231PS    1152(AX), Y10, Y6
+	VFMADD231PS    1184(AX), Y10, Y7
+	VFMADD231PS    1216(AX), Y10, Y8
+	VFMADD231PS    1248(AX), Y10, Y9
+	ADDQ           $+1280, AX
+	ADDQ           $+16, BX
+	SUBQ           $+4, SI
+	JGE            rows1_bounded10_group
+
+rows1_bounded10_rest:
+	ADDQ $+4, SI
+	JEQ  rows1_bounded10_added
+
+rows1_bounded10_single:
+	VBROADCASTSS (BX), Y10
+	VFMADD231PS  (AX), Y10, Y0
+	VFMADD231PS  32(AX), Y10, Y1
+	VFMADD231PS  64(AX), Y10, Y2
+	VFMADD231PS  96(AX), Y10, Y3
+	VFMADD231PS  128(AX), Y10, Y4
+	VFMADD231PS  160(AX), Y10, Y5
+	VFMADD231PS  192(AX), Y10, Y6
+	VFMADD231PS  224(AX), Y10, Y7
+	VFMADD231PS  256(AX), Y10, Y8
+	VFMADD231PS  288(AX), Y10, Y9
+	ADDQ         $+320, AX
+	ADDQ         $+4, BX
+	DECQ         SI
+	JNE          rows1_bounded10_single
+
+rows1_bounded10_added:
+	MOVL    Layer_Dst+Buffer_Offset+0(DX), AX
+	ADDQ    CX, AX
+	VXORPS  Y10, Y10, Y10
+	VPMAXSD Y10, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VPMAXSD Y10, Y1, Y1
+	VMOVUPS Y1, 32(AX)
+	VPMAXSD Y10, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VPMAXSD Y10, Y3, Y3
+	VMOVUPS Y3, 96(AX)
+	VPMAXSD Y10, Y4, Y4
+	VMOVUPS Y4, 128(AX)
+	VPMAXSD Y10, Y5, Y5
+	VMOVUPS Y5, 160(AX)
+	VPMAXSD Y10, Y6, Y6
+	VMOVUPS Y6, 192(AX)
+	VPMAXSD Y10, Y7, Y7
+	VMOVUPS Y7, 224(AX)
+	VPMAXSD Y10, Y8, Y8
+	VMOVUPS Y8, 256(AX)
+	VPMAXSD Y10, Y9, Y9
+	VMOVUPS Y9, 288(AX)
+	JMP     rows1_next_layer
+
+rows1_notBounded:
+	CMPB    Layer_Form+0(DX), $0x04
+	JNE     rows1_notDot
+	MOVQ    Layer_Weights+0(DX), AX
+	MOVLQSX Layer_In+0(DX), BX
+	MOVQ    BX, SI
+	NEGQ    SI
+	ANDQ    $+7, SI
+	LEAQ    tailMasks<>+0(SB), DI
+	VMOVUPS (DI)(SI*4), Y0
+	DECQ    BX
+	ANDQ    $-8, BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	VANDPS  (DI)(BX*4), Y0, Y0
+	XORL    SI, SI
+
+rows1_dot:
+	VMOVUPS (AX), Y1
+	XORL    R8, R8
+	TESTQ   BX, BX
+	JEQ     rows1_dot_last
+
+rows1_dot_vector:
+	VMOVUPS 32(AX)(R8*4), Y2
+	VMULPS  (DI)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, BX
+	JNE     rows1_dot_vector
+
+rows1_dot_last:
+	VMOVUPS      32(AX)(R8*4), Y2
+	VMULPS       Y0, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         64(AX)(R8*4), AX
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(DX), Y2
+	VBROADCASTSS Layer_Hi+0(DX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), R8
+	ADDQ         CX, R8
+	VMOVSS       X1, (R8)(SI*4)
+	ADDQ         $+1, SI
+	CMPL         SI, Layer_Out+0(DX)
+	JNE          rows1_dot
+	JMP          rows1_next_layer
+
+rows1_notDot:
+	CMPB         Layer_Form+0(DX), $0x03
+	JNE          rows1_notSkipEach
+	MOVL         Layer_Src+Buffer_Offset+0(DX), AX
+	ADDQ         CX, AX
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(DX), SI
+	ADDQ         CX, SI
+	MOVQ         SI, DI
+	MOVLQSX      Layer_In+0(DX), R8
+	MOVQ         AX, R9
+	LEAQ         setBits<>+0(SB), R10
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+rows1_strip_list:
+	VCMPPS    $0x04, (R9), Y0, Y3
+	VMOVMSKPS Y3, R11
+	MOVQ      $+8, R12
+	CMPQ      R8, R12
+	CMOVQLT   R8, R12
+	BZHIQ     R12, R11, R11
+	VPMOVZXBD (R10)(R11*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (DI)
+	POPCNTQ   R11, R11
+	LEAQ      (DI)(R11*4), DI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R9
+	SUBQ      $+8, R8
+	JGT       rows1_strip_list
+	MOVLQSX   Layer_In+0(DX), R8
+	LEAQ      (R8)(R8*2), R8
+	ADDQ      SI, R8
+	MOVLQSX   Layer_Out+0(DX), R9
+	ADDQ      $+15, R9
+	ANDQ      $-16, R9
+	SHLQ      $0x02, R9
+	MOVQ      Layer_Weights+0(DX), R10
+	SHRQ      $0x06, R9
+
+rows1_strip:
+	CMPL    R9, $0x03
+	JAE     rows1_strip_from_3
+	CMPL    R9, $0x02
+	JAE     rows1_strip_from_2
+	VMOVUPS (R10), Y0
+	VMOVUPS 32(R10), Y1
+	CMPQ    DI, R8
+	JHI     rows1_strip2_all
+	CMPQ    SI, DI
+	JEQ     rows1_strip2_clamp
+
+rows1_strip2_input:
+	MOVLQSX      24(SI), R8
+	IMUL3Q       $+64, R8, R8
+	PREFETCHT0   64(R10)(R8*1)
+	MOVLQSX      (SI), R8
+	IMUL3Q       $+64, R8, R9
+	ADDQ         R10, R9
+	VBROADCASTSS (AX)(R8*4), Y2
+	VFMADD231PS  64(R9), Y2, Y0
+	VFMADD231PS  96(R9), Y2, Y1
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_strip2_input
+
+rows1_strip2_clamp:
+	VXORPS       Y2, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(DX), Y2
+	VBROADCASTSS Layer_Hi+0(DX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	JMP          rows1_next_layer
+
+rows1_strip2_all:
+	MOVQ    R10, SI
+	MOVLQSX Layer_In+0(DX), DI
+
+rows1_strip2_all_input:
+	ADDQ         $+64, SI
+	VBROADCASTSS (AX), Y2
+	VFMADD231PS  (SI), Y2, Y0
+	VFMADD231PS  32(SI), Y2, Y1
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNE          rows1_strip2_all_input
+	JMP          rows1_strip2_clamp
+
+rows1_strip_from_2:
+	VMOVUPS (R10), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS 64(R10), Y2
+	VMOVUPS 96(R10), Y3
+	CMPQ    DI, R8
+	JHI     rows1_strip4_all
+	CMPQ    SI, DI
+	JEQ     rows1_strip4_clamp
+
+rows1_strip4_input:
+	MOVLQSX      24(SI), R8
+	IMUL3Q       $+128, R8, R8
+	PREFETCHT0   128(R10)(R8*1)
+	PREFETCHT0   192(R10)(R8*1)
+	MOVLQSX      (SI), R8
+	IMUL3Q       $+128, R8, R9
+	ADDQ         R10, R9
+	VBROADCASTSS (AX)(R8*4), Y4
+	VFMADD231PS  128(R9), Y4, Y0
+	VFMADD231PS  160(R9), Y4, Y1
+	VFMADD231PS  192(R9), Y4, Y2
+	VFMADD231PS  224(R9), Y4, Y3
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_strip4_input
+
+rows1_strip4_clamp:
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS Layer_Lo+0(DX), Y4
+	VBROADCASTSS Layer_Hi+0(DX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	JMP          rows1_next_layer
+
+rows1_strip4_all:
+	MOVQ    R10, SI
+	MOVLQSX Layer_In+0(DX), DI
+
+rows1_strip4_all_input:
+	ADDQ         $+128, SI
+	VBROADCASTSS (AX), Y4
+	VFMADD231PS  (SI), Y4, Y0
+	VFMADD231PS  32(SI), Y4, Y1
+	VFMADD231PS  64(SI), Y4, Y2
+	VFMADD231PS  96(SI), Y4, Y3
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNE          rows1_strip4_all_input
+	JMP          rows1_strip4_clamp
+
+rows1_strip_from_3:
+	CMPL    R9, $0x04
+	JAE     rows1_strip_from_4
+	VMOVUPS (R10), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS 64(R10), Y2
+	VMOVUPS 96(R10), Y3
+	VMOVUPS 128(R10), Y4
+	VMOVUPS 160(R10), Y5
+	CMPQ    DI, R8
+	JHI     rows1_strip6_all
+	CMPQ    SI, DI
+	JEQ     rows1_strip6_clamp
+
+rows1_strip6_input:
+	MOVLQSX      24(SI), R8
+	IMUL3Q       $+192, R8, R8
+	PREFETCHT0   192(R10)(R8*1)
+	PREFETCHT0   256(R10)(R8*1)
+	PREFETCHT0   320(R10)(R8*1)
+	MOVLQSX      (SI), R8
+	IMUL3Q       $+192, R8, R9
+	ADDQ         R10, R9
+	VBROADCASTSS (AX)(R8*4), Y6
+	VFMADD231PS  192(R9), Y6, Y0
+	VFMADD231PS  224(R9), Y6, Y1
+	VFMADD231PS  256(R9), Y6, Y2
+	VFMADD231PS  288(R9), Y6, Y3
+	VFMADD231PS  320(R9), Y6, Y4
+	VFMADD231PS  352(R9), Y6, Y5
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_strip6_input
+
+rows1_strip6_clamp:
+	VXORPS       Y6, Y6, Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS Layer_Lo+0(DX), Y6
+	VBROADCASTSS Layer_Hi+0(DX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	VMOVUPS      Y4, 128(BX)
+	VMOVUPS      Y5, 160(BX)
+	JMP          rows1_next_layer
+
+rows1_strip6_all:
+	MOVQ    R10, SI
+	MOVLQSX Layer_In+0(DX), DI
+
+rows1_strip6_all_input:
+	ADDQ         $+192, SI
+	VBROADCASTSS (AX), Y6
+	VFMADD231PS  (SI), Y6, Y0
+	VFMADD231PS  32(SI), Y6, Y1
+	VFMADD231PS  64(SI), Y6, Y2
+	VFMADD231PS  96(SI), Y6, Y3
+	VFMADD231PS  128(SI), Y6, Y4
+	VFMADD231PS  160(SI), Y6, Y5
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNE          rows1_strip6_all_input
+	JMP          rows1_strip6_clamp
+
+rows1_strip_from_4:
+	VMOVUPS (R10), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS 64(R10), Y2
+	VMOVUPS 96(R10), Y3
+	VMOVUPS 128(R10), Y4
+	VMOVUPS 160(R10), Y5
+	VMOVUPS 192(R10), Y6
+	VMOVUPS 224(R10), Y7
+	CMPQ    DI, R8
+	JHI     rows1_strip8_all
+	MOVQ    SI, R11
+	CMPQ    R11, DI
+	JEQ     rows1_strip8_clamp
+
+rows1_strip8_input:
+	MOVLQSX      24(R11), R12
+	IMUL3Q       $+256, R12, R12
+	PREFETCHT0   256(R10)(R12*1)
+	PREFETCHT0   320(R10)(R12*1)
+	PREFETCHT0   384(R10)(R12*1)
+	PREFETCHT0   448(R10)(R12*1)
+	MOVLQSX      (R11), R12
+	IMUL3Q       $+256, R12, R13
+	ADDQ         R10, R13
+	VBROADCASTSS (AX)(R12*4), Y8
+	VFMADD231PS  256(R13), Y8, Y0
+	VFMADD231PS  288(R13), Y8, Y1
+	VFMADD231PS  320(R13), Y8, Y2
+	VFMADD231PS  352(R13), Y8, Y3
+	VFMADD231PS  384(R13), Y8, Y4
+	VFMADD231PS  416(R13), Y8, Y5
+	VFMADD231PS  448(R13), Y8, Y6
+	VFMADD231PS  480(R13), Y8, Y7
+	ADDQ         $+4, R11
+	CMPQ         R11, DI
+	JNE          rows1_strip8_input
+
+rows1_strip8_clamp:
+	VXORPS       Y8, Y8, Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	VBROADCASTSS Layer_Lo+0(DX), Y8
+	VBROADCASTSS Layer_Hi+0(DX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	VMOVUPS      Y4, 128(BX)
+	VMOVUPS      Y5, 160(BX)
+	VMOVUPS      Y6, 192(BX)
+	VMOVUPS      Y7, 224(BX)
+	MOVLQSX      Layer_Rows+0(DX), R11
+	IMUL3Q       $+256, R11, R11
+	ADDQ         R11, R10
+	ADDQ         $+256, BX
+	SUBQ         $+4, R9
+	JGT          rows1_strip
+	JMP          rows1_next_layer
+
+rows1_strip8_all:
+	MOVQ    AX, R11
+	MOVQ    R10, R12
+	MOVLQSX Layer_In+0(DX), R13
+
+rows1_strip8_all_input:
+	ADDQ         $+256, R12
+	VBROADCASTSS (R11), Y8
+	VFMADD231PS  (R12), Y8, Y0
+	VFMADD231PS  32(R12), Y8, Y1
+	VFMADD231PS  64(R12), Y8, Y2
+	VFMADD231PS  96(R12), Y8, Y3
+	VFMADD231PS  128(R12), Y8, Y4
+	VFMADD231PS  160(R12), Y8, Y5
+	VFMADD231PS  192(R12), Y8, Y6
+	VFMADD231PS  224(R12), Y8, Y7
+	ADDQ         $+4, R11
+	DECQ         R13
+	JNE          rows1_strip8_all_input
+	JMP          rows1_strip8_clamp
+
+rows1_notSkipEach:
 	XORL AX, AX
 
-tile:
+rows1_tile:
+	MOVQ    Layer_Weights+0(DX), BX
+	MOVLQSX Layer_Out+0(DX), SI
+	ADDQ    $+15, SI
+	ANDQ    $-16, SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(AX*4), BX
+	MOVLQSX Layer_Out+0(DX), DI
+	ADDQ    $+7, DI
+	SUBQ    AX, DI
+	SHRQ    $0x03, DI
+	CMPL    DI, $0x06
+	JAE     rows1_tile_from_6
+	CMPL    DI, $0x03
+	JAE     rows1_tile_from_3
+	CMPL    DI, $0x02
+	JAE     rows1_tile_from_2
+	VMOVUPS (BX), Y0
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile1_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile1_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y1, Y1, Y1
+
+rows1_tile1_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y2
+	VPCMPEQQ     (DI), Y2, Y2
+	VPANDN       64(DI), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      32(CX)(R10*1), Y2
+	VPCMPEQQ     32(DI), Y2, Y2
+	VPANDN       96(DI), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile1_compare
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X2, X1, X1
+	VPUNPCKHQDQ  X1, X1, X2
+	VPOR         X2, X1, X2
+	VMOVQ        X2, DI
+
+rows1_tile1_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile1_lookups_looked_up
+
+rows1_tile1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile1_lookups_lookup
+
+rows1_tile1_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile1_inputs
+
+rows1_tile1_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	BLSRQ   DI, DI
+	JNE     rows1_tile1_lookups_unusual
+
+rows1_tile1_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile1_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile1_group
+
+rows1_tile1_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile1_zero0
+	VBROADCASTSS (DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+rows1_tile1_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile1_zero1
+	VBROADCASTSS 4(DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+rows1_tile1_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile1_zero2
+	VBROADCASTSS 8(DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+rows1_tile1_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile1_zero3
+	VBROADCASTSS 12(DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+rows1_tile1_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile1_foreseen
+	JMP  rows1_tile1_rest
+
+rows1_tile1_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile1_rest
+
+rows1_tile1_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile1_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile1_skip
+
+rows1_tile1_add:
+	VBROADCASTSS (DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile1_group
+
+rows1_tile1_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile1_added
+
+rows1_tile1_single:
+	VBROADCASTSS (DI), Y1
+	VMULPS       (BX), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile1_single
+
+rows1_tile1_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y1
+	VBROADCASTSS Layer_Hi+0(DX), Y2
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_2:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile2_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile2_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y2, Y2, Y2
+
+rows1_tile2_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y3
+	VPCMPEQQ     (DI), Y3, Y3
+	VPANDN       64(DI), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      32(CX)(R10*1), Y3
+	VPCMPEQQ     32(DI), Y3, Y3
+	VPANDN       96(DI), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile2_compare
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X2
+	VPUNPCKHQDQ  X2, X2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, DI
+
+rows1_tile2_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile2_lookups_looked_up
+
+rows1_tile2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile2_lookups_lookup
+
+rows1_tile2_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile2_inputs
+
+rows1_tile2_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	BLSRQ   DI, DI
+	JNE     rows1_tile2_lookups_unusual
+
+rows1_tile2_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile2_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile2_group
+
+rows1_tile2_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile2_zero0
+	VBROADCASTSS (DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+rows1_tile2_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile2_zero1
+	VBROADCASTSS 4(DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+rows1_tile2_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile2_zero2
+	VBROADCASTSS 8(DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+rows1_tile2_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile2_zero3
+	VBROADCASTSS 12(DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+rows1_tile2_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile2_foreseen
+	JMP  rows1_tile2_rest
+
+rows1_tile2_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile2_rest
+
+rows1_tile2_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile2_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile2_skip
+
+rows1_tile2_add:
+	VBROADCASTSS (DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile2_group
+
+rows1_tile2_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile2_added
+
+rows1_tile2_single:
+	VBROADCASTSS (DI), Y2
+	VMULPS       (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(BX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile2_single
+
+rows1_tile2_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y2
+	VBROADCASTSS Layer_Hi+0(DX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_3:
+	CMPL    DI, $0x04
+	JAE     rows1_tile_from_4
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile3_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile3_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y3, Y3, Y3
+
+rows1_tile3_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VPCMPEQQ     (DI), Y4, Y4
+	VPANDN       64(DI), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(CX)(R10*1), Y4
+	VPCMPEQQ     32(DI), Y4, Y4
+	VPANDN       96(DI), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile3_compare
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X4, X3, X3
+	VPUNPCKHQDQ  X3, X3, X4
+	VPOR         X4, X3, X4
+	VMOVQ        X4, DI
+
+rows1_tile3_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile3_lookups_looked_up
+
+rows1_tile3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile3_lookups_lookup
+
+rows1_tile3_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile3_inputs
+
+rows1_tile3_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	BLSRQ   DI, DI
+	JNE     rows1_tile3_lookups_unusual
+
+rows1_tile3_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile3_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile3_group
+
+rows1_tile3_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile3_zero0
+	VBROADCASTSS (DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+rows1_tile3_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile3_zero1
+	VBROADCASTSS 4(DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+rows1_tile3_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile3_zero2
+	VBROADCASTSS 8(DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+rows1_tile3_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile3_zero3
+	VBROADCASTSS 12(DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+rows1_tile3_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile3_foreseen
+	JMP  rows1_tile3_rest
+
+rows1_tile3_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile3_rest
+
+rows1_tile3_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile3_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile3_skip
+
+rows1_tile3_add:
+	VBROADCASTSS (DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile3_group
+
+rows1_tile3_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile3_added
+
+rows1_tile3_single:
+	VBROADCASTSS (DI), Y3
+	VMULPS       (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(BX), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(BX), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile3_single
+
+rows1_tile3_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y3
+	VBROADCASTSS Layer_Hi+0(DX), Y4
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_4:
+	CMPL    DI, $0x05
+	JAE     rows1_tile_from_5
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile4_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile4_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y4, Y4, Y4
+
+rows1_tile4_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VPCMPEQQ     (DI), Y5, Y5
+	VPANDN       64(DI), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPCMPEQQ     32(DI), Y5, Y5
+	VPANDN       96(DI), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile4_compare
+	VEXTRACTI128 $0x01, Y4, X5
+	VPOR         X5, X4, X4
+	VPUNPCKHQDQ  X4, X4, X5
+	VPOR         X5, X4, X5
+	VMOVQ        X5, DI
+
+rows1_tile4_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile4_lookups_looked_up
+
+rows1_tile4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile4_lookups_lookup
+
+rows1_tile4_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile4_inputs
+
+rows1_tile4_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	BLSRQ   DI, DI
+	JNE     rows1_tile4_lookups_unusual
+
+rows1_tile4_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile4_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile4_group
+
+rows1_tile4_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile4_zero0
+	VBROADCASTSS (DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+rows1_tile4_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile4_zero1
+	VBROADCASTSS 4(DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+rows1_tile4_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile4_zero2
+	VBROADCASTSS 8(DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+rows1_tile4_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile4_zero3
+	VBROADCASTSS 12(DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+rows1_tile4_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile4_foreseen
+	JMP  rows1_tile4_rest
+
+rows1_tile4_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile4_rest
+
+rows1_tile4_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile4_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile4_skip
+
+rows1_tile4_add:
+	VBROADCASTSS (DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile4_group
+
+rows1_tile4_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile4_added
+
+rows1_tile4_single:
+	VBROADCASTSS (DI), Y4
+	VMULPS       (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(BX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(BX), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(BX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile4_single
+
+rows1_tile4_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y4
+	VBROADCASTSS Layer_Hi+0(DX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_5:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile5_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile5_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y5, Y5, Y5
+
+rows1_tile5_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VPCMPEQQ     (DI), Y6, Y6
+	VPANDN       64(DI), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPCMPEQQ     32(DI), Y6, Y6
+	VPANDN       96(DI), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile5_compare
+	VEXTRACTI128 $0x01, Y5, X6
+	VPOR         X6, X5, X5
+	VPUNPCKHQDQ  X5, X5, X6
+	VPOR         X6, X5, X6
+	VMOVQ        X6, DI
+
+rows1_tile5_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile5_lookups_looked_up
+
+rows1_tile5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile5_lookups_lookup
+
+rows1_tile5_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile5_inputs
+
+rows1_tile5_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	BLSRQ   DI, DI
+	JNE     rows1_tile5_lookups_unusual
+
+rows1_tile5_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile5_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile5_group
+
+rows1_tile5_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile5_zero0
+	VBROADCASTSS (DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+rows1_tile5_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile5_zero1
+	VBROADCASTSS 4(DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+rows1_tile5_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile5_zero2
+	VBROADCASTSS 8(DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+rows1_tile5_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile5_zero3
+	VBROADCASTSS 12(DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+rows1_tile5_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile5_foreseen
+	JMP  rows1_tile5_rest
+
+rows1_tile5_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile5_rest
+
+rows1_tile5_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile5_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile5_skip
+
+rows1_tile5_add:
+	VBROADCASTSS (DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile5_group
+
+rows1_tile5_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile5_added
+
+rows1_tile5_single:
+	VBROADCASTSS (DI), Y5
+	VMULPS       (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMULPS       32(BX), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VMULPS       64(BX), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VMULPS       96(BX), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VMULPS       128(BX), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile5_single
+
+rows1_tile5_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y5
+	VBROADCASTSS Layer_Hi+0(DX), Y6
+	VMAXPS       Y0, Y5, Y0
+	VMINPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	VMOVUPS      Y4, 128(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_6:
+	CMPL    DI, $0x08
+	JAE     rows1_tile_from_8
+	CMPL    DI, $0x07
+	JAE     rows1_tile_from_7
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile6_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile6_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y6, Y6, Y6
+
+rows1_tile6_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y7
+	VPCMPEQQ     (DI), Y7, Y7
+	VPANDN       64(DI), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPCMPEQQ     32(DI), Y7, Y7
+	VPANDN       96(DI), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile6_compare
+	VEXTRACTI128 $0x01, Y6, X7
+	VPOR         X7, X6, X6
+	VPUNPCKHQDQ  X6, X6, X7
+	VPOR         X7, X6, X7
+	VMOVQ        X7, DI
+
+rows1_tile6_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile6_lookups_looked_up
+
+rows1_tile6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile6_lookups_lookup
+
+rows1_tile6_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile6_inputs
+
+rows1_tile6_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	BLSRQ   DI, DI
+	JNE     rows1_tile6_lookups_unusual
+
+rows1_tile6_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile6_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile6_group
+
+rows1_tile6_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile6_zero0
+	VBROADCASTSS (DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+rows1_tile6_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile6_zero1
+	VBROADCASTSS 4(DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+rows1_tile6_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile6_zero2
+	VBROADCASTSS 8(DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+rows1_tile6_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile6_zero3
+	VBROADCASTSS 12(DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+
+rows1_tile6_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile6_foreseen
+	JMP  rows1_tile6_rest
+
+rows1_tile6_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile6_rest
+
+rows1_tile6_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile6_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile6_skip
+
+rows1_tile6_add:
+	VBROADCASTSS (DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile6_group
+
+rows1_tile6_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile6_added
+
+rows1_tile6_single:
+	VBROADCASTSS (DI), Y6
+	VMULPS       (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(BX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(BX), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(BX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(BX), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(BX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile6_single
+
+rows1_tile6_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y6
+	VBROADCASTSS Layer_Hi+0(DX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	VMOVUPS      Y4, 128(BX)(AX*4)
+	VMOVUPS      Y5, 160(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_7:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile7_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile7_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y7, Y7, Y7
+
+rows1_tile7_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VPCMPEQQ     (DI), Y8, Y8
+	VPANDN       64(DI), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPCMPEQQ     32(DI), Y8, Y8
+	VPANDN       96(DI), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile7_compare
+	VEXTRACTI128 $0x01, Y7, X8
+	VPOR         X8, X7, X7
+	VPUNPCKHQDQ  X7, X7, X8
+	VPOR         X8, X7, X8
+	VMOVQ        X8, DI
+
+rows1_tile7_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile7_lookups_looked_up
+
+rows1_tile7_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile7_lookups_lookup
+
+rows1_tile7_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile7_inputs
+
+rows1_tile7_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	BLSRQ   DI, DI
+	JNE     rows1_tile7_lookups_unusual
+
+rows1_tile7_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile7_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile7_group
+
+rows1_tile7_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile7_zero0
+	VBROADCASTSS (DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+rows1_tile7_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile7_zero1
+	VBROADCASTSS 4(DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+rows1_tile7_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile7_zero2
+	VBROADCASTSS 8(DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+rows1_tile7_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile7_zero3
+	VBROADCASTSS 12(DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+
+rows1_tile7_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile7_foreseen
+	JMP  rows1_tile7_rest
+
+rows1_tile7_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile7_rest
+
+rows1_tile7_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile7_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile7_skip
+
+rows1_tile7_add:
+	VBROADCASTSS (DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile7_group
+
+rows1_tile7_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile7_added
+
+rows1_tile7_single:
+	VBROADCASTSS (DI), Y7
+	VMULPS       (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(BX), Y7, Y8
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(BX), Y7, Y8
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(BX), Y7, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(BX), Y7, Y8
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(BX), Y7, Y8
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(BX), Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile7_single
+
+rows1_tile7_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y7
+	VBROADCASTSS Layer_Hi+0(DX), Y8
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y7, Y1
+	VMINPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y7, Y3
+	VMINPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y7, Y4
+	VMINPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y7, Y5
+	VMINPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y7, Y6
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	VMOVUPS      Y4, 128(BX)(AX*4)
+	VMOVUPS      Y5, 160(BX)(AX*4)
+	VMOVUPS      Y6, 192(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_8:
+	CMPL    DI, $0x09
+	JAE     rows1_tile_from_9
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile8_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile8_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y8, Y8, Y8
+
+rows1_tile8_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VPCMPEQQ     (DI), Y9, Y9
+	VPANDN       64(DI), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(CX)(R10*1), Y9
+	VPCMPEQQ     32(DI), Y9, Y9
+	VPANDN       96(DI), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile8_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, DI
+
+rows1_tile8_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile8_lookups_looked_up
+
+rows1_tile8_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	VADDPS  224(BX)(R11*1), Y7, Y7
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile8_lookups_lookup
+
+rows1_tile8_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile8_inputs
+
+rows1_tile8_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	VADDPS  224(BX)(R11*1), Y7, Y7
+	BLSRQ   DI, DI
+	JNE     rows1_tile8_lookups_unusual
+
+rows1_tile8_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile8_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile8_group
+
+rows1_tile8_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile8_zero0
+	VBROADCASTSS (DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+rows1_tile8_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile8_zero1
+	VBROADCASTSS 4(DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+rows1_tile8_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile8_zero2
+	VBROADCASTSS 8(DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+rows1_tile8_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile8_zero3
+	VBROADCASTSS 12(DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+
+rows1_tile8_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile8_foreseen
+	JMP  rows1_tile8_rest
+
+rows1_tile8_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile8_rest
+
+rows1_tile8_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile8_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile8_skip
+
+rows1_tile8_add:
+	VBROADCASTSS (DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile8_group
+
+rows1_tile8_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile8_added
+
+rows1_tile8_single:
+	VBROADCASTSS (DI), Y8
+	VMULPS       (BX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(BX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(BX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(BX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(BX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(BX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(BX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(BX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile8_single
+
+rows1_tile8_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y8
+	VBROADCASTSS Layer_Hi+0(DX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	VMOVUPS      Y4, 128(BX)(AX*4)
+	VMOVUPS      Y5, 160(BX)(AX*4)
+	VMOVUPS      Y6, 192(BX)(AX*4)
+	VMOVUPS      Y7, 224(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_9:
+	CMPL    DI, $0x0a
+	JAE     rows1_tile_from_10
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	VMOVUPS 256(BX), Y8
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile9_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile9_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y9, Y9, Y9
+
+rows1_tile9_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y10
+	VPCMPEQQ     (DI), Y10, Y10
+	VPANDN       64(DI), Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VMOVDQU      32(CX)(R10*1), Y10
+	VPCMPEQQ     32(DI), Y10, Y10
+	VPANDN       96(DI), Y10, Y10
+	VPOR         Y10, Y9, Y9
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile9_compare
+	VEXTRACTI128 $0x01, Y9, X10
+	VPOR         X10, X9, X9
+	VPUNPCKHQDQ  X9, X9, X10
+	VPOR         X10, X9, X10
+	VMOVQ        X10, DI
+
+rows1_tile9_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile9_lookups_looked_up
+
+rows1_tile9_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	VADDPS  224(BX)(R11*1), Y7, Y7
+	VADDPS  256(BX)(R11*1), Y8, Y8
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile9_lookups_lookup
+
+rows1_tile9_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile9_inputs
+
+rows1_tile9_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	VADDPS  224(BX)(R11*1), Y7, Y7
+	VADDPS  256(BX)(R11*1), Y8, Y8
+	BLSRQ   DI, DI
+	JNE     rows1_tile9_lookups_unusual
+
+rows1_tile9_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile9_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile9_group
+
+rows1_tile9_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile9_zero0
+	VBROADCASTSS (DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+rows1_tile9_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile9_zero1
+	VBROADCASTSS 4(DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+rows1_tile9_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile9_zero2
+	VBROADCASTSS 8(DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+rows1_tile9_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile9_zero3
+	VBROADCASTSS 12(DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+rows1_tile9_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile9_foreseen
+	JMP  rows1_tile9_rest
+
+rows1_tile9_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile9_rest
+
+rows1_tile9_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile9_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile9_skip
+
+rows1_tile9_add:
+	VBROADCASTSS (DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile9_group
+
+rows1_tile9_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile9_added
+
+rows1_tile9_single:
+	VBROADCASTSS (DI), Y9
+	VMULPS       (BX), Y9, Y10
+	VADDPS       Y10, Y0, Y0
+	VMULPS       32(BX), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VMULPS       64(BX), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VMULPS       96(BX), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VMULPS       128(BX), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMULPS       160(BX), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMULPS       192(BX), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMULPS       224(BX), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VMULPS       256(BX), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile9_single
+
+rows1_tile9_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y9
+	VBROADCASTSS Layer_Hi+0(DX), Y10
+	VMAXPS       Y0, Y9, Y0
+	VMINPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y9, Y1
+	VMINPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMINPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMINPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMINPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMINPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMINPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMINPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y9, Y8
+	VMINPS       Y8, Y10, Y8
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	VMOVUPS      Y4, 128(BX)(AX*4)
+	VMOVUPS      Y5, 160(BX)(AX*4)
+	VMOVUPS      Y6, 192(BX)(AX*4)
+	VMOVUPS      Y7, 224(BX)(AX*4)
+	VMOVUPS      Y8, 256(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_10:
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	VMOVUPS 256(BX), Y8
+	VMOVUPS 288(BX), Y9
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile10_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile10_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y10, Y10, Y10
+
+rows1_tile10_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y11
+	VPCMPEQQ     (DI), Y11, Y11
+	VPANDN       64(DI), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	VMOVDQU      32(CX)(R10*1), Y11
+	VPCMPEQQ     32(DI), Y11, Y11
+	VPANDN       96(DI), Y11, Y11
+	VPOR         Y11, Y10, Y10
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile10_compare
+	VEXTRACTI128 $0x01, Y10, X11
+	VPOR         X11, X10, X10
+	VPUNPCKHQDQ  X10, X10, X11
+	VPOR         X11, X10, X11
+	VMOVQ        X11, DI
+
+rows1_tile10_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile10_lookups_looked_up
+
+rows1_tile10_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	VADDPS  224(BX)(R11*1), Y7, Y7
+	VADDPS  256(BX)(R11*1), Y8, Y8
+	VADDPS  288(BX)(R11*1), Y9, Y9
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile10_lookups_lookup
+
+rows1_tile10_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile10_inputs
+
+rows1_tile10_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Y0, Y0
+	VADDPS  32(BX)(R11*1), Y1, Y1
+	VADDPS  64(BX)(R11*1), Y2, Y2
+	VADDPS  96(BX)(R11*1), Y3, Y3
+	VADDPS  128(BX)(R11*1), Y4, Y4
+	VADDPS  160(BX)(R11*1), Y5, Y5
+	VADDPS  192(BX)(R11*1), Y6, Y6
+	VADDPS  224(BX)(R11*1), Y7, Y7
+	VADDPS  256(BX)(R11*1), Y8, Y8
+	VADDPS  288(BX)(R11*1), Y9, Y9
+	BLSRQ   DI, DI
+	JNE     rows1_tile10_lookups_unusual
+
+rows1_tile10_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile10_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile10_group
+
+rows1_tile10_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile10_zero0
+	VBROADCASTSS (DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+rows1_tile10_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile10_zero1
+	VBROADCASTSS 4(DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+rows1_tile10_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile10_zero2
+	VBROADCASTSS 8(DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+rows1_tile10_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile10_zero3
+	VBROADCASTSS 12(DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+
+rows1_tile10_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile10_foreseen
+	JMP  rows1_tile10_rest
+
+rows1_tile10_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile10_rest
+
+rows1_tile10_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile10_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile10_skip
+
+rows1_tile10_add:
+	VBROADCASTSS (DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile10_group
+
+rows1_tile10_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile10_added
+
+rows1_tile10_single:
+	VBROADCASTSS (DI), Y10
+	VMULPS       (BX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       32(BX), Y10, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       64(BX), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       96(BX), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMULPS       128(BX), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       160(BX), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMULPS       192(BX), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VMULPS       224(BX), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMULPS       256(BX), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       288(BX), Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile10_single
+
+rows1_tile10_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Y10
+	VBROADCASTSS Layer_Hi+0(DX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+	VMOVUPS      Y0, (BX)(AX*4)
+	VMOVUPS      Y1, 32(BX)(AX*4)
+	VMOVUPS      Y2, 64(BX)(AX*4)
+	VMOVUPS      Y3, 96(BX)(AX*4)
+	VMOVUPS      Y4, 128(BX)(AX*4)
+	VMOVUPS      Y5, 160(BX)(AX*4)
+	VMOVUPS      Y6, 192(BX)(AX*4)
+	VMOVUPS      Y7, 224(BX)(AX*4)
+	VMOVUPS      Y8, 256(BX)(AX*4)
+	VMOVUPS      Y9, 288(BX)(AX*4)
+	ADDQ         $+80, AX
+	CMPL         AX, Layer_Out+0(DX)
+	JLT          rows1_tile
+
+rows1_next_layer:
+	ADDQ $+208, DX
+	CMPQ DX, 8(SP)
+	JNE  rows1_layer
+	VZEROUPPER
+	RET
+
+DATA bits00000008<>+0(SB)/4, $0x00000008
+GLOBL bits00000008<>(SB), RODATA|NOPTR, $4
+
+// func rowsAsm(s *byte, memory *byte, first int, live uint64, count int) uint64
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, FMA3, MMX+, POPCNT
+TEXT ·rowsAsm(SB), NOSPLIT, $32-48
+	MOVQ   s+0(FP), AX
+	MOVQ   live+24(FP), CX
+	MOVQ   count+32(FP), DX
+	CMPL   DX, $0x02
+	JAE    count_from_2
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, (SP)
+	BLSRQ  CX, CX
+	MOVQ   CX, ret+40(FP)
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, 16(SP)
+
+rows1_layer:
+	CMPB    Layer_Form+0(CX), $0x04
+	JNE     rows1_notDot
+	MOVQ    Layer_Weights+0(CX), AX
+	MOVLQSX Layer_In+0(CX), DX
+	MOVQ    DX, BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tailMasks<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	DECQ    DX
+	ANDQ    $-8, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	VANDPS  (SI)(DX*4), Y0, Y0
+	XORL    BX, BX
+
+rows1_dot:
+	VMOVUPS (AX), Y1
+	XORL    DI, DI
+	TESTQ   DX, DX
+	JEQ     rows1_dot_last
+
+rows1_dot_vector:
+	VMOVUPS 32(AX)(DI*4), Y2
+	VMULPS  (SI)(DI*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, DX
+	JNE     rows1_dot_vector
+
+rows1_dot_last:
+	VMOVUPS      32(AX)(DI*4), Y2
+	VMULPS       Y0, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         64(AX)(DI*4), AX
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        (SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VMOVSS       X1, (DI)(BX*4)
+	ADDQ         $+1, BX
+	CMPL         BX, Layer_Out+0(CX)
+	JNE          rows1_dot
+	JMP          rows1_next_layer
+
+rows1_notDot:
+	CMPB         Layer_Form+0(CX), $0x03
+	JNE          rows1_notSkipEach
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        (SP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+rows1_strip_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       rows1_strip_list
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
+
+rows1_strip:
+	CMPL    R8, $0x03
+	JAE     rows1_strip_from_3
+	CMPL    R8, $0x02
+	JAE     rows1_strip_from_2
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	CMPQ    SI, DI
+	JHI     rows1_strip2_all
+	CMPQ    BX, SI
+	JEQ     rows1_strip2_clamp
+
+rows1_strip2_input:
+	MOVLQSX      24(BX), DI
+	IMUL3Q       $+64, DI, DI
+	PREFETCHT0   64(R9)(DI*1)
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
+	VBROADCASTSS (AX)(DI*4), Y2
+	VFMADD231PS  64(R8), Y2, Y0
+	VFMADD231PS  96(R8), Y2, Y1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          rows1_strip2_input
+
+rows1_strip2_clamp:
+	VXORPS       Y2, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	JMP          rows1_next_layer
+
+rows1_strip2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+rows1_strip2_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Y2
+	VFMADD231PS  (BX), Y2, Y0
+	VFMADD231PS  32(BX), Y2, Y1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          rows1_strip2_all_input
+	JMP          rows1_strip2_clamp
+
+rows1_strip_from_2:
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	CMPQ    SI, DI
+	JHI     rows1_strip4_all
+	CMPQ    BX, SI
+	JEQ     rows1_strip4_clamp
+
+rows1_strip4_input:
+	MOVLQSX      24(BX), DI
+	IMUL3Q       $+128, DI, DI
+	PREFETCHT0   128(R9)(DI*1)
+	PREFETCHT0   192(R9)(DI*1)
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
+	VBROADCASTSS (AX)(DI*4), Y4
+	VFMADD231PS  128(R8), Y4, Y0
+	VFMADD231PS  160(R8), Y4, Y1
+	VFMADD231PS  192(R8), Y4, Y2
+	VFMADD231PS  224(R8), Y4, Y3
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          rows1_strip4_input
+
+rows1_strip4_clamp:
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	JMP          rows1_next_layer
+
+rows1_strip4_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+rows1_strip4_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Y4
+	VFMADD231PS  (BX), Y4, Y0
+	VFMADD231PS  32(BX), Y4, Y1
+	VFMADD231PS  64(BX), Y4, Y2
+	VFMADD231PS  96(BX), Y4, Y3
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          rows1_strip4_all_input
+	JMP          rows1_strip4_clamp
+
+rows1_strip_from_3:
+	CMPL    R8, $0x04
+	JAE     rows1_strip_from_4
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	CMPQ    SI, DI
+	JHI     rows1_strip6_all
+	CMPQ    BX, SI
+	JEQ     rows1_strip6_clamp
+
+rows1_strip6_input:
+	MOVLQSX      24(BX), DI
+	IMUL3Q       $+192, DI, DI
+	PREFETCHT0   192(R9)(DI*1)
+	PREFETCHT0   256(R9)(DI*1)
+	PREFETCHT0   320(R9)(DI*1)
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
+	VBROADCASTSS (AX)(DI*4), Y6
+	VFMADD231PS  192(R8), Y6, Y0
+	VFMADD231PS  224(R8), Y6, Y1
+	VFMADD231PS  256(R8), Y6, Y2
+	VFMADD231PS  288(R8), Y6, Y3
+	VFMADD231PS  320(R8), Y6, Y4
+	VFMADD231PS  352(R8), Y6, Y5
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          rows1_strip6_input
+
+rows1_strip6_clamp:
+	VXORPS       Y6, Y6, Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	JMP          rows1_next_layer
+
+rows1_strip6_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+rows1_strip6_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Y6
+	VFMADD231PS  (BX), Y6, Y0
+	VFMADD231PS  32(BX), Y6, Y1
+	VFMADD231PS  64(BX), Y6, Y2
+	VFMADD231PS  96(BX), Y6, Y3
+	VFMADD231PS  128(BX), Y6, Y4
+	VFMADD231PS  160(BX), Y6, Y5
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          rows1_strip6_all_input
+	JMP          rows1_strip6_clamp
+
+rows1_strip_from_4:
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 64(R9), Y2
+	VMOVUPS 96(R9), Y3
+	VMOVUPS 128(R9), Y4
+	VMOVUPS 160(R9), Y5
+	VMOVUPS 192(R9), Y6
+	VMOVUPS 224(R9), Y7
+	CMPQ    SI, DI
+	JHI     rows1_strip8_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
+	JEQ     rows1_strip8_clamp
+
+rows1_strip8_input:
+	MOVLQSX      24(R10), R11
+	IMUL3Q       $+256, R11, R11
+	PREFETCHT0   256(R9)(R11*1)
+	PREFETCHT0   320(R9)(R11*1)
+	PREFETCHT0   384(R9)(R11*1)
+	PREFETCHT0   448(R9)(R11*1)
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Y8
+	VFMADD231PS  256(R12), Y8, Y0
+	VFMADD231PS  288(R12), Y8, Y1
+	VFMADD231PS  320(R12), Y8, Y2
+	VFMADD231PS  352(R12), Y8, Y3
+	VFMADD231PS  384(R12), Y8, Y4
+	VFMADD231PS  416(R12), Y8, Y5
+	VFMADD231PS  448(R12), Y8, Y6
+	VFMADD231PS  480(R12), Y8, Y7
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
+	JNE          rows1_strip8_input
+
+rows1_strip8_clamp:
+	VXORPS       Y8, Y8, Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VMOVUPS      Y4, 128(DX)
+	VMOVUPS      Y5, 160(DX)
+	VMOVUPS      Y6, 192(DX)
+	VMOVUPS      Y7, 224(DX)
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
+	ADDQ         $+256, DX
+	SUBQ         $+4, R8
+	JGT          rows1_strip
+	JMP          rows1_next_layer
+
+rows1_strip8_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+rows1_strip8_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Y8
+	VFMADD231PS  (R11), Y8, Y0
+	VFMADD231PS  32(R11), Y8, Y1
+	VFMADD231PS  64(R11), Y8, Y2
+	VFMADD231PS  96(R11), Y8, Y3
+	VFMADD231PS  128(R11), Y8, Y4
+	VFMADD231PS  160(R11), Y8, Y5
+	VFMADD231PS  192(R11), Y8, Y6
+	VFMADD231PS  224(R11), Y8, Y7
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          rows1_strip8_all_input
+	JMP          rows1_strip8_clamp
+
+rows1_notSkipEach:
+	XORL AX, AX
+
+rows1_tile:
 	MOVQ    Layer_Weights+0(CX), DX
 	MOVLQSX Layer_Out+0(CX), BX
 	ADDQ    $+15, BX
@@ -6645,408 +14744,211 @@ tile:
 	SUBQ    AX, SI
 	SHRQ    $0x03, SI
 	CMPL    SI, $0x06
-	JAE     tile_from_6
+	JAE     rows1_tile_from_6
 	CMPL    SI, $0x03
-	JAE     tile_from_3
+	JAE     rows1_tile_from_3
 	CMPL    SI, $0x02
-	JAE     tile_from_2
+	JAE     rows1_tile_from_2
 	VMOVUPS (DX), Y0
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile1_inputs
+	JEQ     rows1_tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile1_lookups_looked_up
+
+rows1_tile1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile1_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y1, Y1, Y1
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile1_lookups_lookup
 
-tile1_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y2
-	VPCMPEQQ     (R9), Y2, Y2
-	VPANDN       64(R9), Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VMOVDQU      32(R12)(R13*1), Y2
-	VPCMPEQQ     32(R9), Y2, Y2
-	VPANDN       96(R9), Y2, Y2
-	VPOR         Y2, Y1, Y1
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile1_compare
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X1
-	VPUNPCKHQDQ  X1, X1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, R9
-
-tile1_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile1_looked_up
-
-tile1_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile1_lookup
-
-tile1_looked_up:
-	TESTQ R9, R9
-	JEQ   tile1_inputs
-
-tile1_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	BLSRQ   R9, R9
-	JNE     tile1_unusual
-
-tile1_inputs:
-	ADDQ    BX, DX
+rows1_tile1_lookups_looked_up:
+rows1_tile1_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile1_rest
-	CMPL    R8, $0x02
-	JNE     tile1_group
+	JLT     rows1_tile1_rest
+	JMP     rows1_tile1_group
 
-tile1_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile1_zero0
-	VBROADCASTSS (SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-
-tile1_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile1_zero1
-	VBROADCASTSS 4(SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-
-tile1_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile1_zero2
-	VBROADCASTSS 8(SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-
-tile1_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile1_zero3
-	VBROADCASTSS 12(SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-
-tile1_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile1_foreseen
-	JMP  tile1_rest
-
-tile1_skip:
+rows1_tile1_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile1_rest
+	JLT  rows1_tile1_rest
 
-tile1_group:
-	TESTL R8, R8
-	JEQ   tile1_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile1_skip
+rows1_tile1_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile1_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile1_skip
 
-tile1_add:
+rows1_tile1_add:
 	VBROADCASTSS (SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y1, Y0
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y1, Y0
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y1, Y0
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y1, Y0
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile1_group
+	JGE          rows1_tile1_group
 
-tile1_rest:
+rows1_tile1_rest:
 	ADDQ $+4, DI
-	JEQ  tile1_clamp
+	JEQ  rows1_tile1_added
 
-tile1_single:
+rows1_tile1_single:
 	VBROADCASTSS (SI), Y1
-	VMULPS       (DX), Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y1, Y0
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile1_single
+	JNE          rows1_tile1_single
 
-tile1_clamp:
+rows1_tile1_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y1, Y1, Y1
+	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS Layer_Lo+0(CX), Y1
 	VBROADCASTSS Layer_Hi+0(CX), Y2
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y2, Y0
 	VMOVUPS      Y0, (DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_2:
+rows1_tile_from_2:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile2_inputs
+	JEQ     rows1_tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile2_lookups_looked_up
+
+rows1_tile2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile2_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y2, Y2, Y2
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile2_lookups_lookup
 
-tile2_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y3
-	VPCMPEQQ     (R9), Y3, Y3
-	VPANDN       64(R9), Y3, Y3
-	VPOR         Y3, Y2, Y2
-	VMOVDQU      32(R12)(R13*1), Y3
-	VPCMPEQQ     32(R9), Y3, Y3
-	VPANDN       96(R9), Y3, Y3
-	VPOR         Y3, Y2, Y2
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile2_compare
-	VEXTRACTI128 $0x01, Y2, X3
-	VPOR         X3, X2, X2
-	VPUNPCKHQDQ  X2, X2, X3
-	VPOR         X3, X2, X3
-	VMOVQ        X3, R9
-
-tile2_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile2_looked_up
-
-tile2_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile2_lookup
-
-tile2_looked_up:
-	TESTQ R9, R9
-	JEQ   tile2_inputs
-
-tile2_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	BLSRQ   R9, R9
-	JNE     tile2_unusual
-
-tile2_inputs:
-	ADDQ    BX, DX
+rows1_tile2_lookups_looked_up:
+rows1_tile2_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile2_rest
-	CMPL    R8, $0x02
-	JNE     tile2_group
+	JLT     rows1_tile2_rest
+	JMP     rows1_tile2_group
 
-tile2_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile2_zero0
-	VBROADCASTSS (SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-
-tile2_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile2_zero1
-	VBROADCASTSS 4(SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-
-tile2_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile2_zero2
-	VBROADCASTSS 8(SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-
-tile2_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile2_zero3
-	VBROADCASTSS 12(SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-
-tile2_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile2_foreseen
-	JMP  tile2_rest
-
-tile2_skip:
+rows1_tile2_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile2_rest
+	JLT  rows1_tile2_rest
 
-tile2_group:
-	TESTL R8, R8
-	JEQ   tile2_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile2_skip
+rows1_tile2_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile2_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile2_skip
 
-tile2_add:
+rows1_tile2_add:
 	VBROADCASTSS (SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y2, Y0
+	VFMADD231PS  32(DX), Y2, Y1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y2, Y0
+	VFMADD231PS  32(DX), Y2, Y1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y2, Y0
+	VFMADD231PS  32(DX), Y2, Y1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y2, Y0
+	VFMADD231PS  32(DX), Y2, Y1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile2_group
+	JGE          rows1_tile2_group
 
-tile2_rest:
+rows1_tile2_rest:
 	ADDQ $+4, DI
-	JEQ  tile2_clamp
+	JEQ  rows1_tile2_added
 
-tile2_single:
+rows1_tile2_single:
 	VBROADCASTSS (SI), Y2
-	VMULPS       (DX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y2, Y0
+	VFMADD231PS  32(DX), Y2, Y1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile2_single
+	JNE          rows1_tile2_single
 
-tile2_clamp:
+rows1_tile2_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y2, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
 	VBROADCASTSS Layer_Lo+0(CX), Y2
 	VBROADCASTSS Layer_Hi+0(CX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -7055,237 +14957,119 @@ tile2_clamp:
 	VMINPS       Y1, Y3, Y1
 	VMOVUPS      Y0, (DX)(AX*4)
 	VMOVUPS      Y1, 32(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_3:
+rows1_tile_from_3:
 	CMPL    SI, $0x04
-	JAE     tile_from_4
+	JAE     rows1_tile_from_4
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile3_inputs
+	JEQ     rows1_tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile3_lookups_looked_up
+
+rows1_tile3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile3_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y3, Y3, Y3
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile3_lookups_lookup
 
-tile3_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y4
-	VPCMPEQQ     (R9), Y4, Y4
-	VPANDN       64(R9), Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R12)(R13*1), Y4
-	VPCMPEQQ     32(R9), Y4, Y4
-	VPANDN       96(R9), Y4, Y4
-	VPOR         Y4, Y3, Y3
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile3_compare
-	VEXTRACTI128 $0x01, Y3, X4
-	VPOR         X4, X3, X3
-	VPUNPCKHQDQ  X3, X3, X4
-	VPOR         X4, X3, X4
-	VMOVQ        X4, R9
-
-tile3_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile3_looked_up
-
-tile3_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile3_lookup
-
-tile3_looked_up:
-	TESTQ R9, R9
-	JEQ   tile3_inputs
-
-tile3_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	BLSRQ   R9, R9
-	JNE     tile3_unusual
-
-tile3_inputs:
-	ADDQ    BX, DX
+rows1_tile3_lookups_looked_up:
+rows1_tile3_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile3_rest
-	CMPL    R8, $0x02
-	JNE     tile3_group
+	JLT     rows1_tile3_rest
+	JMP     rows1_tile3_group
 
-tile3_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile3_zero0
-	VBROADCASTSS (SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-
-tile3_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile3_zero1
-	VBROADCASTSS 4(SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-
-tile3_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile3_zero2
-	VBROADCASTSS 8(SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-
-tile3_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile3_zero3
-	VBROADCASTSS 12(SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-
-tile3_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile3_foreseen
-	JMP  tile3_rest
-
-tile3_skip:
+rows1_tile3_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile3_rest
+	JLT  rows1_tile3_rest
 
-tile3_group:
-	TESTL R8, R8
-	JEQ   tile3_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile3_skip
+rows1_tile3_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile3_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile3_skip
 
-tile3_add:
+rows1_tile3_add:
 	VBROADCASTSS (SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y3, Y0
+	VFMADD231PS  32(DX), Y3, Y1
+	VFMADD231PS  64(DX), Y3, Y2
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y3, Y0
+	VFMADD231PS  32(DX), Y3, Y1
+	VFMADD231PS  64(DX), Y3, Y2
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y3, Y0
+	VFMADD231PS  32(DX), Y3, Y1
+	VFMADD231PS  64(DX), Y3, Y2
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y3, Y0
+	VFMADD231PS  32(DX), Y3, Y1
+	VFMADD231PS  64(DX), Y3, Y2
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile3_group
+	JGE          rows1_tile3_group
 
-tile3_rest:
+rows1_tile3_rest:
 	ADDQ $+4, DI
-	JEQ  tile3_clamp
+	JEQ  rows1_tile3_added
 
-tile3_single:
+rows1_tile3_single:
 	VBROADCASTSS (SI), Y3
-	VMULPS       (DX), Y3, Y4
-	VADDPS       Y4, Y0, Y0
-	VMULPS       32(DX), Y3, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       64(DX), Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y3, Y0
+	VFMADD231PS  32(DX), Y3, Y1
+	VFMADD231PS  64(DX), Y3, Y2
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile3_single
+	JNE          rows1_tile3_single
 
-tile3_clamp:
+rows1_tile3_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y3, Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
 	VBROADCASTSS Layer_Lo+0(CX), Y3
 	VBROADCASTSS Layer_Hi+0(CX), Y4
 	VMAXPS       Y0, Y3, Y0
@@ -7297,258 +15081,127 @@ tile3_clamp:
 	VMOVUPS      Y0, (DX)(AX*4)
 	VMOVUPS      Y1, 32(DX)(AX*4)
 	VMOVUPS      Y2, 64(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_4:
+rows1_tile_from_4:
 	CMPL    SI, $0x05
-	JAE     tile_from_5
+	JAE     rows1_tile_from_5
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
 	VMOVUPS 96(DX), Y3
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile4_inputs
+	JEQ     rows1_tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile4_lookups_looked_up
+
+rows1_tile4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile4_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y4, Y4, Y4
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile4_lookups_lookup
 
-tile4_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y5
-	VPCMPEQQ     (R9), Y5, Y5
-	VPANDN       64(R9), Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVDQU      32(R12)(R13*1), Y5
-	VPCMPEQQ     32(R9), Y5, Y5
-	VPANDN       96(R9), Y5, Y5
-	VPOR         Y5, Y4, Y4
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile4_compare
-	VEXTRACTI128 $0x01, Y4, X5
-	VPOR         X5, X4, X4
-	VPUNPCKHQDQ  X4, X4, X5
-	VPOR         X5, X4, X5
-	VMOVQ        X5, R9
-
-tile4_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile4_looked_up
-
-tile4_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile4_lookup
-
-tile4_looked_up:
-	TESTQ R9, R9
-	JEQ   tile4_inputs
-
-tile4_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	BLSRQ   R9, R9
-	JNE     tile4_unusual
-
-tile4_inputs:
-	ADDQ    BX, DX
+rows1_tile4_lookups_looked_up:
+rows1_tile4_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile4_rest
-	CMPL    R8, $0x02
-	JNE     tile4_group
+	JLT     rows1_tile4_rest
+	JMP     rows1_tile4_group
 
-tile4_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile4_zero0
-	VBROADCASTSS (SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-
-tile4_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile4_zero1
-	VBROADCASTSS 4(SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-
-tile4_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile4_zero2
-	VBROADCASTSS 8(SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-
-tile4_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile4_zero3
-	VBROADCASTSS 12(SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-
-tile4_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile4_foreseen
-	JMP  tile4_rest
-
-tile4_skip:
+rows1_tile4_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile4_rest
+	JLT  rows1_tile4_rest
 
-tile4_group:
-	TESTL R8, R8
-	JEQ   tile4_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile4_skip
+rows1_tile4_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile4_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile4_skip
 
-tile4_add:
+rows1_tile4_add:
 	VBROADCASTSS (SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y4, Y0
+	VFMADD231PS  32(DX), Y4, Y1
+	VFMADD231PS  64(DX), Y4, Y2
+	VFMADD231PS  96(DX), Y4, Y3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y4, Y0
+	VFMADD231PS  32(DX), Y4, Y1
+	VFMADD231PS  64(DX), Y4, Y2
+	VFMADD231PS  96(DX), Y4, Y3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y4, Y0
+	VFMADD231PS  32(DX), Y4, Y1
+	VFMADD231PS  64(DX), Y4, Y2
+	VFMADD231PS  96(DX), Y4, Y3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y4, Y0
+	VFMADD231PS  32(DX), Y4, Y1
+	VFMADD231PS  64(DX), Y4, Y2
+	VFMADD231PS  96(DX), Y4, Y3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile4_group
+	JGE          rows1_tile4_group
 
-tile4_rest:
+rows1_tile4_rest:
 	ADDQ $+4, DI
-	JEQ  tile4_clamp
+	JEQ  rows1_tile4_added
 
-tile4_single:
+rows1_tile4_single:
 	VBROADCASTSS (SI), Y4
-	VMULPS       (DX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(DX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y4, Y0
+	VFMADD231PS  32(DX), Y4, Y1
+	VFMADD231PS  64(DX), Y4, Y2
+	VFMADD231PS  96(DX), Y4, Y3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile4_single
+	JNE          rows1_tile4_single
 
-tile4_clamp:
+rows1_tile4_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
 	VBROADCASTSS Layer_Lo+0(CX), Y4
 	VBROADCASTSS Layer_Hi+0(CX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -7563,277 +15216,133 @@ tile4_clamp:
 	VMOVUPS      Y1, 32(DX)(AX*4)
 	VMOVUPS      Y2, 64(DX)(AX*4)
 	VMOVUPS      Y3, 96(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_5:
+rows1_tile_from_5:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
 	VMOVUPS 96(DX), Y3
 	VMOVUPS 128(DX), Y4
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile5_inputs
+	JEQ     rows1_tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile5_lookups_looked_up
+
+rows1_tile5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile5_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y5, Y5, Y5
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	VADDPS  128(DX)(R10*1), Y4, Y4
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile5_lookups_lookup
 
-tile5_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y6
-	VPCMPEQQ     (R9), Y6, Y6
-	VPANDN       64(R9), Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VMOVDQU      32(R12)(R13*1), Y6
-	VPCMPEQQ     32(R9), Y6, Y6
-	VPANDN       96(R9), Y6, Y6
-	VPOR         Y6, Y5, Y5
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile5_compare
-	VEXTRACTI128 $0x01, Y5, X6
-	VPOR         X6, X5, X5
-	VPUNPCKHQDQ  X5, X5, X6
-	VPOR         X6, X5, X6
-	VMOVQ        X6, R9
-
-tile5_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile5_looked_up
-
-tile5_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile5_lookup
-
-tile5_looked_up:
-	TESTQ R9, R9
-	JEQ   tile5_inputs
-
-tile5_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	BLSRQ   R9, R9
-	JNE     tile5_unusual
-
-tile5_inputs:
-	ADDQ    BX, DX
+rows1_tile5_lookups_looked_up:
+rows1_tile5_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile5_rest
-	CMPL    R8, $0x02
-	JNE     tile5_group
+	JLT     rows1_tile5_rest
+	JMP     rows1_tile5_group
 
-tile5_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile5_zero0
-	VBROADCASTSS (SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-
-tile5_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile5_zero1
-	VBROADCASTSS 4(SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-
-tile5_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile5_zero2
-	VBROADCASTSS 8(SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-
-tile5_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile5_zero3
-	VBROADCASTSS 12(SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-
-tile5_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile5_foreseen
-	JMP  tile5_rest
-
-tile5_skip:
+rows1_tile5_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile5_rest
+	JLT  rows1_tile5_rest
 
-tile5_group:
-	TESTL R8, R8
-	JEQ   tile5_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile5_skip
+rows1_tile5_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile5_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile5_skip
 
-tile5_add:
+rows1_tile5_add:
 	VBROADCASTSS (SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y5, Y0
+	VFMADD231PS  32(DX), Y5, Y1
+	VFMADD231PS  64(DX), Y5, Y2
+	VFMADD231PS  96(DX), Y5, Y3
+	VFMADD231PS  128(DX), Y5, Y4
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y5, Y0
+	VFMADD231PS  32(DX), Y5, Y1
+	VFMADD231PS  64(DX), Y5, Y2
+	VFMADD231PS  96(DX), Y5, Y3
+	VFMADD231PS  128(DX), Y5, Y4
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y5, Y0
+	VFMADD231PS  32(DX), Y5, Y1
+	VFMADD231PS  64(DX), Y5, Y2
+	VFMADD231PS  96(DX), Y5, Y3
+	VFMADD231PS  128(DX), Y5, Y4
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y5, Y0
+	VFMADD231PS  32(DX), Y5, Y1
+	VFMADD231PS  64(DX), Y5, Y2
+	VFMADD231PS  96(DX), Y5, Y3
+	VFMADD231PS  128(DX), Y5, Y4
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile5_group
+	JGE          rows1_tile5_group
 
-tile5_rest:
+rows1_tile5_rest:
 	ADDQ $+4, DI
-	JEQ  tile5_clamp
+	JEQ  rows1_tile5_added
 
-tile5_single:
+rows1_tile5_single:
 	VBROADCASTSS (SI), Y5
-	VMULPS       (DX), Y5, Y6
-	VADDPS       Y6, Y0, Y0
-	VMULPS       32(DX), Y5, Y6
-	VADDPS       Y6, Y1, Y1
-	VMULPS       64(DX), Y5, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       96(DX), Y5, Y6
-	VADDPS       Y6, Y3, Y3
-	VMULPS       128(DX), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y5, Y0
+	VFMADD231PS  32(DX), Y5, Y1
+	VFMADD231PS  64(DX), Y5, Y2
+	VFMADD231PS  96(DX), Y5, Y3
+	VFMADD231PS  128(DX), Y5, Y4
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile5_single
+	JNE          rows1_tile5_single
 
-tile5_clamp:
+rows1_tile5_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y5, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	VBROADCASTSS Layer_Lo+0(CX), Y5
 	VBROADCASTSS Layer_Hi+0(CX), Y6
 	VMAXPS       Y0, Y5, Y0
@@ -7851,13 +15360,13 @@ tile5_clamp:
 	VMOVUPS      Y2, 64(DX)(AX*4)
 	VMOVUPS      Y3, 96(DX)(AX*4)
 	VMOVUPS      Y4, 128(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_6:
+rows1_tile_from_6:
 	CMPL    SI, $0x08
-	JAE     tile_from_8
+	JAE     rows1_tile_from_8
 	CMPL    SI, $0x07
-	JAE     tile_from_7
+	JAE     rows1_tile_from_7
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -7865,288 +15374,131 @@ tile_from_6:
 	VMOVUPS 128(DX), Y4
 	VMOVUPS 160(DX), Y5
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile6_inputs
+	JEQ     rows1_tile6_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile6_lookups_looked_up
+
+rows1_tile6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile6_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y6, Y6, Y6
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	VADDPS  128(DX)(R10*1), Y4, Y4
+	VADDPS  160(DX)(R10*1), Y5, Y5
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile6_lookups_lookup
 
-tile6_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y7
-	VPCMPEQQ     (R9), Y7, Y7
-	VPANDN       64(R9), Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VMOVDQU      32(R12)(R13*1), Y7
-	VPCMPEQQ     32(R9), Y7, Y7
-	VPANDN       96(R9), Y7, Y7
-	VPOR         Y7, Y6, Y6
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile6_compare
-	VEXTRACTI128 $0x01, Y6, X7
-	VPOR         X7, X6, X6
-	VPUNPCKHQDQ  X6, X6, X7
-	VPOR         X7, X6, X7
-	VMOVQ        X7, R9
-
-tile6_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile6_looked_up
-
-tile6_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile6_lookup
-
-tile6_looked_up:
-	TESTQ R9, R9
-	JEQ   tile6_inputs
-
-tile6_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	BLSRQ   R9, R9
-	JNE     tile6_unusual
-
-tile6_inputs:
-	ADDQ    BX, DX
+rows1_tile6_lookups_looked_up:
+rows1_tile6_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile6_rest
-	CMPL    R8, $0x02
-	JNE     tile6_group
+	JLT     rows1_tile6_rest
+	JMP     rows1_tile6_group
 
-tile6_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile6_zero0
-	VBROADCASTSS (SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-
-tile6_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile6_zero1
-	VBROADCASTSS 4(SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-
-tile6_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile6_zero2
-	VBROADCASTSS 8(SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-
-tile6_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile6_zero3
-	VBROADCASTSS 12(SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-
-tile6_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile6_foreseen
-	JMP  tile6_rest
-
-tile6_skip:
+rows1_tile6_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile6_rest
+	JLT  rows1_tile6_rest
 
-tile6_group:
-	TESTL R8, R8
-	JEQ   tile6_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile6_skip
+rows1_tile6_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile6_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile6_skip
 
-tile6_add:
+rows1_tile6_add:
 	VBROADCASTSS (SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y6, Y0
+	VFMADD231PS  32(DX), Y6, Y1
+	VFMADD231PS  64(DX), Y6, Y2
+	VFMADD231PS  96(DX), Y6, Y3
+	VFMADD231PS  128(DX), Y6, Y4
+	VFMADD231PS  160(DX), Y6, Y5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y6, Y0
+	VFMADD231PS  32(DX), Y6, Y1
+	VFMADD231PS  64(DX), Y6, Y2
+	VFMADD231PS  96(DX), Y6, Y3
+	VFMADD231PS  128(DX), Y6, Y4
+	VFMADD231PS  160(DX), Y6, Y5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y6, Y0
+	VFMADD231PS  32(DX), Y6, Y1
+	VFMADD231PS  64(DX), Y6, Y2
+	VFMADD231PS  96(DX), Y6, Y3
+	VFMADD231PS  128(DX), Y6, Y4
+	VFMADD231PS  160(DX), Y6, Y5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y6, Y0
+	VFMADD231PS  32(DX), Y6, Y1
+	VFMADD231PS  64(DX), Y6, Y2
+	VFMADD231PS  96(DX), Y6, Y3
+	VFMADD231PS  128(DX), Y6, Y4
+	VFMADD231PS  160(DX), Y6, Y5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile6_group
+	JGE          rows1_tile6_group
 
-tile6_rest:
+rows1_tile6_rest:
 	ADDQ $+4, DI
-	JEQ  tile6_clamp
+	JEQ  rows1_tile6_added
 
-tile6_single:
+rows1_tile6_single:
 	VBROADCASTSS (SI), Y6
-	VMULPS       (DX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(DX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(DX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y6, Y0
+	VFMADD231PS  32(DX), Y6, Y1
+	VFMADD231PS  64(DX), Y6, Y2
+	VFMADD231PS  96(DX), Y6, Y3
+	VFMADD231PS  128(DX), Y6, Y4
+	VFMADD231PS  160(DX), Y6, Y5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile6_single
+	JNE          rows1_tile6_single
 
-tile6_clamp:
+rows1_tile6_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y6, Y6, Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
 	VBROADCASTSS Layer_Lo+0(CX), Y6
 	VBROADCASTSS Layer_Hi+0(CX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -8167,9 +15519,9 @@ tile6_clamp:
 	VMOVUPS      Y3, 96(DX)(AX*4)
 	VMOVUPS      Y4, 128(DX)(AX*4)
 	VMOVUPS      Y5, 160(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_7:
+rows1_tile_from_7:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -8178,308 +15530,138 @@ tile_from_7:
 	VMOVUPS 160(DX), Y5
 	VMOVUPS 192(DX), Y6
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile7_inputs
+	JEQ     rows1_tile7_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile7_lookups_looked_up
+
+rows1_tile7_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile7_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y7, Y7, Y7
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	VADDPS  128(DX)(R10*1), Y4, Y4
+	VADDPS  160(DX)(R10*1), Y5, Y5
+	VADDPS  192(DX)(R10*1), Y6, Y6
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile7_lookups_lookup
 
-tile7_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y8
-	VPCMPEQQ     (R9), Y8, Y8
-	VPANDN       64(R9), Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VMOVDQU      32(R12)(R13*1), Y8
-	VPCMPEQQ     32(R9), Y8, Y8
-	VPANDN       96(R9), Y8, Y8
-	VPOR         Y8, Y7, Y7
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile7_compare
-	VEXTRACTI128 $0x01, Y7, X8
-	VPOR         X8, X7, X7
-	VPUNPCKHQDQ  X7, X7, X8
-	VPOR         X8, X7, X8
-	VMOVQ        X8, R9
-
-tile7_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile7_looked_up
-
-tile7_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile7_lookup
-
-tile7_looked_up:
-	TESTQ R9, R9
-	JEQ   tile7_inputs
-
-tile7_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	BLSRQ   R9, R9
-	JNE     tile7_unusual
-
-tile7_inputs:
-	ADDQ    BX, DX
+rows1_tile7_lookups_looked_up:
+rows1_tile7_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile7_rest
-	CMPL    R8, $0x02
-	JNE     tile7_group
+	JLT     rows1_tile7_rest
+	JMP     rows1_tile7_group
 
-tile7_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile7_zero0
-	VBROADCASTSS (SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-
-tile7_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile7_zero1
-	VBROADCASTSS 4(SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-
-tile7_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile7_zero2
-	VBROADCASTSS 8(SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-
-tile7_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile7_zero3
-	VBROADCASTSS 12(SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-
-tile7_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile7_foreseen
-	JMP  tile7_rest
-
-tile7_skip:
+rows1_tile7_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile7_rest
+	JLT  rows1_tile7_rest
 
-tile7_group:
-	TESTL R8, R8
-	JEQ   tile7_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile7_skip
+rows1_tile7_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile7_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile7_skip
 
-tile7_add:
+rows1_tile7_add:
 	VBROADCASTSS (SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y7, Y0
+	VFMADD231PS  32(DX), Y7, Y1
+	VFMADD231PS  64(DX), Y7, Y2
+	VFMADD231PS  96(DX), Y7, Y3
+	VFMADD231PS  128(DX), Y7, Y4
+	VFMADD231PS  160(DX), Y7, Y5
+	VFMADD231PS  192(DX), Y7, Y6
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y7, Y0
+	VFMADD231PS  32(DX), Y7, Y1
+	VFMADD231PS  64(DX), Y7, Y2
+	VFMADD231PS  96(DX), Y7, Y3
+	VFMADD231PS  128(DX), Y7, Y4
+	VFMADD231PS  160(DX), Y7, Y5
+	VFMADD231PS  192(DX), Y7, Y6
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y7, Y0
+	VFMADD231PS  32(DX), Y7, Y1
+	VFMADD231PS  64(DX), Y7, Y2
+	VFMADD231PS  96(DX), Y7, Y3
+	VFMADD231PS  128(DX), Y7, Y4
+	VFMADD231PS  160(DX), Y7, Y5
+	VFMADD231PS  192(DX), Y7, Y6
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y7, Y0
+	VFMADD231PS  32(DX), Y7, Y1
+	VFMADD231PS  64(DX), Y7, Y2
+	VFMADD231PS  96(DX), Y7, Y3
+	VFMADD231PS  128(DX), Y7, Y4
+	VFMADD231PS  160(DX), Y7, Y5
+	VFMADD231PS  192(DX), Y7, Y6
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile7_group
+	JGE          rows1_tile7_group
 
-tile7_rest:
+rows1_tile7_rest:
 	ADDQ $+4, DI
-	JEQ  tile7_clamp
+	JEQ  rows1_tile7_added
 
-tile7_single:
+rows1_tile7_single:
 	VBROADCASTSS (SI), Y7
-	VMULPS       (DX), Y7, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       32(DX), Y7, Y8
-	VADDPS       Y8, Y1, Y1
-	VMULPS       64(DX), Y7, Y8
-	VADDPS       Y8, Y2, Y2
-	VMULPS       96(DX), Y7, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       128(DX), Y7, Y8
-	VADDPS       Y8, Y4, Y4
-	VMULPS       160(DX), Y7, Y8
-	VADDPS       Y8, Y5, Y5
-	VMULPS       192(DX), Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y7, Y0
+	VFMADD231PS  32(DX), Y7, Y1
+	VFMADD231PS  64(DX), Y7, Y2
+	VFMADD231PS  96(DX), Y7, Y3
+	VFMADD231PS  128(DX), Y7, Y4
+	VFMADD231PS  160(DX), Y7, Y5
+	VFMADD231PS  192(DX), Y7, Y6
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile7_single
+	JNE          rows1_tile7_single
 
-tile7_clamp:
+rows1_tile7_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y7, Y7, Y7
+	VADDPS       Y7, Y0, Y0
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y7, Y4, Y4
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y7, Y6, Y6
 	VBROADCASTSS Layer_Lo+0(CX), Y7
 	VBROADCASTSS Layer_Hi+0(CX), Y8
 	VMAXPS       Y0, Y7, Y0
@@ -8503,11 +15685,11 @@ tile7_clamp:
 	VMOVUPS      Y4, 128(DX)(AX*4)
 	VMOVUPS      Y5, 160(DX)(AX*4)
 	VMOVUPS      Y6, 192(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_8:
+rows1_tile_from_8:
 	CMPL    SI, $0x09
-	JAE     tile_from_9
+	JAE     rows1_tile_from_9
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -8517,328 +15699,145 @@ tile_from_8:
 	VMOVUPS 192(DX), Y6
 	VMOVUPS 224(DX), Y7
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile8_inputs
+	JEQ     rows1_tile8_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile8_lookups_looked_up
+
+rows1_tile8_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile8_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y8, Y8, Y8
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	VADDPS  128(DX)(R10*1), Y4, Y4
+	VADDPS  160(DX)(R10*1), Y5, Y5
+	VADDPS  192(DX)(R10*1), Y6, Y6
+	VADDPS  224(DX)(R10*1), Y7, Y7
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile8_lookups_lookup
 
-tile8_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y9
-	VPCMPEQQ     (R9), Y9, Y9
-	VPANDN       64(R9), Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VMOVDQU      32(R12)(R13*1), Y9
-	VPCMPEQQ     32(R9), Y9, Y9
-	VPANDN       96(R9), Y9, Y9
-	VPOR         Y9, Y8, Y8
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile8_compare
-	VEXTRACTI128 $0x01, Y8, X9
-	VPOR         X9, X8, X8
-	VPUNPCKHQDQ  X8, X8, X9
-	VPOR         X9, X8, X9
-	VMOVQ        X9, R9
-
-tile8_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile8_looked_up
-
-tile8_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	VADDPS  224(DX)(R11*1), Y7, Y7
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile8_lookup
-
-tile8_looked_up:
-	TESTQ R9, R9
-	JEQ   tile8_inputs
-
-tile8_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	VADDPS  224(DX)(R11*1), Y7, Y7
-	BLSRQ   R9, R9
-	JNE     tile8_unusual
-
-tile8_inputs:
-	ADDQ    BX, DX
+rows1_tile8_lookups_looked_up:
+rows1_tile8_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile8_rest
-	CMPL    R8, $0x02
-	JNE     tile8_group
+	JLT     rows1_tile8_rest
+	JMP     rows1_tile8_group
 
-tile8_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile8_zero0
-	VBROADCASTSS (SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-
-tile8_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile8_zero1
-	VBROADCASTSS 4(SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-
-tile8_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile8_zero2
-	VBROADCASTSS 8(SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-
-tile8_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile8_zero3
-	VBROADCASTSS 12(SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-
-tile8_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile8_foreseen
-	JMP  tile8_rest
-
-tile8_skip:
+rows1_tile8_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile8_rest
+	JLT  rows1_tile8_rest
 
-tile8_group:
-	TESTL R8, R8
-	JEQ   tile8_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile8_skip
+rows1_tile8_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile8_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile8_skip
 
-tile8_add:
+rows1_tile8_add:
 	VBROADCASTSS (SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y8, Y0
+	VFMADD231PS  32(DX), Y8, Y1
+	VFMADD231PS  64(DX), Y8, Y2
+	VFMADD231PS  96(DX), Y8, Y3
+	VFMADD231PS  128(DX), Y8, Y4
+	VFMADD231PS  160(DX), Y8, Y5
+	VFMADD231PS  192(DX), Y8, Y6
+	VFMADD231PS  224(DX), Y8, Y7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y8, Y0
+	VFMADD231PS  32(DX), Y8, Y1
+	VFMADD231PS  64(DX), Y8, Y2
+	VFMADD231PS  96(DX), Y8, Y3
+	VFMADD231PS  128(DX), Y8, Y4
+	VFMADD231PS  160(DX), Y8, Y5
+	VFMADD231PS  192(DX), Y8, Y6
+	VFMADD231PS  224(DX), Y8, Y7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y8, Y0
+	VFMADD231PS  32(DX), Y8, Y1
+	VFMADD231PS  64(DX), Y8, Y2
+	VFMADD231PS  96(DX), Y8, Y3
+	VFMADD231PS  128(DX), Y8, Y4
+	VFMADD231PS  160(DX), Y8, Y5
+	VFMADD231PS  192(DX), Y8, Y6
+	VFMADD231PS  224(DX), Y8, Y7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y8, Y0
+	VFMADD231PS  32(DX), Y8, Y1
+	VFMADD231PS  64(DX), Y8, Y2
+	VFMADD231PS  96(DX), Y8, Y3
+	VFMADD231PS  128(DX), Y8, Y4
+	VFMADD231PS  160(DX), Y8, Y5
+	VFMADD231PS  192(DX), Y8, Y6
+	VFMADD231PS  224(DX), Y8, Y7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile8_group
+	JGE          rows1_tile8_group
 
-tile8_rest:
+rows1_tile8_rest:
 	ADDQ $+4, DI
-	JEQ  tile8_clamp
+	JEQ  rows1_tile8_added
 
-tile8_single:
+rows1_tile8_single:
 	VBROADCASTSS (SI), Y8
-	VMULPS       (DX), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(DX), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(DX), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(DX), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y8, Y0
+	VFMADD231PS  32(DX), Y8, Y1
+	VFMADD231PS  64(DX), Y8, Y2
+	VFMADD231PS  96(DX), Y8, Y3
+	VFMADD231PS  128(DX), Y8, Y4
+	VFMADD231PS  160(DX), Y8, Y5
+	VFMADD231PS  192(DX), Y8, Y6
+	VFMADD231PS  224(DX), Y8, Y7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile8_single
+	JNE          rows1_tile8_single
 
-tile8_clamp:
+rows1_tile8_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y8, Y8, Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
 	VBROADCASTSS Layer_Lo+0(CX), Y8
 	VBROADCASTSS Layer_Hi+0(CX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -8865,11 +15864,11 @@ tile8_clamp:
 	VMOVUPS      Y5, 160(DX)(AX*4)
 	VMOVUPS      Y6, 192(DX)(AX*4)
 	VMOVUPS      Y7, 224(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_9:
+rows1_tile_from_9:
 	CMPL    SI, $0x0a
-	JAE     tile_from_10
+	JAE     rows1_tile_from_10
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -8880,348 +15879,152 @@ tile_from_9:
 	VMOVUPS 224(DX), Y7
 	VMOVUPS 256(DX), Y8
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile9_inputs
+	JEQ     rows1_tile9_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile9_lookups_looked_up
+
+rows1_tile9_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile9_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y9, Y9, Y9
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	VADDPS  128(DX)(R10*1), Y4, Y4
+	VADDPS  160(DX)(R10*1), Y5, Y5
+	VADDPS  192(DX)(R10*1), Y6, Y6
+	VADDPS  224(DX)(R10*1), Y7, Y7
+	VADDPS  256(DX)(R10*1), Y8, Y8
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile9_lookups_lookup
 
-tile9_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y10
-	VPCMPEQQ     (R9), Y10, Y10
-	VPANDN       64(R9), Y10, Y10
-	VPOR         Y10, Y9, Y9
-	VMOVDQU      32(R12)(R13*1), Y10
-	VPCMPEQQ     32(R9), Y10, Y10
-	VPANDN       96(R9), Y10, Y10
-	VPOR         Y10, Y9, Y9
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile9_compare
-	VEXTRACTI128 $0x01, Y9, X10
-	VPOR         X10, X9, X9
-	VPUNPCKHQDQ  X9, X9, X10
-	VPOR         X10, X9, X10
-	VMOVQ        X10, R9
-
-tile9_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile9_looked_up
-
-tile9_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	VADDPS  224(DX)(R11*1), Y7, Y7
-	VADDPS  256(DX)(R11*1), Y8, Y8
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile9_lookup
-
-tile9_looked_up:
-	TESTQ R9, R9
-	JEQ   tile9_inputs
-
-tile9_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	VADDPS  224(DX)(R11*1), Y7, Y7
-	VADDPS  256(DX)(R11*1), Y8, Y8
-	BLSRQ   R9, R9
-	JNE     tile9_unusual
-
-tile9_inputs:
-	ADDQ    BX, DX
+rows1_tile9_lookups_looked_up:
+rows1_tile9_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile9_rest
-	CMPL    R8, $0x02
-	JNE     tile9_group
+	JLT     rows1_tile9_rest
+	JMP     rows1_tile9_group
 
-tile9_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile9_zero0
-	VBROADCASTSS (SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-
-tile9_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile9_zero1
-	VBROADCASTSS 4(SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-
-tile9_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile9_zero2
-	VBROADCASTSS 8(SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-
-tile9_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile9_zero3
-	VBROADCASTSS 12(SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-
-tile9_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile9_foreseen
-	JMP  tile9_rest
-
-tile9_skip:
+rows1_tile9_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile9_rest
+	JLT  rows1_tile9_rest
 
-tile9_group:
-	TESTL R8, R8
-	JEQ   tile9_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile9_skip
+rows1_tile9_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile9_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile9_skip
 
-tile9_add:
+rows1_tile9_add:
 	VBROADCASTSS (SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y9, Y0
+	VFMADD231PS  32(DX), Y9, Y1
+	VFMADD231PS  64(DX), Y9, Y2
+	VFMADD231PS  96(DX), Y9, Y3
+	VFMADD231PS  128(DX), Y9, Y4
+	VFMADD231PS  160(DX), Y9, Y5
+	VFMADD231PS  192(DX), Y9, Y6
+	VFMADD231PS  224(DX), Y9, Y7
+	VFMADD231PS  256(DX), Y9, Y8
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y9, Y0
+	VFMADD231PS  32(DX), Y9, Y1
+	VFMADD231PS  64(DX), Y9, Y2
+	VFMADD231PS  96(DX), Y9, Y3
+	VFMADD231PS  128(DX), Y9, Y4
+	VFMADD231PS  160(DX), Y9, Y5
+	VFMADD231PS  192(DX), Y9, Y6
+	VFMADD231PS  224(DX), Y9, Y7
+	VFMADD231PS  256(DX), Y9, Y8
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y9, Y0
+	VFMADD231PS  32(DX), Y9, Y1
+	VFMADD231PS  64(DX), Y9, Y2
+	VFMADD231PS  96(DX), Y9, Y3
+	VFMADD231PS  128(DX), Y9, Y4
+	VFMADD231PS  160(DX), Y9, Y5
+	VFMADD231PS  192(DX), Y9, Y6
+	VFMADD231PS  224(DX), Y9, Y7
+	VFMADD231PS  256(DX), Y9, Y8
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y9, Y0
+	VFMADD231PS  32(DX), Y9, Y1
+	VFMADD231PS  64(DX), Y9, Y2
+	VFMADD231PS  96(DX), Y9, Y3
+	VFMADD231PS  128(DX), Y9, Y4
+	VFMADD231PS  160(DX), Y9, Y5
+	VFMADD231PS  192(DX), Y9, Y6
+	VFMADD231PS  224(DX), Y9, Y7
+	VFMADD231PS  256(DX), Y9, Y8
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile9_group
+	JGE          rows1_tile9_group
 
-tile9_rest:
+rows1_tile9_rest:
 	ADDQ $+4, DI
-	JEQ  tile9_clamp
+	JEQ  rows1_tile9_added
 
-tile9_single:
+rows1_tile9_single:
 	VBROADCASTSS (SI), Y9
-	VMULPS       (DX), Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VMULPS       32(DX), Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VMULPS       64(DX), Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VMULPS       96(DX), Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VMULPS       128(DX), Y9, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       160(DX), Y9, Y10
-	VADDPS       Y10, Y5, Y5
-	VMULPS       192(DX), Y9, Y10
-	VADDPS       Y10, Y6, Y6
-	VMULPS       224(DX), Y9, Y10
-	VADDPS       Y10, Y7, Y7
-	VMULPS       256(DX), Y9, Y9
-	VADDPS       Y9, Y8, Y8
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y9, Y0
+	VFMADD231PS  32(DX), Y9, Y1
+	VFMADD231PS  64(DX), Y9, Y2
+	VFMADD231PS  96(DX), Y9, Y3
+	VFMADD231PS  128(DX), Y9, Y4
+	VFMADD231PS  160(DX), Y9, Y5
+	VFMADD231PS  192(DX), Y9, Y6
+	VFMADD231PS  224(DX), Y9, Y7
+	VFMADD231PS  256(DX), Y9, Y8
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile9_single
+	JNE          rows1_tile9_single
 
-tile9_clamp:
+rows1_tile9_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y9, Y9, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y3, Y3
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
 	VBROADCASTSS Layer_Lo+0(CX), Y9
 	VBROADCASTSS Layer_Hi+0(CX), Y10
 	VMAXPS       Y0, Y9, Y0
@@ -9251,9 +16054,9 @@ tile9_clamp:
 	VMOVUPS      Y6, 192(DX)(AX*4)
 	VMOVUPS      Y7, 224(DX)(AX*4)
 	VMOVUPS      Y8, 256(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_10:
+rows1_tile_from_10:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -9265,368 +16068,159 @@ tile_from_10:
 	VMOVUPS 256(DX), Y8
 	VMOVUPS 288(DX), Y9
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile10_inputs
+	JEQ     rows1_tile10_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile10_lookups_looked_up
+
+rows1_tile10_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile10_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y10, Y10, Y10
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Y0, Y0
+	VADDPS  32(DX)(R10*1), Y1, Y1
+	VADDPS  64(DX)(R10*1), Y2, Y2
+	VADDPS  96(DX)(R10*1), Y3, Y3
+	VADDPS  128(DX)(R10*1), Y4, Y4
+	VADDPS  160(DX)(R10*1), Y5, Y5
+	VADDPS  192(DX)(R10*1), Y6, Y6
+	VADDPS  224(DX)(R10*1), Y7, Y7
+	VADDPS  256(DX)(R10*1), Y8, Y8
+	VADDPS  288(DX)(R10*1), Y9, Y9
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile10_lookups_lookup
 
-tile10_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y11
-	VPCMPEQQ     (R9), Y11, Y11
-	VPANDN       64(R9), Y11, Y11
-	VPOR         Y11, Y10, Y10
-	VMOVDQU      32(R12)(R13*1), Y11
-	VPCMPEQQ     32(R9), Y11, Y11
-	VPANDN       96(R9), Y11, Y11
-	VPOR         Y11, Y10, Y10
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile10_compare
-	VEXTRACTI128 $0x01, Y10, X11
-	VPOR         X11, X10, X10
-	VPUNPCKHQDQ  X10, X10, X11
-	VPOR         X11, X10, X11
-	VMOVQ        X11, R9
-
-tile10_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile10_looked_up
-
-tile10_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	VADDPS  224(DX)(R11*1), Y7, Y7
-	VADDPS  256(DX)(R11*1), Y8, Y8
-	VADDPS  288(DX)(R11*1), Y9, Y9
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile10_lookup
-
-tile10_looked_up:
-	TESTQ R9, R9
-	JEQ   tile10_inputs
-
-tile10_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Y0, Y0
-	VADDPS  32(DX)(R11*1), Y1, Y1
-	VADDPS  64(DX)(R11*1), Y2, Y2
-	VADDPS  96(DX)(R11*1), Y3, Y3
-	VADDPS  128(DX)(R11*1), Y4, Y4
-	VADDPS  160(DX)(R11*1), Y5, Y5
-	VADDPS  192(DX)(R11*1), Y6, Y6
-	VADDPS  224(DX)(R11*1), Y7, Y7
-	VADDPS  256(DX)(R11*1), Y8, Y8
-	VADDPS  288(DX)(R11*1), Y9, Y9
-	BLSRQ   R9, R9
-	JNE     tile10_unusual
-
-tile10_inputs:
-	ADDQ    BX, DX
+rows1_tile10_lookups_looked_up:
+rows1_tile10_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile10_rest
-	CMPL    R8, $0x02
-	JNE     tile10_group
+	JLT     rows1_tile10_rest
+	JMP     rows1_tile10_group
 
-tile10_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile10_zero0
-	VBROADCASTSS (SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-
-tile10_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile10_zero1
-	VBROADCASTSS 4(SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-
-tile10_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile10_zero2
-	VBROADCASTSS 8(SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-
-tile10_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile10_zero3
-	VBROADCASTSS 12(SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-
-tile10_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile10_foreseen
-	JMP  tile10_rest
-
-tile10_skip:
+rows1_tile10_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile10_rest
+	JLT  rows1_tile10_rest
 
-tile10_group:
-	TESTL R8, R8
-	JEQ   tile10_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile10_skip
+rows1_tile10_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile10_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile10_skip
 
-tile10_add:
+rows1_tile10_add:
 	VBROADCASTSS (SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y10, Y0
+	VFMADD231PS  32(DX), Y10, Y1
+	VFMADD231PS  64(DX), Y10, Y2
+	VFMADD231PS  96(DX), Y10, Y3
+	VFMADD231PS  128(DX), Y10, Y4
+	VFMADD231PS  160(DX), Y10, Y5
+	VFMADD231PS  192(DX), Y10, Y6
+	VFMADD231PS  224(DX), Y10, Y7
+	VFMADD231PS  256(DX), Y10, Y8
+	VFMADD231PS  288(DX), Y10, Y9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y10, Y0
+	VFMADD231PS  32(DX), Y10, Y1
+	VFMADD231PS  64(DX), Y10, Y2
+	VFMADD231PS  96(DX), Y10, Y3
+	VFMADD231PS  128(DX), Y10, Y4
+	VFMADD231PS  160(DX), Y10, Y5
+	VFMADD231PS  192(DX), Y10, Y6
+	VFMADD231PS  224(DX), Y10, Y7
+	VFMADD231PS  256(DX), Y10, Y8
+	VFMADD231PS  288(DX), Y10, Y9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y10, Y0
+	VFMADD231PS  32(DX), Y10, Y1
+	VFMADD231PS  64(DX), Y10, Y2
+	VFMADD231PS  96(DX), Y10, Y3
+	VFMADD231PS  128(DX), Y10, Y4
+	VFMADD231PS  160(DX), Y10, Y5
+	VFMADD231PS  192(DX), Y10, Y6
+	VFMADD231PS  224(DX), Y10, Y7
+	VFMADD231PS  256(DX), Y10, Y8
+	VFMADD231PS  288(DX), Y10, Y9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y10, Y0
+	VFMADD231PS  32(DX), Y10, Y1
+	VFMADD231PS  64(DX), Y10, Y2
+	VFMADD231PS  96(DX), Y10, Y3
+	VFMADD231PS  128(DX), Y10, Y4
+	VFMADD231PS  160(DX), Y10, Y5
+	VFMADD231PS  192(DX), Y10, Y6
+	VFMADD231PS  224(DX), Y10, Y7
+	VFMADD231PS  256(DX), Y10, Y8
+	VFMADD231PS  288(DX), Y10, Y9
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile10_group
+	JGE          rows1_tile10_group
 
-tile10_rest:
+rows1_tile10_rest:
 	ADDQ $+4, DI
-	JEQ  tile10_clamp
+	JEQ  rows1_tile10_added
 
-tile10_single:
+rows1_tile10_single:
 	VBROADCASTSS (SI), Y10
-	VMULPS       (DX), Y10, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       32(DX), Y10, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       64(DX), Y10, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       96(DX), Y10, Y11
-	VADDPS       Y11, Y3, Y3
-	VMULPS       128(DX), Y10, Y11
-	VADDPS       Y11, Y4, Y4
-	VMULPS       160(DX), Y10, Y11
-	VADDPS       Y11, Y5, Y5
-	VMULPS       192(DX), Y10, Y11
-	VADDPS       Y11, Y6, Y6
-	VMULPS       224(DX), Y10, Y11
-	VADDPS       Y11, Y7, Y7
-	VMULPS       256(DX), Y10, Y11
-	VADDPS       Y11, Y8, Y8
-	VMULPS       288(DX), Y10, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Y10, Y0
+	VFMADD231PS  32(DX), Y10, Y1
+	VFMADD231PS  64(DX), Y10, Y2
+	VFMADD231PS  96(DX), Y10, Y3
+	VFMADD231PS  128(DX), Y10, Y4
+	VFMADD231PS  160(DX), Y10, Y5
+	VFMADD231PS  192(DX), Y10, Y6
+	VFMADD231PS  224(DX), Y10, Y7
+	VFMADD231PS  256(DX), Y10, Y8
+	VFMADD231PS  288(DX), Y10, Y9
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile10_single
+	JNE          rows1_tile10_single
 
-tile10_clamp:
+rows1_tile10_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Y10, Y10, Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
 	VBROADCASTSS Layer_Lo+0(CX), Y10
 	VBROADCASTSS Layer_Hi+0(CX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -9661,440 +16255,117 @@ tile10_clamp:
 	VMOVUPS      Y9, 288(DX)(AX*4)
 	ADDQ         $+80, AX
 	CMPL         AX, Layer_Out+0(CX)
-	JLT          tile
-	JMP          next_layer
+	JLT          rows1_tile
 
-strips:
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        first+16(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
-	ADDQ         memory+8(FP), BX
-	MOVQ         BX, SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         AX, R8
-	LEAQ         setBits<>+0(SB), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS bits00000008<>+0(SB), Y2
+rows1_next_layer:
+	ADDQ $+208, CX
+	CMPQ CX, 16(SP)
+	JNE  rows1_layer
+	VZEROUPPER
+	RET
 
-strip0_list:
-	VCMPPS    $0x04, (R8), Y0, Y3
-	VMOVMSKPS Y3, R10
-	MOVQ      $+8, R11
-	CMPQ      DI, R11
-	CMOVQLT   DI, R11
-	BZHIQ     R11, R10, R10
-	VPMOVZXBD (R9)(R10*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (SI)
-	POPCNTQ   R10, R10
-	LEAQ      (SI)(R10*4), SI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $+32, R8
-	SUBQ      $+8, DI
-	JGT       strip0_list
-	MOVLQSX   Layer_In+0(CX), DI
-	LEAQ      (DI)(DI*2), DI
-	ADDQ      BX, DI
-	MOVLQSX   Layer_Out+0(CX), R8
-	ADDQ      $+15, R8
-	ANDQ      $-16, R8
-	SHLQ      $0x02, R8
-	MOVQ      Layer_Weights+0(CX), R9
-	SHRQ      $0x06, R8
+count_from_2:
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, (SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 8(SP)
+	BLSRQ  CX, CX
+	MOVQ   CX, ret+40(FP)
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, 24(SP)
 
-strip0:
-	CMPL    R8, $0x03
-	JAE     strip0_from_3
-	CMPL    R8, $0x02
-	JAE     strip0_from_2
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	CMPQ    SI, DI
-	JHI     strip0_1_all
-	CMPQ    BX, SI
-	JEQ     strip0_1_clamp
+rows2_layer:
+	CMPB    Layer_Form+0(CX), $0x04
+	JNE     rows2_notDot
+	MOVQ    Layer_Weights+0(CX), AX
+	MOVLQSX Layer_In+0(CX), DX
+	MOVQ    DX, BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tailMasks<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	DECQ    DX
+	ANDQ    $-8, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	VANDPS  (SI)(DX*4), Y0, Y1
+	VANDPS  (DI)(DX*4), Y0, Y0
+	XORL    BX, BX
 
-strip0_1_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y2
-	VMULPS       64(R8), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       96(R8), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_1_input
+rows2_dot:
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	XORL    R8, R8
+	TESTQ   DX, DX
+	JEQ     rows2_dot_last
 
-strip0_1_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	JMP          strip0_done
+rows2_dot_vector:
+	VMOVUPS 32(AX)(R8*4), Y4
+	VMULPS  (SI)(R8*4), Y4, Y5
+	VADDPS  Y5, Y2, Y2
+	VMULPS  (DI)(R8*4), Y4, Y5
+	VADDPS  Y5, Y3, Y3
+	ADDQ    $+8, R8
+	CMPQ    R8, DX
+	JNE     rows2_dot_vector
 
-strip0_1_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_1_all_input:
-	ADDQ         $+64, BX
-	VBROADCASTSS (AX), Y2
-	VMULPS       (BX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(BX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_1_all_input
-	JMP          strip0_1_clamp
-
-strip0_from_2:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	CMPQ    SI, DI
-	JHI     strip0_2_all
-	CMPQ    BX, SI
-	JEQ     strip0_2_clamp
-
-strip0_2_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y4
-	VMULPS       128(R8), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       160(R8), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       192(R8), Y4, Y5
+rows2_dot_last:
+	VMOVUPS      32(AX)(R8*4), Y4
+	VMULPS       Y1, Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	VMULPS       224(R8), Y4, Y4
+	VMULPS       Y0, Y4, Y5
+	VADDPS       Y5, Y3, Y3
+	LEAQ         64(AX)(R8*4), AX
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VPERM2F128   $0x01, Y3, Y3, Y4
 	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_2_input
-
-strip0_2_clamp:
+	VPERMILPS    $0x4e, Y3, Y4
+	VADDPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VADDPS       Y4, Y3, Y3
 	VBROADCASTSS Layer_Lo+0(CX), Y4
 	VBROADCASTSS Layer_Hi+0(CX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMINPS       Y2, Y5, Y2
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	JMP          strip0_done
+	MOVL         Layer_Dst+Place_Stride+0(CX), R8
+	IMULQ        (SP), R8
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R8
+	ADDQ         memory+8(FP), R8
+	MOVL         Layer_Dst+Place_Stride+0(CX), R9
+	IMULQ        8(SP), R9
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R9
+	ADDL         Layer_Dst+Place_Second+0(CX), R9
+	ADDQ         memory+8(FP), R9
+	VMOVSS       X2, (R8)(BX*4)
+	VMOVSS       X3, (R9)(BX*4)
+	ADDQ         $+1, BX
+	CMPL         BX, Layer_Out+0(CX)
+	JNE          rows2_dot
+	JMP          rows2_next_layer
 
-strip0_2_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_2_all_input:
-	ADDQ         $+128, BX
-	VBROADCASTSS (AX), Y4
-	VMULPS       (BX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(BX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(BX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(BX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_2_all_input
-	JMP          strip0_2_clamp
-
-strip0_from_3:
-	CMPL    R8, $0x04
-	JAE     strip0_from_4
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS 128(R9), Y4
-	VMOVUPS 160(R9), Y5
-	CMPQ    SI, DI
-	JHI     strip0_3_all
-	CMPQ    BX, SI
-	JEQ     strip0_3_clamp
-
-strip0_3_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y6
-	VMULPS       192(R8), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       224(R8), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       256(R8), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       288(R8), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       320(R8), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       352(R8), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_3_input
-
-strip0_3_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y6
-	VBROADCASTSS Layer_Hi+0(CX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	JMP          strip0_done
-
-strip0_3_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_3_all_input:
-	ADDQ         $+192, BX
-	VBROADCASTSS (AX), Y6
-	VMULPS       (BX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(BX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(BX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(BX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(BX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(BX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_3_all_input
-	JMP          strip0_3_clamp
-
-strip0_from_4:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS 128(R9), Y4
-	VMOVUPS 160(R9), Y5
-	VMOVUPS 192(R9), Y6
-	VMOVUPS 224(R9), Y7
-	CMPQ    SI, DI
-	JHI     strip0_4_all
-	MOVQ    BX, R10
-	CMPQ    R10, SI
-	JEQ     strip0_4_clamp
-
-strip0_4_input:
-	MOVLQSX      (R10), R11
-	IMUL3Q       $+256, R11, R12
-	ADDQ         R9, R12
-	VBROADCASTSS (AX)(R11*4), Y8
-	VMULPS       256(R12), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       288(R12), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       320(R12), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       352(R12), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       384(R12), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       416(R12), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       448(R12), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       480(R12), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	CMPQ         R10, SI
-	JNE          strip0_4_input
-
-strip0_4_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y8
-	VBROADCASTSS Layer_Hi+0(CX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	VMOVUPS      Y6, 192(DX)
-	VMOVUPS      Y7, 224(DX)
-	MOVLQSX      Layer_Rows+0(CX), R10
-	IMUL3Q       $+256, R10, R10
-	ADDQ         R10, R9
-	ADDQ         $+256, DX
-	SUBQ         $+4, R8
-	JGT          strip0
-	JMP          strip0_done
-
-strip0_4_all:
-	MOVQ    AX, R10
-	MOVQ    R9, R11
-	MOVLQSX Layer_In+0(CX), R12
-
-strip0_4_all_input:
-	ADDQ         $+256, R11
-	VBROADCASTSS (R10), Y8
-	VMULPS       (R11), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(R11), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(R11), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(R11), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(R11), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(R11), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(R11), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(R11), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	DECQ         R12
-	JNE          strip0_4_all_input
-	JMP          strip0_4_clamp
-
-strip0_done:
-	JMP next_layer
-
-dot:
-	MOVL    Layer_Src+Place_Stride+0(CX), AX
-	IMULQ   first+16(FP), AX
-	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ    memory+8(FP), AX
-	MOVL    Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ   first+16(FP), DX
-	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ    memory+8(FP), DX
-	MOVQ    Layer_Weights+0(CX), BX
-	MOVLQSX Layer_Out+0(CX), SI
-	MOVLQSX Layer_In+0(CX), DI
-	MOVQ    DI, R8
-	NEGQ    R8
-	ANDQ    $+7, R8
-	LEAQ    tailMasks<>+0(SB), R9
-	VMOVUPS (R9)(R8*4), Y0
-	DECQ    DI
-	ANDQ    $-8, DI
-	VANDPS  (AX)(DI*4), Y0, Y0
-
-dot0_output:
-	VMOVUPS (BX), Y1
-	XORL    R8, R8
-	TESTQ   DI, DI
-	JEQ     dot0_last
-
-dot0_vector:
-	VMOVUPS (AX)(R8*4), Y2
-	VMULPS  32(BX)(R8*4), Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+8, R8
-	CMPQ    R8, DI
-	JNE     dot0_vector
-
-dot0_last:
-	VMULPS       32(BX)(R8*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVSS       X1, (DX)
-	ADDQ         $+4, DX
-	LEAQ         64(BX)(R8*4), BX
-	DECQ         SI
-	JNE          dot0_output
-
-next_layer:
-	ADDQ $+200, CX
-	CMPQ CX, (SP)
-	JNE  layer
-	VZEROUPPER
-	RET
-
-DATA bits00000008<>+0(SB)/4, $0x00000008
-GLOBL bits00000008<>(SB), RODATA|NOPTR, $4
-
-// func pairAVX2(s *byte, memory *byte, first int, second int)
-// Requires: AVX, AVX2, BMI2, CMOV, POPCNT
-TEXT ·pairAVX2(SB), NOSPLIT, $8-32
-	MOVQ   s+0(FP), AX
-	MOVQ   Network_Layers+0(AX), CX
-	IMUL3Q $+200, Network_Layers+8(AX), AX
-	ADDQ   CX, AX
-	MOVQ   AX, (SP)
-
-layer:
-	CMPB Layer_Form+0(CX), $0x04
-	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x03
-	JEQ  strips
+rows2_notDot:
 	XORL AX, AX
 
-tile:
+rows2_tile:
 	MOVQ    Layer_Weights+0(CX), DX
 	MOVLQSX Layer_Out+0(CX), BX
 	ADDQ    $+15, BX
@@ -10106,152 +16377,148 @@ tile:
 	SUBQ    AX, SI
 	SHRQ    $0x03, SI
 	CMPL    SI, $0x03
-	JAE     tile_from_3
+	JAE     rows2_tile_from_3
 	CMPL    SI, $0x02
-	JAE     tile_from_2
+	JAE     rows2_tile_from_2
 	VMOVUPS (DX), Y0
 	VMOVUPS (DX), Y1
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile1_inputs
+	JEQ     rows2_tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile1_looked_up
+	JEQ     rows2_tile1_lookups_looked_up
 
-tile1_lookup:
+rows2_tile1_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y0, Y0
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y1, Y1
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile1_lookup
+	JNE     rows2_tile1_lookups_lookup
 
-tile1_looked_up:
-tile1_inputs:
-	ADDQ    BX, DX
+rows2_tile1_lookups_looked_up:
+rows2_tile1_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile1_rest
-	JMP     tile1_group
+	JLT     rows2_tile1_rest
+	JMP     rows2_tile1_group
 
-tile1_skip:
+rows2_tile1_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile1_rest
+	JLT  rows2_tile1_rest
 
-tile1_group:
-	TESTL R9, R9
-	JEQ   tile1_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile1_skip
+rows2_tile1_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile1_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile1_skip
 
-tile1_add:
+rows2_tile1_add:
 	VBROADCASTSS (SI), Y2
 	VBROADCASTSS (DI), Y3
 	VMOVUPS      (DX), Y4
-	VMULPS       Y4, Y2, Y2
-	VADDPS       Y2, Y0, Y0
-	VMULPS       Y4, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y2
 	VBROADCASTSS 4(DI), Y3
 	VMOVUPS      (DX), Y4
-	VMULPS       Y4, Y2, Y2
-	VADDPS       Y2, Y0, Y0
-	VMULPS       Y4, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y2
 	VBROADCASTSS 8(DI), Y3
 	VMOVUPS      (DX), Y4
-	VMULPS       Y4, Y2, Y2
-	VADDPS       Y2, Y0, Y0
-	VMULPS       Y4, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y2
 	VBROADCASTSS 12(DI), Y3
 	VMOVUPS      (DX), Y4
-	VMULPS       Y4, Y2, Y2
-	VADDPS       Y2, Y0, Y0
-	VMULPS       Y4, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile1_group
+	JGE          rows2_tile1_group
 
-tile1_rest:
+rows2_tile1_rest:
 	ADDQ $+4, R8
-	JEQ  tile1_clamp
+	JEQ  rows2_tile1_added
 
-tile1_single:
+rows2_tile1_single:
 	VBROADCASTSS (SI), Y2
 	VBROADCASTSS (DI), Y3
 	VMOVUPS      (DX), Y4
-	VMULPS       Y4, Y2, Y2
-	VADDPS       Y2, Y0, Y0
-	VMULPS       Y4, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile1_single
+	JNE          rows2_tile1_single
 
-tile1_clamp:
+rows2_tile1_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Y2, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
 	VBROADCASTSS Layer_Lo+0(CX), Y2
 	VBROADCASTSS Layer_Hi+0(CX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -10260,36 +16527,38 @@ tile1_clamp:
 	VMINPS       Y1, Y3, Y1
 	VMOVUPS      Y0, (DX)(AX*4)
 	VMOVUPS      Y1, (BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_2:
+rows2_tile_from_2:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile2_inputs
+	JEQ     rows2_tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile2_looked_up
+	JEQ     rows2_tile2_lookups_looked_up
 
-tile2_lookup:
+rows2_tile2_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -10297,144 +16566,130 @@ tile2_lookup:
 	VADDPS  32(DX)(R11*1), Y1, Y1
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y2, Y2
 	VADDPS  32(DX)(R11*1), Y3, Y3
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile2_lookup
+	JNE     rows2_tile2_lookups_lookup
 
-tile2_looked_up:
-tile2_inputs:
-	ADDQ    BX, DX
+rows2_tile2_lookups_looked_up:
+rows2_tile2_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile2_rest
-	JMP     tile2_group
+	JLT     rows2_tile2_rest
+	JMP     rows2_tile2_group
 
-tile2_skip:
+rows2_tile2_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile2_rest
+	JLT  rows2_tile2_rest
 
-tile2_group:
-	TESTL R9, R9
-	JEQ   tile2_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile2_skip
+rows2_tile2_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile2_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile2_skip
 
-tile2_add:
+rows2_tile2_add:
 	VBROADCASTSS (SI), Y4
 	VBROADCASTSS (DI), Y5
 	VMOVUPS      (DX), Y6
-	VMULPS       Y6, Y4, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       Y6, Y5, Y6
-	VADDPS       Y6, Y2, Y2
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
 	VMOVUPS      32(DX), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y4
 	VBROADCASTSS 4(DI), Y5
 	VMOVUPS      (DX), Y6
-	VMULPS       Y6, Y4, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       Y6, Y5, Y6
-	VADDPS       Y6, Y2, Y2
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
 	VMOVUPS      32(DX), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y4
 	VBROADCASTSS 8(DI), Y5
 	VMOVUPS      (DX), Y6
-	VMULPS       Y6, Y4, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       Y6, Y5, Y6
-	VADDPS       Y6, Y2, Y2
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
 	VMOVUPS      32(DX), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y4
 	VBROADCASTSS 12(DI), Y5
 	VMOVUPS      (DX), Y6
-	VMULPS       Y6, Y4, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       Y6, Y5, Y6
-	VADDPS       Y6, Y2, Y2
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
 	VMOVUPS      32(DX), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile2_group
+	JGE          rows2_tile2_group
 
-tile2_rest:
+rows2_tile2_rest:
 	ADDQ $+4, R8
-	JEQ  tile2_clamp
+	JEQ  rows2_tile2_added
 
-tile2_single:
+rows2_tile2_single:
 	VBROADCASTSS (SI), Y4
 	VBROADCASTSS (DI), Y5
 	VMOVUPS      (DX), Y6
-	VMULPS       Y6, Y4, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       Y6, Y5, Y6
-	VADDPS       Y6, Y2, Y2
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
 	VMOVUPS      32(DX), Y6
-	VMULPS       Y6, Y4, Y4
-	VADDPS       Y4, Y1, Y1
-	VMULPS       Y6, Y5, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile2_single
+	JNE          rows2_tile2_single
 
-tile2_clamp:
+rows2_tile2_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
 	VBROADCASTSS Layer_Lo+0(CX), Y4
 	VBROADCASTSS Layer_Hi+0(CX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -10449,11 +16704,11 @@ tile2_clamp:
 	VMOVUPS      Y1, 32(DX)(AX*4)
 	VMOVUPS      Y2, (BX)(AX*4)
 	VMOVUPS      Y3, 32(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_3:
+rows2_tile_from_3:
 	CMPL    SI, $0x04
-	JAE     tile_from_4
+	JAE     rows2_tile_from_4
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -10461,28 +16716,30 @@ tile_from_3:
 	VMOVUPS 32(DX), Y4
 	VMOVUPS 64(DX), Y5
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile3_inputs
+	JEQ     rows2_tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile3_looked_up
+	JEQ     rows2_tile3_lookups_looked_up
 
-tile3_lookup:
+rows2_tile3_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -10491,170 +16748,148 @@ tile3_lookup:
 	VADDPS  64(DX)(R11*1), Y2, Y2
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Y3, Y3
 	VADDPS  32(DX)(R11*1), Y4, Y4
 	VADDPS  64(DX)(R11*1), Y5, Y5
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile3_lookup
+	JNE     rows2_tile3_lookups_lookup
 
-tile3_looked_up:
-tile3_inputs:
-	ADDQ    BX, DX
+rows2_tile3_lookups_looked_up:
+rows2_tile3_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile3_rest
-	JMP     tile3_group
+	JLT     rows2_tile3_rest
+	JMP     rows2_tile3_group
 
-tile3_skip:
+rows2_tile3_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile3_rest
+	JLT  rows2_tile3_rest
 
-tile3_group:
-	TESTL R9, R9
-	JEQ   tile3_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile3_skip
+rows2_tile3_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile3_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile3_skip
 
-tile3_add:
+rows2_tile3_add:
 	VBROADCASTSS (SI), Y6
 	VBROADCASTSS (DI), Y7
 	VMOVUPS      (DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y3, Y3
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y3
 	VMOVUPS      32(DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y4
 	VMOVUPS      64(DX), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y6
 	VBROADCASTSS 4(DI), Y7
 	VMOVUPS      (DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y3, Y3
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y3
 	VMOVUPS      32(DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y4
 	VMOVUPS      64(DX), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y6
 	VBROADCASTSS 8(DI), Y7
 	VMOVUPS      (DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y3, Y3
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y3
 	VMOVUPS      32(DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y4
 	VMOVUPS      64(DX), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y6
 	VBROADCASTSS 12(DI), Y7
 	VMOVUPS      (DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y3, Y3
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y3
 	VMOVUPS      32(DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y4
 	VMOVUPS      64(DX), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile3_group
+	JGE          rows2_tile3_group
 
-tile3_rest:
+rows2_tile3_rest:
 	ADDQ $+4, R8
-	JEQ  tile3_clamp
+	JEQ  rows2_tile3_added
 
-tile3_single:
+rows2_tile3_single:
 	VBROADCASTSS (SI), Y6
 	VBROADCASTSS (DI), Y7
 	VMOVUPS      (DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y3, Y3
+	VFMADD231PS  Y8, Y6, Y0
+	VFMADD231PS  Y8, Y7, Y3
 	VMOVUPS      32(DX), Y8
-	VMULPS       Y8, Y6, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y8, Y7, Y8
-	VADDPS       Y8, Y4, Y4
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y4
 	VMOVUPS      64(DX), Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y2, Y2
-	VMULPS       Y8, Y7, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile3_single
+	JNE          rows2_tile3_single
 
-tile3_clamp:
+rows2_tile3_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Y6, Y6, Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
 	VBROADCASTSS Layer_Lo+0(CX), Y6
 	VBROADCASTSS Layer_Hi+0(CX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -10675,11 +16910,11 @@ tile3_clamp:
 	VMOVUPS      Y3, (BX)(AX*4)
 	VMOVUPS      Y4, 32(BX)(AX*4)
 	VMOVUPS      Y5, 64(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_4:
+rows2_tile_from_4:
 	CMPL    SI, $0x05
-	JAE     tile_from_5
+	JAE     rows2_tile_from_5
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -10689,28 +16924,30 @@ tile_from_4:
 	VMOVUPS 64(DX), Y6
 	VMOVUPS 96(DX), Y7
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile4_inputs
+	JEQ     rows2_tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile4_looked_up
+	JEQ     rows2_tile4_lookups_looked_up
 
-tile4_lookup:
+rows2_tile4_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -10720,10 +16957,12 @@ tile4_lookup:
 	VADDPS  96(DX)(R11*1), Y3, Y3
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -10731,185 +16970,153 @@ tile4_lookup:
 	VADDPS  32(DX)(R11*1), Y5, Y5
 	VADDPS  64(DX)(R11*1), Y6, Y6
 	VADDPS  96(DX)(R11*1), Y7, Y7
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile4_lookup
+	JNE     rows2_tile4_lookups_lookup
 
-tile4_looked_up:
-tile4_inputs:
-	ADDQ    BX, DX
+rows2_tile4_lookups_looked_up:
+rows2_tile4_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile4_rest
-	JMP     tile4_group
+	JLT     rows2_tile4_rest
+	JMP     rows2_tile4_group
 
-tile4_skip:
+rows2_tile4_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile4_rest
+	JLT  rows2_tile4_rest
 
-tile4_group:
-	TESTL R9, R9
-	JEQ   tile4_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile4_skip
+rows2_tile4_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile4_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile4_skip
 
-tile4_add:
+rows2_tile4_add:
 	VBROADCASTSS (SI), Y8
 	VBROADCASTSS (DI), Y9
 	VMOVUPS      (DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y4, Y4
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	VMOVUPS      32(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
 	VMOVUPS      64(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
 	VMOVUPS      96(DX), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y8
 	VBROADCASTSS 4(DI), Y9
 	VMOVUPS      (DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y4, Y4
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	VMOVUPS      32(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
 	VMOVUPS      64(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
 	VMOVUPS      96(DX), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y8
 	VBROADCASTSS 8(DI), Y9
 	VMOVUPS      (DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y4, Y4
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	VMOVUPS      32(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
 	VMOVUPS      64(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
 	VMOVUPS      96(DX), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y8
 	VBROADCASTSS 12(DI), Y9
 	VMOVUPS      (DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y4, Y4
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	VMOVUPS      32(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
 	VMOVUPS      64(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
 	VMOVUPS      96(DX), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile4_group
+	JGE          rows2_tile4_group
 
-tile4_rest:
+rows2_tile4_rest:
 	ADDQ $+4, R8
-	JEQ  tile4_clamp
+	JEQ  rows2_tile4_added
 
-tile4_single:
+rows2_tile4_single:
 	VBROADCASTSS (SI), Y8
 	VBROADCASTSS (DI), Y9
 	VMOVUPS      (DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y0, Y0
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y4, Y4
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
 	VMOVUPS      32(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y1, Y1
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y5, Y5
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
 	VMOVUPS      64(DX), Y10
-	VMULPS       Y10, Y8, Y11
-	VADDPS       Y11, Y2, Y2
-	VMULPS       Y10, Y9, Y10
-	VADDPS       Y10, Y6, Y6
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
 	VMOVUPS      96(DX), Y10
-	VMULPS       Y10, Y8, Y8
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y10, Y9, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile4_single
+	JNE          rows2_tile4_single
 
-tile4_clamp:
+rows2_tile4_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Y8, Y8, Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
 	VBROADCASTSS Layer_Lo+0(CX), Y8
 	VBROADCASTSS Layer_Hi+0(CX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -10936,9 +17143,9 @@ tile4_clamp:
 	VMOVUPS      Y5, 32(BX)(AX*4)
 	VMOVUPS      Y6, 64(BX)(AX*4)
 	VMOVUPS      Y7, 96(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_5:
+rows2_tile_from_5:
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
@@ -10950,28 +17157,30 @@ tile_from_5:
 	VMOVUPS 96(DX), Y8
 	VMOVUPS 128(DX), Y9
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile5_inputs
+	JEQ     rows2_tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile5_looked_up
+	JEQ     rows2_tile5_lookups_looked_up
 
-tile5_lookup:
+rows2_tile5_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -10982,10 +17191,12 @@ tile5_lookup:
 	VADDPS  128(DX)(R11*1), Y4, Y4
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -10994,210 +17205,170 @@ tile5_lookup:
 	VADDPS  64(DX)(R11*1), Y7, Y7
 	VADDPS  96(DX)(R11*1), Y8, Y8
 	VADDPS  128(DX)(R11*1), Y9, Y9
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile5_lookup
+	JNE     rows2_tile5_lookups_lookup
 
-tile5_looked_up:
-tile5_inputs:
-	ADDQ    BX, DX
+rows2_tile5_lookups_looked_up:
+rows2_tile5_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile5_rest
-	JMP     tile5_group
+	JLT     rows2_tile5_rest
+	JMP     rows2_tile5_group
 
-tile5_skip:
+rows2_tile5_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile5_rest
+	JLT  rows2_tile5_rest
 
-tile5_group:
-	TESTL R9, R9
-	JEQ   tile5_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile5_skip
+rows2_tile5_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile5_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile5_skip
 
-tile5_add:
+rows2_tile5_add:
 	VBROADCASTSS (SI), Y10
 	VBROADCASTSS (DI), Y11
 	VMOVUPS      (DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y0, Y0
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y5
 	VMOVUPS      32(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y1, Y1
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y6
 	VMOVUPS      64(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y7
 	VMOVUPS      96(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
+	VFMADD231PS  Y12, Y10, Y3
+	VFMADD231PS  Y12, Y11, Y8
 	VMOVUPS      128(DX), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Y10
 	VBROADCASTSS 4(DI), Y11
 	VMOVUPS      (DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y0, Y0
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y5
 	VMOVUPS      32(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y1, Y1
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y6
 	VMOVUPS      64(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y7
 	VMOVUPS      96(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
+	VFMADD231PS  Y12, Y10, Y3
+	VFMADD231PS  Y12, Y11, Y8
 	VMOVUPS      128(DX), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Y10
 	VBROADCASTSS 8(DI), Y11
 	VMOVUPS      (DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y0, Y0
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y5
 	VMOVUPS      32(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y1, Y1
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y6
 	VMOVUPS      64(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y7
 	VMOVUPS      96(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
+	VFMADD231PS  Y12, Y10, Y3
+	VFMADD231PS  Y12, Y11, Y8
 	VMOVUPS      128(DX), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Y10
 	VBROADCASTSS 12(DI), Y11
 	VMOVUPS      (DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y0, Y0
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y5
 	VMOVUPS      32(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y1, Y1
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y6
 	VMOVUPS      64(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y7
 	VMOVUPS      96(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
+	VFMADD231PS  Y12, Y10, Y3
+	VFMADD231PS  Y12, Y11, Y8
 	VMOVUPS      128(DX), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y9
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile5_group
+	JGE          rows2_tile5_group
 
-tile5_rest:
+rows2_tile5_rest:
 	ADDQ $+4, R8
-	JEQ  tile5_clamp
+	JEQ  rows2_tile5_added
 
-tile5_single:
+rows2_tile5_single:
 	VBROADCASTSS (SI), Y10
 	VBROADCASTSS (DI), Y11
 	VMOVUPS      (DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y0, Y0
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y0
+	VFMADD231PS  Y12, Y11, Y5
 	VMOVUPS      32(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y1, Y1
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y6, Y6
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y6
 	VMOVUPS      64(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y2, Y2
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y7
 	VMOVUPS      96(DX), Y12
-	VMULPS       Y12, Y10, Y13
-	VADDPS       Y13, Y3, Y3
-	VMULPS       Y12, Y11, Y12
-	VADDPS       Y12, Y8, Y8
+	VFMADD231PS  Y12, Y10, Y3
+	VFMADD231PS  Y12, Y11, Y8
 	VMOVUPS      128(DX), Y12
-	VMULPS       Y12, Y10, Y10
-	VADDPS       Y10, Y4, Y4
-	VMULPS       Y12, Y11, Y10
-	VADDPS       Y10, Y9, Y9
-	ADDQ         BX, DX
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y9
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile5_single
+	JNE          rows2_tile5_single
 
-tile5_clamp:
+rows2_tile5_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Y10, Y10, Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
 	VBROADCASTSS Layer_Lo+0(CX), Y10
 	VBROADCASTSS Layer_Hi+0(CX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -11232,826 +17403,112 @@ tile5_clamp:
 	VMOVUPS      Y9, 128(BX)(AX*4)
 	ADDQ         $+40, AX
 	CMPL         AX, Layer_Out+0(CX)
-	JLT          tile
-	JMP          next_layer
+	JLT          rows2_tile
 
-strips:
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        first+16(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
-	ADDQ         memory+8(FP), BX
-	MOVQ         BX, SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         AX, R8
-	LEAQ         setBits<>+0(SB), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS bits00000008<>+0(SB), Y2
-
-strip0_list:
-	VCMPPS    $0x04, (R8), Y0, Y3
-	VMOVMSKPS Y3, R10
-	MOVQ      $+8, R11
-	CMPQ      DI, R11
-	CMOVQLT   DI, R11
-	BZHIQ     R11, R10, R10
-	VPMOVZXBD (R9)(R10*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (SI)
-	POPCNTQ   R10, R10
-	LEAQ      (SI)(R10*4), SI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $+32, R8
-	SUBQ      $+8, DI
-	JGT       strip0_list
-	MOVLQSX   Layer_In+0(CX), DI
-	LEAQ      (DI)(DI*2), DI
-	ADDQ      BX, DI
-	MOVLQSX   Layer_Out+0(CX), R8
-	ADDQ      $+15, R8
-	ANDQ      $-16, R8
-	SHLQ      $0x02, R8
-	MOVQ      Layer_Weights+0(CX), R9
-	SHRQ      $0x06, R8
-
-strip0:
-	CMPL    R8, $0x03
-	JAE     strip0_from_3
-	CMPL    R8, $0x02
-	JAE     strip0_from_2
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	CMPQ    SI, DI
-	JHI     strip0_1_all
-	CMPQ    BX, SI
-	JEQ     strip0_1_clamp
-
-strip0_1_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y2
-	VMULPS       64(R8), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       96(R8), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_1_input
-
-strip0_1_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	JMP          strip0_done
-
-strip0_1_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_1_all_input:
-	ADDQ         $+64, BX
-	VBROADCASTSS (AX), Y2
-	VMULPS       (BX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(BX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_1_all_input
-	JMP          strip0_1_clamp
-
-strip0_from_2:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	CMPQ    SI, DI
-	JHI     strip0_2_all
-	CMPQ    BX, SI
-	JEQ     strip0_2_clamp
-
-strip0_2_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y4
-	VMULPS       128(R8), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       160(R8), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       192(R8), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       224(R8), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_2_input
-
-strip0_2_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y4
-	VBROADCASTSS Layer_Hi+0(CX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	JMP          strip0_done
-
-strip0_2_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_2_all_input:
-	ADDQ         $+128, BX
-	VBROADCASTSS (AX), Y4
-	VMULPS       (BX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(BX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(BX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(BX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_2_all_input
-	JMP          strip0_2_clamp
-
-strip0_from_3:
-	CMPL    R8, $0x04
-	JAE     strip0_from_4
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS 128(R9), Y4
-	VMOVUPS 160(R9), Y5
-	CMPQ    SI, DI
-	JHI     strip0_3_all
-	CMPQ    BX, SI
-	JEQ     strip0_3_clamp
-
-strip0_3_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y6
-	VMULPS       192(R8), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       224(R8), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       256(R8), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       288(R8), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       320(R8), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       352(R8), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_3_input
-
-strip0_3_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y6
-	VBROADCASTSS Layer_Hi+0(CX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	JMP          strip0_done
-
-strip0_3_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_3_all_input:
-	ADDQ         $+192, BX
-	VBROADCASTSS (AX), Y6
-	VMULPS       (BX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(BX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(BX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(BX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(BX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(BX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_3_all_input
-	JMP          strip0_3_clamp
-
-strip0_from_4:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS 128(R9), Y4
-	VMOVUPS 160(R9), Y5
-	VMOVUPS 192(R9), Y6
-	VMOVUPS 224(R9), Y7
-	CMPQ    SI, DI
-	JHI     strip0_4_all
-	MOVQ    BX, R10
-	CMPQ    R10, SI
-	JEQ     strip0_4_clamp
-
-strip0_4_input:
-	MOVLQSX      (R10), R11
-	IMUL3Q       $+256, R11, R12
-	ADDQ         R9, R12
-	VBROADCASTSS (AX)(R11*4), Y8
-	VMULPS       256(R12), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       288(R12), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       320(R12), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       352(R12), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       384(R12), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       416(R12), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       448(R12), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       480(R12), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	CMPQ         R10, SI
-	JNE          strip0_4_input
-
-strip0_4_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y8
-	VBROADCASTSS Layer_Hi+0(CX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	VMOVUPS      Y6, 192(DX)
-	VMOVUPS      Y7, 224(DX)
-	MOVLQSX      Layer_Rows+0(CX), R10
-	IMUL3Q       $+256, R10, R10
-	ADDQ         R10, R9
-	ADDQ         $+256, DX
-	SUBQ         $+4, R8
-	JGT          strip0
-	JMP          strip0_done
-
-strip0_4_all:
-	MOVQ    AX, R10
-	MOVQ    R9, R11
-	MOVLQSX Layer_In+0(CX), R12
-
-strip0_4_all_input:
-	ADDQ         $+256, R11
-	VBROADCASTSS (R10), Y8
-	VMULPS       (R11), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(R11), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(R11), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(R11), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(R11), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(R11), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(R11), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(R11), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	DECQ         R12
-	JNE          strip0_4_all_input
-	JMP          strip0_4_clamp
-
-strip0_done:
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        second+24(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDL         Layer_Src+Place_Second+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        second+24(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDL         Layer_Dst+Place_Second+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
-	ADDQ         memory+8(FP), BX
-	MOVQ         BX, SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         AX, R8
-	LEAQ         setBits<>+0(SB), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS bits00000008<>+0(SB), Y2
-
-strip1_list:
-	VCMPPS    $0x04, (R8), Y0, Y3
-	VMOVMSKPS Y3, R10
-	MOVQ      $+8, R11
-	CMPQ      DI, R11
-	CMOVQLT   DI, R11
-	BZHIQ     R11, R10, R10
-	VPMOVZXBD (R9)(R10*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (SI)
-	POPCNTQ   R10, R10
-	LEAQ      (SI)(R10*4), SI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $+32, R8
-	SUBQ      $+8, DI
-	JGT       strip1_list
-	MOVLQSX   Layer_In+0(CX), DI
-	LEAQ      (DI)(DI*2), DI
-	ADDQ      BX, DI
-	MOVLQSX   Layer_Out+0(CX), R8
-	ADDQ      $+15, R8
-	ANDQ      $-16, R8
-	SHLQ      $0x02, R8
-	MOVQ      Layer_Weights+0(CX), R9
-	SHRQ      $0x06, R8
-
-strip1:
-	CMPL    R8, $0x03
-	JAE     strip1_from_3
-	CMPL    R8, $0x02
-	JAE     strip1_from_2
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	CMPQ    SI, DI
-	JHI     strip1_1_all
-	CMPQ    BX, SI
-	JEQ     strip1_1_clamp
-
-strip1_1_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y2
-	VMULPS       64(R8), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       96(R8), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip1_1_input
-
-strip1_1_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	JMP          strip1_done
-
-strip1_1_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip1_1_all_input:
-	ADDQ         $+64, BX
-	VBROADCASTSS (AX), Y2
-	VMULPS       (BX), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(BX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip1_1_all_input
-	JMP          strip1_1_clamp
-
-strip1_from_2:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	CMPQ    SI, DI
-	JHI     strip1_2_all
-	CMPQ    BX, SI
-	JEQ     strip1_2_clamp
-
-strip1_2_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y4
-	VMULPS       128(R8), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       160(R8), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       192(R8), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       224(R8), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip1_2_input
-
-strip1_2_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y4
-	VBROADCASTSS Layer_Hi+0(CX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	JMP          strip1_done
-
-strip1_2_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip1_2_all_input:
-	ADDQ         $+128, BX
-	VBROADCASTSS (AX), Y4
-	VMULPS       (BX), Y4, Y5
-	VADDPS       Y5, Y0, Y0
-	VMULPS       32(BX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	VMULPS       64(BX), Y4, Y5
-	VADDPS       Y5, Y2, Y2
-	VMULPS       96(BX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip1_2_all_input
-	JMP          strip1_2_clamp
-
-strip1_from_3:
-	CMPL    R8, $0x04
-	JAE     strip1_from_4
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS 128(R9), Y4
-	VMOVUPS 160(R9), Y5
-	CMPQ    SI, DI
-	JHI     strip1_3_all
-	CMPQ    BX, SI
-	JEQ     strip1_3_clamp
-
-strip1_3_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Y6
-	VMULPS       192(R8), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       224(R8), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       256(R8), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       288(R8), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       320(R8), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       352(R8), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip1_3_input
-
-strip1_3_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y6
-	VBROADCASTSS Layer_Hi+0(CX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	JMP          strip1_done
-
-strip1_3_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip1_3_all_input:
-	ADDQ         $+192, BX
-	VBROADCASTSS (AX), Y6
-	VMULPS       (BX), Y6, Y7
-	VADDPS       Y7, Y0, Y0
-	VMULPS       32(BX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	VMULPS       64(BX), Y6, Y7
-	VADDPS       Y7, Y2, Y2
-	VMULPS       96(BX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	VMULPS       128(BX), Y6, Y7
-	VADDPS       Y7, Y4, Y4
-	VMULPS       160(BX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip1_3_all_input
-	JMP          strip1_3_clamp
-
-strip1_from_4:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS 128(R9), Y4
-	VMOVUPS 160(R9), Y5
-	VMOVUPS 192(R9), Y6
-	VMOVUPS 224(R9), Y7
-	CMPQ    SI, DI
-	JHI     strip1_4_all
-	MOVQ    BX, R10
-	CMPQ    R10, SI
-	JEQ     strip1_4_clamp
-
-strip1_4_input:
-	MOVLQSX      (R10), R11
-	IMUL3Q       $+256, R11, R12
-	ADDQ         R9, R12
-	VBROADCASTSS (AX)(R11*4), Y8
-	VMULPS       256(R12), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       288(R12), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       320(R12), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       352(R12), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       384(R12), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       416(R12), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       448(R12), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       480(R12), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	CMPQ         R10, SI
-	JNE          strip1_4_input
-
-strip1_4_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Y8
-	VBROADCASTSS Layer_Hi+0(CX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	VMOVUPS      Y6, 192(DX)
-	VMOVUPS      Y7, 224(DX)
-	MOVLQSX      Layer_Rows+0(CX), R10
-	IMUL3Q       $+256, R10, R10
-	ADDQ         R10, R9
-	ADDQ         $+256, DX
-	SUBQ         $+4, R8
-	JGT          strip1
-	JMP          strip1_done
-
-strip1_4_all:
-	MOVQ    AX, R10
-	MOVQ    R9, R11
-	MOVLQSX Layer_In+0(CX), R12
-
-strip1_4_all_input:
-	ADDQ         $+256, R11
-	VBROADCASTSS (R10), Y8
-	VMULPS       (R11), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(R11), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(R11), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(R11), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(R11), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(R11), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(R11), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(R11), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         $+4, R10
-	DECQ         R12
-	JNE          strip1_4_all_input
-	JMP          strip1_4_clamp
-
-strip1_done:
-	JMP next_layer
-
-dot:
-	MOVL    Layer_Src+Place_Stride+0(CX), AX
-	IMULQ   first+16(FP), AX
-	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ    memory+8(FP), AX
-	MOVL    Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ   first+16(FP), DX
-	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ    memory+8(FP), DX
-	MOVQ    Layer_Weights+0(CX), BX
-	MOVLQSX Layer_Out+0(CX), SI
-	MOVLQSX Layer_In+0(CX), DI
-	MOVQ    DI, R8
-	NEGQ    R8
-	ANDQ    $+7, R8
-	LEAQ    tailMasks<>+0(SB), R9
-	VMOVUPS (R9)(R8*4), Y0
-	DECQ    DI
-	ANDQ    $-8, DI
-	VANDPS  (AX)(DI*4), Y0, Y0
-
-dot0_output:
-	VMOVUPS (BX), Y1
-	XORL    R8, R8
-	TESTQ   DI, DI
-	JEQ     dot0_last
-
-dot0_vector:
-	VMOVUPS (AX)(R8*4), Y2
-	VMULPS  32(BX)(R8*4), Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+8, R8
-	CMPQ    R8, DI
-	JNE     dot0_vector
-
-dot0_last:
-	VMULPS       32(BX)(R8*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVSS       X1, (DX)
-	ADDQ         $+4, DX
-	LEAQ         64(BX)(R8*4), BX
-	DECQ         SI
-	JNE          dot0_output
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        second+24(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDL         Layer_Src+Place_Second+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        second+24(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDL         Layer_Dst+Place_Second+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVQ         Layer_Weights+0(CX), BX
-	MOVLQSX      Layer_Out+0(CX), SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         DI, R8
-	NEGQ         R8
-	ANDQ         $+7, R8
-	LEAQ         tailMasks<>+0(SB), R9
-	VMOVUPS      (R9)(R8*4), Y0
-	DECQ         DI
-	ANDQ         $-8, DI
-	VANDPS       (AX)(DI*4), Y0, Y0
-
-dot1_output:
-	VMOVUPS (BX), Y1
-	XORL    R8, R8
-	TESTQ   DI, DI
-	JEQ     dot1_last
-
-dot1_vector:
-	VMOVUPS (AX)(R8*4), Y2
-	VMULPS  32(BX)(R8*4), Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+8, R8
-	CMPQ    R8, DI
-	JNE     dot1_vector
-
-dot1_last:
-	VMULPS       32(BX)(R8*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVSS       X1, (DX)
-	ADDQ         $+4, DX
-	LEAQ         64(BX)(R8*4), BX
-	DECQ         SI
-	JNE          dot1_output
-
-next_layer:
-	ADDQ $+200, CX
-	CMPQ CX, (SP)
-	JNE  layer
+rows2_next_layer:
+	ADDQ $+208, CX
+	CMPQ CX, 24(SP)
+	JNE  rows2_layer
 	VZEROUPPER
 	RET
 
-// func descendAVX2(t *byte, used *int32, slots *uint8, ranks *uint8, states *uint8)
+// func rankAsm(t *byte, row *float32, ranks *uint8) bool
 // Requires: AVX, AVX2
-TEXT ·descendAVX2(SB), NOSPLIT, $0-40
+TEXT ·rankAsm(SB), NOSPLIT, $0-25
+	MOVQ   t+0(FP), AX
+	MOVQ   row+8(FP), CX
+	MOVQ   ranks+16(FP), DX
+	MOVQ   TreeTops_Features+0(AX), BX
+	MOVQ   TreeTops_Cuts+0(AX), SI
+	MOVQ   TreeTops_Heights+0(AX), DI
+	IMUL3Q $+4, TreeTops_Heights+8(AX), AX
+	ADDQ   DI, AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+group:
+	MOVLQSX      (BX), R8
+	VMOVSS       (CX)(R8*4), X2
+	MOVLQSX      4(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X2, X2
+	MOVLQSX      8(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X2, X2
+	MOVLQSX      12(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X2, X2
+	MOVLQSX      16(BX), R8
+	VMOVSS       (CX)(R8*4), X3
+	MOVLQSX      20(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X3, X3
+	MOVLQSX      24(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X3, X3
+	MOVLQSX      28(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	MOVLQSX      32(BX), R8
+	VMOVSS       (CX)(R8*4), X3
+	MOVLQSX      36(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X3, X3
+	MOVLQSX      40(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X3, X3
+	MOVLQSX      44(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X3, X3
+	MOVLQSX      48(BX), R8
+	VMOVSS       (CX)(R8*4), X4
+	MOVLQSX      52(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X4, X4
+	MOVLQSX      56(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X4, X4
+	MOVLQSX      60(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X4, X4
+	VINSERTF128  $0x01, X4, Y3, Y3
+	VCMPPS       $0x03, Y2, Y3, Y4
+	VORPS        Y4, Y0, Y0
+	MOVLQSX      (DI), R8
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS bitsffffffff<>+0(SB), Y8
+
+rows:
+	VCMPPS       $0x0d, (SI), Y2, Y8
+	VPSUBD       Y8, Y4, Y4
+	VCMPPS       $0x0d, 32(SI), Y3, Y8
+	VPSUBD       Y8, Y5, Y5
+	VCMPPS       $0x0d, 64(SI), Y2, Y8
+	VPSUBD       Y8, Y6, Y6
+	VCMPPS       $0x0d, 96(SI), Y3, Y8
+	VPSUBD       Y8, Y7, Y7
+	ADDQ         $+128, SI
+	SUBQ         $+2, R8
+	JNE          rows
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y7, Y5, Y5
+	VEXTRACTI128 $0x01, Y4, X2
+	VPACKSSDW    X2, X4, X4
+	VEXTRACTI128 $0x01, Y5, X2
+	VPACKSSDW    X2, X5, X5
+	VPACKSSWB    X5, X4, X2
+	VPXOR        X2, X1, X1
+	VMOVDQU      X1, (DX)
+	VMOVDQA      X2, X1
+	ADDQ         $+16, DX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, AX
+	JNE          group
+	VPTEST       Y0, Y0
+	SETEQ        AL
+	MOVB         AL, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA bitsffffffff<>+0(SB)/4, $0xffffffff
+GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $4
+
+// func descendAsm(t *byte, used *int32, slots *uint8, ranks *uint8, states *uint8)
+// Requires: AVX, AVX2
+TEXT ·descendAsm(SB), NOSPLIT, $0-40
 	MOVQ         t+0(FP), AX
 	MOVQ         used+8(FP), CX
 	MOVQ         slots+16(FP), DX
@@ -12067,29 +17524,39 @@ TEXT ·descendAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS bitsffffffff<>+0(SB), Y3
 
 level:
-	VBROADCASTSS bits00000000<>+0(SB), Y5
-	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y6
-	VMOVAPS      Y2, Y4
-	VBROADCASTSS bits00000000<>+0(SB), Y8
-	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y9
-	VMOVAPS      Y3, Y7
-	MOVQ         DX, R8
-	MOVLQSX      (CX), R9
-	VMOVAPS      Y0, Y10
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VMOVAPS Y2, Y4
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VMOVAPS Y3, Y7
+	MOVQ    DX, R8
+	MOVLQSX (CX), R9
+	VMOVAPS Y0, Y10
 
 slot:
 	VPCMPEQB     (R8), Y2, Y11
-	VPBLENDVB    Y11, 128(R8), Y5, Y5
-	VPBLENDVB    Y11, 256(R8), Y6, Y6
+	VPAND        128(R8), Y11, Y12
+	VPOR         Y12, Y5, Y5
+	VPAND        256(R8), Y11, Y12
+	VPOR         Y12, Y6, Y6
 	VPBLENDVB    Y11, Y10, Y4, Y4
 	VPCMPEQB     32(R8), Y3, Y11
-	VPBLENDVB    Y11, 160(R8), Y8, Y8
-	VPBLENDVB    Y11, 288(R8), Y9, Y9
+	VPAND        160(R8), Y11, Y12
+	VPOR         Y12, Y8, Y8
+	VPAND        288(R8), Y11, Y12
+	VPOR         Y12, Y9, Y9
 	VPBLENDVB    Y11, Y10, Y7, Y7
 	VPADDB       Y1, Y10, Y10
 	ADDQ         $+384, R8
 	DECQ         R9
 	JNE          slot
+	VPCMPEQB     Y4, Y2, Y2
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y10
+	VPBLENDVB    Y2, Y10, Y6, Y6
+	VPCMPEQB     Y7, Y3, Y2
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Y3
+	VPBLENDVB    Y2, Y3, Y9, Y9
 	VBROADCASTSS bits10101010<>+0(SB), Y10
 	XORL         R8, R8
 	VXORPS       Y2, Y2, Y2
@@ -12128,9 +17595,6 @@ group:
 
 DATA bits02020202<>+0(SB)/4, $0x02020202
 GLOBL bits02020202<>(SB), RODATA|NOPTR, $4
-
-DATA bitsffffffff<>+0(SB)/4, $0xffffffff
-GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $4
 
 DATA bits7f7f7f7f<>+0(SB)/4, $0x7f7f7f7f
 GLOBL bits7f7f7f7f<>(SB), RODATA|NOPTR, $4
@@ -12198,6 +17662,72 @@ integer0_row:
 	JMP        done
 
 integer_from_1:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     integer1_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer1_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer1_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer1_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer1_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer1_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer1_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer1_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer1_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer1_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -12268,6 +17798,86 @@ integer1_copy:
 integer_from_2:
 	CMPL    AX, $0x03
 	JAE     integer_from_3
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     integer2_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     integer2_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+integer2_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VCVTSI2SSQ   (DI)(R11*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          integer2_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+integer2_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+integer2_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VCVTSI2SSQ   (R9)(R12*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+integer2_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     integer2_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     integer2_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+integer2_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -12503,6 +18113,72 @@ float0_row:
 	JMP     done
 
 float_from_1:
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     float1_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float1_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float1_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float1_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float1_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float1_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float1_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float1_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float1_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float1_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -12573,6 +18249,86 @@ float1_copy:
 float_from_2:
 	CMPL    AX, $0x03
 	JAE     float_from_3
+	CMPL    Column_Buckets+Buckets_Spare+0(SI), $0x10
+	JLT     float2_over16
+	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
+	MOVQ    Column_Table+0(SI), R8
+	CMPQ    DI, $+2
+	JNE     float2_of16_any
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), DI
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R9
+	ADDQ    CX, DI
+	ADDQ    CX, R9
+	MOVQ    DX, R10
+
+float2_of16_row:
+	MOVLQSX      (R10), R11
+	IMULL        Column_Stride+0(SI), R11
+	MOVLQSX      4(R10), R12
+	VBROADCASTSS (DI)(R11*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R11
+	POPCNTL      R11, R11
+	SHLQ         $0x05, R11
+	VCMPPS       $0x0d, 128(AX)(R11*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R11*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R13
+	POPCNTL      R13, R13
+	ADDQ         R13, R11
+	MOVQ         (R8)(R11*8), R11
+	MOVQ         R11, (R9)(R12*1)
+	ADDQ         $+8, R10
+	CMPQ         R10, BX
+	JNE          float2_of16_row
+	ADDQ         $+96, SI
+	CMPQ         SI, 512(SP)
+	JNE          column
+	JMP          done
+
+float2_of16_any:
+	MOVLQSX Column_Src+Buffer_Offset+0(SI), R9
+	MOVLQSX Column_Dst+Buffer_Offset+0(SI), R10
+	ADDQ    CX, R9
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+
+float2_of16_any_row:
+	MOVLQSX      (R11), R12
+	IMULL        Column_Stride+0(SI), R12
+	MOVLQSX      4(R11), R13
+	VBROADCASTSS (R9)(R12*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (AX), Z2, K1
+	KMOVD        K1, R12
+	POPCNTL      R12, R12
+	SHLQ         $0x05, R12
+	VCMPPS       $0x0d, 128(AX)(R12*4), Z2, K1
+	VCMPPS       $0x0d, 192(AX)(R12*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, R14
+	POPCNTL      R14, R14
+	ADDQ         R14, R12
+	IMULQ        DI, R12
+	MOVQ         DI, R14
+
+float2_of16_copy:
+	VMOVUPS (R8)(R12*4), X2
+	VMOVUPS X2, (R10)(R13*1)
+	ADDQ    $+4, R12
+	ADDQ    $+16, R13
+	SUBQ    $+4, R14
+	JGT     float2_of16_copy
+	ADDQ    $+8, R11
+	CMPQ    R11, BX
+	JNE     float2_of16_any_row
+	ADDQ    $+96, SI
+	CMPQ    SI, 512(SP)
+	JNE     column
+	JMP     done
+
+float2_over16:
 	MOVQ    Column_Buckets+Buckets_Keys+0(SI), AX
 	MOVQ    Column_Table+0(SI), R8
 	CMPQ    DI, $+2
@@ -12753,449 +18509,3505 @@ done:
 	VZEROUPPER
 	RET
 
-// func rowAVX512(s *byte, memory *byte, first int)
-// Requires: AVX, AVX2, AVX512BW, AVX512F, BMI, BMI2, CMOV, POPCNT
-TEXT ·rowAVX512(SB), NOSPLIT, $16-24
+// func rowAVX512(s *byte, memory *byte)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, CMOV, POPCNT
+TEXT ·rowAVX512(SB), NOSPLIT, $16-16
 	MOVQ         s+0(FP), AX
-	MOVQ         Network_Layers+0(AX), CX
-	IMUL3Q       $+200, Network_Layers+8(AX), DX
-	ADDQ         CX, DX
-	MOVQ         DX, (SP)
-	CMPL         Network_Rows+0(AX), $0x01
-	JNE          layer
-	MOVQ         memory+8(FP), DX
-	MOVQ         Network_Columns+0(AX), BX
-	IMUL3Q       $+96, Network_Columns+8(AX), AX
-	ADDQ         BX, AX
-	CMPQ         BX, AX
-	JEQ          layer
-	MOVQ         AX, 8(SP)
+	MOVQ         memory+8(FP), CX
+	MOVQ         Network_Columns+0(AX), DX
+	IMUL3Q       $+96, Network_Columns+8(AX), BX
+	ADDQ         DX, BX
+	CMPQ         DX, BX
+	JEQ          layers
+	MOVQ         BX, (SP)
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Z1
 
 column:
-	MOVLQSX    Column_Buckets+Buckets_Depth+0(BX), AX
-	MOVLQSX    Column_Dst+Buffer_Len+0(BX), SI
-	CMPB       Column_Src+Buffer_Type+0(BX), $0x09
+	MOVLQSX    Column_Buckets+Buckets_Depth+0(DX), BX
+	MOVLQSX    Column_Dst+Buffer_Len+0(DX), SI
+	CMPB       Column_Src+Buffer_Type+0(DX), $0x09
 	JNE        float
-	CMPL       AX, $0x02
+	CMPL       BX, $0x02
 	JAE        integer_from_2
-	CMPL       AX, $0x01
+	CMPL       BX, $0x01
 	JAE        integer_from_1
-	MOVLQSX    Column_Src+Buffer_Offset+0(BX), AX
-	MOVLQSX    Column_Dst+Buffer_Offset+0(BX), SI
-	VCVTSI2SSQ (DX)(AX*1), X0, X2
-	VSUBSS     Column_Shift+0(BX), X2, X2
-	VMULSS     Column_Scale+0(BX), X2, X2
-	VMOVSS     X2, (DX)(SI*1)
-	ADDQ       $+96, BX
-	CMPQ       BX, 8(SP)
+	MOVLQSX    Column_Src+Buffer_Offset+0(DX), BX
+	MOVLQSX    Column_Dst+Buffer_Offset+0(DX), SI
+	VCVTSI2SSQ (CX)(BX*1), X0, X2
+	VSUBSS     Column_Shift+0(DX), X2, X2
+	VMULSS     Column_Scale+0(DX), X2, X2
+	VMOVSS     X2, (CX)(SI*1)
+	ADDQ       $+96, DX
+	CMPQ       DX, (SP)
 	JNE        column
-	JMP        layer
+	JMP        layers
 
 integer_from_1:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          integer1_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          integer1_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+integer1_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
+
+integer1_of16_copy:
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     integer1_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+integer1_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          integer1_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
 	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	MOVQ         (DI)(AX*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 integer1_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
 	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	IMULQ        SI, AX
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
 
 integer1_copy:
-	VMOVUPS (DI)(AX*4), X2
-	VMOVUPS X2, (DX)(R9*1)
-	ADDQ    $+4, AX
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
 	ADDQ    $+16, R9
 	SUBQ    $+4, SI
 	JGT     integer1_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 integer_from_2:
-	CMPL         AX, $0x03
+	CMPL         BX, $0x03
 	JAE          integer_from_3
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          integer2_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          integer2_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+integer2_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
+	VBROADCASTSS X2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, BX
+
+integer2_of16_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, BX
+	JGT     integer2_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+integer2_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          integer2_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
 	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(SI*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 integer2_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
 	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(R8*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 integer2_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     integer2_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 integer_from_3:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          integer3_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VCVTSI2SSQ   (DX)(SI*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VCVTSI2SSQ   (CX)(SI*1), X0, X2
 	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(SI*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R9
 	POPCNTL      R9, R9
 	ADDQ         R9, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 4224(AX)(SI*4), Z2, K1
-	VCMPPS       $0x0d, 4288(AX)(SI*4), Z2, K2
+	VCMPPS       $0x0d, 4224(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 4288(BX)(SI*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 integer3_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VCVTSI2SSQ   (DX)(R8*1), X0, X2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VCVTSI2SSQ   (CX)(R8*1), X0, X2
 	VBROADCASTSS X2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(R8*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R10
 	POPCNTL      R10, R10
 	ADDQ         R10, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 4224(AX)(R8*4), Z2, K1
-	VCMPPS       $0x0d, 4288(AX)(R8*4), Z2, K2
+	VCMPPS       $0x0d, 4224(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 4288(BX)(R8*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 integer3_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     integer3_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float:
-	CMPL    AX, $0x02
+	CMPL    BX, $0x02
 	JAE     float_from_2
-	CMPL    AX, $0x01
+	CMPL    BX, $0x01
 	JAE     float_from_1
 	CMPQ    SI, $+1
 	JEQ     float0_number
-	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
-	MOVLQSX Column_Dst+Buffer_Offset+0(BX), DI
+	MOVLQSX Column_Src+Buffer_Offset+0(DX), BX
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), DI
 
 float0_copy:
-	VMOVUPS (DX)(AX*1), X2
-	VMOVUPS X2, (DX)(DI*1)
-	ADDQ    $+16, AX
+	VMOVUPS (CX)(BX*1), X2
+	VMOVUPS X2, (CX)(DI*1)
+	ADDQ    $+16, BX
 	ADDQ    $+16, DI
 	SUBQ    $+4, SI
 	JGT     float0_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float0_number:
-	MOVLQSX Column_Src+Buffer_Offset+0(BX), AX
-	MOVLQSX Column_Dst+Buffer_Offset+0(BX), SI
-	VMOVSS  (DX)(AX*1), X2
-	VSUBSS  Column_Shift+0(BX), X2, X2
-	VMULSS  Column_Scale+0(BX), X2, X2
-	VMOVSS  X2, (DX)(SI*1)
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	MOVLQSX Column_Src+Buffer_Offset+0(DX), BX
+	MOVLQSX Column_Dst+Buffer_Offset+0(DX), SI
+	VMOVSS  (CX)(BX*1), X2
+	VSUBSS  Column_Shift+0(DX), X2, X2
+	VMULSS  Column_Scale+0(DX), X2, X2
+	VMOVSS  X2, (CX)(SI*1)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float_from_1:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          float1_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          float1_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+float1_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
+
+float1_of16_copy:
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
+	ADDQ    $+16, R9
+	SUBQ    $+4, SI
+	JGT     float1_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+float1_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          float1_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VBROADCASTSS (DX)(SI*1), Z2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Z2
 	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	MOVQ         (DI)(AX*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	MOVQ         (DI)(BX*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 float1_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VBROADCASTSS (DX)(R8*1), Z2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Z2
 	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	IMULQ        SI, AX
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	IMULQ        SI, BX
 
 float1_copy:
-	VMOVUPS (DI)(AX*4), X2
-	VMOVUPS X2, (DX)(R9*1)
-	ADDQ    $+4, AX
+	VMOVUPS (DI)(BX*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, BX
 	ADDQ    $+16, R9
 	SUBQ    $+4, SI
 	JGT     float1_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float_from_2:
-	CMPL         AX, $0x03
+	CMPL         BX, $0x03
 	JAE          float_from_3
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	CMPL         Column_Buckets+Buckets_Spare+0(DX), $0x10
+	JLT          float2_over16
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
+	CMPQ         SI, $+2
+	JNE          float2_of16_any
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, SI
+	POPCNTL      SI, SI
+	SHLQ         $0x05, SI
+	VCMPPS       $0x0d, 128(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(SI*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
+	JNE          column
+	JMP          layers
+
+float2_of16_any:
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Z2
+	VMINPS       Z1, Z2, Z2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	KMOVD        K1, R8
+	POPCNTL      R8, R8
+	SHLQ         $0x05, R8
+	VCMPPS       $0x0d, 128(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(R8*4), Z2, K2
+	KUNPCKWD     K1, K2, K1
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
+	IMULQ        SI, R8
+	MOVQ         SI, BX
+
+float2_of16_copy:
+	VMOVUPS (DI)(R8*4), X2
+	VMOVUPS X2, (CX)(R9*1)
+	ADDQ    $+4, R8
+	ADDQ    $+16, R9
+	SUBQ    $+4, BX
+	JGT     float2_of16_copy
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
+	JNE     column
+	JMP     layers
+
+float2_over16:
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          float2_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VBROADCASTSS (DX)(SI*1), Z2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Z2
 	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(SI*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 float2_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VBROADCASTSS (DX)(R8*1), Z2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Z2
 	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(R8*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 float2_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     float2_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
-	JMP     layer
+	JMP     layers
 
 float_from_3:
-	MOVQ         Column_Buckets+Buckets_Keys+0(BX), AX
-	MOVQ         Column_Table+0(BX), DI
+	MOVQ         Column_Buckets+Buckets_Keys+0(DX), BX
+	MOVQ         Column_Table+0(DX), DI
 	CMPQ         SI, $+2
 	JNE          float3_any
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), SI
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R8
-	VBROADCASTSS (DX)(SI*1), Z2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), SI
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R8
+	VBROADCASTSS (CX)(SI*1), Z2
 	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, SI
 	POPCNTL      SI, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 128(AX)(SI*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(SI*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(SI*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R9
 	POPCNTL      R9, R9
 	ADDQ         R9, SI
 	SHLQ         $0x05, SI
-	VCMPPS       $0x0d, 4224(AX)(SI*4), Z2, K1
-	VCMPPS       $0x0d, 4288(AX)(SI*4), Z2, K2
+	VCMPPS       $0x0d, 4224(BX)(SI*4), Z2, K1
+	VCMPPS       $0x0d, 4288(BX)(SI*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, SI
-	MOVQ         (DI)(SI*8), AX
-	MOVQ         AX, (DX)(R8*1)
-	ADDQ         $+96, BX
-	CMPQ         BX, 8(SP)
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, SI
+	MOVQ         (DI)(SI*8), BX
+	MOVQ         BX, (CX)(R8*1)
+	ADDQ         $+96, DX
+	CMPQ         DX, (SP)
 	JNE          column
-	JMP          layer
+	JMP          layers
 
 float3_any:
-	MOVLQSX      Column_Src+Buffer_Offset+0(BX), R8
-	MOVLQSX      Column_Dst+Buffer_Offset+0(BX), R9
-	VBROADCASTSS (DX)(R8*1), Z2
+	MOVLQSX      Column_Src+Buffer_Offset+0(DX), R8
+	MOVLQSX      Column_Dst+Buffer_Offset+0(DX), R9
+	VBROADCASTSS (CX)(R8*1), Z2
 	VMINPS       Z1, Z2, Z2
-	VCMPPS       $0x0d, (AX), Z2, K1
-	VCMPPS       $0x0d, 64(AX), Z2, K2
+	VCMPPS       $0x0d, (BX), Z2, K1
+	VCMPPS       $0x0d, 64(BX), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R8
 	POPCNTL      R8, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 128(AX)(R8*4), Z2, K1
-	VCMPPS       $0x0d, 192(AX)(R8*4), Z2, K2
+	VCMPPS       $0x0d, 128(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 192(BX)(R8*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
 	KMOVD        K1, R10
 	POPCNTL      R10, R10
 	ADDQ         R10, R8
 	SHLQ         $0x05, R8
-	VCMPPS       $0x0d, 4224(AX)(R8*4), Z2, K1
-	VCMPPS       $0x0d, 4288(AX)(R8*4), Z2, K2
+	VCMPPS       $0x0d, 4224(BX)(R8*4), Z2, K1
+	VCMPPS       $0x0d, 4288(BX)(R8*4), Z2, K2
 	KUNPCKWD     K1, K2, K1
-	KMOVD        K1, AX
-	POPCNTL      AX, AX
-	ADDQ         AX, R8
+	KMOVD        K1, BX
+	POPCNTL      BX, BX
+	ADDQ         BX, R8
 	IMULQ        SI, R8
-	MOVQ         SI, AX
+	MOVQ         SI, BX
 
 float3_copy:
 	VMOVUPS (DI)(R8*4), X2
-	VMOVUPS X2, (DX)(R9*1)
+	VMOVUPS X2, (CX)(R9*1)
 	ADDQ    $+4, R8
 	ADDQ    $+16, R9
-	SUBQ    $+4, AX
+	SUBQ    $+4, BX
 	JGT     float3_copy
-	ADDQ    $+96, BX
-	CMPQ    BX, 8(SP)
+	ADDQ    $+96, DX
+	CMPQ    DX, (SP)
 	JNE     column
 
-layer:
-	CMPB Layer_Form+0(CX), $0x04
-	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x03
-	JEQ  strips
+layers:
+	MOVQ   Network_Layers+0(AX), DX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   DX, AX
+	MOVQ   AX, 8(SP)
+
+rows1_layer:
+	CMPB    Layer_Form+0(DX), $0x04
+	JNE     rows1_notDot
+	MOVQ    Layer_Weights+0(DX), AX
+	MOVLQSX Layer_In+0(DX), BX
+	MOVQ    BX, SI
+	NEGQ    SI
+	ANDQ    $+7, SI
+	LEAQ    tailMasks<>+0(SB), DI
+	VMOVUPS (DI)(SI*4), Y0
+	DECQ    BX
+	ANDQ    $-8, BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	VANDPS  (DI)(BX*4), Y0, Y0
+	XORL    SI, SI
+
+rows1_dot:
+	VMOVUPS (AX), Y1
+	XORL    R8, R8
+	TESTQ   BX, BX
+	JEQ     rows1_dot_last
+
+rows1_dot_vector:
+	VMOVUPS 32(AX)(R8*4), Y2
+	VMULPS  (DI)(R8*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, R8
+	CMPQ    R8, BX
+	JNE     rows1_dot_vector
+
+rows1_dot_last:
+	VMOVUPS      32(AX)(R8*4), Y2
+	VMULPS       Y0, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         64(AX)(R8*4), AX
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(DX), Y2
+	VBROADCASTSS Layer_Hi+0(DX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), R8
+	ADDQ         CX, R8
+	VMOVSS       X1, (R8)(SI*4)
+	ADDQ         $+1, SI
+	CMPL         SI, Layer_Out+0(DX)
+	JNE          rows1_dot
+	JMP          rows1_next_layer
+
+rows1_notDot:
+	CMPB         Layer_Form+0(DX), $0x03
+	JNE          rows1_notSkipEach
+	MOVL         Layer_Src+Buffer_Offset+0(DX), AX
+	ADDQ         CX, AX
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(DX), SI
+	ADDQ         CX, SI
+	MOVQ         SI, DI
+	MOVLQSX      Layer_In+0(DX), R8
+	MOVQ         AX, R9
+	LEAQ         setBits<>+0(SB), R10
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+rows1_strip_list:
+	VCMPPS    $0x04, (R9), Y0, Y3
+	VMOVMSKPS Y3, R11
+	MOVQ      $+8, R12
+	CMPQ      R8, R12
+	CMOVQLT   R8, R12
+	BZHIQ     R12, R11, R11
+	VPMOVZXBD (R10)(R11*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (DI)
+	POPCNTQ   R11, R11
+	LEAQ      (DI)(R11*4), DI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R9
+	SUBQ      $+8, R8
+	JGT       rows1_strip_list
+	MOVLQSX   Layer_In+0(DX), R8
+	LEAQ      (R8)(R8*2), R8
+	ADDQ      SI, R8
+	MOVLQSX   Layer_Out+0(DX), R9
+	ADDQ      $+15, R9
+	ANDQ      $-16, R9
+	SHLQ      $0x02, R9
+	MOVQ      Layer_Weights+0(DX), R10
+	SHRQ      $0x06, R9
+
+rows1_strip:
+	CMPL    R9, $0x03
+	JAE     rows1_strip_from_3
+	CMPL    R9, $0x02
+	JAE     rows1_strip_from_2
+	VMOVUPS (R10), Z0
+	CMPQ    DI, R8
+	JHI     rows1_strip1_all
+	CMPQ    SI, DI
+	JEQ     rows1_strip1_clamp
+
+rows1_strip1_input:
+	MOVLQSX      (SI), R8
+	IMUL3Q       $+64, R8, R9
+	ADDQ         R10, R9
+	VBROADCASTSS (AX)(R8*4), Z1
+	VFMADD231PS  64(R9), Z1, Z0
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_strip1_input
+
+rows1_strip1_clamp:
+	VXORPS       Z1, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS Layer_Lo+0(DX), Z1
+	VBROADCASTSS Layer_Hi+0(DX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (BX)
+	JMP          rows1_next_layer
+
+rows1_strip1_all:
+	MOVQ    R10, SI
+	MOVLQSX Layer_In+0(DX), DI
+
+rows1_strip1_all_input:
+	ADDQ         $+64, SI
+	VBROADCASTSS (AX), Z1
+	VFMADD231PS  (SI), Z1, Z0
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNE          rows1_strip1_all_input
+	JMP          rows1_strip1_clamp
+
+rows1_strip_from_2:
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	CMPQ    DI, R8
+	JHI     rows1_strip2_all
+	CMPQ    SI, DI
+	JEQ     rows1_strip2_clamp
+
+rows1_strip2_input:
+	MOVLQSX      (SI), R8
+	IMUL3Q       $+128, R8, R9
+	ADDQ         R10, R9
+	VBROADCASTSS (AX)(R8*4), Z2
+	VFMADD231PS  128(R9), Z2, Z0
+	VFMADD231PS  192(R9), Z2, Z1
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_strip2_input
+
+rows1_strip2_clamp:
+	VXORPS       Z2, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS Layer_Lo+0(DX), Z2
+	VBROADCASTSS Layer_Hi+0(DX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	JMP          rows1_next_layer
+
+rows1_strip2_all:
+	MOVQ    R10, SI
+	MOVLQSX Layer_In+0(DX), DI
+
+rows1_strip2_all_input:
+	ADDQ         $+128, SI
+	VBROADCASTSS (AX), Z2
+	VFMADD231PS  (SI), Z2, Z0
+	VFMADD231PS  64(SI), Z2, Z1
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNE          rows1_strip2_all_input
+	JMP          rows1_strip2_clamp
+
+rows1_strip_from_3:
+	CMPL    R9, $0x04
+	JAE     rows1_strip_from_4
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS 128(R10), Z2
+	CMPQ    DI, R8
+	JHI     rows1_strip3_all
+	CMPQ    SI, DI
+	JEQ     rows1_strip3_clamp
+
+rows1_strip3_input:
+	MOVLQSX      (SI), R8
+	IMUL3Q       $+192, R8, R9
+	ADDQ         R10, R9
+	VBROADCASTSS (AX)(R8*4), Z3
+	VFMADD231PS  192(R9), Z3, Z0
+	VFMADD231PS  256(R9), Z3, Z1
+	VFMADD231PS  320(R9), Z3, Z2
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          rows1_strip3_input
+
+rows1_strip3_clamp:
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS Layer_Lo+0(DX), Z3
+	VBROADCASTSS Layer_Hi+0(DX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	JMP          rows1_next_layer
+
+rows1_strip3_all:
+	MOVQ    R10, SI
+	MOVLQSX Layer_In+0(DX), DI
+
+rows1_strip3_all_input:
+	ADDQ         $+192, SI
+	VBROADCASTSS (AX), Z3
+	VFMADD231PS  (SI), Z3, Z0
+	VFMADD231PS  64(SI), Z3, Z1
+	VFMADD231PS  128(SI), Z3, Z2
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNE          rows1_strip3_all_input
+	JMP          rows1_strip3_clamp
+
+rows1_strip_from_4:
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS 128(R10), Z2
+	VMOVUPS 192(R10), Z3
+	CMPQ    DI, R8
+	JHI     rows1_strip4_all
+	MOVQ    SI, R11
+	CMPQ    R11, DI
+	JEQ     rows1_strip4_clamp
+
+rows1_strip4_input:
+	MOVLQSX      (R11), R12
+	IMUL3Q       $+256, R12, R13
+	ADDQ         R10, R13
+	VBROADCASTSS (AX)(R12*4), Z4
+	VFMADD231PS  256(R13), Z4, Z0
+	VFMADD231PS  320(R13), Z4, Z1
+	VFMADD231PS  384(R13), Z4, Z2
+	VFMADD231PS  448(R13), Z4, Z3
+	ADDQ         $+4, R11
+	CMPQ         R11, DI
+	JNE          rows1_strip4_input
+
+rows1_strip4_clamp:
+	VXORPS       Z4, Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS Layer_Lo+0(DX), Z4
+	VBROADCASTSS Layer_Hi+0(DX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z3, 192(BX)
+	MOVLQSX      Layer_Rows+0(DX), R11
+	IMUL3Q       $+256, R11, R11
+	ADDQ         R11, R10
+	ADDQ         $+256, BX
+	SUBQ         $+4, R9
+	JGT          rows1_strip
+	JMP          rows1_next_layer
+
+rows1_strip4_all:
+	MOVQ    AX, R11
+	MOVQ    R10, R12
+	MOVLQSX Layer_In+0(DX), R13
+
+rows1_strip4_all_input:
+	ADDQ         $+256, R12
+	VBROADCASTSS (R11), Z4
+	VFMADD231PS  (R12), Z4, Z0
+	VFMADD231PS  64(R12), Z4, Z1
+	VFMADD231PS  128(R12), Z4, Z2
+	VFMADD231PS  192(R12), Z4, Z3
+	ADDQ         $+4, R11
+	DECQ         R13
+	JNE          rows1_strip4_all_input
+	JMP          rows1_strip4_clamp
+
+rows1_notSkipEach:
 	XORL AX, AX
 
-tile:
+rows1_tile:
+	MOVQ    Layer_Weights+0(DX), BX
+	MOVLQSX Layer_Out+0(DX), SI
+	ADDQ    $+15, SI
+	ANDQ    $-16, SI
+	SHLQ    $0x02, SI
+	LEAQ    (BX)(AX*4), BX
+	MOVLQSX Layer_Out+0(DX), DI
+	ADDQ    $+15, DI
+	SUBQ    AX, DI
+	SHRQ    $0x04, DI
+	CMPL    DI, $0x05
+	JAE     rows1_tile_from_5
+	CMPL    DI, $0x03
+	JAE     rows1_tile_from_3
+	CMPL    DI, $0x02
+	JAE     rows1_tile_from_2
+	VMOVUPS (BX), Z0
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile1_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile1_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y1, Y1, Y1
+
+rows1_tile1_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y2
+	VPCMPEQQ     (DI), Y2, Y2
+	VPANDN       64(DI), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      32(CX)(R10*1), Y2
+	VPCMPEQQ     32(DI), Y2, Y2
+	VPANDN       96(DI), Y2, Y2
+	VPOR         Y2, Y1, Y1
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile1_compare
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X2, X1, X1
+	VPUNPCKHQDQ  X1, X1, X2
+	VPOR         X2, X1, X2
+	VMOVQ        X2, DI
+
+rows1_tile1_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile1_lookups_looked_up
+
+rows1_tile1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile1_lookups_lookup
+
+rows1_tile1_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile1_inputs
+
+rows1_tile1_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	BLSRQ   DI, DI
+	JNE     rows1_tile1_lookups_unusual
+
+rows1_tile1_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile1_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile1_group
+
+rows1_tile1_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile1_zero0
+	VBROADCASTSS (DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+rows1_tile1_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile1_zero1
+	VBROADCASTSS 4(DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+rows1_tile1_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile1_zero2
+	VBROADCASTSS 8(DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+rows1_tile1_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile1_zero3
+	VBROADCASTSS 12(DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+rows1_tile1_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile1_foreseen
+	JMP  rows1_tile1_rest
+
+rows1_tile1_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile1_rest
+
+rows1_tile1_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile1_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile1_skip
+
+rows1_tile1_add:
+	VBROADCASTSS (DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile1_group
+
+rows1_tile1_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile1_added
+
+rows1_tile1_single:
+	VBROADCASTSS (DI), Z1
+	VMULPS       (BX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile1_single
+
+rows1_tile1_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z1
+	VBROADCASTSS Layer_Hi+0(DX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_2:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile2_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile2_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y2, Y2, Y2
+
+rows1_tile2_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y3
+	VPCMPEQQ     (DI), Y3, Y3
+	VPANDN       64(DI), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      32(CX)(R10*1), Y3
+	VPCMPEQQ     32(DI), Y3, Y3
+	VPANDN       96(DI), Y3, Y3
+	VPOR         Y3, Y2, Y2
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile2_compare
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X2
+	VPUNPCKHQDQ  X2, X2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, DI
+
+rows1_tile2_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile2_lookups_looked_up
+
+rows1_tile2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile2_lookups_lookup
+
+rows1_tile2_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile2_inputs
+
+rows1_tile2_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	BLSRQ   DI, DI
+	JNE     rows1_tile2_lookups_unusual
+
+rows1_tile2_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile2_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile2_group
+
+rows1_tile2_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile2_zero0
+	VBROADCASTSS (DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+rows1_tile2_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile2_zero1
+	VBROADCASTSS 4(DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+rows1_tile2_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile2_zero2
+	VBROADCASTSS 8(DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+rows1_tile2_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile2_zero3
+	VBROADCASTSS 12(DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+
+rows1_tile2_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile2_foreseen
+	JMP  rows1_tile2_rest
+
+rows1_tile2_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile2_rest
+
+rows1_tile2_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile2_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile2_skip
+
+rows1_tile2_add:
+	VBROADCASTSS (DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile2_group
+
+rows1_tile2_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile2_added
+
+rows1_tile2_single:
+	VBROADCASTSS (DI), Z2
+	VMULPS       (BX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VMULPS       64(BX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile2_single
+
+rows1_tile2_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z2
+	VBROADCASTSS Layer_Hi+0(DX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_3:
+	CMPL    DI, $0x04
+	JAE     rows1_tile_from_4
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile3_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile3_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y3, Y3, Y3
+
+rows1_tile3_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VPCMPEQQ     (DI), Y4, Y4
+	VPANDN       64(DI), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(CX)(R10*1), Y4
+	VPCMPEQQ     32(DI), Y4, Y4
+	VPANDN       96(DI), Y4, Y4
+	VPOR         Y4, Y3, Y3
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile3_compare
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X4, X3, X3
+	VPUNPCKHQDQ  X3, X3, X4
+	VPOR         X4, X3, X4
+	VMOVQ        X4, DI
+
+rows1_tile3_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile3_lookups_looked_up
+
+rows1_tile3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile3_lookups_lookup
+
+rows1_tile3_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile3_inputs
+
+rows1_tile3_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	BLSRQ   DI, DI
+	JNE     rows1_tile3_lookups_unusual
+
+rows1_tile3_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile3_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile3_group
+
+rows1_tile3_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile3_zero0
+	VBROADCASTSS (DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+rows1_tile3_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile3_zero1
+	VBROADCASTSS 4(DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+rows1_tile3_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile3_zero2
+	VBROADCASTSS 8(DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+rows1_tile3_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile3_zero3
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+
+rows1_tile3_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile3_foreseen
+	JMP  rows1_tile3_rest
+
+rows1_tile3_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile3_rest
+
+rows1_tile3_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile3_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile3_skip
+
+rows1_tile3_add:
+	VBROADCASTSS (DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile3_group
+
+rows1_tile3_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile3_added
+
+rows1_tile3_single:
+	VBROADCASTSS (DI), Z3
+	VMULPS       (BX), Z3, Z4
+	VADDPS       Z4, Z0, Z0
+	VMULPS       64(BX), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       128(BX), Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile3_single
+
+rows1_tile3_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z3
+	VBROADCASTSS Layer_Hi+0(DX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	VMOVUPS      Z2, 128(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_4:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile4_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile4_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y4, Y4, Y4
+
+rows1_tile4_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VPCMPEQQ     (DI), Y5, Y5
+	VPANDN       64(DI), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y5
+	VPCMPEQQ     32(DI), Y5, Y5
+	VPANDN       96(DI), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile4_compare
+	VEXTRACTI128 $0x01, Y4, X5
+	VPOR         X5, X4, X4
+	VPUNPCKHQDQ  X4, X4, X5
+	VPOR         X5, X4, X5
+	VMOVQ        X5, DI
+
+rows1_tile4_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile4_lookups_looked_up
+
+rows1_tile4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile4_lookups_lookup
+
+rows1_tile4_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile4_inputs
+
+rows1_tile4_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	BLSRQ   DI, DI
+	JNE     rows1_tile4_lookups_unusual
+
+rows1_tile4_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile4_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile4_group
+
+rows1_tile4_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile4_zero0
+	VBROADCASTSS (DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+rows1_tile4_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile4_zero1
+	VBROADCASTSS 4(DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+rows1_tile4_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile4_zero2
+	VBROADCASTSS 8(DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+rows1_tile4_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile4_zero3
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+rows1_tile4_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile4_foreseen
+	JMP  rows1_tile4_rest
+
+rows1_tile4_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile4_rest
+
+rows1_tile4_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile4_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile4_skip
+
+rows1_tile4_add:
+	VBROADCASTSS (DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile4_group
+
+rows1_tile4_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile4_added
+
+rows1_tile4_single:
+	VBROADCASTSS (DI), Z4
+	VMULPS       (BX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMULPS       64(BX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMULPS       128(BX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMULPS       192(BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile4_single
+
+rows1_tile4_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z4
+	VBROADCASTSS Layer_Hi+0(DX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	VMOVUPS      Z2, 128(BX)(AX*4)
+	VMOVUPS      Z3, 192(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_5:
+	CMPL    DI, $0x07
+	JAE     rows1_tile_from_7
+	CMPL    DI, $0x06
+	JAE     rows1_tile_from_6
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	VMOVUPS 256(BX), Z4
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile5_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile5_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y5, Y5, Y5
+
+rows1_tile5_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VPCMPEQQ     (DI), Y6, Y6
+	VPANDN       64(DI), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPCMPEQQ     32(DI), Y6, Y6
+	VPANDN       96(DI), Y6, Y6
+	VPOR         Y6, Y5, Y5
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile5_compare
+	VEXTRACTI128 $0x01, Y5, X6
+	VPOR         X6, X5, X5
+	VPUNPCKHQDQ  X5, X5, X6
+	VPOR         X6, X5, X6
+	VMOVQ        X6, DI
+
+rows1_tile5_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile5_lookups_looked_up
+
+rows1_tile5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile5_lookups_lookup
+
+rows1_tile5_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile5_inputs
+
+rows1_tile5_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	BLSRQ   DI, DI
+	JNE     rows1_tile5_lookups_unusual
+
+rows1_tile5_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile5_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile5_group
+
+rows1_tile5_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile5_zero0
+	VBROADCASTSS (DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+rows1_tile5_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile5_zero1
+	VBROADCASTSS 4(DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+rows1_tile5_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile5_zero2
+	VBROADCASTSS 8(DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+rows1_tile5_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile5_zero3
+	VBROADCASTSS 12(DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+
+rows1_tile5_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile5_foreseen
+	JMP  rows1_tile5_rest
+
+rows1_tile5_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile5_rest
+
+rows1_tile5_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile5_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile5_skip
+
+rows1_tile5_add:
+	VBROADCASTSS (DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile5_group
+
+rows1_tile5_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile5_added
+
+rows1_tile5_single:
+	VBROADCASTSS (DI), Z5
+	VMULPS       (BX), Z5, Z6
+	VADDPS       Z6, Z0, Z0
+	VMULPS       64(BX), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VMULPS       128(BX), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VMULPS       192(BX), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       256(BX), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile5_single
+
+rows1_tile5_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z5
+	VBROADCASTSS Layer_Hi+0(DX), Z6
+	VMAXPS       Z0, Z5, Z0
+	VMINPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMINPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMINPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z5, Z4
+	VMINPS       Z4, Z6, Z4
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	VMOVUPS      Z2, 128(BX)(AX*4)
+	VMOVUPS      Z3, 192(BX)(AX*4)
+	VMOVUPS      Z4, 256(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_6:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	VMOVUPS 256(BX), Z4
+	VMOVUPS 320(BX), Z5
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile6_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile6_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y6, Y6, Y6
+
+rows1_tile6_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y7
+	VPCMPEQQ     (DI), Y7, Y7
+	VPANDN       64(DI), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      32(CX)(R10*1), Y7
+	VPCMPEQQ     32(DI), Y7, Y7
+	VPANDN       96(DI), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile6_compare
+	VEXTRACTI128 $0x01, Y6, X7
+	VPOR         X7, X6, X6
+	VPUNPCKHQDQ  X6, X6, X7
+	VPOR         X7, X6, X7
+	VMOVQ        X7, DI
+
+rows1_tile6_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile6_lookups_looked_up
+
+rows1_tile6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	VADDPS  320(BX)(R11*1), Z5, Z5
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile6_lookups_lookup
+
+rows1_tile6_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile6_inputs
+
+rows1_tile6_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	VADDPS  320(BX)(R11*1), Z5, Z5
+	BLSRQ   DI, DI
+	JNE     rows1_tile6_lookups_unusual
+
+rows1_tile6_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile6_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile6_group
+
+rows1_tile6_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile6_zero0
+	VBROADCASTSS (DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+rows1_tile6_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile6_zero1
+	VBROADCASTSS 4(DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+rows1_tile6_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile6_zero2
+	VBROADCASTSS 8(DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+rows1_tile6_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile6_zero3
+	VBROADCASTSS 12(DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+
+rows1_tile6_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile6_foreseen
+	JMP  rows1_tile6_rest
+
+rows1_tile6_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile6_rest
+
+rows1_tile6_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile6_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile6_skip
+
+rows1_tile6_add:
+	VBROADCASTSS (DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile6_group
+
+rows1_tile6_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile6_added
+
+rows1_tile6_single:
+	VBROADCASTSS (DI), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VMULPS       64(BX), Z6, Z7
+	VADDPS       Z7, Z1, Z1
+	VMULPS       128(BX), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VMULPS       192(BX), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VMULPS       256(BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       320(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile6_single
+
+rows1_tile6_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z6
+	VBROADCASTSS Layer_Hi+0(DX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	VMOVUPS      Z2, 128(BX)(AX*4)
+	VMOVUPS      Z3, 192(BX)(AX*4)
+	VMOVUPS      Z4, 256(BX)(AX*4)
+	VMOVUPS      Z5, 320(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_7:
+	CMPL    DI, $0x08
+	JAE     rows1_tile_from_8
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	VMOVUPS 256(BX), Z4
+	VMOVUPS 320(BX), Z5
+	VMOVUPS 384(BX), Z6
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile7_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile7_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y7, Y7, Y7
+
+rows1_tile7_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VPCMPEQQ     (DI), Y8, Y8
+	VPANDN       64(DI), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPCMPEQQ     32(DI), Y8, Y8
+	VPANDN       96(DI), Y8, Y8
+	VPOR         Y8, Y7, Y7
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile7_compare
+	VEXTRACTI128 $0x01, Y7, X8
+	VPOR         X8, X7, X7
+	VPUNPCKHQDQ  X7, X7, X8
+	VPOR         X8, X7, X8
+	VMOVQ        X8, DI
+
+rows1_tile7_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile7_lookups_looked_up
+
+rows1_tile7_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	VADDPS  320(BX)(R11*1), Z5, Z5
+	VADDPS  384(BX)(R11*1), Z6, Z6
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile7_lookups_lookup
+
+rows1_tile7_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile7_inputs
+
+rows1_tile7_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	VADDPS  320(BX)(R11*1), Z5, Z5
+	VADDPS  384(BX)(R11*1), Z6, Z6
+	BLSRQ   DI, DI
+	JNE     rows1_tile7_lookups_unusual
+
+rows1_tile7_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile7_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile7_group
+
+rows1_tile7_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile7_zero0
+	VBROADCASTSS (DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+rows1_tile7_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile7_zero1
+	VBROADCASTSS 4(DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+rows1_tile7_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile7_zero2
+	VBROADCASTSS 8(DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+rows1_tile7_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile7_zero3
+	VBROADCASTSS 12(DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+
+rows1_tile7_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile7_foreseen
+	JMP  rows1_tile7_rest
+
+rows1_tile7_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile7_rest
+
+rows1_tile7_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile7_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile7_skip
+
+rows1_tile7_add:
+	VBROADCASTSS (DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile7_group
+
+rows1_tile7_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile7_added
+
+rows1_tile7_single:
+	VBROADCASTSS (DI), Z7
+	VMULPS       (BX), Z7, Z8
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(BX), Z7, Z8
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(BX), Z7, Z8
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(BX), Z7, Z8
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(BX), Z7, Z8
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(BX), Z7, Z8
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(BX), Z7, Z7
+	VADDPS       Z7, Z6, Z6
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile7_single
+
+rows1_tile7_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z7
+	VBROADCASTSS Layer_Hi+0(DX), Z8
+	VMAXPS       Z0, Z7, Z0
+	VMINPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z7, Z1
+	VMINPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z7, Z2
+	VMINPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z7, Z3
+	VMINPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z7, Z4
+	VMINPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z7, Z5
+	VMINPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z7, Z6
+	VMINPS       Z6, Z8, Z6
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	VMOVUPS      Z2, 128(BX)(AX*4)
+	VMOVUPS      Z3, 192(BX)(AX*4)
+	VMOVUPS      Z4, 256(BX)(AX*4)
+	VMOVUPS      Z5, 320(BX)(AX*4)
+	VMOVUPS      Z6, 384(BX)(AX*4)
+	JMP          rows1_next_layer
+
+rows1_tile_from_8:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	VMOVUPS 256(BX), Z4
+	VMOVUPS 320(BX), Z5
+	VMOVUPS 384(BX), Z6
+	VMOVUPS 448(BX), Z7
+	CMPQ    Layer_Lookups+8(DX), $0x00
+	JEQ     rows1_tile8_inputs
+	XORL    DI, DI
+	MOVQ    Layer_Usual+Usual_Starts+0(DX), R8
+	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(DX), R9
+	ADDQ    R8, R9
+	CMPQ    R8, R9
+	JEQ     rows1_tile8_compared
+	MOVQ    Layer_Usual+Usual_Words+0(DX), DI
+	VXORPS  Y8, Y8, Y8
+
+rows1_tile8_compare:
+	MOVLQSX      (R8), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VPCMPEQQ     (DI), Y9, Y9
+	VPANDN       64(DI), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      32(CX)(R10*1), Y9
+	VPCMPEQQ     32(DI), Y9, Y9
+	VPANDN       96(DI), Y9, Y9
+	VPOR         Y9, Y8, Y8
+	ADDQ         $+128, DI
+	ADDQ         $+4, R8
+	CMPQ         R8, R9
+	JNE          rows1_tile8_compare
+	VEXTRACTI128 $0x01, Y8, X9
+	VPOR         X9, X8, X8
+	VPUNPCKHQDQ  X8, X8, X9
+	VPOR         X9, X8, X9
+	VMOVQ        X9, DI
+
+rows1_tile8_compared:
+	MOVQ    Layer_Lookups+0(DX), R8
+	MOVQ    Layer_Index+0(DX), R9
+	MOVLQSX Layer_Always+0(DX), R10
+	IMUL3Q  $+40, R10, R10
+	ADDQ    R8, R10
+	CMPQ    R8, R10
+	JEQ     rows1_tile8_lookups_looked_up
+
+rows1_tile8_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	VADDPS  320(BX)(R11*1), Z5, Z5
+	VADDPS  384(BX)(R11*1), Z6, Z6
+	VADDPS  448(BX)(R11*1), Z7, Z7
+	ADDQ    $+40, R8
+	CMPQ    R8, R10
+	JNE     rows1_tile8_lookups_lookup
+
+rows1_tile8_lookups_looked_up:
+	TESTQ DI, DI
+	JEQ   rows1_tile8_inputs
+
+rows1_tile8_lookups_unusual:
+	TZCNTQ  DI, R8
+	IMUL3Q  $+40, R8, R8
+	ADDQ    R10, R8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(R8), R11
+	MOVQ    (CX)(R11*1), R11
+	MOVQ    Lookup_Lo+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(R8), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
+	ADDL    Lookup_Base+0(R8), R11
+	MOVWLZX (R9)(R11*2), R11
+	IMULQ   SI, R11
+	VADDPS  (BX)(R11*1), Z0, Z0
+	VADDPS  64(BX)(R11*1), Z1, Z1
+	VADDPS  128(BX)(R11*1), Z2, Z2
+	VADDPS  192(BX)(R11*1), Z3, Z3
+	VADDPS  256(BX)(R11*1), Z4, Z4
+	VADDPS  320(BX)(R11*1), Z5, Z5
+	VADDPS  384(BX)(R11*1), Z6, Z6
+	VADDPS  448(BX)(R11*1), Z7, Z7
+	BLSRQ   DI, DI
+	JNE     rows1_tile8_lookups_unusual
+
+rows1_tile8_inputs:
+	LEAQ    (BX)(SI*1), BX
+	MOVL    Layer_Src+Buffer_Offset+0(DX), DI
+	ADDQ    CX, DI
+	MOVLQSX Layer_In+0(DX), R8
+	SUBQ    $+4, R8
+	JLT     rows1_tile8_rest
+	CMPB    Layer_Form+0(DX), $0x02
+	JNE     rows1_tile8_group
+
+rows1_tile8_foreseen:
+	CMPL         (DI), $0x00
+	JEQ          rows1_tile8_zero0
+	VBROADCASTSS (DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+rows1_tile8_zero0:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         4(DI), $0x00
+	JEQ          rows1_tile8_zero1
+	VBROADCASTSS 4(DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+rows1_tile8_zero1:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         8(DI), $0x00
+	JEQ          rows1_tile8_zero2
+	VBROADCASTSS 8(DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+rows1_tile8_zero2:
+	LEAQ         (BX)(SI*1), BX
+	CMPL         12(DI), $0x00
+	JEQ          rows1_tile8_zero3
+	VBROADCASTSS 12(DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+
+rows1_tile8_zero3:
+	LEAQ (BX)(SI*1), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JGE  rows1_tile8_foreseen
+	JMP  rows1_tile8_rest
+
+rows1_tile8_skip:
+	LEAQ (BX)(SI*4), BX
+	ADDQ $+16, DI
+	SUBQ $+4, R8
+	JLT  rows1_tile8_rest
+
+rows1_tile8_group:
+	CMPB Layer_Form+0(DX), $0x00
+	JEQ  rows1_tile8_add
+	MOVQ (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows1_tile8_skip
+
+rows1_tile8_add:
+	VBROADCASTSS (DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 4(DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 8(DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	LEAQ         (BX)(SI*1), BX
+	VBROADCASTSS 12(DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+16, DI
+	SUBQ         $+4, R8
+	JGE          rows1_tile8_group
+
+rows1_tile8_rest:
+	ADDQ $+4, R8
+	JEQ  rows1_tile8_added
+
+rows1_tile8_single:
+	VBROADCASTSS (DI), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VMULPS       128(BX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VMULPS       192(BX), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VMULPS       256(BX), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VMULPS       320(BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       384(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       448(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	LEAQ         (BX)(SI*1), BX
+	ADDQ         $+4, DI
+	DECQ         R8
+	JNE          rows1_tile8_single
+
+rows1_tile8_added:
+	MOVL         Layer_Dst+Buffer_Offset+0(DX), BX
+	ADDQ         CX, BX
+	VBROADCASTSS Layer_Lo+0(DX), Z8
+	VBROADCASTSS Layer_Hi+0(DX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+	VMOVUPS      Z0, (BX)(AX*4)
+	VMOVUPS      Z1, 64(BX)(AX*4)
+	VMOVUPS      Z2, 128(BX)(AX*4)
+	VMOVUPS      Z3, 192(BX)(AX*4)
+	VMOVUPS      Z4, 256(BX)(AX*4)
+	VMOVUPS      Z5, 320(BX)(AX*4)
+	VMOVUPS      Z6, 384(BX)(AX*4)
+	VMOVUPS      Z7, 448(BX)(AX*4)
+	ADDQ         $+128, AX
+	CMPL         AX, Layer_Out+0(DX)
+	JLT          rows1_tile
+
+rows1_next_layer:
+	ADDQ $+208, DX
+	CMPQ DX, 8(SP)
+	JNE  rows1_layer
+	VZEROUPPER
+	RET
+
+// func rowsAVX512(s *byte, memory *byte, first int, live uint64, count int) uint64
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI, BMI2, CMOV, POPCNT
+TEXT ·rowsAVX512(SB), NOSPLIT, $64-48
+	MOVQ   s+0(FP), AX
+	MOVQ   live+24(FP), CX
+	MOVQ   count+32(FP), DX
+	CMPL   DX, $0x03
+	JAE    count_from_3
+	CMPL   DX, $0x02
+	JAE    count_from_2
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, (SP)
+	BLSRQ  CX, CX
+	MOVQ   CX, ret+40(FP)
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, 32(SP)
+
+rows1_layer:
+	CMPB    Layer_Form+0(CX), $0x04
+	JNE     rows1_notDot
+	MOVQ    Layer_Weights+0(CX), AX
+	MOVLQSX Layer_In+0(CX), DX
+	MOVQ    DX, BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tailMasks<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	DECQ    DX
+	ANDQ    $-8, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	VANDPS  (SI)(DX*4), Y0, Y0
+	XORL    BX, BX
+
+rows1_dot:
+	VMOVUPS (AX), Y1
+	XORL    DI, DI
+	TESTQ   DX, DX
+	JEQ     rows1_dot_last
+
+rows1_dot_vector:
+	VMOVUPS 32(AX)(DI*4), Y2
+	VMULPS  (SI)(DI*4), Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, DX
+	JNE     rows1_dot_vector
+
+rows1_dot_last:
+	VMOVUPS      32(AX)(DI*4), Y2
+	VMULPS       Y0, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         64(AX)(DI*4), AX
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS Layer_Lo+0(CX), Y2
+	VBROADCASTSS Layer_Hi+0(CX), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        (SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VMOVSS       X1, (DI)(BX*4)
+	ADDQ         $+1, BX
+	CMPL         BX, Layer_Out+0(CX)
+	JNE          rows1_dot
+	JMP          rows1_next_layer
+
+rows1_notDot:
+	CMPB         Layer_Form+0(CX), $0x03
+	JNE          rows1_notSkipEach
+	MOVL         Layer_Src+Place_Stride+0(CX), AX
+	IMULQ        (SP), AX
+	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
+	ADDQ         memory+8(FP), AX
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVQ         BX, SI
+	MOVLQSX      Layer_In+0(CX), DI
+	MOVQ         AX, R8
+	LEAQ         setBits<>+0(SB), R9
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits00000008<>+0(SB), Y2
+
+rows1_strip_list:
+	VCMPPS    $0x04, (R8), Y0, Y3
+	VMOVMSKPS Y3, R10
+	MOVQ      $+8, R11
+	CMPQ      DI, R11
+	CMOVQLT   DI, R11
+	BZHIQ     R11, R10, R10
+	VPMOVZXBD (R9)(R10*8), Y3
+	VPADDD    Y1, Y3, Y3
+	VMOVUPS   Y3, (SI)
+	POPCNTQ   R10, R10
+	LEAQ      (SI)(R10*4), SI
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	JGT       rows1_strip_list
+	MOVLQSX   Layer_In+0(CX), DI
+	LEAQ      (DI)(DI*2), DI
+	ADDQ      BX, DI
+	MOVLQSX   Layer_Out+0(CX), R8
+	ADDQ      $+15, R8
+	ANDQ      $-16, R8
+	SHLQ      $0x02, R8
+	MOVQ      Layer_Weights+0(CX), R9
+	SHRQ      $0x06, R8
+
+rows1_strip:
+	CMPL    R8, $0x03
+	JAE     rows1_strip_from_3
+	CMPL    R8, $0x02
+	JAE     rows1_strip_from_2
+	VMOVUPS (R9), Z0
+	CMPQ    SI, DI
+	JHI     rows1_strip1_all
+	CMPQ    BX, SI
+	JEQ     rows1_strip1_clamp
+
+rows1_strip1_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+64, DI, R8
+	ADDQ         R9, R8
+	VBROADCASTSS (AX)(DI*4), Z1
+	VFMADD231PS  64(R8), Z1, Z0
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          rows1_strip1_input
+
+rows1_strip1_clamp:
+	VXORPS       Z1, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS Layer_Lo+0(CX), Z1
+	VBROADCASTSS Layer_Hi+0(CX), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (DX)
+	JMP          rows1_next_layer
+
+rows1_strip1_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+rows1_strip1_all_input:
+	ADDQ         $+64, BX
+	VBROADCASTSS (AX), Z1
+	VFMADD231PS  (BX), Z1, Z0
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          rows1_strip1_all_input
+	JMP          rows1_strip1_clamp
+
+rows1_strip_from_2:
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	CMPQ    SI, DI
+	JHI     rows1_strip2_all
+	CMPQ    BX, SI
+	JEQ     rows1_strip2_clamp
+
+rows1_strip2_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+128, DI, R8
+	ADDQ         R9, R8
+	VBROADCASTSS (AX)(DI*4), Z2
+	VFMADD231PS  128(R8), Z2, Z0
+	VFMADD231PS  192(R8), Z2, Z1
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          rows1_strip2_input
+
+rows1_strip2_clamp:
+	VXORPS       Z2, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS Layer_Lo+0(CX), Z2
+	VBROADCASTSS Layer_Hi+0(CX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	JMP          rows1_next_layer
+
+rows1_strip2_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+rows1_strip2_all_input:
+	ADDQ         $+128, BX
+	VBROADCASTSS (AX), Z2
+	VFMADD231PS  (BX), Z2, Z0
+	VFMADD231PS  64(BX), Z2, Z1
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          rows1_strip2_all_input
+	JMP          rows1_strip2_clamp
+
+rows1_strip_from_3:
+	CMPL    R8, $0x04
+	JAE     rows1_strip_from_4
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	CMPQ    SI, DI
+	JHI     rows1_strip3_all
+	CMPQ    BX, SI
+	JEQ     rows1_strip3_clamp
+
+rows1_strip3_input:
+	MOVLQSX      (BX), DI
+	IMUL3Q       $+192, DI, R8
+	ADDQ         R9, R8
+	VBROADCASTSS (AX)(DI*4), Z3
+	VFMADD231PS  192(R8), Z3, Z0
+	VFMADD231PS  256(R8), Z3, Z1
+	VFMADD231PS  320(R8), Z3, Z2
+	ADDQ         $+4, BX
+	CMPQ         BX, SI
+	JNE          rows1_strip3_input
+
+rows1_strip3_clamp:
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS Layer_Lo+0(CX), Z3
+	VBROADCASTSS Layer_Hi+0(CX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	JMP          rows1_next_layer
+
+rows1_strip3_all:
+	MOVQ    R9, BX
+	MOVLQSX Layer_In+0(CX), SI
+
+rows1_strip3_all_input:
+	ADDQ         $+192, BX
+	VBROADCASTSS (AX), Z3
+	VFMADD231PS  (BX), Z3, Z0
+	VFMADD231PS  64(BX), Z3, Z1
+	VFMADD231PS  128(BX), Z3, Z2
+	ADDQ         $+4, AX
+	DECQ         SI
+	JNE          rows1_strip3_all_input
+	JMP          rows1_strip3_clamp
+
+rows1_strip_from_4:
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	CMPQ    SI, DI
+	JHI     rows1_strip4_all
+	MOVQ    BX, R10
+	CMPQ    R10, SI
+	JEQ     rows1_strip4_clamp
+
+rows1_strip4_input:
+	MOVLQSX      (R10), R11
+	IMUL3Q       $+256, R11, R12
+	ADDQ         R9, R12
+	VBROADCASTSS (AX)(R11*4), Z4
+	VFMADD231PS  256(R12), Z4, Z0
+	VFMADD231PS  320(R12), Z4, Z1
+	VFMADD231PS  384(R12), Z4, Z2
+	VFMADD231PS  448(R12), Z4, Z3
+	ADDQ         $+4, R10
+	CMPQ         R10, SI
+	JNE          rows1_strip4_input
+
+rows1_strip4_clamp:
+	VXORPS       Z4, Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	MOVLQSX      Layer_Rows+0(CX), R10
+	IMUL3Q       $+256, R10, R10
+	ADDQ         R10, R9
+	ADDQ         $+256, DX
+	SUBQ         $+4, R8
+	JGT          rows1_strip
+	JMP          rows1_next_layer
+
+rows1_strip4_all:
+	MOVQ    AX, R10
+	MOVQ    R9, R11
+	MOVLQSX Layer_In+0(CX), R12
+
+rows1_strip4_all_input:
+	ADDQ         $+256, R11
+	VBROADCASTSS (R10), Z4
+	VFMADD231PS  (R11), Z4, Z0
+	VFMADD231PS  64(R11), Z4, Z1
+	VFMADD231PS  128(R11), Z4, Z2
+	VFMADD231PS  192(R11), Z4, Z3
+	ADDQ         $+4, R10
+	DECQ         R12
+	JNE          rows1_strip4_all_input
+	JMP          rows1_strip4_clamp
+
+rows1_notSkipEach:
+	XORL AX, AX
+
+rows1_tile:
 	MOVQ    Layer_Weights+0(CX), DX
 	MOVLQSX Layer_Out+0(CX), BX
 	ADDQ    $+15, BX
@@ -13207,408 +22019,211 @@ tile:
 	SUBQ    AX, SI
 	SHRQ    $0x04, SI
 	CMPL    SI, $0x05
-	JAE     tile_from_5
+	JAE     rows1_tile_from_5
 	CMPL    SI, $0x03
-	JAE     tile_from_3
+	JAE     rows1_tile_from_3
 	CMPL    SI, $0x02
-	JAE     tile_from_2
+	JAE     rows1_tile_from_2
 	VMOVUPS (DX), Z0
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile1_inputs
+	JEQ     rows1_tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile1_lookups_looked_up
+
+rows1_tile1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile1_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y1, Y1, Y1
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile1_lookups_lookup
 
-tile1_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y2
-	VPCMPEQQ     (R9), Y2, Y2
-	VPANDN       64(R9), Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VMOVDQU      32(R12)(R13*1), Y2
-	VPCMPEQQ     32(R9), Y2, Y2
-	VPANDN       96(R9), Y2, Y2
-	VPOR         Y2, Y1, Y1
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile1_compare
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X1
-	VPUNPCKHQDQ  X1, X1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, R9
-
-tile1_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile1_looked_up
-
-tile1_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile1_lookup
-
-tile1_looked_up:
-	TESTQ R9, R9
-	JEQ   tile1_inputs
-
-tile1_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	BLSRQ   R9, R9
-	JNE     tile1_unusual
-
-tile1_inputs:
-	ADDQ    BX, DX
+rows1_tile1_lookups_looked_up:
+rows1_tile1_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile1_rest
-	CMPL    R8, $0x02
-	JNE     tile1_group
+	JLT     rows1_tile1_rest
+	JMP     rows1_tile1_group
 
-tile1_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile1_zero0
-	VBROADCASTSS (SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-
-tile1_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile1_zero1
-	VBROADCASTSS 4(SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-
-tile1_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile1_zero2
-	VBROADCASTSS 8(SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-
-tile1_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile1_zero3
-	VBROADCASTSS 12(SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-
-tile1_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile1_foreseen
-	JMP  tile1_rest
-
-tile1_skip:
+rows1_tile1_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile1_rest
+	JLT  rows1_tile1_rest
 
-tile1_group:
-	TESTL R8, R8
-	JEQ   tile1_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile1_skip
+rows1_tile1_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile1_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile1_skip
 
-tile1_add:
+rows1_tile1_add:
 	VBROADCASTSS (SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z1, Z0
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z1, Z0
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z1, Z0
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z1, Z0
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile1_group
+	JGE          rows1_tile1_group
 
-tile1_rest:
+rows1_tile1_rest:
 	ADDQ $+4, DI
-	JEQ  tile1_clamp
+	JEQ  rows1_tile1_added
 
-tile1_single:
+rows1_tile1_single:
 	VBROADCASTSS (SI), Z1
-	VMULPS       (DX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z1, Z0
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile1_single
+	JNE          rows1_tile1_single
 
-tile1_clamp:
+rows1_tile1_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z1, Z1, Z1
+	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS Layer_Lo+0(CX), Z1
 	VBROADCASTSS Layer_Hi+0(CX), Z2
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
 	VMOVUPS      Z0, (DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_2:
+rows1_tile_from_2:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile2_inputs
+	JEQ     rows1_tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile2_lookups_looked_up
+
+rows1_tile2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile2_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y2, Y2, Y2
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile2_lookups_lookup
 
-tile2_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y3
-	VPCMPEQQ     (R9), Y3, Y3
-	VPANDN       64(R9), Y3, Y3
-	VPOR         Y3, Y2, Y2
-	VMOVDQU      32(R12)(R13*1), Y3
-	VPCMPEQQ     32(R9), Y3, Y3
-	VPANDN       96(R9), Y3, Y3
-	VPOR         Y3, Y2, Y2
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile2_compare
-	VEXTRACTI128 $0x01, Y2, X3
-	VPOR         X3, X2, X2
-	VPUNPCKHQDQ  X2, X2, X3
-	VPOR         X3, X2, X3
-	VMOVQ        X3, R9
-
-tile2_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile2_looked_up
-
-tile2_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile2_lookup
-
-tile2_looked_up:
-	TESTQ R9, R9
-	JEQ   tile2_inputs
-
-tile2_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	BLSRQ   R9, R9
-	JNE     tile2_unusual
-
-tile2_inputs:
-	ADDQ    BX, DX
+rows1_tile2_lookups_looked_up:
+rows1_tile2_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile2_rest
-	CMPL    R8, $0x02
-	JNE     tile2_group
+	JLT     rows1_tile2_rest
+	JMP     rows1_tile2_group
 
-tile2_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile2_zero0
-	VBROADCASTSS (SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-
-tile2_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile2_zero1
-	VBROADCASTSS 4(SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-
-tile2_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile2_zero2
-	VBROADCASTSS 8(SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-
-tile2_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile2_zero3
-	VBROADCASTSS 12(SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-
-tile2_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile2_foreseen
-	JMP  tile2_rest
-
-tile2_skip:
+rows1_tile2_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile2_rest
+	JLT  rows1_tile2_rest
 
-tile2_group:
-	TESTL R8, R8
-	JEQ   tile2_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile2_skip
+rows1_tile2_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile2_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile2_skip
 
-tile2_add:
+rows1_tile2_add:
 	VBROADCASTSS (SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  64(DX), Z2, Z1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  64(DX), Z2, Z1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  64(DX), Z2, Z1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  64(DX), Z2, Z1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile2_group
+	JGE          rows1_tile2_group
 
-tile2_rest:
+rows1_tile2_rest:
 	ADDQ $+4, DI
-	JEQ  tile2_clamp
+	JEQ  rows1_tile2_added
 
-tile2_single:
+rows1_tile2_single:
 	VBROADCASTSS (SI), Z2
-	VMULPS       (DX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(DX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  64(DX), Z2, Z1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile2_single
+	JNE          rows1_tile2_single
 
-tile2_clamp:
+rows1_tile2_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z2, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 	VBROADCASTSS Layer_Lo+0(CX), Z2
 	VBROADCASTSS Layer_Hi+0(CX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -13617,237 +22232,119 @@ tile2_clamp:
 	VMINPS       Z1, Z3, Z1
 	VMOVUPS      Z0, (DX)(AX*4)
 	VMOVUPS      Z1, 64(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_3:
+rows1_tile_from_3:
 	CMPL    SI, $0x04
-	JAE     tile_from_4
+	JAE     rows1_tile_from_4
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile3_inputs
+	JEQ     rows1_tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile3_lookups_looked_up
+
+rows1_tile3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile3_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y3, Y3, Y3
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	VADDPS  128(DX)(R10*1), Z2, Z2
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile3_lookups_lookup
 
-tile3_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y4
-	VPCMPEQQ     (R9), Y4, Y4
-	VPANDN       64(R9), Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R12)(R13*1), Y4
-	VPCMPEQQ     32(R9), Y4, Y4
-	VPANDN       96(R9), Y4, Y4
-	VPOR         Y4, Y3, Y3
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile3_compare
-	VEXTRACTI128 $0x01, Y3, X4
-	VPOR         X4, X3, X3
-	VPUNPCKHQDQ  X3, X3, X4
-	VPOR         X4, X3, X4
-	VMOVQ        X4, R9
-
-tile3_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile3_looked_up
-
-tile3_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile3_lookup
-
-tile3_looked_up:
-	TESTQ R9, R9
-	JEQ   tile3_inputs
-
-tile3_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	BLSRQ   R9, R9
-	JNE     tile3_unusual
-
-tile3_inputs:
-	ADDQ    BX, DX
+rows1_tile3_lookups_looked_up:
+rows1_tile3_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile3_rest
-	CMPL    R8, $0x02
-	JNE     tile3_group
+	JLT     rows1_tile3_rest
+	JMP     rows1_tile3_group
 
-tile3_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile3_zero0
-	VBROADCASTSS (SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-
-tile3_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile3_zero1
-	VBROADCASTSS 4(SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-
-tile3_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile3_zero2
-	VBROADCASTSS 8(SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-
-tile3_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile3_zero3
-	VBROADCASTSS 12(SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-
-tile3_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile3_foreseen
-	JMP  tile3_rest
-
-tile3_skip:
+rows1_tile3_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile3_rest
+	JLT  rows1_tile3_rest
 
-tile3_group:
-	TESTL R8, R8
-	JEQ   tile3_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile3_skip
+rows1_tile3_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile3_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile3_skip
 
-tile3_add:
+rows1_tile3_add:
 	VBROADCASTSS (SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z3, Z0
+	VFMADD231PS  64(DX), Z3, Z1
+	VFMADD231PS  128(DX), Z3, Z2
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z3, Z0
+	VFMADD231PS  64(DX), Z3, Z1
+	VFMADD231PS  128(DX), Z3, Z2
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z3, Z0
+	VFMADD231PS  64(DX), Z3, Z1
+	VFMADD231PS  128(DX), Z3, Z2
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z3, Z0
+	VFMADD231PS  64(DX), Z3, Z1
+	VFMADD231PS  128(DX), Z3, Z2
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile3_group
+	JGE          rows1_tile3_group
 
-tile3_rest:
+rows1_tile3_rest:
 	ADDQ $+4, DI
-	JEQ  tile3_clamp
+	JEQ  rows1_tile3_added
 
-tile3_single:
+rows1_tile3_single:
 	VBROADCASTSS (SI), Z3
-	VMULPS       (DX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(DX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(DX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z3, Z0
+	VFMADD231PS  64(DX), Z3, Z1
+	VFMADD231PS  128(DX), Z3, Z2
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile3_single
+	JNE          rows1_tile3_single
 
-tile3_clamp:
+rows1_tile3_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
 	VBROADCASTSS Layer_Lo+0(CX), Z3
 	VBROADCASTSS Layer_Hi+0(CX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -13859,256 +22356,125 @@ tile3_clamp:
 	VMOVUPS      Z0, (DX)(AX*4)
 	VMOVUPS      Z1, 64(DX)(AX*4)
 	VMOVUPS      Z2, 128(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_4:
+rows1_tile_from_4:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile4_inputs
+	JEQ     rows1_tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile4_lookups_looked_up
+
+rows1_tile4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile4_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y4, Y4, Y4
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	VADDPS  128(DX)(R10*1), Z2, Z2
+	VADDPS  192(DX)(R10*1), Z3, Z3
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile4_lookups_lookup
 
-tile4_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y5
-	VPCMPEQQ     (R9), Y5, Y5
-	VPANDN       64(R9), Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVDQU      32(R12)(R13*1), Y5
-	VPCMPEQQ     32(R9), Y5, Y5
-	VPANDN       96(R9), Y5, Y5
-	VPOR         Y5, Y4, Y4
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile4_compare
-	VEXTRACTI128 $0x01, Y4, X5
-	VPOR         X5, X4, X4
-	VPUNPCKHQDQ  X4, X4, X5
-	VPOR         X5, X4, X5
-	VMOVQ        X5, R9
-
-tile4_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile4_looked_up
-
-tile4_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile4_lookup
-
-tile4_looked_up:
-	TESTQ R9, R9
-	JEQ   tile4_inputs
-
-tile4_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	BLSRQ   R9, R9
-	JNE     tile4_unusual
-
-tile4_inputs:
-	ADDQ    BX, DX
+rows1_tile4_lookups_looked_up:
+rows1_tile4_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile4_rest
-	CMPL    R8, $0x02
-	JNE     tile4_group
+	JLT     rows1_tile4_rest
+	JMP     rows1_tile4_group
 
-tile4_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile4_zero0
-	VBROADCASTSS (SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-
-tile4_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile4_zero1
-	VBROADCASTSS 4(SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-
-tile4_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile4_zero2
-	VBROADCASTSS 8(SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-
-tile4_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile4_zero3
-	VBROADCASTSS 12(SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-
-tile4_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile4_foreseen
-	JMP  tile4_rest
-
-tile4_skip:
+rows1_tile4_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile4_rest
+	JLT  rows1_tile4_rest
 
-tile4_group:
-	TESTL R8, R8
-	JEQ   tile4_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile4_skip
+rows1_tile4_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile4_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile4_skip
 
-tile4_add:
+rows1_tile4_add:
 	VBROADCASTSS (SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z4, Z0
+	VFMADD231PS  64(DX), Z4, Z1
+	VFMADD231PS  128(DX), Z4, Z2
+	VFMADD231PS  192(DX), Z4, Z3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z4, Z0
+	VFMADD231PS  64(DX), Z4, Z1
+	VFMADD231PS  128(DX), Z4, Z2
+	VFMADD231PS  192(DX), Z4, Z3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z4, Z0
+	VFMADD231PS  64(DX), Z4, Z1
+	VFMADD231PS  128(DX), Z4, Z2
+	VFMADD231PS  192(DX), Z4, Z3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z4, Z0
+	VFMADD231PS  64(DX), Z4, Z1
+	VFMADD231PS  128(DX), Z4, Z2
+	VFMADD231PS  192(DX), Z4, Z3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile4_group
+	JGE          rows1_tile4_group
 
-tile4_rest:
+rows1_tile4_rest:
 	ADDQ $+4, DI
-	JEQ  tile4_clamp
+	JEQ  rows1_tile4_added
 
-tile4_single:
+rows1_tile4_single:
 	VBROADCASTSS (SI), Z4
-	VMULPS       (DX), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(DX), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(DX), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(DX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z4, Z0
+	VFMADD231PS  64(DX), Z4, Z1
+	VFMADD231PS  128(DX), Z4, Z2
+	VFMADD231PS  192(DX), Z4, Z3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile4_single
+	JNE          rows1_tile4_single
 
-tile4_clamp:
+rows1_tile4_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z4, Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	VBROADCASTSS Layer_Lo+0(CX), Z4
 	VBROADCASTSS Layer_Hi+0(CX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -14123,281 +22489,137 @@ tile4_clamp:
 	VMOVUPS      Z1, 64(DX)(AX*4)
 	VMOVUPS      Z2, 128(DX)(AX*4)
 	VMOVUPS      Z3, 192(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_5:
+rows1_tile_from_5:
 	CMPL    SI, $0x07
-	JAE     tile_from_7
+	JAE     rows1_tile_from_7
 	CMPL    SI, $0x06
-	JAE     tile_from_6
+	JAE     rows1_tile_from_6
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 	VMOVUPS 256(DX), Z4
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile5_inputs
+	JEQ     rows1_tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile5_lookups_looked_up
+
+rows1_tile5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile5_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y5, Y5, Y5
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	VADDPS  128(DX)(R10*1), Z2, Z2
+	VADDPS  192(DX)(R10*1), Z3, Z3
+	VADDPS  256(DX)(R10*1), Z4, Z4
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile5_lookups_lookup
 
-tile5_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y6
-	VPCMPEQQ     (R9), Y6, Y6
-	VPANDN       64(R9), Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VMOVDQU      32(R12)(R13*1), Y6
-	VPCMPEQQ     32(R9), Y6, Y6
-	VPANDN       96(R9), Y6, Y6
-	VPOR         Y6, Y5, Y5
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile5_compare
-	VEXTRACTI128 $0x01, Y5, X6
-	VPOR         X6, X5, X5
-	VPUNPCKHQDQ  X5, X5, X6
-	VPOR         X6, X5, X6
-	VMOVQ        X6, R9
-
-tile5_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile5_looked_up
-
-tile5_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile5_lookup
-
-tile5_looked_up:
-	TESTQ R9, R9
-	JEQ   tile5_inputs
-
-tile5_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	BLSRQ   R9, R9
-	JNE     tile5_unusual
-
-tile5_inputs:
-	ADDQ    BX, DX
+rows1_tile5_lookups_looked_up:
+rows1_tile5_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile5_rest
-	CMPL    R8, $0x02
-	JNE     tile5_group
+	JLT     rows1_tile5_rest
+	JMP     rows1_tile5_group
 
-tile5_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile5_zero0
-	VBROADCASTSS (SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-
-tile5_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile5_zero1
-	VBROADCASTSS 4(SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-
-tile5_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile5_zero2
-	VBROADCASTSS 8(SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-
-tile5_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile5_zero3
-	VBROADCASTSS 12(SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-
-tile5_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile5_foreseen
-	JMP  tile5_rest
-
-tile5_skip:
+rows1_tile5_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile5_rest
+	JLT  rows1_tile5_rest
 
-tile5_group:
-	TESTL R8, R8
-	JEQ   tile5_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile5_skip
+rows1_tile5_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile5_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile5_skip
 
-tile5_add:
+rows1_tile5_add:
 	VBROADCASTSS (SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z5, Z0
+	VFMADD231PS  64(DX), Z5, Z1
+	VFMADD231PS  128(DX), Z5, Z2
+	VFMADD231PS  192(DX), Z5, Z3
+	VFMADD231PS  256(DX), Z5, Z4
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z5, Z0
+	VFMADD231PS  64(DX), Z5, Z1
+	VFMADD231PS  128(DX), Z5, Z2
+	VFMADD231PS  192(DX), Z5, Z3
+	VFMADD231PS  256(DX), Z5, Z4
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z5, Z0
+	VFMADD231PS  64(DX), Z5, Z1
+	VFMADD231PS  128(DX), Z5, Z2
+	VFMADD231PS  192(DX), Z5, Z3
+	VFMADD231PS  256(DX), Z5, Z4
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z5, Z0
+	VFMADD231PS  64(DX), Z5, Z1
+	VFMADD231PS  128(DX), Z5, Z2
+	VFMADD231PS  192(DX), Z5, Z3
+	VFMADD231PS  256(DX), Z5, Z4
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile5_group
+	JGE          rows1_tile5_group
 
-tile5_rest:
+rows1_tile5_rest:
 	ADDQ $+4, DI
-	JEQ  tile5_clamp
+	JEQ  rows1_tile5_added
 
-tile5_single:
+rows1_tile5_single:
 	VBROADCASTSS (SI), Z5
-	VMULPS       (DX), Z5, Z6
-	VADDPS       Z6, Z0, Z0
-	VMULPS       64(DX), Z5, Z6
-	VADDPS       Z6, Z1, Z1
-	VMULPS       128(DX), Z5, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       192(DX), Z5, Z6
-	VADDPS       Z6, Z3, Z3
-	VMULPS       256(DX), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z5, Z0
+	VFMADD231PS  64(DX), Z5, Z1
+	VFMADD231PS  128(DX), Z5, Z2
+	VFMADD231PS  192(DX), Z5, Z3
+	VFMADD231PS  256(DX), Z5, Z4
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile5_single
+	JNE          rows1_tile5_single
 
-tile5_clamp:
+rows1_tile5_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z5, Z5, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
 	VBROADCASTSS Layer_Lo+0(CX), Z5
 	VBROADCASTSS Layer_Hi+0(CX), Z6
 	VMAXPS       Z0, Z5, Z0
@@ -14415,9 +22637,9 @@ tile5_clamp:
 	VMOVUPS      Z2, 128(DX)(AX*4)
 	VMOVUPS      Z3, 192(DX)(AX*4)
 	VMOVUPS      Z4, 256(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_6:
+rows1_tile_from_6:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -14425,288 +22647,131 @@ tile_from_6:
 	VMOVUPS 256(DX), Z4
 	VMOVUPS 320(DX), Z5
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile6_inputs
+	JEQ     rows1_tile6_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile6_lookups_looked_up
+
+rows1_tile6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile6_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y6, Y6, Y6
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	VADDPS  128(DX)(R10*1), Z2, Z2
+	VADDPS  192(DX)(R10*1), Z3, Z3
+	VADDPS  256(DX)(R10*1), Z4, Z4
+	VADDPS  320(DX)(R10*1), Z5, Z5
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile6_lookups_lookup
 
-tile6_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y7
-	VPCMPEQQ     (R9), Y7, Y7
-	VPANDN       64(R9), Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VMOVDQU      32(R12)(R13*1), Y7
-	VPCMPEQQ     32(R9), Y7, Y7
-	VPANDN       96(R9), Y7, Y7
-	VPOR         Y7, Y6, Y6
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile6_compare
-	VEXTRACTI128 $0x01, Y6, X7
-	VPOR         X7, X6, X6
-	VPUNPCKHQDQ  X6, X6, X7
-	VPOR         X7, X6, X7
-	VMOVQ        X7, R9
-
-tile6_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile6_looked_up
-
-tile6_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	VADDPS  320(DX)(R11*1), Z5, Z5
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile6_lookup
-
-tile6_looked_up:
-	TESTQ R9, R9
-	JEQ   tile6_inputs
-
-tile6_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	VADDPS  320(DX)(R11*1), Z5, Z5
-	BLSRQ   R9, R9
-	JNE     tile6_unusual
-
-tile6_inputs:
-	ADDQ    BX, DX
+rows1_tile6_lookups_looked_up:
+rows1_tile6_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile6_rest
-	CMPL    R8, $0x02
-	JNE     tile6_group
+	JLT     rows1_tile6_rest
+	JMP     rows1_tile6_group
 
-tile6_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile6_zero0
-	VBROADCASTSS (SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-
-tile6_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile6_zero1
-	VBROADCASTSS 4(SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-
-tile6_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile6_zero2
-	VBROADCASTSS 8(SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-
-tile6_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile6_zero3
-	VBROADCASTSS 12(SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-
-tile6_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile6_foreseen
-	JMP  tile6_rest
-
-tile6_skip:
+rows1_tile6_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile6_rest
+	JLT  rows1_tile6_rest
 
-tile6_group:
-	TESTL R8, R8
-	JEQ   tile6_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile6_skip
+rows1_tile6_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile6_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile6_skip
 
-tile6_add:
+rows1_tile6_add:
 	VBROADCASTSS (SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z6, Z0
+	VFMADD231PS  64(DX), Z6, Z1
+	VFMADD231PS  128(DX), Z6, Z2
+	VFMADD231PS  192(DX), Z6, Z3
+	VFMADD231PS  256(DX), Z6, Z4
+	VFMADD231PS  320(DX), Z6, Z5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z6, Z0
+	VFMADD231PS  64(DX), Z6, Z1
+	VFMADD231PS  128(DX), Z6, Z2
+	VFMADD231PS  192(DX), Z6, Z3
+	VFMADD231PS  256(DX), Z6, Z4
+	VFMADD231PS  320(DX), Z6, Z5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z6, Z0
+	VFMADD231PS  64(DX), Z6, Z1
+	VFMADD231PS  128(DX), Z6, Z2
+	VFMADD231PS  192(DX), Z6, Z3
+	VFMADD231PS  256(DX), Z6, Z4
+	VFMADD231PS  320(DX), Z6, Z5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z6, Z0
+	VFMADD231PS  64(DX), Z6, Z1
+	VFMADD231PS  128(DX), Z6, Z2
+	VFMADD231PS  192(DX), Z6, Z3
+	VFMADD231PS  256(DX), Z6, Z4
+	VFMADD231PS  320(DX), Z6, Z5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile6_group
+	JGE          rows1_tile6_group
 
-tile6_rest:
+rows1_tile6_rest:
 	ADDQ $+4, DI
-	JEQ  tile6_clamp
+	JEQ  rows1_tile6_added
 
-tile6_single:
+rows1_tile6_single:
 	VBROADCASTSS (SI), Z6
-	VMULPS       (DX), Z6, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       64(DX), Z6, Z7
-	VADDPS       Z7, Z1, Z1
-	VMULPS       128(DX), Z6, Z7
-	VADDPS       Z7, Z2, Z2
-	VMULPS       192(DX), Z6, Z7
-	VADDPS       Z7, Z3, Z3
-	VMULPS       256(DX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       320(DX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z6, Z0
+	VFMADD231PS  64(DX), Z6, Z1
+	VFMADD231PS  128(DX), Z6, Z2
+	VFMADD231PS  192(DX), Z6, Z3
+	VFMADD231PS  256(DX), Z6, Z4
+	VFMADD231PS  320(DX), Z6, Z5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile6_single
+	JNE          rows1_tile6_single
 
-tile6_clamp:
+rows1_tile6_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z6, Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 	VBROADCASTSS Layer_Lo+0(CX), Z6
 	VBROADCASTSS Layer_Hi+0(CX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -14727,11 +22792,11 @@ tile6_clamp:
 	VMOVUPS      Z3, 192(DX)(AX*4)
 	VMOVUPS      Z4, 256(DX)(AX*4)
 	VMOVUPS      Z5, 320(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_7:
+rows1_tile_from_7:
 	CMPL    SI, $0x08
-	JAE     tile_from_8
+	JAE     rows1_tile_from_8
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -14740,308 +22805,138 @@ tile_from_7:
 	VMOVUPS 320(DX), Z5
 	VMOVUPS 384(DX), Z6
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile7_inputs
+	JEQ     rows1_tile7_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile7_lookups_looked_up
+
+rows1_tile7_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile7_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y7, Y7, Y7
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	VADDPS  128(DX)(R10*1), Z2, Z2
+	VADDPS  192(DX)(R10*1), Z3, Z3
+	VADDPS  256(DX)(R10*1), Z4, Z4
+	VADDPS  320(DX)(R10*1), Z5, Z5
+	VADDPS  384(DX)(R10*1), Z6, Z6
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile7_lookups_lookup
 
-tile7_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y8
-	VPCMPEQQ     (R9), Y8, Y8
-	VPANDN       64(R9), Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VMOVDQU      32(R12)(R13*1), Y8
-	VPCMPEQQ     32(R9), Y8, Y8
-	VPANDN       96(R9), Y8, Y8
-	VPOR         Y8, Y7, Y7
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile7_compare
-	VEXTRACTI128 $0x01, Y7, X8
-	VPOR         X8, X7, X7
-	VPUNPCKHQDQ  X7, X7, X8
-	VPOR         X8, X7, X8
-	VMOVQ        X8, R9
-
-tile7_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile7_looked_up
-
-tile7_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	VADDPS  320(DX)(R11*1), Z5, Z5
-	VADDPS  384(DX)(R11*1), Z6, Z6
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile7_lookup
-
-tile7_looked_up:
-	TESTQ R9, R9
-	JEQ   tile7_inputs
-
-tile7_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	VADDPS  320(DX)(R11*1), Z5, Z5
-	VADDPS  384(DX)(R11*1), Z6, Z6
-	BLSRQ   R9, R9
-	JNE     tile7_unusual
-
-tile7_inputs:
-	ADDQ    BX, DX
+rows1_tile7_lookups_looked_up:
+rows1_tile7_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile7_rest
-	CMPL    R8, $0x02
-	JNE     tile7_group
+	JLT     rows1_tile7_rest
+	JMP     rows1_tile7_group
 
-tile7_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile7_zero0
-	VBROADCASTSS (SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-
-tile7_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile7_zero1
-	VBROADCASTSS 4(SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-
-tile7_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile7_zero2
-	VBROADCASTSS 8(SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-
-tile7_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile7_zero3
-	VBROADCASTSS 12(SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-
-tile7_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile7_foreseen
-	JMP  tile7_rest
-
-tile7_skip:
+rows1_tile7_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile7_rest
+	JLT  rows1_tile7_rest
 
-tile7_group:
-	TESTL R8, R8
-	JEQ   tile7_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile7_skip
+rows1_tile7_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile7_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile7_skip
 
-tile7_add:
+rows1_tile7_add:
 	VBROADCASTSS (SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z7, Z0
+	VFMADD231PS  64(DX), Z7, Z1
+	VFMADD231PS  128(DX), Z7, Z2
+	VFMADD231PS  192(DX), Z7, Z3
+	VFMADD231PS  256(DX), Z7, Z4
+	VFMADD231PS  320(DX), Z7, Z5
+	VFMADD231PS  384(DX), Z7, Z6
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z7, Z0
+	VFMADD231PS  64(DX), Z7, Z1
+	VFMADD231PS  128(DX), Z7, Z2
+	VFMADD231PS  192(DX), Z7, Z3
+	VFMADD231PS  256(DX), Z7, Z4
+	VFMADD231PS  320(DX), Z7, Z5
+	VFMADD231PS  384(DX), Z7, Z6
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z7, Z0
+	VFMADD231PS  64(DX), Z7, Z1
+	VFMADD231PS  128(DX), Z7, Z2
+	VFMADD231PS  192(DX), Z7, Z3
+	VFMADD231PS  256(DX), Z7, Z4
+	VFMADD231PS  320(DX), Z7, Z5
+	VFMADD231PS  384(DX), Z7, Z6
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z7, Z0
+	VFMADD231PS  64(DX), Z7, Z1
+	VFMADD231PS  128(DX), Z7, Z2
+	VFMADD231PS  192(DX), Z7, Z3
+	VFMADD231PS  256(DX), Z7, Z4
+	VFMADD231PS  320(DX), Z7, Z5
+	VFMADD231PS  384(DX), Z7, Z6
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile7_group
+	JGE          rows1_tile7_group
 
-tile7_rest:
+rows1_tile7_rest:
 	ADDQ $+4, DI
-	JEQ  tile7_clamp
+	JEQ  rows1_tile7_added
 
-tile7_single:
+rows1_tile7_single:
 	VBROADCASTSS (SI), Z7
-	VMULPS       (DX), Z7, Z8
-	VADDPS       Z8, Z0, Z0
-	VMULPS       64(DX), Z7, Z8
-	VADDPS       Z8, Z1, Z1
-	VMULPS       128(DX), Z7, Z8
-	VADDPS       Z8, Z2, Z2
-	VMULPS       192(DX), Z7, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       256(DX), Z7, Z8
-	VADDPS       Z8, Z4, Z4
-	VMULPS       320(DX), Z7, Z8
-	VADDPS       Z8, Z5, Z5
-	VMULPS       384(DX), Z7, Z7
-	VADDPS       Z7, Z6, Z6
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z7, Z0
+	VFMADD231PS  64(DX), Z7, Z1
+	VFMADD231PS  128(DX), Z7, Z2
+	VFMADD231PS  192(DX), Z7, Z3
+	VFMADD231PS  256(DX), Z7, Z4
+	VFMADD231PS  320(DX), Z7, Z5
+	VFMADD231PS  384(DX), Z7, Z6
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile7_single
+	JNE          rows1_tile7_single
 
-tile7_clamp:
+rows1_tile7_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z7, Z7, Z7
+	VADDPS       Z7, Z0, Z0
+	VADDPS       Z7, Z1, Z1
+	VADDPS       Z7, Z2, Z2
+	VADDPS       Z7, Z3, Z3
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z7, Z6, Z6
 	VBROADCASTSS Layer_Lo+0(CX), Z7
 	VBROADCASTSS Layer_Hi+0(CX), Z8
 	VMAXPS       Z0, Z7, Z0
@@ -15065,9 +22960,9 @@ tile7_clamp:
 	VMOVUPS      Z4, 256(DX)(AX*4)
 	VMOVUPS      Z5, 320(DX)(AX*4)
 	VMOVUPS      Z6, 384(DX)(AX*4)
-	JMP          next_layer
+	JMP          rows1_next_layer
 
-tile_from_8:
+rows1_tile_from_8:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -15077,328 +22972,145 @@ tile_from_8:
 	VMOVUPS 384(DX), Z6
 	VMOVUPS 448(DX), Z7
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile8_inputs
+	JEQ     rows1_tile8_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	XORL    R9, R9
-	MOVQ    Layer_Usual+Usual_Starts+0(CX), R10
-	IMUL3Q  $+4, Layer_Usual+Usual_Starts+8(CX), R11
-	ADDQ    R10, R11
+	MOVLQSX Layer_Always+0(CX), R9
+	IMUL3Q  $+40, R9, R9
+	ADDQ    SI, R9
+	CMPQ    SI, R9
+	JEQ     rows1_tile8_lookups_looked_up
+
+rows1_tile8_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R10
+	MOVQ    (R8)(R10*1), R10
+	MOVQ    Lookup_Lo+0(SI), R11
 	CMPQ    R10, R11
-	JEQ     tile8_compared
-	MOVQ    Layer_Usual+Usual_Words+0(CX), R9
-	MOVQ    memory+8(FP), R12
-	VXORPS  Y8, Y8, Y8
+	CMOVQLT R11, R10
+	MOVQ    Lookup_Hi+0(SI), R11
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	ADDL    Lookup_Base+0(SI), R10
+	MOVWLZX (DI)(R10*2), R10
+	IMULQ   BX, R10
+	VADDPS  (DX)(R10*1), Z0, Z0
+	VADDPS  64(DX)(R10*1), Z1, Z1
+	VADDPS  128(DX)(R10*1), Z2, Z2
+	VADDPS  192(DX)(R10*1), Z3, Z3
+	VADDPS  256(DX)(R10*1), Z4, Z4
+	VADDPS  320(DX)(R10*1), Z5, Z5
+	VADDPS  384(DX)(R10*1), Z6, Z6
+	VADDPS  448(DX)(R10*1), Z7, Z7
+	ADDQ    $+40, SI
+	CMPQ    SI, R9
+	JNE     rows1_tile8_lookups_lookup
 
-tile8_compare:
-	MOVLQSX      (R10), R13
-	VMOVDQU      (R12)(R13*1), Y9
-	VPCMPEQQ     (R9), Y9, Y9
-	VPANDN       64(R9), Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VMOVDQU      32(R12)(R13*1), Y9
-	VPCMPEQQ     32(R9), Y9, Y9
-	VPANDN       96(R9), Y9, Y9
-	VPOR         Y9, Y8, Y8
-	ADDQ         $+128, R9
-	ADDQ         $+4, R10
-	CMPQ         R10, R11
-	JNE          tile8_compare
-	VEXTRACTI128 $0x01, Y8, X9
-	VPOR         X9, X8, X8
-	VPUNPCKHQDQ  X8, X8, X9
-	VPOR         X9, X8, X9
-	VMOVQ        X9, R9
-
-tile8_compared:
-	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
-	ADDQ    SI, R10
-	CMPQ    SI, R10
-	JEQ     tile8_looked_up
-
-tile8_lookup:
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	VADDPS  320(DX)(R11*1), Z5, Z5
-	VADDPS  384(DX)(R11*1), Z6, Z6
-	VADDPS  448(DX)(R11*1), Z7, Z7
-	ADDQ    $+32, SI
-	CMPQ    SI, R10
-	JNE     tile8_lookup
-
-tile8_looked_up:
-	TESTQ R9, R9
-	JEQ   tile8_inputs
-
-tile8_unusual:
-	TZCNTQ  R9, SI
-	IMUL3Q  $+32, SI, SI
-	ADDQ    R10, SI
-	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
-	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
-	ADDL    Lookup_Base+0(SI), R11
-	MOVWLZX (DI)(R11*2), R11
-	IMULQ   BX, R11
-	VADDPS  (DX)(R11*1), Z0, Z0
-	VADDPS  64(DX)(R11*1), Z1, Z1
-	VADDPS  128(DX)(R11*1), Z2, Z2
-	VADDPS  192(DX)(R11*1), Z3, Z3
-	VADDPS  256(DX)(R11*1), Z4, Z4
-	VADDPS  320(DX)(R11*1), Z5, Z5
-	VADDPS  384(DX)(R11*1), Z6, Z6
-	VADDPS  448(DX)(R11*1), Z7, Z7
-	BLSRQ   R9, R9
-	JNE     tile8_unusual
-
-tile8_inputs:
-	ADDQ    BX, DX
+rows1_tile8_lookups_looked_up:
+rows1_tile8_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVLQSX Layer_In+0(CX), DI
-	MOVBLZX Layer_Form+0(CX), R8
 	SUBQ    $+4, DI
-	JLT     tile8_rest
-	CMPL    R8, $0x02
-	JNE     tile8_group
+	JLT     rows1_tile8_rest
+	JMP     rows1_tile8_group
 
-tile8_foreseen:
-	CMPL         (SI), $0x00
-	JEQ          tile8_zero0
-	VBROADCASTSS (SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-
-tile8_zero0:
-	ADDQ         BX, DX
-	CMPL         4(SI), $0x00
-	JEQ          tile8_zero1
-	VBROADCASTSS 4(SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-
-tile8_zero1:
-	ADDQ         BX, DX
-	CMPL         8(SI), $0x00
-	JEQ          tile8_zero2
-	VBROADCASTSS 8(SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-
-tile8_zero2:
-	ADDQ         BX, DX
-	CMPL         12(SI), $0x00
-	JEQ          tile8_zero3
-	VBROADCASTSS 12(SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-
-tile8_zero3:
-	ADDQ BX, DX
-	ADDQ $+16, SI
-	SUBQ $+4, DI
-	JGE  tile8_foreseen
-	JMP  tile8_rest
-
-tile8_skip:
+rows1_tile8_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	SUBQ $+4, DI
-	JLT  tile8_rest
+	JLT  rows1_tile8_rest
 
-tile8_group:
-	TESTL R8, R8
-	JEQ   tile8_add
-	MOVQ  (SI), R9
-	ORQ   8(SI), R9
-	JEQ   tile8_skip
+rows1_tile8_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows1_tile8_add
+	MOVQ (SI), R8
+	ORQ  8(SI), R8
+	JEQ  rows1_tile8_skip
 
-tile8_add:
+rows1_tile8_add:
 	VBROADCASTSS (SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z8, Z0
+	VFMADD231PS  64(DX), Z8, Z1
+	VFMADD231PS  128(DX), Z8, Z2
+	VFMADD231PS  192(DX), Z8, Z3
+	VFMADD231PS  256(DX), Z8, Z4
+	VFMADD231PS  320(DX), Z8, Z5
+	VFMADD231PS  384(DX), Z8, Z6
+	VFMADD231PS  448(DX), Z8, Z7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z8, Z0
+	VFMADD231PS  64(DX), Z8, Z1
+	VFMADD231PS  128(DX), Z8, Z2
+	VFMADD231PS  192(DX), Z8, Z3
+	VFMADD231PS  256(DX), Z8, Z4
+	VFMADD231PS  320(DX), Z8, Z5
+	VFMADD231PS  384(DX), Z8, Z6
+	VFMADD231PS  448(DX), Z8, Z7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z8, Z0
+	VFMADD231PS  64(DX), Z8, Z1
+	VFMADD231PS  128(DX), Z8, Z2
+	VFMADD231PS  192(DX), Z8, Z3
+	VFMADD231PS  256(DX), Z8, Z4
+	VFMADD231PS  320(DX), Z8, Z5
+	VFMADD231PS  384(DX), Z8, Z6
+	VFMADD231PS  448(DX), Z8, Z7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z8, Z0
+	VFMADD231PS  64(DX), Z8, Z1
+	VFMADD231PS  128(DX), Z8, Z2
+	VFMADD231PS  192(DX), Z8, Z3
+	VFMADD231PS  256(DX), Z8, Z4
+	VFMADD231PS  320(DX), Z8, Z5
+	VFMADD231PS  384(DX), Z8, Z6
+	VFMADD231PS  448(DX), Z8, Z7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	SUBQ         $+4, DI
-	JGE          tile8_group
+	JGE          rows1_tile8_group
 
-tile8_rest:
+rows1_tile8_rest:
 	ADDQ $+4, DI
-	JEQ  tile8_clamp
+	JEQ  rows1_tile8_added
 
-tile8_single:
+rows1_tile8_single:
 	VBROADCASTSS (SI), Z8
-	VMULPS       (DX), Z8, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       64(DX), Z8, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       128(DX), Z8, Z9
-	VADDPS       Z9, Z2, Z2
-	VMULPS       192(DX), Z8, Z9
-	VADDPS       Z9, Z3, Z3
-	VMULPS       256(DX), Z8, Z9
-	VADDPS       Z9, Z4, Z4
-	VMULPS       320(DX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       384(DX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       448(DX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  (DX), Z8, Z0
+	VFMADD231PS  64(DX), Z8, Z1
+	VFMADD231PS  128(DX), Z8, Z2
+	VFMADD231PS  192(DX), Z8, Z3
+	VFMADD231PS  256(DX), Z8, Z4
+	VFMADD231PS  320(DX), Z8, Z5
+	VFMADD231PS  384(DX), Z8, Z6
+	VFMADD231PS  448(DX), Z8, Z7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	DECQ         DI
-	JNE          tile8_single
+	JNE          rows1_tile8_single
 
-tile8_clamp:
+rows1_tile8_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
+	VXORPS       Z8, Z8, Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
 	VBROADCASTSS Layer_Lo+0(CX), Z8
 	VBROADCASTSS Layer_Hi+0(CX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -15427,357 +23139,117 @@ tile8_clamp:
 	VMOVUPS      Z7, 448(DX)(AX*4)
 	ADDQ         $+128, AX
 	CMPL         AX, Layer_Out+0(CX)
-	JLT          tile
-	JMP          next_layer
+	JLT          rows1_tile
 
-strips:
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        first+16(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
-	ADDQ         memory+8(FP), BX
-	MOVQ         BX, SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         AX, R8
-	LEAQ         setBits<>+0(SB), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS bits00000008<>+0(SB), Y2
-
-strip0_list:
-	VCMPPS    $0x04, (R8), Y0, Y3
-	VMOVMSKPS Y3, R10
-	MOVQ      $+8, R11
-	CMPQ      DI, R11
-	CMOVQLT   DI, R11
-	BZHIQ     R11, R10, R10
-	VPMOVZXBD (R9)(R10*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (SI)
-	POPCNTQ   R10, R10
-	LEAQ      (SI)(R10*4), SI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $+32, R8
-	SUBQ      $+8, DI
-	JGT       strip0_list
-	MOVLQSX   Layer_In+0(CX), DI
-	LEAQ      (DI)(DI*2), DI
-	ADDQ      BX, DI
-	MOVLQSX   Layer_Out+0(CX), R8
-	ADDQ      $+15, R8
-	ANDQ      $-16, R8
-	SHLQ      $0x02, R8
-	MOVQ      Layer_Weights+0(CX), R9
-	SHRQ      $0x06, R8
-
-strip0:
-	CMPL    R8, $0x03
-	JAE     strip0_from_3
-	CMPL    R8, $0x02
-	JAE     strip0_from_2
-	VMOVUPS (R9), Z0
-	CMPQ    SI, DI
-	JHI     strip0_1_all
-	CMPQ    BX, SI
-	JEQ     strip0_1_clamp
-
-strip0_1_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z1
-	VMULPS       64(R8), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_1_input
-
-strip0_1_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z1
-	VBROADCASTSS Layer_Hi+0(CX), Z2
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)
-	JMP          strip0_done
-
-strip0_1_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_1_all_input:
-	ADDQ         $+64, BX
-	VBROADCASTSS (AX), Z1
-	VMULPS       (BX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_1_all_input
-	JMP          strip0_1_clamp
-
-strip0_from_2:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	CMPQ    SI, DI
-	JHI     strip0_2_all
-	CMPQ    BX, SI
-	JEQ     strip0_2_clamp
-
-strip0_2_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z2
-	VMULPS       128(R8), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       192(R8), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_2_input
-
-strip0_2_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z2
-	VBROADCASTSS Layer_Hi+0(CX), Z3
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	JMP          strip0_done
-
-strip0_2_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_2_all_input:
-	ADDQ         $+128, BX
-	VBROADCASTSS (AX), Z2
-	VMULPS       (BX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(BX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_2_all_input
-	JMP          strip0_2_clamp
-
-strip0_from_3:
-	CMPL    R8, $0x04
-	JAE     strip0_from_4
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	CMPQ    SI, DI
-	JHI     strip0_3_all
-	CMPQ    BX, SI
-	JEQ     strip0_3_clamp
-
-strip0_3_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z3
-	VMULPS       192(R8), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       256(R8), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       320(R8), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_3_input
-
-strip0_3_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z3
-	VBROADCASTSS Layer_Hi+0(CX), Z4
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMINPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	JMP          strip0_done
-
-strip0_3_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_3_all_input:
-	ADDQ         $+192, BX
-	VBROADCASTSS (AX), Z3
-	VMULPS       (BX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(BX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(BX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_3_all_input
-	JMP          strip0_3_clamp
-
-strip0_from_4:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	VMOVUPS 192(R9), Z3
-	CMPQ    SI, DI
-	JHI     strip0_4_all
-	MOVQ    BX, R10
-	CMPQ    R10, SI
-	JEQ     strip0_4_clamp
-
-strip0_4_input:
-	MOVLQSX      (R10), R11
-	IMUL3Q       $+256, R11, R12
-	ADDQ         R9, R12
-	VBROADCASTSS (AX)(R11*4), Z4
-	VMULPS       256(R12), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       320(R12), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       384(R12), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       448(R12), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	CMPQ         R10, SI
-	JNE          strip0_4_input
-
-strip0_4_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z4
-	VBROADCASTSS Layer_Hi+0(CX), Z5
-	VMAXPS       Z0, Z4, Z0
-	VMINPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMINPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	VMOVUPS      Z3, 192(DX)
-	MOVLQSX      Layer_Rows+0(CX), R10
-	IMUL3Q       $+256, R10, R10
-	ADDQ         R10, R9
-	ADDQ         $+256, DX
-	SUBQ         $+4, R8
-	JGT          strip0
-	JMP          strip0_done
-
-strip0_4_all:
-	MOVQ    AX, R10
-	MOVQ    R9, R11
-	MOVLQSX Layer_In+0(CX), R12
-
-strip0_4_all_input:
-	ADDQ         $+256, R11
-	VBROADCASTSS (R10), Z4
-	VMULPS       (R11), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(R11), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(R11), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(R11), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	DECQ         R12
-	JNE          strip0_4_all_input
-	JMP          strip0_4_clamp
-
-strip0_done:
-	JMP next_layer
-
-dot:
-	MOVL    Layer_Src+Place_Stride+0(CX), AX
-	IMULQ   first+16(FP), AX
-	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ    memory+8(FP), AX
-	MOVL    Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ   first+16(FP), DX
-	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ    memory+8(FP), DX
-	MOVQ    Layer_Weights+0(CX), BX
-	MOVLQSX Layer_Out+0(CX), SI
-	MOVLQSX Layer_In+0(CX), DI
-	MOVQ    DI, R8
-	NEGQ    R8
-	ANDQ    $+7, R8
-	LEAQ    tailMasks<>+0(SB), R9
-	VMOVUPS (R9)(R8*4), Y0
-	DECQ    DI
-	ANDQ    $-8, DI
-	VANDPS  (AX)(DI*4), Y0, Y0
-
-dot0_output:
-	VMOVUPS (BX), Y1
-	XORL    R8, R8
-	TESTQ   DI, DI
-	JEQ     dot0_last
-
-dot0_vector:
-	VMOVUPS (AX)(R8*4), Y2
-	VMULPS  32(BX)(R8*4), Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+8, R8
-	CMPQ    R8, DI
-	JNE     dot0_vector
-
-dot0_last:
-	VMULPS       32(BX)(R8*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVSS       X1, (DX)
-	ADDQ         $+4, DX
-	LEAQ         64(BX)(R8*4), BX
-	DECQ         SI
-	JNE          dot0_output
-
-next_layer:
-	ADDQ $+200, CX
-	CMPQ CX, (SP)
-	JNE  layer
+rows1_next_layer:
+	ADDQ $+208, CX
+	CMPQ CX, 32(SP)
+	JNE  rows1_layer
 	VZEROUPPER
 	RET
 
-// func pairAVX512(s *byte, memory *byte, first int, second int)
-// Requires: AVX, AVX2, AVX512F, BMI2, CMOV, POPCNT
-TEXT ·pairAVX512(SB), NOSPLIT, $8-32
-	MOVQ   s+0(FP), AX
+count_from_2:
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, (SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 8(SP)
+	BLSRQ  CX, CX
+	MOVQ   CX, ret+40(FP)
 	MOVQ   Network_Layers+0(AX), CX
-	IMUL3Q $+200, Network_Layers+8(AX), AX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
 	ADDQ   CX, AX
-	MOVQ   AX, (SP)
+	MOVQ   AX, 40(SP)
 
-layer:
-	CMPB Layer_Form+0(CX), $0x04
-	JEQ  dot
-	CMPB Layer_Form+0(CX), $0x03
-	JEQ  strips
+rows2_layer:
+	CMPB    Layer_Form+0(CX), $0x04
+	JNE     rows2_notDot
+	MOVQ    Layer_Weights+0(CX), AX
+	MOVLQSX Layer_In+0(CX), DX
+	MOVQ    DX, BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tailMasks<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	DECQ    DX
+	ANDQ    $-8, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	VANDPS  (SI)(DX*4), Y0, Y1
+	VANDPS  (DI)(DX*4), Y0, Y0
+	XORL    BX, BX
+
+rows2_dot:
+	VMOVUPS (AX), Y2
+	VMOVUPS (AX), Y3
+	XORL    R8, R8
+	TESTQ   DX, DX
+	JEQ     rows2_dot_last
+
+rows2_dot_vector:
+	VMOVUPS 32(AX)(R8*4), Y4
+	VMULPS  (SI)(R8*4), Y4, Y5
+	VADDPS  Y5, Y2, Y2
+	VMULPS  (DI)(R8*4), Y4, Y5
+	VADDPS  Y5, Y3, Y3
+	ADDQ    $+8, R8
+	CMPQ    R8, DX
+	JNE     rows2_dot_vector
+
+rows2_dot_last:
+	VMOVUPS      32(AX)(R8*4), Y4
+	VMULPS       Y1, Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       Y0, Y4, Y5
+	VADDPS       Y5, Y3, Y3
+	LEAQ         64(AX)(R8*4), AX
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VADDPS       Y4, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y4
+	VADDPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS Layer_Lo+0(CX), Y4
+	VBROADCASTSS Layer_Hi+0(CX), Y5
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	MOVL         Layer_Dst+Place_Stride+0(CX), R8
+	IMULQ        (SP), R8
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R8
+	ADDQ         memory+8(FP), R8
+	MOVL         Layer_Dst+Place_Stride+0(CX), R9
+	IMULQ        8(SP), R9
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R9
+	ADDL         Layer_Dst+Place_Second+0(CX), R9
+	ADDQ         memory+8(FP), R9
+	VMOVSS       X2, (R8)(BX*4)
+	VMOVSS       X3, (R9)(BX*4)
+	ADDQ         $+1, BX
+	CMPL         BX, Layer_Out+0(CX)
+	JNE          rows2_dot
+	JMP          rows2_next_layer
+
+rows2_notDot:
 	XORL AX, AX
 
-tile:
+rows2_tile:
 	MOVQ    Layer_Weights+0(CX), DX
 	MOVLQSX Layer_Out+0(CX), BX
 	ADDQ    $+15, BX
@@ -15789,154 +23261,150 @@ tile:
 	SUBQ    AX, SI
 	SHRQ    $0x04, SI
 	CMPL    SI, $0x05
-	JAE     tile_from_5
+	JAE     rows2_tile_from_5
 	CMPL    SI, $0x03
-	JAE     tile_from_3
+	JAE     rows2_tile_from_3
 	CMPL    SI, $0x02
-	JAE     tile_from_2
+	JAE     rows2_tile_from_2
 	VMOVUPS (DX), Z0
 	VMOVUPS (DX), Z1
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile1_inputs
+	JEQ     rows2_tile1_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile1_looked_up
+	JEQ     rows2_tile1_lookups_looked_up
 
-tile1_lookup:
+rows2_tile1_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z0, Z0
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z1, Z1
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile1_lookup
+	JNE     rows2_tile1_lookups_lookup
 
-tile1_looked_up:
-tile1_inputs:
-	ADDQ    BX, DX
+rows2_tile1_lookups_looked_up:
+rows2_tile1_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile1_rest
-	JMP     tile1_group
+	JLT     rows2_tile1_rest
+	JMP     rows2_tile1_group
 
-tile1_skip:
+rows2_tile1_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile1_rest
+	JLT  rows2_tile1_rest
 
-tile1_group:
-	TESTL R9, R9
-	JEQ   tile1_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile1_skip
+rows2_tile1_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile1_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile1_skip
 
-tile1_add:
+rows2_tile1_add:
 	VBROADCASTSS (SI), Z2
 	VBROADCASTSS (DI), Z3
 	VMOVUPS      (DX), Z4
-	VMULPS       Z4, Z2, Z2
-	VADDPS       Z2, Z0, Z0
-	VMULPS       Z4, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z2
 	VBROADCASTSS 4(DI), Z3
 	VMOVUPS      (DX), Z4
-	VMULPS       Z4, Z2, Z2
-	VADDPS       Z2, Z0, Z0
-	VMULPS       Z4, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z2
 	VBROADCASTSS 8(DI), Z3
 	VMOVUPS      (DX), Z4
-	VMULPS       Z4, Z2, Z2
-	VADDPS       Z2, Z0, Z0
-	VMULPS       Z4, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z2
 	VBROADCASTSS 12(DI), Z3
 	VMOVUPS      (DX), Z4
-	VMULPS       Z4, Z2, Z2
-	VADDPS       Z2, Z0, Z0
-	VMULPS       Z4, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile1_group
+	JGE          rows2_tile1_group
 
-tile1_rest:
+rows2_tile1_rest:
 	ADDQ $+4, R8
-	JEQ  tile1_clamp
+	JEQ  rows2_tile1_added
 
-tile1_single:
+rows2_tile1_single:
 	VBROADCASTSS (SI), Z2
 	VBROADCASTSS (DI), Z3
 	VMOVUPS      (DX), Z4
-	VMULPS       Z4, Z2, Z2
-	VADDPS       Z2, Z0, Z0
-	VMULPS       Z4, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         BX, DX
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile1_single
+	JNE          rows2_tile1_single
 
-tile1_clamp:
+rows2_tile1_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z2, Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 	VBROADCASTSS Layer_Lo+0(CX), Z2
 	VBROADCASTSS Layer_Hi+0(CX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -15945,36 +23413,38 @@ tile1_clamp:
 	VMINPS       Z1, Z3, Z1
 	VMOVUPS      Z0, (DX)(AX*4)
 	VMOVUPS      Z1, (BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_2:
+rows2_tile_from_2:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile2_inputs
+	JEQ     rows2_tile2_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile2_looked_up
+	JEQ     rows2_tile2_lookups_looked_up
 
-tile2_lookup:
+rows2_tile2_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -15982,144 +23452,130 @@ tile2_lookup:
 	VADDPS  64(DX)(R11*1), Z1, Z1
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z2, Z2
 	VADDPS  64(DX)(R11*1), Z3, Z3
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile2_lookup
+	JNE     rows2_tile2_lookups_lookup
 
-tile2_looked_up:
-tile2_inputs:
-	ADDQ    BX, DX
+rows2_tile2_lookups_looked_up:
+rows2_tile2_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile2_rest
-	JMP     tile2_group
+	JLT     rows2_tile2_rest
+	JMP     rows2_tile2_group
 
-tile2_skip:
+rows2_tile2_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile2_rest
+	JLT  rows2_tile2_rest
 
-tile2_group:
-	TESTL R9, R9
-	JEQ   tile2_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile2_skip
+rows2_tile2_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile2_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile2_skip
 
-tile2_add:
+rows2_tile2_add:
 	VBROADCASTSS (SI), Z4
 	VBROADCASTSS (DI), Z5
 	VMOVUPS      (DX), Z6
-	VMULPS       Z6, Z4, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       Z6, Z5, Z6
-	VADDPS       Z6, Z2, Z2
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
 	VMOVUPS      64(DX), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z4
 	VBROADCASTSS 4(DI), Z5
 	VMOVUPS      (DX), Z6
-	VMULPS       Z6, Z4, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       Z6, Z5, Z6
-	VADDPS       Z6, Z2, Z2
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
 	VMOVUPS      64(DX), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z4
 	VBROADCASTSS 8(DI), Z5
 	VMOVUPS      (DX), Z6
-	VMULPS       Z6, Z4, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       Z6, Z5, Z6
-	VADDPS       Z6, Z2, Z2
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
 	VMOVUPS      64(DX), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z4
 	VBROADCASTSS 12(DI), Z5
 	VMOVUPS      (DX), Z6
-	VMULPS       Z6, Z4, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       Z6, Z5, Z6
-	VADDPS       Z6, Z2, Z2
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
 	VMOVUPS      64(DX), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile2_group
+	JGE          rows2_tile2_group
 
-tile2_rest:
+rows2_tile2_rest:
 	ADDQ $+4, R8
-	JEQ  tile2_clamp
+	JEQ  rows2_tile2_added
 
-tile2_single:
+rows2_tile2_single:
 	VBROADCASTSS (SI), Z4
 	VBROADCASTSS (DI), Z5
 	VMOVUPS      (DX), Z6
-	VMULPS       Z6, Z4, Z7
-	VADDPS       Z7, Z0, Z0
-	VMULPS       Z6, Z5, Z6
-	VADDPS       Z6, Z2, Z2
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
 	VMOVUPS      64(DX), Z6
-	VMULPS       Z6, Z4, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       Z6, Z5, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         BX, DX
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile2_single
+	JNE          rows2_tile2_single
 
-tile2_clamp:
+rows2_tile2_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z4, Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	VBROADCASTSS Layer_Lo+0(CX), Z4
 	VBROADCASTSS Layer_Hi+0(CX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -16134,11 +23590,11 @@ tile2_clamp:
 	VMOVUPS      Z1, 64(DX)(AX*4)
 	VMOVUPS      Z2, (BX)(AX*4)
 	VMOVUPS      Z3, 64(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_3:
+rows2_tile_from_3:
 	CMPL    SI, $0x04
-	JAE     tile_from_4
+	JAE     rows2_tile_from_4
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -16146,28 +23602,30 @@ tile_from_3:
 	VMOVUPS 64(DX), Z4
 	VMOVUPS 128(DX), Z5
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile3_inputs
+	JEQ     rows2_tile3_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile3_looked_up
+	JEQ     rows2_tile3_lookups_looked_up
 
-tile3_lookup:
+rows2_tile3_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16176,170 +23634,148 @@ tile3_lookup:
 	VADDPS  128(DX)(R11*1), Z2, Z2
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
 	VADDPS  (DX)(R11*1), Z3, Z3
 	VADDPS  64(DX)(R11*1), Z4, Z4
 	VADDPS  128(DX)(R11*1), Z5, Z5
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile3_lookup
+	JNE     rows2_tile3_lookups_lookup
 
-tile3_looked_up:
-tile3_inputs:
-	ADDQ    BX, DX
+rows2_tile3_lookups_looked_up:
+rows2_tile3_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile3_rest
-	JMP     tile3_group
+	JLT     rows2_tile3_rest
+	JMP     rows2_tile3_group
 
-tile3_skip:
+rows2_tile3_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile3_rest
+	JLT  rows2_tile3_rest
 
-tile3_group:
-	TESTL R9, R9
-	JEQ   tile3_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile3_skip
+rows2_tile3_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile3_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile3_skip
 
-tile3_add:
+rows2_tile3_add:
 	VBROADCASTSS (SI), Z6
 	VBROADCASTSS (DI), Z7
 	VMOVUPS      (DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z3, Z3
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z3
 	VMOVUPS      64(DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
+	VFMADD231PS  Z8, Z6, Z1
+	VFMADD231PS  Z8, Z7, Z4
 	VMOVUPS      128(DX), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z6
 	VBROADCASTSS 4(DI), Z7
 	VMOVUPS      (DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z3, Z3
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z3
 	VMOVUPS      64(DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
+	VFMADD231PS  Z8, Z6, Z1
+	VFMADD231PS  Z8, Z7, Z4
 	VMOVUPS      128(DX), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z6
 	VBROADCASTSS 8(DI), Z7
 	VMOVUPS      (DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z3, Z3
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z3
 	VMOVUPS      64(DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
+	VFMADD231PS  Z8, Z6, Z1
+	VFMADD231PS  Z8, Z7, Z4
 	VMOVUPS      128(DX), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z5
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z6
 	VBROADCASTSS 12(DI), Z7
 	VMOVUPS      (DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z3, Z3
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z3
 	VMOVUPS      64(DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
+	VFMADD231PS  Z8, Z6, Z1
+	VFMADD231PS  Z8, Z7, Z4
 	VMOVUPS      128(DX), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile3_group
+	JGE          rows2_tile3_group
 
-tile3_rest:
+rows2_tile3_rest:
 	ADDQ $+4, R8
-	JEQ  tile3_clamp
+	JEQ  rows2_tile3_added
 
-tile3_single:
+rows2_tile3_single:
 	VBROADCASTSS (SI), Z6
 	VBROADCASTSS (DI), Z7
 	VMOVUPS      (DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z3, Z3
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z3
 	VMOVUPS      64(DX), Z8
-	VMULPS       Z8, Z6, Z9
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z8, Z7, Z8
-	VADDPS       Z8, Z4, Z4
+	VFMADD231PS  Z8, Z6, Z1
+	VFMADD231PS  Z8, Z7, Z4
 	VMOVUPS      128(DX), Z8
-	VMULPS       Z8, Z6, Z6
-	VADDPS       Z6, Z2, Z2
-	VMULPS       Z8, Z7, Z6
-	VADDPS       Z6, Z5, Z5
-	ADDQ         BX, DX
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z5
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile3_single
+	JNE          rows2_tile3_single
 
-tile3_clamp:
+rows2_tile3_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z6, Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 	VBROADCASTSS Layer_Lo+0(CX), Z6
 	VBROADCASTSS Layer_Hi+0(CX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -16360,9 +23796,9 @@ tile3_clamp:
 	VMOVUPS      Z3, (BX)(AX*4)
 	VMOVUPS      Z4, 64(BX)(AX*4)
 	VMOVUPS      Z5, 128(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_4:
+rows2_tile_from_4:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -16372,28 +23808,30 @@ tile_from_4:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile4_inputs
+	JEQ     rows2_tile4_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile4_looked_up
+	JEQ     rows2_tile4_lookups_looked_up
 
-tile4_lookup:
+rows2_tile4_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16403,10 +23841,12 @@ tile4_lookup:
 	VADDPS  192(DX)(R11*1), Z3, Z3
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16414,185 +23854,153 @@ tile4_lookup:
 	VADDPS  64(DX)(R11*1), Z5, Z5
 	VADDPS  128(DX)(R11*1), Z6, Z6
 	VADDPS  192(DX)(R11*1), Z7, Z7
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile4_lookup
+	JNE     rows2_tile4_lookups_lookup
 
-tile4_looked_up:
-tile4_inputs:
-	ADDQ    BX, DX
+rows2_tile4_lookups_looked_up:
+rows2_tile4_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile4_rest
-	JMP     tile4_group
+	JLT     rows2_tile4_rest
+	JMP     rows2_tile4_group
 
-tile4_skip:
+rows2_tile4_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile4_rest
+	JLT  rows2_tile4_rest
 
-tile4_group:
-	TESTL R9, R9
-	JEQ   tile4_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile4_skip
+rows2_tile4_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile4_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile4_skip
 
-tile4_add:
+rows2_tile4_add:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (DI), Z9
 	VMOVUPS      (DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z0, Z0
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z4, Z4
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	VMOVUPS      64(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z1, Z1
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
 	VMOVUPS      128(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
 	VMOVUPS      192(DX), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z8
 	VBROADCASTSS 4(DI), Z9
 	VMOVUPS      (DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z0, Z0
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z4, Z4
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	VMOVUPS      64(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z1, Z1
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
 	VMOVUPS      128(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
 	VMOVUPS      192(DX), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z8
 	VBROADCASTSS 8(DI), Z9
 	VMOVUPS      (DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z0, Z0
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z4, Z4
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	VMOVUPS      64(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z1, Z1
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
 	VMOVUPS      128(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
 	VMOVUPS      192(DX), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z8
 	VBROADCASTSS 12(DI), Z9
 	VMOVUPS      (DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z0, Z0
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z4, Z4
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	VMOVUPS      64(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z1, Z1
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
 	VMOVUPS      128(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
 	VMOVUPS      192(DX), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile4_group
+	JGE          rows2_tile4_group
 
-tile4_rest:
+rows2_tile4_rest:
 	ADDQ $+4, R8
-	JEQ  tile4_clamp
+	JEQ  rows2_tile4_added
 
-tile4_single:
+rows2_tile4_single:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (DI), Z9
 	VMOVUPS      (DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z0, Z0
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z4, Z4
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
 	VMOVUPS      64(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z1, Z1
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z5, Z5
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
 	VMOVUPS      128(DX), Z10
-	VMULPS       Z10, Z8, Z11
-	VADDPS       Z11, Z2, Z2
-	VMULPS       Z10, Z9, Z10
-	VADDPS       Z10, Z6, Z6
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
 	VMOVUPS      192(DX), Z10
-	VMULPS       Z10, Z8, Z8
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z10, Z9, Z8
-	VADDPS       Z8, Z7, Z7
-	ADDQ         BX, DX
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile4_single
+	JNE          rows2_tile4_single
 
-tile4_clamp:
+rows2_tile4_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z8, Z8, Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
 	VBROADCASTSS Layer_Lo+0(CX), Z8
 	VBROADCASTSS Layer_Hi+0(CX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -16619,13 +24027,13 @@ tile4_clamp:
 	VMOVUPS      Z5, 64(BX)(AX*4)
 	VMOVUPS      Z6, 128(BX)(AX*4)
 	VMOVUPS      Z7, 192(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_5:
+rows2_tile_from_5:
 	CMPL    SI, $0x07
-	JAE     tile_from_7
+	JAE     rows2_tile_from_7
 	CMPL    SI, $0x06
-	JAE     tile_from_6
+	JAE     rows2_tile_from_6
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -16637,28 +24045,30 @@ tile_from_5:
 	VMOVUPS 192(DX), Z8
 	VMOVUPS 256(DX), Z9
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile5_inputs
+	JEQ     rows2_tile5_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile5_looked_up
+	JEQ     rows2_tile5_lookups_looked_up
 
-tile5_lookup:
+rows2_tile5_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16669,10 +24079,12 @@ tile5_lookup:
 	VADDPS  256(DX)(R11*1), Z4, Z4
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16681,210 +24093,170 @@ tile5_lookup:
 	VADDPS  128(DX)(R11*1), Z7, Z7
 	VADDPS  192(DX)(R11*1), Z8, Z8
 	VADDPS  256(DX)(R11*1), Z9, Z9
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile5_lookup
+	JNE     rows2_tile5_lookups_lookup
 
-tile5_looked_up:
-tile5_inputs:
-	ADDQ    BX, DX
+rows2_tile5_lookups_looked_up:
+rows2_tile5_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile5_rest
-	JMP     tile5_group
+	JLT     rows2_tile5_rest
+	JMP     rows2_tile5_group
 
-tile5_skip:
+rows2_tile5_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile5_rest
+	JLT  rows2_tile5_rest
 
-tile5_group:
-	TESTL R9, R9
-	JEQ   tile5_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile5_skip
+rows2_tile5_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile5_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile5_skip
 
-tile5_add:
+rows2_tile5_add:
 	VBROADCASTSS (SI), Z10
 	VBROADCASTSS (DI), Z11
 	VMOVUPS      (DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z5, Z5
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z5
 	VMOVUPS      64(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z1, Z1
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z6
 	VMOVUPS      128(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z7
 	VMOVUPS      192(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z8
 	VMOVUPS      256(DX), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z4, Z4
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	ADDQ         BX, DX
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z10
 	VBROADCASTSS 4(DI), Z11
 	VMOVUPS      (DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z5, Z5
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z5
 	VMOVUPS      64(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z1, Z1
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z6
 	VMOVUPS      128(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z7
 	VMOVUPS      192(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z8
 	VMOVUPS      256(DX), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z4, Z4
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	ADDQ         BX, DX
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z10
 	VBROADCASTSS 8(DI), Z11
 	VMOVUPS      (DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z5, Z5
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z5
 	VMOVUPS      64(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z1, Z1
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z6
 	VMOVUPS      128(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z7
 	VMOVUPS      192(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z8
 	VMOVUPS      256(DX), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z4, Z4
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	ADDQ         BX, DX
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z9
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z10
 	VBROADCASTSS 12(DI), Z11
 	VMOVUPS      (DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z5, Z5
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z5
 	VMOVUPS      64(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z1, Z1
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z6
 	VMOVUPS      128(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z7
 	VMOVUPS      192(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z8
 	VMOVUPS      256(DX), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z4, Z4
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	ADDQ         BX, DX
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z9
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile5_group
+	JGE          rows2_tile5_group
 
-tile5_rest:
+rows2_tile5_rest:
 	ADDQ $+4, R8
-	JEQ  tile5_clamp
+	JEQ  rows2_tile5_added
 
-tile5_single:
+rows2_tile5_single:
 	VBROADCASTSS (SI), Z10
 	VBROADCASTSS (DI), Z11
 	VMOVUPS      (DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z5, Z5
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z5
 	VMOVUPS      64(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z1, Z1
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z6, Z6
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z6
 	VMOVUPS      128(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z2, Z2
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z7, Z7
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z7
 	VMOVUPS      192(DX), Z12
-	VMULPS       Z12, Z10, Z13
-	VADDPS       Z13, Z3, Z3
-	VMULPS       Z12, Z11, Z12
-	VADDPS       Z12, Z8, Z8
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z8
 	VMOVUPS      256(DX), Z12
-	VMULPS       Z12, Z10, Z10
-	VADDPS       Z10, Z4, Z4
-	VMULPS       Z12, Z11, Z10
-	VADDPS       Z10, Z9, Z9
-	ADDQ         BX, DX
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z9
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile5_single
+	JNE          rows2_tile5_single
 
-tile5_clamp:
+rows2_tile5_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z10, Z10, Z10
+	VADDPS       Z10, Z0, Z0
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
 	VBROADCASTSS Layer_Lo+0(CX), Z10
 	VBROADCASTSS Layer_Hi+0(CX), Z11
 	VMAXPS       Z0, Z10, Z0
@@ -16917,9 +24289,9 @@ tile5_clamp:
 	VMOVUPS      Z7, 128(BX)(AX*4)
 	VMOVUPS      Z8, 192(BX)(AX*4)
 	VMOVUPS      Z9, 256(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_6:
+rows2_tile_from_6:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -16933,28 +24305,30 @@ tile_from_6:
 	VMOVUPS 256(DX), Z10
 	VMOVUPS 320(DX), Z11
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile6_inputs
+	JEQ     rows2_tile6_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile6_looked_up
+	JEQ     rows2_tile6_lookups_looked_up
 
-tile6_lookup:
+rows2_tile6_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16966,10 +24340,12 @@ tile6_lookup:
 	VADDPS  320(DX)(R11*1), Z5, Z5
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -16979,235 +24355,187 @@ tile6_lookup:
 	VADDPS  192(DX)(R11*1), Z9, Z9
 	VADDPS  256(DX)(R11*1), Z10, Z10
 	VADDPS  320(DX)(R11*1), Z11, Z11
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile6_lookup
+	JNE     rows2_tile6_lookups_lookup
 
-tile6_looked_up:
-tile6_inputs:
-	ADDQ    BX, DX
+rows2_tile6_lookups_looked_up:
+rows2_tile6_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile6_rest
-	JMP     tile6_group
+	JLT     rows2_tile6_rest
+	JMP     rows2_tile6_group
 
-tile6_skip:
+rows2_tile6_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile6_rest
+	JLT  rows2_tile6_rest
 
-tile6_group:
-	TESTL R9, R9
-	JEQ   tile6_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile6_skip
+rows2_tile6_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile6_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile6_skip
 
-tile6_add:
+rows2_tile6_add:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VMOVUPS      (DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z0, Z0
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z6, Z6
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z6
 	VMOVUPS      64(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z1, Z1
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
+	VFMADD231PS  Z14, Z12, Z1
+	VFMADD231PS  Z14, Z13, Z7
 	VMOVUPS      128(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z8
 	VMOVUPS      192(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  Z14, Z13, Z9
 	VMOVUPS      256(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z10
 	VMOVUPS      320(DX), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z5, Z5
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	ADDQ         BX, DX
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  Z14, Z13, Z11
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z12
 	VBROADCASTSS 4(DI), Z13
 	VMOVUPS      (DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z0, Z0
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z6, Z6
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z6
 	VMOVUPS      64(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z1, Z1
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
+	VFMADD231PS  Z14, Z12, Z1
+	VFMADD231PS  Z14, Z13, Z7
 	VMOVUPS      128(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z8
 	VMOVUPS      192(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  Z14, Z13, Z9
 	VMOVUPS      256(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z10
 	VMOVUPS      320(DX), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z5, Z5
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	ADDQ         BX, DX
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  Z14, Z13, Z11
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z12
 	VBROADCASTSS 8(DI), Z13
 	VMOVUPS      (DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z0, Z0
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z6, Z6
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z6
 	VMOVUPS      64(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z1, Z1
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
+	VFMADD231PS  Z14, Z12, Z1
+	VFMADD231PS  Z14, Z13, Z7
 	VMOVUPS      128(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z8
 	VMOVUPS      192(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  Z14, Z13, Z9
 	VMOVUPS      256(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z10
 	VMOVUPS      320(DX), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z5, Z5
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	ADDQ         BX, DX
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  Z14, Z13, Z11
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z12
 	VBROADCASTSS 12(DI), Z13
 	VMOVUPS      (DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z0, Z0
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z6, Z6
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z6
 	VMOVUPS      64(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z1, Z1
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
+	VFMADD231PS  Z14, Z12, Z1
+	VFMADD231PS  Z14, Z13, Z7
 	VMOVUPS      128(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z8
 	VMOVUPS      192(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  Z14, Z13, Z9
 	VMOVUPS      256(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z10
 	VMOVUPS      320(DX), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z5, Z5
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	ADDQ         BX, DX
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  Z14, Z13, Z11
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile6_group
+	JGE          rows2_tile6_group
 
-tile6_rest:
+rows2_tile6_rest:
 	ADDQ $+4, R8
-	JEQ  tile6_clamp
+	JEQ  rows2_tile6_added
 
-tile6_single:
+rows2_tile6_single:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VMOVUPS      (DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z0, Z0
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z6, Z6
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z6
 	VMOVUPS      64(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z1, Z1
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z7, Z7
+	VFMADD231PS  Z14, Z12, Z1
+	VFMADD231PS  Z14, Z13, Z7
 	VMOVUPS      128(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z2, Z2
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z8, Z8
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z8
 	VMOVUPS      192(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z3, Z3
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z9, Z9
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  Z14, Z13, Z9
 	VMOVUPS      256(DX), Z14
-	VMULPS       Z14, Z12, Z15
-	VADDPS       Z15, Z4, Z4
-	VMULPS       Z14, Z13, Z14
-	VADDPS       Z14, Z10, Z10
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z10
 	VMOVUPS      320(DX), Z14
-	VMULPS       Z14, Z12, Z12
-	VADDPS       Z12, Z5, Z5
-	VMULPS       Z14, Z13, Z12
-	VADDPS       Z12, Z11, Z11
-	ADDQ         BX, DX
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  Z14, Z13, Z11
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile6_single
+	JNE          rows2_tile6_single
 
-tile6_clamp:
+rows2_tile6_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z12, Z12, Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
 	VBROADCASTSS Layer_Lo+0(CX), Z12
 	VBROADCASTSS Layer_Hi+0(CX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -17246,11 +24574,11 @@ tile6_clamp:
 	VMOVUPS      Z9, 192(BX)(AX*4)
 	VMOVUPS      Z10, 256(BX)(AX*4)
 	VMOVUPS      Z11, 320(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_7:
+rows2_tile_from_7:
 	CMPL    SI, $0x08
-	JAE     tile_from_8
+	JAE     rows2_tile_from_8
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -17266,28 +24594,30 @@ tile_from_7:
 	VMOVUPS 320(DX), Z12
 	VMOVUPS 384(DX), Z13
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile7_inputs
+	JEQ     rows2_tile7_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile7_looked_up
+	JEQ     rows2_tile7_lookups_looked_up
 
-tile7_lookup:
+rows2_tile7_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -17300,10 +24630,12 @@ tile7_lookup:
 	VADDPS  384(DX)(R11*1), Z6, Z6
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -17314,260 +24646,204 @@ tile7_lookup:
 	VADDPS  256(DX)(R11*1), Z11, Z11
 	VADDPS  320(DX)(R11*1), Z12, Z12
 	VADDPS  384(DX)(R11*1), Z13, Z13
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile7_lookup
+	JNE     rows2_tile7_lookups_lookup
 
-tile7_looked_up:
-tile7_inputs:
-	ADDQ    BX, DX
+rows2_tile7_lookups_looked_up:
+rows2_tile7_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile7_rest
-	JMP     tile7_group
+	JLT     rows2_tile7_rest
+	JMP     rows2_tile7_group
 
-tile7_skip:
+rows2_tile7_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile7_rest
+	JLT  rows2_tile7_rest
 
-tile7_group:
-	TESTL R9, R9
-	JEQ   tile7_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile7_skip
+rows2_tile7_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile7_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile7_skip
 
-tile7_add:
+rows2_tile7_add:
 	VBROADCASTSS (SI), Z14
 	VBROADCASTSS (DI), Z15
 	VMOVUPS      (DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z0, Z0
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z7, Z7
+	VFMADD231PS  Z16, Z14, Z0
+	VFMADD231PS  Z16, Z15, Z7
 	VMOVUPS      64(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z1, Z1
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
+	VFMADD231PS  Z16, Z14, Z1
+	VFMADD231PS  Z16, Z15, Z8
 	VMOVUPS      128(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z9
 	VMOVUPS      192(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
+	VFMADD231PS  Z16, Z14, Z3
+	VFMADD231PS  Z16, Z15, Z10
 	VMOVUPS      256(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
+	VFMADD231PS  Z16, Z14, Z4
+	VFMADD231PS  Z16, Z15, Z11
 	VMOVUPS      320(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
+	VFMADD231PS  Z16, Z14, Z5
+	VFMADD231PS  Z16, Z15, Z12
 	VMOVUPS      384(DX), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z6, Z6
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	ADDQ         BX, DX
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z13
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z14
 	VBROADCASTSS 4(DI), Z15
 	VMOVUPS      (DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z0, Z0
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z7, Z7
+	VFMADD231PS  Z16, Z14, Z0
+	VFMADD231PS  Z16, Z15, Z7
 	VMOVUPS      64(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z1, Z1
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
+	VFMADD231PS  Z16, Z14, Z1
+	VFMADD231PS  Z16, Z15, Z8
 	VMOVUPS      128(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z9
 	VMOVUPS      192(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
+	VFMADD231PS  Z16, Z14, Z3
+	VFMADD231PS  Z16, Z15, Z10
 	VMOVUPS      256(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
+	VFMADD231PS  Z16, Z14, Z4
+	VFMADD231PS  Z16, Z15, Z11
 	VMOVUPS      320(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
+	VFMADD231PS  Z16, Z14, Z5
+	VFMADD231PS  Z16, Z15, Z12
 	VMOVUPS      384(DX), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z6, Z6
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	ADDQ         BX, DX
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z13
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z14
 	VBROADCASTSS 8(DI), Z15
 	VMOVUPS      (DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z0, Z0
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z7, Z7
+	VFMADD231PS  Z16, Z14, Z0
+	VFMADD231PS  Z16, Z15, Z7
 	VMOVUPS      64(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z1, Z1
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
+	VFMADD231PS  Z16, Z14, Z1
+	VFMADD231PS  Z16, Z15, Z8
 	VMOVUPS      128(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z9
 	VMOVUPS      192(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
+	VFMADD231PS  Z16, Z14, Z3
+	VFMADD231PS  Z16, Z15, Z10
 	VMOVUPS      256(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
+	VFMADD231PS  Z16, Z14, Z4
+	VFMADD231PS  Z16, Z15, Z11
 	VMOVUPS      320(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
+	VFMADD231PS  Z16, Z14, Z5
+	VFMADD231PS  Z16, Z15, Z12
 	VMOVUPS      384(DX), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z6, Z6
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	ADDQ         BX, DX
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z13
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z14
 	VBROADCASTSS 12(DI), Z15
 	VMOVUPS      (DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z0, Z0
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z7, Z7
+	VFMADD231PS  Z16, Z14, Z0
+	VFMADD231PS  Z16, Z15, Z7
 	VMOVUPS      64(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z1, Z1
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
+	VFMADD231PS  Z16, Z14, Z1
+	VFMADD231PS  Z16, Z15, Z8
 	VMOVUPS      128(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z9
 	VMOVUPS      192(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
+	VFMADD231PS  Z16, Z14, Z3
+	VFMADD231PS  Z16, Z15, Z10
 	VMOVUPS      256(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
+	VFMADD231PS  Z16, Z14, Z4
+	VFMADD231PS  Z16, Z15, Z11
 	VMOVUPS      320(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
+	VFMADD231PS  Z16, Z14, Z5
+	VFMADD231PS  Z16, Z15, Z12
 	VMOVUPS      384(DX), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z6, Z6
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	ADDQ         BX, DX
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z13
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile7_group
+	JGE          rows2_tile7_group
 
-tile7_rest:
+rows2_tile7_rest:
 	ADDQ $+4, R8
-	JEQ  tile7_clamp
+	JEQ  rows2_tile7_added
 
-tile7_single:
+rows2_tile7_single:
 	VBROADCASTSS (SI), Z14
 	VBROADCASTSS (DI), Z15
 	VMOVUPS      (DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z0, Z0
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z7, Z7
+	VFMADD231PS  Z16, Z14, Z0
+	VFMADD231PS  Z16, Z15, Z7
 	VMOVUPS      64(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z1, Z1
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z8, Z8
+	VFMADD231PS  Z16, Z14, Z1
+	VFMADD231PS  Z16, Z15, Z8
 	VMOVUPS      128(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z2, Z2
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z9, Z9
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z9
 	VMOVUPS      192(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z3, Z3
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z10, Z10
+	VFMADD231PS  Z16, Z14, Z3
+	VFMADD231PS  Z16, Z15, Z10
 	VMOVUPS      256(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z4, Z4
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z11, Z11
+	VFMADD231PS  Z16, Z14, Z4
+	VFMADD231PS  Z16, Z15, Z11
 	VMOVUPS      320(DX), Z16
-	VMULPS       Z16, Z14, Z17
-	VADDPS       Z17, Z5, Z5
-	VMULPS       Z16, Z15, Z16
-	VADDPS       Z16, Z12, Z12
+	VFMADD231PS  Z16, Z14, Z5
+	VFMADD231PS  Z16, Z15, Z12
 	VMOVUPS      384(DX), Z16
-	VMULPS       Z16, Z14, Z14
-	VADDPS       Z14, Z6, Z6
-	VMULPS       Z16, Z15, Z14
-	VADDPS       Z14, Z13, Z13
-	ADDQ         BX, DX
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z13
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile7_single
+	JNE          rows2_tile7_single
 
-tile7_clamp:
+rows2_tile7_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z14, Z14, Z14
+	VADDPS       Z14, Z0, Z0
+	VADDPS       Z14, Z1, Z1
+	VADDPS       Z14, Z2, Z2
+	VADDPS       Z14, Z3, Z3
+	VADDPS       Z14, Z4, Z4
+	VADDPS       Z14, Z5, Z5
+	VADDPS       Z14, Z6, Z6
+	VADDPS       Z14, Z7, Z7
+	VADDPS       Z14, Z8, Z8
+	VADDPS       Z14, Z9, Z9
+	VADDPS       Z14, Z10, Z10
+	VADDPS       Z14, Z11, Z11
+	VADDPS       Z14, Z12, Z12
+	VADDPS       Z14, Z13, Z13
 	VBROADCASTSS Layer_Lo+0(CX), Z14
 	VBROADCASTSS Layer_Hi+0(CX), Z15
 	VMAXPS       Z0, Z14, Z0
@@ -17612,9 +24888,9 @@ tile7_clamp:
 	VMOVUPS      Z11, 256(BX)(AX*4)
 	VMOVUPS      Z12, 320(BX)(AX*4)
 	VMOVUPS      Z13, 384(BX)(AX*4)
-	JMP          next_layer
+	JMP          rows2_next_layer
 
-tile_from_8:
+rows2_tile_from_8:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
@@ -17632,28 +24908,30 @@ tile_from_8:
 	VMOVUPS 384(DX), Z14
 	VMOVUPS 448(DX), Z15
 	CMPQ    Layer_Lookups+8(CX), $0x00
-	JEQ     tile8_inputs
+	JEQ     rows2_tile8_inputs
 	MOVQ    Layer_Lookups+0(CX), SI
 	MOVQ    Layer_Index+0(CX), DI
-	MOVQ    first+16(FP), R8
+	MOVQ    (SP), R8
 	SHLQ    $0x03, R8
 	ADDQ    memory+8(FP), R8
-	MOVQ    second+24(FP), R9
+	MOVQ    8(SP), R9
 	SHLQ    $0x03, R9
 	ADDQ    memory+8(FP), R9
 	MOVLQSX Layer_Always+0(CX), R10
-	IMUL3Q  $+32, R10, R10
+	IMUL3Q  $+40, R10, R10
 	ADDQ    SI, R10
 	CMPQ    SI, R10
-	JEQ     tile8_looked_up
+	JEQ     rows2_tile8_lookups_looked_up
 
-tile8_lookup:
+rows2_tile8_lookups_lookup:
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R8)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -17667,10 +24945,12 @@ tile8_lookup:
 	VADDPS  448(DX)(R11*1), Z7, Z7
 	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R11
 	MOVQ    (R9)(R11*1), R11
-	CMPQ    R11, Lookup_Lo+0(SI)
-	CMOVQLT Lookup_Lo+0(SI), R11
-	CMPQ    R11, Lookup_Hi+0(SI)
-	CMOVQGT Lookup_Hi+0(SI), R11
+	MOVQ    Lookup_Lo+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQLT R12, R11
+	MOVQ    Lookup_Hi+0(SI), R12
+	CMPQ    R11, R12
+	CMOVQGT R12, R11
 	ADDL    Lookup_Base+0(SI), R11
 	MOVWLZX (DI)(R11*2), R11
 	IMULQ   BX, R11
@@ -17682,285 +24962,221 @@ tile8_lookup:
 	VADDPS  320(DX)(R11*1), Z13, Z13
 	VADDPS  384(DX)(R11*1), Z14, Z14
 	VADDPS  448(DX)(R11*1), Z15, Z15
-	ADDQ    $+32, SI
+	ADDQ    $+40, SI
 	CMPQ    SI, R10
-	JNE     tile8_lookup
+	JNE     rows2_tile8_lookups_lookup
 
-tile8_looked_up:
-tile8_inputs:
-	ADDQ    BX, DX
+rows2_tile8_lookups_looked_up:
+rows2_tile8_inputs:
+	LEAQ    (DX)(BX*1), DX
 	MOVL    Layer_Src+Place_Stride+0(CX), SI
-	IMULQ   first+16(FP), SI
+	IMULQ   (SP), SI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
 	ADDQ    memory+8(FP), SI
 	MOVL    Layer_Src+Place_Stride+0(CX), DI
-	IMULQ   second+24(FP), DI
+	IMULQ   8(SP), DI
 	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
 	ADDL    Layer_Src+Place_Second+0(CX), DI
 	ADDQ    memory+8(FP), DI
 	MOVLQSX Layer_In+0(CX), R8
-	MOVBLZX Layer_Form+0(CX), R9
 	SUBQ    $+4, R8
-	JLT     tile8_rest
-	JMP     tile8_group
+	JLT     rows2_tile8_rest
+	JMP     rows2_tile8_group
 
-tile8_skip:
+rows2_tile8_skip:
 	LEAQ (DX)(BX*4), DX
 	ADDQ $+16, SI
 	ADDQ $+16, DI
 	SUBQ $+4, R8
-	JLT  tile8_rest
+	JLT  rows2_tile8_rest
 
-tile8_group:
-	TESTL R9, R9
-	JEQ   tile8_add
-	MOVQ  (SI), R10
-	ORQ   8(SI), R10
-	ORQ   (DI), R10
-	ORQ   8(DI), R10
-	JEQ   tile8_skip
+rows2_tile8_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows2_tile8_add
+	MOVQ (SI), R9
+	ORQ  8(SI), R9
+	ORQ  (DI), R9
+	ORQ  8(DI), R9
+	JEQ  rows2_tile8_skip
 
-tile8_add:
+rows2_tile8_add:
 	VBROADCASTSS (SI), Z16
 	VBROADCASTSS (DI), Z17
 	VMOVUPS      (DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z8, Z8
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	VMOVUPS      64(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z1, Z1
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z9, Z9
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z9
 	VMOVUPS      128(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z2, Z2
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z10, Z10
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z10
 	VMOVUPS      192(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z3, Z3
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z11, Z11
+	VFMADD231PS  Z18, Z16, Z3
+	VFMADD231PS  Z18, Z17, Z11
 	VMOVUPS      256(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z4, Z4
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z12, Z12
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z12
 	VMOVUPS      320(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z5, Z5
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z13, Z13
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z13
 	VMOVUPS      384(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z6, Z6
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z14, Z14
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z14
 	VMOVUPS      448(DX), Z18
-	VMULPS       Z18, Z16, Z16
-	VADDPS       Z16, Z7, Z7
-	VMULPS       Z18, Z17, Z16
-	VADDPS       Z16, Z15, Z15
-	ADDQ         BX, DX
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z15
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 4(SI), Z16
 	VBROADCASTSS 4(DI), Z17
 	VMOVUPS      (DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z8, Z8
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	VMOVUPS      64(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z1, Z1
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z9, Z9
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z9
 	VMOVUPS      128(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z2, Z2
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z10, Z10
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z10
 	VMOVUPS      192(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z3, Z3
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z11, Z11
+	VFMADD231PS  Z18, Z16, Z3
+	VFMADD231PS  Z18, Z17, Z11
 	VMOVUPS      256(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z4, Z4
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z12, Z12
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z12
 	VMOVUPS      320(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z5, Z5
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z13, Z13
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z13
 	VMOVUPS      384(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z6, Z6
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z14, Z14
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z14
 	VMOVUPS      448(DX), Z18
-	VMULPS       Z18, Z16, Z16
-	VADDPS       Z16, Z7, Z7
-	VMULPS       Z18, Z17, Z16
-	VADDPS       Z16, Z15, Z15
-	ADDQ         BX, DX
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z15
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 8(SI), Z16
 	VBROADCASTSS 8(DI), Z17
 	VMOVUPS      (DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z8, Z8
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	VMOVUPS      64(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z1, Z1
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z9, Z9
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z9
 	VMOVUPS      128(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z2, Z2
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z10, Z10
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z10
 	VMOVUPS      192(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z3, Z3
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z11, Z11
+	VFMADD231PS  Z18, Z16, Z3
+	VFMADD231PS  Z18, Z17, Z11
 	VMOVUPS      256(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z4, Z4
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z12, Z12
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z12
 	VMOVUPS      320(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z5, Z5
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z13, Z13
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z13
 	VMOVUPS      384(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z6, Z6
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z14, Z14
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z14
 	VMOVUPS      448(DX), Z18
-	VMULPS       Z18, Z16, Z16
-	VADDPS       Z16, Z7, Z7
-	VMULPS       Z18, Z17, Z16
-	VADDPS       Z16, Z15, Z15
-	ADDQ         BX, DX
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z15
+	LEAQ         (DX)(BX*1), DX
 	VBROADCASTSS 12(SI), Z16
 	VBROADCASTSS 12(DI), Z17
 	VMOVUPS      (DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z8, Z8
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	VMOVUPS      64(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z1, Z1
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z9, Z9
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z9
 	VMOVUPS      128(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z2, Z2
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z10, Z10
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z10
 	VMOVUPS      192(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z3, Z3
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z11, Z11
+	VFMADD231PS  Z18, Z16, Z3
+	VFMADD231PS  Z18, Z17, Z11
 	VMOVUPS      256(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z4, Z4
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z12, Z12
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z12
 	VMOVUPS      320(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z5, Z5
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z13, Z13
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z13
 	VMOVUPS      384(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z6, Z6
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z14, Z14
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z14
 	VMOVUPS      448(DX), Z18
-	VMULPS       Z18, Z16, Z16
-	VADDPS       Z16, Z7, Z7
-	VMULPS       Z18, Z17, Z16
-	VADDPS       Z16, Z15, Z15
-	ADDQ         BX, DX
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z15
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+16, SI
 	ADDQ         $+16, DI
 	SUBQ         $+4, R8
-	JGE          tile8_group
+	JGE          rows2_tile8_group
 
-tile8_rest:
+rows2_tile8_rest:
 	ADDQ $+4, R8
-	JEQ  tile8_clamp
+	JEQ  rows2_tile8_added
 
-tile8_single:
+rows2_tile8_single:
 	VBROADCASTSS (SI), Z16
 	VBROADCASTSS (DI), Z17
 	VMOVUPS      (DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z8, Z8
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z8
 	VMOVUPS      64(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z1, Z1
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z9, Z9
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z9
 	VMOVUPS      128(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z2, Z2
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z10, Z10
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z10
 	VMOVUPS      192(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z3, Z3
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z11, Z11
+	VFMADD231PS  Z18, Z16, Z3
+	VFMADD231PS  Z18, Z17, Z11
 	VMOVUPS      256(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z4, Z4
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z12, Z12
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z12
 	VMOVUPS      320(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z5, Z5
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z13, Z13
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z13
 	VMOVUPS      384(DX), Z18
-	VMULPS       Z18, Z16, Z19
-	VADDPS       Z19, Z6, Z6
-	VMULPS       Z18, Z17, Z18
-	VADDPS       Z18, Z14, Z14
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z14
 	VMOVUPS      448(DX), Z18
-	VMULPS       Z18, Z16, Z16
-	VADDPS       Z16, Z7, Z7
-	VMULPS       Z18, Z17, Z16
-	VADDPS       Z16, Z15, Z15
-	ADDQ         BX, DX
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z15
+	LEAQ         (DX)(BX*1), DX
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	DECQ         R8
-	JNE          tile8_single
+	JNE          rows2_tile8_single
 
-tile8_clamp:
+rows2_tile8_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
 	ADDQ         memory+8(FP), DX
 	MOVL         Layer_Dst+Place_Stride+0(CX), BX
-	IMULQ        second+24(FP), BX
+	IMULQ        8(SP), BX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
 	ADDL         Layer_Dst+Place_Second+0(CX), BX
 	ADDQ         memory+8(FP), BX
+	VXORPS       Z16, Z16, Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	VBROADCASTSS Layer_Lo+0(CX), Z16
 	VBROADCASTSS Layer_Hi+0(CX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -18013,665 +25229,5308 @@ tile8_clamp:
 	VMOVUPS      Z15, 448(BX)(AX*4)
 	ADDQ         $+128, AX
 	CMPL         AX, Layer_Out+0(CX)
-	JLT          tile
-	JMP          next_layer
+	JLT          rows2_tile
 
-strips:
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        first+16(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        first+16(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
-	ADDQ         memory+8(FP), BX
-	MOVQ         BX, SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         AX, R8
-	LEAQ         setBits<>+0(SB), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS bits00000008<>+0(SB), Y2
+rows2_next_layer:
+	ADDQ $+208, CX
+	CMPQ CX, 40(SP)
+	JNE  rows2_layer
+	VZEROUPPER
+	RET
 
-strip0_list:
-	VCMPPS    $0x04, (R8), Y0, Y3
-	VMOVMSKPS Y3, R10
-	MOVQ      $+8, R11
-	CMPQ      DI, R11
-	CMOVQLT   DI, R11
-	BZHIQ     R11, R10, R10
-	VPMOVZXBD (R9)(R10*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (SI)
-	POPCNTQ   R10, R10
-	LEAQ      (SI)(R10*4), SI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $+32, R8
-	SUBQ      $+8, DI
-	JGT       strip0_list
-	MOVLQSX   Layer_In+0(CX), DI
-	LEAQ      (DI)(DI*2), DI
-	ADDQ      BX, DI
-	MOVLQSX   Layer_Out+0(CX), R8
-	ADDQ      $+15, R8
-	ANDQ      $-16, R8
-	SHLQ      $0x02, R8
-	MOVQ      Layer_Weights+0(CX), R9
-	SHRQ      $0x06, R8
+count_from_3:
+	CMPL   DX, $0x04
+	JAE    count_from_4
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, (SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 8(SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 16(SP)
+	BLSRQ  CX, CX
+	MOVQ   CX, ret+40(FP)
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, 48(SP)
 
-strip0:
-	CMPL    R8, $0x03
-	JAE     strip0_from_3
-	CMPL    R8, $0x02
-	JAE     strip0_from_2
-	VMOVUPS (R9), Z0
-	CMPQ    SI, DI
-	JHI     strip0_1_all
-	CMPQ    BX, SI
-	JEQ     strip0_1_clamp
+rows3_layer:
+	CMPB    Layer_Form+0(CX), $0x04
+	JNE     rows3_notDot
+	MOVQ    Layer_Weights+0(CX), AX
+	MOVLQSX Layer_In+0(CX), DX
+	MOVQ    DX, BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tailMasks<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	DECQ    DX
+	ANDQ    $-8, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	VANDPS  (SI)(DX*4), Y0, Y1
+	VANDPS  (DI)(DX*4), Y0, Y2
+	VANDPS  (R8)(DX*4), Y0, Y0
+	XORL    BX, BX
 
-strip0_1_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z1
-	VMULPS       64(R8), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_1_input
+rows3_dot:
+	VMOVUPS (AX), Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	XORL    R9, R9
+	TESTQ   DX, DX
+	JEQ     rows3_dot_last
 
-strip0_1_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z1
-	VBROADCASTSS Layer_Hi+0(CX), Z2
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)
-	JMP          strip0_done
+rows3_dot_vector:
+	VMOVUPS 32(AX)(R9*4), Y6
+	VMULPS  (SI)(R9*4), Y6, Y7
+	VADDPS  Y7, Y3, Y3
+	VMULPS  (DI)(R9*4), Y6, Y7
+	VADDPS  Y7, Y4, Y4
+	VMULPS  (R8)(R9*4), Y6, Y7
+	VADDPS  Y7, Y5, Y5
+	ADDQ    $+8, R9
+	CMPQ    R9, DX
+	JNE     rows3_dot_vector
 
-strip0_1_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
+rows3_dot_last:
+	VMOVUPS      32(AX)(R9*4), Y6
+	VMULPS       Y1, Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       Y2, Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       Y0, Y6, Y7
+	VADDPS       Y7, Y5, Y5
+	LEAQ         64(AX)(R9*4), AX
+	VPERM2F128   $0x01, Y3, Y3, Y6
+	VADDPS       Y6, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y6
+	VADDPS       Y6, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y6
+	VADDPS       Y6, Y3, Y3
+	VPERM2F128   $0x01, Y4, Y4, Y6
+	VADDPS       Y6, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y6
+	VADDPS       Y6, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y6
+	VADDPS       Y6, Y4, Y4
+	VPERM2F128   $0x01, Y5, Y5, Y6
+	VADDPS       Y6, Y5, Y5
+	VPERMILPS    $0x4e, Y5, Y6
+	VADDPS       Y6, Y5, Y5
+	VPERMILPS    $0xb1, Y5, Y6
+	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS Layer_Lo+0(CX), Y6
+	VBROADCASTSS Layer_Hi+0(CX), Y7
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+	MOVL         Layer_Dst+Place_Stride+0(CX), R9
+	IMULQ        (SP), R9
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R9
+	ADDQ         memory+8(FP), R9
+	MOVL         Layer_Dst+Place_Stride+0(CX), R10
+	IMULQ        8(SP), R10
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R10
+	ADDL         Layer_Dst+Place_Second+0(CX), R10
+	ADDQ         memory+8(FP), R10
+	MOVL         Layer_Dst+Place_Stride+0(CX), R11
+	IMULQ        16(SP), R11
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R11
+	ADDL         Layer_Dst+Place_Second+0(CX), R11
+	ADDL         Layer_Dst+Place_Second+0(CX), R11
+	ADDQ         memory+8(FP), R11
+	VMOVSS       X3, (R9)(BX*4)
+	VMOVSS       X4, (R10)(BX*4)
+	VMOVSS       X5, (R11)(BX*4)
+	ADDQ         $+1, BX
+	CMPL         BX, Layer_Out+0(CX)
+	JNE          rows3_dot
+	JMP          rows3_next_layer
 
-strip0_1_all_input:
-	ADDQ         $+64, BX
-	VBROADCASTSS (AX), Z1
-	VMULPS       (BX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_1_all_input
-	JMP          strip0_1_clamp
+rows3_notDot:
+	XORL AX, AX
 
-strip0_from_2:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	CMPQ    SI, DI
-	JHI     strip0_2_all
-	CMPQ    BX, SI
-	JEQ     strip0_2_clamp
-
-strip0_2_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z2
-	VMULPS       128(R8), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       192(R8), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_2_input
-
-strip0_2_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z2
-	VBROADCASTSS Layer_Hi+0(CX), Z3
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	JMP          strip0_done
-
-strip0_2_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_2_all_input:
-	ADDQ         $+128, BX
-	VBROADCASTSS (AX), Z2
-	VMULPS       (BX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(BX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_2_all_input
-	JMP          strip0_2_clamp
-
-strip0_from_3:
-	CMPL    R8, $0x04
-	JAE     strip0_from_4
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	CMPQ    SI, DI
-	JHI     strip0_3_all
-	CMPQ    BX, SI
-	JEQ     strip0_3_clamp
-
-strip0_3_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z3
-	VMULPS       192(R8), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       256(R8), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       320(R8), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip0_3_input
-
-strip0_3_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z3
-	VBROADCASTSS Layer_Hi+0(CX), Z4
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMINPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	JMP          strip0_done
-
-strip0_3_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip0_3_all_input:
-	ADDQ         $+192, BX
-	VBROADCASTSS (AX), Z3
-	VMULPS       (BX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(BX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(BX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip0_3_all_input
-	JMP          strip0_3_clamp
-
-strip0_from_4:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	VMOVUPS 192(R9), Z3
-	CMPQ    SI, DI
-	JHI     strip0_4_all
-	MOVQ    BX, R10
-	CMPQ    R10, SI
-	JEQ     strip0_4_clamp
-
-strip0_4_input:
-	MOVLQSX      (R10), R11
-	IMUL3Q       $+256, R11, R12
-	ADDQ         R9, R12
-	VBROADCASTSS (AX)(R11*4), Z4
-	VMULPS       256(R12), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       320(R12), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       384(R12), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       448(R12), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	CMPQ         R10, SI
-	JNE          strip0_4_input
-
-strip0_4_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z4
-	VBROADCASTSS Layer_Hi+0(CX), Z5
-	VMAXPS       Z0, Z4, Z0
-	VMINPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMINPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	VMOVUPS      Z3, 192(DX)
-	MOVLQSX      Layer_Rows+0(CX), R10
-	IMUL3Q       $+256, R10, R10
-	ADDQ         R10, R9
-	ADDQ         $+256, DX
-	SUBQ         $+4, R8
-	JGT          strip0
-	JMP          strip0_done
-
-strip0_4_all:
-	MOVQ    AX, R10
-	MOVQ    R9, R11
-	MOVLQSX Layer_In+0(CX), R12
-
-strip0_4_all_input:
-	ADDQ         $+256, R11
-	VBROADCASTSS (R10), Z4
-	VMULPS       (R11), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(R11), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(R11), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(R11), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	DECQ         R12
-	JNE          strip0_4_all_input
-	JMP          strip0_4_clamp
-
-strip0_done:
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        second+24(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDL         Layer_Src+Place_Second+0(CX), AX
-	ADDQ         memory+8(FP), AX
-	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        second+24(FP), DX
-	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDL         Layer_Dst+Place_Second+0(CX), DX
-	ADDQ         memory+8(FP), DX
-	MOVLQSX      Layer_Work+Buffer_Offset+0(CX), BX
-	ADDQ         memory+8(FP), BX
-	MOVQ         BX, SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         AX, R8
-	LEAQ         setBits<>+0(SB), R9
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS bits00000008<>+0(SB), Y2
-
-strip1_list:
-	VCMPPS    $0x04, (R8), Y0, Y3
-	VMOVMSKPS Y3, R10
-	MOVQ      $+8, R11
-	CMPQ      DI, R11
-	CMOVQLT   DI, R11
-	BZHIQ     R11, R10, R10
-	VPMOVZXBD (R9)(R10*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVUPS   Y3, (SI)
-	POPCNTQ   R10, R10
-	LEAQ      (SI)(R10*4), SI
-	VPADDD    Y2, Y1, Y1
-	ADDQ      $+32, R8
-	SUBQ      $+8, DI
-	JGT       strip1_list
-	MOVLQSX   Layer_In+0(CX), DI
-	LEAQ      (DI)(DI*2), DI
-	ADDQ      BX, DI
-	MOVLQSX   Layer_Out+0(CX), R8
-	ADDQ      $+15, R8
-	ANDQ      $-16, R8
-	SHLQ      $0x02, R8
-	MOVQ      Layer_Weights+0(CX), R9
-	SHRQ      $0x06, R8
-
-strip1:
-	CMPL    R8, $0x03
-	JAE     strip1_from_3
-	CMPL    R8, $0x02
-	JAE     strip1_from_2
-	VMOVUPS (R9), Z0
-	CMPQ    SI, DI
-	JHI     strip1_1_all
-	CMPQ    BX, SI
-	JEQ     strip1_1_clamp
-
-strip1_1_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+64, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z1
-	VMULPS       64(R8), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip1_1_input
-
-strip1_1_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z1
-	VBROADCASTSS Layer_Hi+0(CX), Z2
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)
-	JMP          strip1_done
-
-strip1_1_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip1_1_all_input:
-	ADDQ         $+64, BX
-	VBROADCASTSS (AX), Z1
-	VMULPS       (BX), Z1, Z1
-	VADDPS       Z1, Z0, Z0
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip1_1_all_input
-	JMP          strip1_1_clamp
-
-strip1_from_2:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	CMPQ    SI, DI
-	JHI     strip1_2_all
-	CMPQ    BX, SI
-	JEQ     strip1_2_clamp
-
-strip1_2_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+128, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z2
-	VMULPS       128(R8), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       192(R8), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip1_2_input
-
-strip1_2_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z2
-	VBROADCASTSS Layer_Hi+0(CX), Z3
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	JMP          strip1_done
-
-strip1_2_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip1_2_all_input:
-	ADDQ         $+128, BX
-	VBROADCASTSS (AX), Z2
-	VMULPS       (BX), Z2, Z3
-	VADDPS       Z3, Z0, Z0
-	VMULPS       64(BX), Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip1_2_all_input
-	JMP          strip1_2_clamp
-
-strip1_from_3:
-	CMPL    R8, $0x04
-	JAE     strip1_from_4
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	CMPQ    SI, DI
-	JHI     strip1_3_all
-	CMPQ    BX, SI
-	JEQ     strip1_3_clamp
-
-strip1_3_input:
-	MOVLQSX      (BX), DI
-	IMUL3Q       $+192, DI, R8
-	ADDQ         R9, R8
-	VBROADCASTSS (AX)(DI*4), Z3
-	VMULPS       192(R8), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       256(R8), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       320(R8), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, BX
-	CMPQ         BX, SI
-	JNE          strip1_3_input
-
-strip1_3_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z3
-	VBROADCASTSS Layer_Hi+0(CX), Z4
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMINPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	JMP          strip1_done
-
-strip1_3_all:
-	MOVQ    R9, BX
-	MOVLQSX Layer_In+0(CX), SI
-
-strip1_3_all_input:
-	ADDQ         $+192, BX
-	VBROADCASTSS (AX), Z3
-	VMULPS       (BX), Z3, Z4
-	VADDPS       Z4, Z0, Z0
-	VMULPS       64(BX), Z3, Z4
-	VADDPS       Z4, Z1, Z1
-	VMULPS       128(BX), Z3, Z3
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $+4, AX
-	DECQ         SI
-	JNE          strip1_3_all_input
-	JMP          strip1_3_clamp
-
-strip1_from_4:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	VMOVUPS 192(R9), Z3
-	CMPQ    SI, DI
-	JHI     strip1_4_all
-	MOVQ    BX, R10
-	CMPQ    R10, SI
-	JEQ     strip1_4_clamp
-
-strip1_4_input:
-	MOVLQSX      (R10), R11
-	IMUL3Q       $+256, R11, R12
-	ADDQ         R9, R12
-	VBROADCASTSS (AX)(R11*4), Z4
-	VMULPS       256(R12), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       320(R12), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       384(R12), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       448(R12), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	CMPQ         R10, SI
-	JNE          strip1_4_input
-
-strip1_4_clamp:
-	VBROADCASTSS Layer_Lo+0(CX), Z4
-	VBROADCASTSS Layer_Hi+0(CX), Z5
-	VMAXPS       Z0, Z4, Z0
-	VMINPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMINPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	VMOVUPS      Z3, 192(DX)
-	MOVLQSX      Layer_Rows+0(CX), R10
-	IMUL3Q       $+256, R10, R10
-	ADDQ         R10, R9
-	ADDQ         $+256, DX
-	SUBQ         $+4, R8
-	JGT          strip1
-	JMP          strip1_done
-
-strip1_4_all:
-	MOVQ    AX, R10
-	MOVQ    R9, R11
-	MOVLQSX Layer_In+0(CX), R12
-
-strip1_4_all_input:
-	ADDQ         $+256, R11
-	VBROADCASTSS (R10), Z4
-	VMULPS       (R11), Z4, Z5
-	VADDPS       Z5, Z0, Z0
-	VMULPS       64(R11), Z4, Z5
-	VADDPS       Z5, Z1, Z1
-	VMULPS       128(R11), Z4, Z5
-	VADDPS       Z5, Z2, Z2
-	VMULPS       192(R11), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $+4, R10
-	DECQ         R12
-	JNE          strip1_4_all_input
-	JMP          strip1_4_clamp
-
-strip1_done:
-	JMP next_layer
-
-dot:
-	MOVL    Layer_Src+Place_Stride+0(CX), AX
-	IMULQ   first+16(FP), AX
-	ADDL    Layer_Src+Buffer_Offset+0(CX), AX
-	ADDQ    memory+8(FP), AX
-	MOVL    Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ   first+16(FP), DX
-	ADDL    Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDQ    memory+8(FP), DX
-	MOVQ    Layer_Weights+0(CX), BX
+rows3_tile:
+	MOVQ    Layer_Weights+0(CX), DX
+	MOVLQSX Layer_Out+0(CX), BX
+	ADDQ    $+15, BX
+	ANDQ    $-16, BX
+	SHLQ    $0x02, BX
+	LEAQ    (DX)(AX*4), DX
 	MOVLQSX Layer_Out+0(CX), SI
-	MOVLQSX Layer_In+0(CX), DI
-	MOVQ    DI, R8
-	NEGQ    R8
-	ANDQ    $+7, R8
-	LEAQ    tailMasks<>+0(SB), R9
-	VMOVUPS (R9)(R8*4), Y0
-	DECQ    DI
-	ANDQ    $-8, DI
-	VANDPS  (AX)(DI*4), Y0, Y0
+	ADDQ    $+15, SI
+	SUBQ    AX, SI
+	SHRQ    $0x04, SI
+	CMPL    SI, $0x05
+	JAE     rows3_tile_from_5
+	CMPL    SI, $0x03
+	JAE     rows3_tile_from_3
+	CMPL    SI, $0x02
+	JAE     rows3_tile_from_2
+	VMOVUPS (DX), Z0
+	VMOVUPS (DX), Z1
+	VMOVUPS (DX), Z2
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile1_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile1_lookups_looked_up
 
-dot0_output:
-	VMOVUPS (BX), Y1
-	XORL    R8, R8
-	TESTQ   DI, DI
-	JEQ     dot0_last
+rows3_tile1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z1, Z1
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z2, Z2
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile1_lookups_lookup
 
-dot0_vector:
-	VMOVUPS (AX)(R8*4), Y2
-	VMULPS  32(BX)(R8*4), Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+8, R8
-	CMPQ    R8, DI
-	JNE     dot0_vector
+rows3_tile1_lookups_looked_up:
+rows3_tile1_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile1_rest
+	JMP     rows3_tile1_group
 
-dot0_last:
-	VMULPS       32(BX)(R8*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVSS       X1, (DX)
-	ADDQ         $+4, DX
-	LEAQ         64(BX)(R8*4), BX
-	DECQ         SI
-	JNE          dot0_output
-	MOVL         Layer_Src+Place_Stride+0(CX), AX
-	IMULQ        second+24(FP), AX
-	ADDL         Layer_Src+Buffer_Offset+0(CX), AX
-	ADDL         Layer_Src+Place_Second+0(CX), AX
-	ADDQ         memory+8(FP), AX
+rows3_tile1_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile1_rest
+
+rows3_tile1_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile1_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile1_skip
+
+rows3_tile1_add:
+	VBROADCASTSS (SI), Z3
+	VBROADCASTSS (DI), Z4
+	VBROADCASTSS (R8), Z5
+	VMOVUPS      (DX), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z3
+	VBROADCASTSS 4(DI), Z4
+	VBROADCASTSS 4(R8), Z5
+	VMOVUPS      (DX), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z3
+	VBROADCASTSS 8(DI), Z4
+	VBROADCASTSS 8(R8), Z5
+	VMOVUPS      (DX), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z3
+	VBROADCASTSS 12(DI), Z4
+	VBROADCASTSS 12(R8), Z5
+	VMOVUPS      (DX), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile1_group
+
+rows3_tile1_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile1_added
+
+rows3_tile1_single:
+	VBROADCASTSS (SI), Z3
+	VBROADCASTSS (DI), Z4
+	VBROADCASTSS (R8), Z5
+	VMOVUPS      (DX), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile1_single
+
+rows3_tile1_added:
 	MOVL         Layer_Dst+Place_Stride+0(CX), DX
-	IMULQ        second+24(FP), DX
+	IMULQ        (SP), DX
 	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
-	ADDL         Layer_Dst+Place_Second+0(CX), DX
 	ADDQ         memory+8(FP), DX
-	MOVQ         Layer_Weights+0(CX), BX
-	MOVLQSX      Layer_Out+0(CX), SI
-	MOVLQSX      Layer_In+0(CX), DI
-	MOVQ         DI, R8
-	NEGQ         R8
-	ANDQ         $+7, R8
-	LEAQ         tailMasks<>+0(SB), R9
-	VMOVUPS      (R9)(R8*4), Y0
-	DECQ         DI
-	ANDQ         $-8, DI
-	VANDPS       (AX)(DI*4), Y0, Y0
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS Layer_Lo+0(CX), Z3
+	VBROADCASTSS Layer_Hi+0(CX), Z4
+	VMAXPS       Z0, Z3, Z0
+	VMINPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMINPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, (BX)(AX*4)
+	VMOVUPS      Z2, (SI)(AX*4)
+	JMP          rows3_next_layer
 
-dot1_output:
-	VMOVUPS (BX), Y1
-	XORL    R8, R8
-	TESTQ   DI, DI
-	JEQ     dot1_last
+rows3_tile_from_2:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile2_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile2_lookups_looked_up
 
-dot1_vector:
-	VMOVUPS (AX)(R8*4), Y2
-	VMULPS  32(BX)(R8*4), Y2, Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+8, R8
-	CMPQ    R8, DI
-	JNE     dot1_vector
+rows3_tile2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z2, Z2
+	VADDPS  64(DX)(R12*1), Z3, Z3
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z4, Z4
+	VADDPS  64(DX)(R12*1), Z5, Z5
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile2_lookups_lookup
 
-dot1_last:
-	VMULPS       32(BX)(R8*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS Layer_Lo+0(CX), Y2
-	VBROADCASTSS Layer_Hi+0(CX), Y3
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVSS       X1, (DX)
-	ADDQ         $+4, DX
-	LEAQ         64(BX)(R8*4), BX
-	DECQ         SI
-	JNE          dot1_output
+rows3_tile2_lookups_looked_up:
+rows3_tile2_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile2_rest
+	JMP     rows3_tile2_group
 
-next_layer:
-	ADDQ $+200, CX
-	CMPQ CX, (SP)
-	JNE  layer
+rows3_tile2_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile2_rest
+
+rows3_tile2_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile2_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile2_skip
+
+rows3_tile2_add:
+	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (R8), Z8
+	VMOVUPS      (DX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      64(DX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z6
+	VBROADCASTSS 4(DI), Z7
+	VBROADCASTSS 4(R8), Z8
+	VMOVUPS      (DX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      64(DX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z6
+	VBROADCASTSS 8(DI), Z7
+	VBROADCASTSS 8(R8), Z8
+	VMOVUPS      (DX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      64(DX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z6
+	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 12(R8), Z8
+	VMOVUPS      (DX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      64(DX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile2_group
+
+rows3_tile2_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile2_added
+
+rows3_tile2_single:
+	VBROADCASTSS (SI), Z6
+	VBROADCASTSS (DI), Z7
+	VBROADCASTSS (R8), Z8
+	VMOVUPS      (DX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      64(DX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile2_single
+
+rows3_tile2_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z6, Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	VBROADCASTSS Layer_Lo+0(CX), Z6
+	VBROADCASTSS Layer_Hi+0(CX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, (BX)(AX*4)
+	VMOVUPS      Z3, 64(BX)(AX*4)
+	VMOVUPS      Z4, (SI)(AX*4)
+	VMOVUPS      Z5, 64(SI)(AX*4)
+	JMP          rows3_next_layer
+
+rows3_tile_from_3:
+	CMPL    SI, $0x04
+	JAE     rows3_tile_from_4
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile3_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile3_lookups_looked_up
+
+rows3_tile3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z3, Z3
+	VADDPS  64(DX)(R12*1), Z4, Z4
+	VADDPS  128(DX)(R12*1), Z5, Z5
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z6, Z6
+	VADDPS  64(DX)(R12*1), Z7, Z7
+	VADDPS  128(DX)(R12*1), Z8, Z8
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile3_lookups_lookup
+
+rows3_tile3_lookups_looked_up:
+rows3_tile3_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile3_rest
+	JMP     rows3_tile3_group
+
+rows3_tile3_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile3_rest
+
+rows3_tile3_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile3_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile3_skip
+
+rows3_tile3_add:
+	VBROADCASTSS (SI), Z9
+	VBROADCASTSS (DI), Z10
+	VBROADCASTSS (R8), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z7
+	VMOVUPS      128(DX), Z12
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z8
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z9
+	VBROADCASTSS 4(DI), Z10
+	VBROADCASTSS 4(R8), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z7
+	VMOVUPS      128(DX), Z12
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z8
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z9
+	VBROADCASTSS 8(DI), Z10
+	VBROADCASTSS 8(R8), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z7
+	VMOVUPS      128(DX), Z12
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z8
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z9
+	VBROADCASTSS 12(DI), Z10
+	VBROADCASTSS 12(R8), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z7
+	VMOVUPS      128(DX), Z12
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z8
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile3_group
+
+rows3_tile3_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile3_added
+
+rows3_tile3_single:
+	VBROADCASTSS (SI), Z9
+	VBROADCASTSS (DI), Z10
+	VBROADCASTSS (R8), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z3
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z7
+	VMOVUPS      128(DX), Z12
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z8
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile3_single
+
+rows3_tile3_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z9, Z9, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z3, Z3
+	VADDPS       Z9, Z4, Z4
+	VADDPS       Z9, Z5, Z5
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z9, Z8, Z8
+	VBROADCASTSS Layer_Lo+0(CX), Z9
+	VBROADCASTSS Layer_Hi+0(CX), Z10
+	VMAXPS       Z0, Z9, Z0
+	VMINPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z9, Z1
+	VMINPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z9, Z2
+	VMINPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z9, Z3
+	VMINPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z9, Z4
+	VMINPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z9, Z5
+	VMINPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z9, Z6
+	VMINPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z9, Z7
+	VMINPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z10, Z8
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, (BX)(AX*4)
+	VMOVUPS      Z4, 64(BX)(AX*4)
+	VMOVUPS      Z5, 128(BX)(AX*4)
+	VMOVUPS      Z6, (SI)(AX*4)
+	VMOVUPS      Z7, 64(SI)(AX*4)
+	VMOVUPS      Z8, 128(SI)(AX*4)
+	JMP          rows3_next_layer
+
+rows3_tile_from_4:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile4_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile4_lookups_looked_up
+
+rows3_tile4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z4, Z4
+	VADDPS  64(DX)(R12*1), Z5, Z5
+	VADDPS  128(DX)(R12*1), Z6, Z6
+	VADDPS  192(DX)(R12*1), Z7, Z7
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z8, Z8
+	VADDPS  64(DX)(R12*1), Z9, Z9
+	VADDPS  128(DX)(R12*1), Z10, Z10
+	VADDPS  192(DX)(R12*1), Z11, Z11
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile4_lookups_lookup
+
+rows3_tile4_lookups_looked_up:
+rows3_tile4_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile4_rest
+	JMP     rows3_tile4_group
+
+rows3_tile4_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile4_rest
+
+rows3_tile4_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile4_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile4_skip
+
+rows3_tile4_add:
+	VBROADCASTSS (SI), Z12
+	VBROADCASTSS (DI), Z13
+	VBROADCASTSS (R8), Z14
+	VMOVUPS      (DX), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VMOVUPS      64(DX), Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VMOVUPS      128(DX), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VMOVUPS      192(DX), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z12
+	VBROADCASTSS 4(DI), Z13
+	VBROADCASTSS 4(R8), Z14
+	VMOVUPS      (DX), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VMOVUPS      64(DX), Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VMOVUPS      128(DX), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VMOVUPS      192(DX), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z12
+	VBROADCASTSS 8(DI), Z13
+	VBROADCASTSS 8(R8), Z14
+	VMOVUPS      (DX), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VMOVUPS      64(DX), Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VMOVUPS      128(DX), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VMOVUPS      192(DX), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z12
+	VBROADCASTSS 12(DI), Z13
+	VBROADCASTSS 12(R8), Z14
+	VMOVUPS      (DX), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VMOVUPS      64(DX), Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VMOVUPS      128(DX), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VMOVUPS      192(DX), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile4_group
+
+rows3_tile4_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile4_added
+
+rows3_tile4_single:
+	VBROADCASTSS (SI), Z12
+	VBROADCASTSS (DI), Z13
+	VBROADCASTSS (R8), Z14
+	VMOVUPS      (DX), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VMOVUPS      64(DX), Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VMOVUPS      128(DX), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VMOVUPS      192(DX), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile4_single
+
+rows3_tile4_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z12, Z12, Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	VBROADCASTSS Layer_Lo+0(CX), Z12
+	VBROADCASTSS Layer_Hi+0(CX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, (BX)(AX*4)
+	VMOVUPS      Z5, 64(BX)(AX*4)
+	VMOVUPS      Z6, 128(BX)(AX*4)
+	VMOVUPS      Z7, 192(BX)(AX*4)
+	VMOVUPS      Z8, (SI)(AX*4)
+	VMOVUPS      Z9, 64(SI)(AX*4)
+	VMOVUPS      Z10, 128(SI)(AX*4)
+	VMOVUPS      Z11, 192(SI)(AX*4)
+	JMP          rows3_next_layer
+
+rows3_tile_from_5:
+	CMPL    SI, $0x07
+	JAE     rows3_tile_from_7
+	CMPL    SI, $0x06
+	JAE     rows3_tile_from_6
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS (DX), Z5
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VMOVUPS 192(DX), Z8
+	VMOVUPS 256(DX), Z9
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+	VMOVUPS 128(DX), Z12
+	VMOVUPS 192(DX), Z13
+	VMOVUPS 256(DX), Z14
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile5_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile5_lookups_looked_up
+
+rows3_tile5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z5, Z5
+	VADDPS  64(DX)(R12*1), Z6, Z6
+	VADDPS  128(DX)(R12*1), Z7, Z7
+	VADDPS  192(DX)(R12*1), Z8, Z8
+	VADDPS  256(DX)(R12*1), Z9, Z9
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z10, Z10
+	VADDPS  64(DX)(R12*1), Z11, Z11
+	VADDPS  128(DX)(R12*1), Z12, Z12
+	VADDPS  192(DX)(R12*1), Z13, Z13
+	VADDPS  256(DX)(R12*1), Z14, Z14
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile5_lookups_lookup
+
+rows3_tile5_lookups_looked_up:
+rows3_tile5_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile5_rest
+	JMP     rows3_tile5_group
+
+rows3_tile5_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile5_rest
+
+rows3_tile5_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile5_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile5_skip
+
+rows3_tile5_add:
+	VBROADCASTSS (SI), Z15
+	VBROADCASTSS (DI), Z16
+	VBROADCASTSS (R8), Z17
+	VMOVUPS      (DX), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z10
+	VMOVUPS      64(DX), Z18
+	VFMADD231PS  Z18, Z15, Z1
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z11
+	VMOVUPS      128(DX), Z18
+	VFMADD231PS  Z18, Z15, Z2
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z12
+	VMOVUPS      192(DX), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z13
+	VMOVUPS      256(DX), Z18
+	VFMADD231PS  Z18, Z15, Z4
+	VFMADD231PS  Z18, Z16, Z9
+	VFMADD231PS  Z18, Z17, Z14
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z15
+	VBROADCASTSS 4(DI), Z16
+	VBROADCASTSS 4(R8), Z17
+	VMOVUPS      (DX), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z10
+	VMOVUPS      64(DX), Z18
+	VFMADD231PS  Z18, Z15, Z1
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z11
+	VMOVUPS      128(DX), Z18
+	VFMADD231PS  Z18, Z15, Z2
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z12
+	VMOVUPS      192(DX), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z13
+	VMOVUPS      256(DX), Z18
+	VFMADD231PS  Z18, Z15, Z4
+	VFMADD231PS  Z18, Z16, Z9
+	VFMADD231PS  Z18, Z17, Z14
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z15
+	VBROADCASTSS 8(DI), Z16
+	VBROADCASTSS 8(R8), Z17
+	VMOVUPS      (DX), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z10
+	VMOVUPS      64(DX), Z18
+	VFMADD231PS  Z18, Z15, Z1
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z11
+	VMOVUPS      128(DX), Z18
+	VFMADD231PS  Z18, Z15, Z2
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z12
+	VMOVUPS      192(DX), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z13
+	VMOVUPS      256(DX), Z18
+	VFMADD231PS  Z18, Z15, Z4
+	VFMADD231PS  Z18, Z16, Z9
+	VFMADD231PS  Z18, Z17, Z14
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z15
+	VBROADCASTSS 12(DI), Z16
+	VBROADCASTSS 12(R8), Z17
+	VMOVUPS      (DX), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z10
+	VMOVUPS      64(DX), Z18
+	VFMADD231PS  Z18, Z15, Z1
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z11
+	VMOVUPS      128(DX), Z18
+	VFMADD231PS  Z18, Z15, Z2
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z12
+	VMOVUPS      192(DX), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z13
+	VMOVUPS      256(DX), Z18
+	VFMADD231PS  Z18, Z15, Z4
+	VFMADD231PS  Z18, Z16, Z9
+	VFMADD231PS  Z18, Z17, Z14
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile5_group
+
+rows3_tile5_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile5_added
+
+rows3_tile5_single:
+	VBROADCASTSS (SI), Z15
+	VBROADCASTSS (DI), Z16
+	VBROADCASTSS (R8), Z17
+	VMOVUPS      (DX), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z5
+	VFMADD231PS  Z18, Z17, Z10
+	VMOVUPS      64(DX), Z18
+	VFMADD231PS  Z18, Z15, Z1
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z11
+	VMOVUPS      128(DX), Z18
+	VFMADD231PS  Z18, Z15, Z2
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z12
+	VMOVUPS      192(DX), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z13
+	VMOVUPS      256(DX), Z18
+	VFMADD231PS  Z18, Z15, Z4
+	VFMADD231PS  Z18, Z16, Z9
+	VFMADD231PS  Z18, Z17, Z14
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile5_single
+
+rows3_tile5_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z15, Z15, Z15
+	VADDPS       Z15, Z0, Z0
+	VADDPS       Z15, Z1, Z1
+	VADDPS       Z15, Z2, Z2
+	VADDPS       Z15, Z3, Z3
+	VADDPS       Z15, Z4, Z4
+	VADDPS       Z15, Z5, Z5
+	VADDPS       Z15, Z6, Z6
+	VADDPS       Z15, Z7, Z7
+	VADDPS       Z15, Z8, Z8
+	VADDPS       Z15, Z9, Z9
+	VADDPS       Z15, Z10, Z10
+	VADDPS       Z15, Z11, Z11
+	VADDPS       Z15, Z12, Z12
+	VADDPS       Z15, Z13, Z13
+	VADDPS       Z15, Z14, Z14
+	VBROADCASTSS Layer_Lo+0(CX), Z15
+	VBROADCASTSS Layer_Hi+0(CX), Z16
+	VMAXPS       Z0, Z15, Z0
+	VMINPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z15, Z1
+	VMINPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z15, Z2
+	VMINPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z15, Z3
+	VMINPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z15, Z4
+	VMINPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z15, Z5
+	VMINPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z15, Z6
+	VMINPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z15, Z7
+	VMINPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z15, Z8
+	VMINPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z15, Z9
+	VMINPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z15, Z10
+	VMINPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z15, Z11
+	VMINPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z15, Z12
+	VMINPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z15, Z13
+	VMINPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z15, Z14
+	VMINPS       Z14, Z16, Z14
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, (BX)(AX*4)
+	VMOVUPS      Z6, 64(BX)(AX*4)
+	VMOVUPS      Z7, 128(BX)(AX*4)
+	VMOVUPS      Z8, 192(BX)(AX*4)
+	VMOVUPS      Z9, 256(BX)(AX*4)
+	VMOVUPS      Z10, (SI)(AX*4)
+	VMOVUPS      Z11, 64(SI)(AX*4)
+	VMOVUPS      Z12, 128(SI)(AX*4)
+	VMOVUPS      Z13, 192(SI)(AX*4)
+	VMOVUPS      Z14, 256(SI)(AX*4)
+	JMP          rows3_next_layer
+
+rows3_tile_from_6:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS 192(DX), Z9
+	VMOVUPS 256(DX), Z10
+	VMOVUPS 320(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	VMOVUPS 256(DX), Z16
+	VMOVUPS 320(DX), Z17
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile6_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile6_lookups_looked_up
+
+rows3_tile6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z6, Z6
+	VADDPS  64(DX)(R12*1), Z7, Z7
+	VADDPS  128(DX)(R12*1), Z8, Z8
+	VADDPS  192(DX)(R12*1), Z9, Z9
+	VADDPS  256(DX)(R12*1), Z10, Z10
+	VADDPS  320(DX)(R12*1), Z11, Z11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z12, Z12
+	VADDPS  64(DX)(R12*1), Z13, Z13
+	VADDPS  128(DX)(R12*1), Z14, Z14
+	VADDPS  192(DX)(R12*1), Z15, Z15
+	VADDPS  256(DX)(R12*1), Z16, Z16
+	VADDPS  320(DX)(R12*1), Z17, Z17
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile6_lookups_lookup
+
+rows3_tile6_lookups_looked_up:
+rows3_tile6_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile6_rest
+	JMP     rows3_tile6_group
+
+rows3_tile6_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile6_rest
+
+rows3_tile6_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile6_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile6_skip
+
+rows3_tile6_add:
+	VBROADCASTSS (SI), Z18
+	VBROADCASTSS (DI), Z19
+	VBROADCASTSS (R8), Z20
+	VMOVUPS      (DX), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z6
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVUPS      64(DX), Z21
+	VFMADD231PS  Z21, Z18, Z1
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVUPS      128(DX), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z8
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVUPS      192(DX), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z9
+	VFMADD231PS  Z21, Z20, Z15
+	VMOVUPS      256(DX), Z21
+	VFMADD231PS  Z21, Z18, Z4
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVUPS      320(DX), Z21
+	VFMADD231PS  Z21, Z18, Z5
+	VFMADD231PS  Z21, Z19, Z11
+	VFMADD231PS  Z21, Z20, Z17
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z18
+	VBROADCASTSS 4(DI), Z19
+	VBROADCASTSS 4(R8), Z20
+	VMOVUPS      (DX), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z6
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVUPS      64(DX), Z21
+	VFMADD231PS  Z21, Z18, Z1
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVUPS      128(DX), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z8
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVUPS      192(DX), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z9
+	VFMADD231PS  Z21, Z20, Z15
+	VMOVUPS      256(DX), Z21
+	VFMADD231PS  Z21, Z18, Z4
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVUPS      320(DX), Z21
+	VFMADD231PS  Z21, Z18, Z5
+	VFMADD231PS  Z21, Z19, Z11
+	VFMADD231PS  Z21, Z20, Z17
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z18
+	VBROADCASTSS 8(DI), Z19
+	VBROADCASTSS 8(R8), Z20
+	VMOVUPS      (DX), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z6
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVUPS      64(DX), Z21
+	VFMADD231PS  Z21, Z18, Z1
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVUPS      128(DX), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z8
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVUPS      192(DX), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z9
+	VFMADD231PS  Z21, Z20, Z15
+	VMOVUPS      256(DX), Z21
+	VFMADD231PS  Z21, Z18, Z4
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVUPS      320(DX), Z21
+	VFMADD231PS  Z21, Z18, Z5
+	VFMADD231PS  Z21, Z19, Z11
+	VFMADD231PS  Z21, Z20, Z17
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z18
+	VBROADCASTSS 12(DI), Z19
+	VBROADCASTSS 12(R8), Z20
+	VMOVUPS      (DX), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z6
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVUPS      64(DX), Z21
+	VFMADD231PS  Z21, Z18, Z1
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVUPS      128(DX), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z8
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVUPS      192(DX), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z9
+	VFMADD231PS  Z21, Z20, Z15
+	VMOVUPS      256(DX), Z21
+	VFMADD231PS  Z21, Z18, Z4
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVUPS      320(DX), Z21
+	VFMADD231PS  Z21, Z18, Z5
+	VFMADD231PS  Z21, Z19, Z11
+	VFMADD231PS  Z21, Z20, Z17
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile6_group
+
+rows3_tile6_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile6_added
+
+rows3_tile6_single:
+	VBROADCASTSS (SI), Z18
+	VBROADCASTSS (DI), Z19
+	VBROADCASTSS (R8), Z20
+	VMOVUPS      (DX), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z6
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVUPS      64(DX), Z21
+	VFMADD231PS  Z21, Z18, Z1
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVUPS      128(DX), Z21
+	VFMADD231PS  Z21, Z18, Z2
+	VFMADD231PS  Z21, Z19, Z8
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVUPS      192(DX), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z9
+	VFMADD231PS  Z21, Z20, Z15
+	VMOVUPS      256(DX), Z21
+	VFMADD231PS  Z21, Z18, Z4
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVUPS      320(DX), Z21
+	VFMADD231PS  Z21, Z18, Z5
+	VFMADD231PS  Z21, Z19, Z11
+	VFMADD231PS  Z21, Z20, Z17
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile6_single
+
+rows3_tile6_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z18, Z18, Z18
+	VADDPS       Z18, Z0, Z0
+	VADDPS       Z18, Z1, Z1
+	VADDPS       Z18, Z2, Z2
+	VADDPS       Z18, Z3, Z3
+	VADDPS       Z18, Z4, Z4
+	VADDPS       Z18, Z5, Z5
+	VADDPS       Z18, Z6, Z6
+	VADDPS       Z18, Z7, Z7
+	VADDPS       Z18, Z8, Z8
+	VADDPS       Z18, Z9, Z9
+	VADDPS       Z18, Z10, Z10
+	VADDPS       Z18, Z11, Z11
+	VADDPS       Z18, Z12, Z12
+	VADDPS       Z18, Z13, Z13
+	VADDPS       Z18, Z14, Z14
+	VADDPS       Z18, Z15, Z15
+	VADDPS       Z18, Z16, Z16
+	VADDPS       Z18, Z17, Z17
+	VBROADCASTSS Layer_Lo+0(CX), Z18
+	VBROADCASTSS Layer_Hi+0(CX), Z19
+	VMAXPS       Z0, Z18, Z0
+	VMINPS       Z0, Z19, Z0
+	VMAXPS       Z1, Z18, Z1
+	VMINPS       Z1, Z19, Z1
+	VMAXPS       Z2, Z18, Z2
+	VMINPS       Z2, Z19, Z2
+	VMAXPS       Z3, Z18, Z3
+	VMINPS       Z3, Z19, Z3
+	VMAXPS       Z4, Z18, Z4
+	VMINPS       Z4, Z19, Z4
+	VMAXPS       Z5, Z18, Z5
+	VMINPS       Z5, Z19, Z5
+	VMAXPS       Z6, Z18, Z6
+	VMINPS       Z6, Z19, Z6
+	VMAXPS       Z7, Z18, Z7
+	VMINPS       Z7, Z19, Z7
+	VMAXPS       Z8, Z18, Z8
+	VMINPS       Z8, Z19, Z8
+	VMAXPS       Z9, Z18, Z9
+	VMINPS       Z9, Z19, Z9
+	VMAXPS       Z10, Z18, Z10
+	VMINPS       Z10, Z19, Z10
+	VMAXPS       Z11, Z18, Z11
+	VMINPS       Z11, Z19, Z11
+	VMAXPS       Z12, Z18, Z12
+	VMINPS       Z12, Z19, Z12
+	VMAXPS       Z13, Z18, Z13
+	VMINPS       Z13, Z19, Z13
+	VMAXPS       Z14, Z18, Z14
+	VMINPS       Z14, Z19, Z14
+	VMAXPS       Z15, Z18, Z15
+	VMINPS       Z15, Z19, Z15
+	VMAXPS       Z16, Z18, Z16
+	VMINPS       Z16, Z19, Z16
+	VMAXPS       Z17, Z18, Z17
+	VMINPS       Z17, Z19, Z17
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, (BX)(AX*4)
+	VMOVUPS      Z7, 64(BX)(AX*4)
+	VMOVUPS      Z8, 128(BX)(AX*4)
+	VMOVUPS      Z9, 192(BX)(AX*4)
+	VMOVUPS      Z10, 256(BX)(AX*4)
+	VMOVUPS      Z11, 320(BX)(AX*4)
+	VMOVUPS      Z12, (SI)(AX*4)
+	VMOVUPS      Z13, 64(SI)(AX*4)
+	VMOVUPS      Z14, 128(SI)(AX*4)
+	VMOVUPS      Z15, 192(SI)(AX*4)
+	VMOVUPS      Z16, 256(SI)(AX*4)
+	VMOVUPS      Z17, 320(SI)(AX*4)
+	JMP          rows3_next_layer
+
+rows3_tile_from_7:
+	CMPL    SI, $0x08
+	JAE     rows3_tile_from_8
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS 64(DX), Z8
+	VMOVUPS 128(DX), Z9
+	VMOVUPS 192(DX), Z10
+	VMOVUPS 256(DX), Z11
+	VMOVUPS 320(DX), Z12
+	VMOVUPS 384(DX), Z13
+	VMOVUPS (DX), Z14
+	VMOVUPS 64(DX), Z15
+	VMOVUPS 128(DX), Z16
+	VMOVUPS 192(DX), Z17
+	VMOVUPS 256(DX), Z18
+	VMOVUPS 320(DX), Z19
+	VMOVUPS 384(DX), Z20
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile7_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile7_lookups_looked_up
+
+rows3_tile7_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	VADDPS  384(DX)(R12*1), Z6, Z6
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z7, Z7
+	VADDPS  64(DX)(R12*1), Z8, Z8
+	VADDPS  128(DX)(R12*1), Z9, Z9
+	VADDPS  192(DX)(R12*1), Z10, Z10
+	VADDPS  256(DX)(R12*1), Z11, Z11
+	VADDPS  320(DX)(R12*1), Z12, Z12
+	VADDPS  384(DX)(R12*1), Z13, Z13
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z14, Z14
+	VADDPS  64(DX)(R12*1), Z15, Z15
+	VADDPS  128(DX)(R12*1), Z16, Z16
+	VADDPS  192(DX)(R12*1), Z17, Z17
+	VADDPS  256(DX)(R12*1), Z18, Z18
+	VADDPS  320(DX)(R12*1), Z19, Z19
+	VADDPS  384(DX)(R12*1), Z20, Z20
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile7_lookups_lookup
+
+rows3_tile7_lookups_looked_up:
+rows3_tile7_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile7_rest
+	JMP     rows3_tile7_group
+
+rows3_tile7_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile7_rest
+
+rows3_tile7_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile7_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile7_skip
+
+rows3_tile7_add:
+	VBROADCASTSS (SI), Z21
+	VBROADCASTSS (DI), Z22
+	VBROADCASTSS (R8), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z21, Z0
+	VFMADD231PS  Z24, Z22, Z7
+	VFMADD231PS  Z24, Z23, Z14
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z8
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z21, Z2
+	VFMADD231PS  Z24, Z22, Z9
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z21, Z3
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z21, Z4
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      320(DX), Z24
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z19
+	VMOVUPS      384(DX), Z24
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z20
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z21
+	VBROADCASTSS 4(DI), Z22
+	VBROADCASTSS 4(R8), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z21, Z0
+	VFMADD231PS  Z24, Z22, Z7
+	VFMADD231PS  Z24, Z23, Z14
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z8
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z21, Z2
+	VFMADD231PS  Z24, Z22, Z9
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z21, Z3
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z21, Z4
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      320(DX), Z24
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z19
+	VMOVUPS      384(DX), Z24
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z20
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z21
+	VBROADCASTSS 8(DI), Z22
+	VBROADCASTSS 8(R8), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z21, Z0
+	VFMADD231PS  Z24, Z22, Z7
+	VFMADD231PS  Z24, Z23, Z14
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z8
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z21, Z2
+	VFMADD231PS  Z24, Z22, Z9
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z21, Z3
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z21, Z4
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      320(DX), Z24
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z19
+	VMOVUPS      384(DX), Z24
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z20
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z21
+	VBROADCASTSS 12(DI), Z22
+	VBROADCASTSS 12(R8), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z21, Z0
+	VFMADD231PS  Z24, Z22, Z7
+	VFMADD231PS  Z24, Z23, Z14
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z8
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z21, Z2
+	VFMADD231PS  Z24, Z22, Z9
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z21, Z3
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z21, Z4
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      320(DX), Z24
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z19
+	VMOVUPS      384(DX), Z24
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z20
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile7_group
+
+rows3_tile7_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile7_added
+
+rows3_tile7_single:
+	VBROADCASTSS (SI), Z21
+	VBROADCASTSS (DI), Z22
+	VBROADCASTSS (R8), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z21, Z0
+	VFMADD231PS  Z24, Z22, Z7
+	VFMADD231PS  Z24, Z23, Z14
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z8
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z21, Z2
+	VFMADD231PS  Z24, Z22, Z9
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z21, Z3
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z21, Z4
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      320(DX), Z24
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z19
+	VMOVUPS      384(DX), Z24
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z20
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile7_single
+
+rows3_tile7_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z21, Z21, Z21
+	VADDPS       Z21, Z0, Z0
+	VADDPS       Z21, Z1, Z1
+	VADDPS       Z21, Z2, Z2
+	VADDPS       Z21, Z3, Z3
+	VADDPS       Z21, Z4, Z4
+	VADDPS       Z21, Z5, Z5
+	VADDPS       Z21, Z6, Z6
+	VADDPS       Z21, Z7, Z7
+	VADDPS       Z21, Z8, Z8
+	VADDPS       Z21, Z9, Z9
+	VADDPS       Z21, Z10, Z10
+	VADDPS       Z21, Z11, Z11
+	VADDPS       Z21, Z12, Z12
+	VADDPS       Z21, Z13, Z13
+	VADDPS       Z21, Z14, Z14
+	VADDPS       Z21, Z15, Z15
+	VADDPS       Z21, Z16, Z16
+	VADDPS       Z21, Z17, Z17
+	VADDPS       Z21, Z18, Z18
+	VADDPS       Z21, Z19, Z19
+	VADDPS       Z21, Z20, Z20
+	VBROADCASTSS Layer_Lo+0(CX), Z21
+	VBROADCASTSS Layer_Hi+0(CX), Z22
+	VMAXPS       Z0, Z21, Z0
+	VMINPS       Z0, Z22, Z0
+	VMAXPS       Z1, Z21, Z1
+	VMINPS       Z1, Z22, Z1
+	VMAXPS       Z2, Z21, Z2
+	VMINPS       Z2, Z22, Z2
+	VMAXPS       Z3, Z21, Z3
+	VMINPS       Z3, Z22, Z3
+	VMAXPS       Z4, Z21, Z4
+	VMINPS       Z4, Z22, Z4
+	VMAXPS       Z5, Z21, Z5
+	VMINPS       Z5, Z22, Z5
+	VMAXPS       Z6, Z21, Z6
+	VMINPS       Z6, Z22, Z6
+	VMAXPS       Z7, Z21, Z7
+	VMINPS       Z7, Z22, Z7
+	VMAXPS       Z8, Z21, Z8
+	VMINPS       Z8, Z22, Z8
+	VMAXPS       Z9, Z21, Z9
+	VMINPS       Z9, Z22, Z9
+	VMAXPS       Z10, Z21, Z10
+	VMINPS       Z10, Z22, Z10
+	VMAXPS       Z11, Z21, Z11
+	VMINPS       Z11, Z22, Z11
+	VMAXPS       Z12, Z21, Z12
+	VMINPS       Z12, Z22, Z12
+	VMAXPS       Z13, Z21, Z13
+	VMINPS       Z13, Z22, Z13
+	VMAXPS       Z14, Z21, Z14
+	VMINPS       Z14, Z22, Z14
+	VMAXPS       Z15, Z21, Z15
+	VMINPS       Z15, Z22, Z15
+	VMAXPS       Z16, Z21, Z16
+	VMINPS       Z16, Z22, Z16
+	VMAXPS       Z17, Z21, Z17
+	VMINPS       Z17, Z22, Z17
+	VMAXPS       Z18, Z21, Z18
+	VMINPS       Z18, Z22, Z18
+	VMAXPS       Z19, Z21, Z19
+	VMINPS       Z19, Z22, Z19
+	VMAXPS       Z20, Z21, Z20
+	VMINPS       Z20, Z22, Z20
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, 384(DX)(AX*4)
+	VMOVUPS      Z7, (BX)(AX*4)
+	VMOVUPS      Z8, 64(BX)(AX*4)
+	VMOVUPS      Z9, 128(BX)(AX*4)
+	VMOVUPS      Z10, 192(BX)(AX*4)
+	VMOVUPS      Z11, 256(BX)(AX*4)
+	VMOVUPS      Z12, 320(BX)(AX*4)
+	VMOVUPS      Z13, 384(BX)(AX*4)
+	VMOVUPS      Z14, (SI)(AX*4)
+	VMOVUPS      Z15, 64(SI)(AX*4)
+	VMOVUPS      Z16, 128(SI)(AX*4)
+	VMOVUPS      Z17, 192(SI)(AX*4)
+	VMOVUPS      Z18, 256(SI)(AX*4)
+	VMOVUPS      Z19, 320(SI)(AX*4)
+	VMOVUPS      Z20, 384(SI)(AX*4)
+	JMP          rows3_next_layer
+
+rows3_tile_from_8:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS 384(DX), Z6
+	VMOVUPS 448(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS 256(DX), Z12
+	VMOVUPS 320(DX), Z13
+	VMOVUPS 384(DX), Z14
+	VMOVUPS 448(DX), Z15
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	VMOVUPS 256(DX), Z20
+	VMOVUPS 320(DX), Z21
+	VMOVUPS 384(DX), Z22
+	VMOVUPS 448(DX), Z23
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows3_tile8_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVLQSX Layer_Always+0(CX), R11
+	IMUL3Q  $+40, R11, R11
+	ADDQ    SI, R11
+	CMPQ    SI, R11
+	JEQ     rows3_tile8_lookups_looked_up
+
+rows3_tile8_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R8)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z0, Z0
+	VADDPS  64(DX)(R12*1), Z1, Z1
+	VADDPS  128(DX)(R12*1), Z2, Z2
+	VADDPS  192(DX)(R12*1), Z3, Z3
+	VADDPS  256(DX)(R12*1), Z4, Z4
+	VADDPS  320(DX)(R12*1), Z5, Z5
+	VADDPS  384(DX)(R12*1), Z6, Z6
+	VADDPS  448(DX)(R12*1), Z7, Z7
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R9)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z8, Z8
+	VADDPS  64(DX)(R12*1), Z9, Z9
+	VADDPS  128(DX)(R12*1), Z10, Z10
+	VADDPS  192(DX)(R12*1), Z11, Z11
+	VADDPS  256(DX)(R12*1), Z12, Z12
+	VADDPS  320(DX)(R12*1), Z13, Z13
+	VADDPS  384(DX)(R12*1), Z14, Z14
+	VADDPS  448(DX)(R12*1), Z15, Z15
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R12
+	MOVQ    (R10)(R12*1), R12
+	MOVQ    Lookup_Lo+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQLT R13, R12
+	MOVQ    Lookup_Hi+0(SI), R13
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	ADDL    Lookup_Base+0(SI), R12
+	MOVWLZX (DI)(R12*2), R12
+	IMULQ   BX, R12
+	VADDPS  (DX)(R12*1), Z16, Z16
+	VADDPS  64(DX)(R12*1), Z17, Z17
+	VADDPS  128(DX)(R12*1), Z18, Z18
+	VADDPS  192(DX)(R12*1), Z19, Z19
+	VADDPS  256(DX)(R12*1), Z20, Z20
+	VADDPS  320(DX)(R12*1), Z21, Z21
+	VADDPS  384(DX)(R12*1), Z22, Z22
+	VADDPS  448(DX)(R12*1), Z23, Z23
+	ADDQ    $+40, SI
+	CMPQ    SI, R11
+	JNE     rows3_tile8_lookups_lookup
+
+rows3_tile8_lookups_looked_up:
+rows3_tile8_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVLQSX Layer_In+0(CX), R9
+	SUBQ    $+4, R9
+	JLT     rows3_tile8_rest
+	JMP     rows3_tile8_group
+
+rows3_tile8_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	SUBQ $+4, R9
+	JLT  rows3_tile8_rest
+
+rows3_tile8_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows3_tile8_add
+	MOVQ (SI), R10
+	ORQ  8(SI), R10
+	ORQ  (DI), R10
+	ORQ  8(DI), R10
+	ORQ  (R8), R10
+	ORQ  8(R8), R10
+	JEQ  rows3_tile8_skip
+
+rows3_tile8_add:
+	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z25
+	VBROADCASTSS (R8), Z26
+	VMOVUPS      (DX), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
+	VMOVUPS      64(DX), Z27
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z27, Z25, Z9
+	VFMADD231PS  Z27, Z26, Z17
+	VMOVUPS      128(DX), Z27
+	VFMADD231PS  Z27, Z24, Z2
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z18
+	VMOVUPS      192(DX), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z11
+	VFMADD231PS  Z27, Z26, Z19
+	VMOVUPS      256(DX), Z27
+	VFMADD231PS  Z27, Z24, Z4
+	VFMADD231PS  Z27, Z25, Z12
+	VFMADD231PS  Z27, Z26, Z20
+	VMOVUPS      320(DX), Z27
+	VFMADD231PS  Z27, Z24, Z5
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z21
+	VMOVUPS      384(DX), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z14
+	VFMADD231PS  Z27, Z26, Z22
+	VMOVUPS      448(DX), Z27
+	VFMADD231PS  Z27, Z24, Z7
+	VFMADD231PS  Z27, Z25, Z15
+	VFMADD231PS  Z27, Z26, Z23
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z24
+	VBROADCASTSS 4(DI), Z25
+	VBROADCASTSS 4(R8), Z26
+	VMOVUPS      (DX), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
+	VMOVUPS      64(DX), Z27
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z27, Z25, Z9
+	VFMADD231PS  Z27, Z26, Z17
+	VMOVUPS      128(DX), Z27
+	VFMADD231PS  Z27, Z24, Z2
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z18
+	VMOVUPS      192(DX), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z11
+	VFMADD231PS  Z27, Z26, Z19
+	VMOVUPS      256(DX), Z27
+	VFMADD231PS  Z27, Z24, Z4
+	VFMADD231PS  Z27, Z25, Z12
+	VFMADD231PS  Z27, Z26, Z20
+	VMOVUPS      320(DX), Z27
+	VFMADD231PS  Z27, Z24, Z5
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z21
+	VMOVUPS      384(DX), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z14
+	VFMADD231PS  Z27, Z26, Z22
+	VMOVUPS      448(DX), Z27
+	VFMADD231PS  Z27, Z24, Z7
+	VFMADD231PS  Z27, Z25, Z15
+	VFMADD231PS  Z27, Z26, Z23
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z24
+	VBROADCASTSS 8(DI), Z25
+	VBROADCASTSS 8(R8), Z26
+	VMOVUPS      (DX), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
+	VMOVUPS      64(DX), Z27
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z27, Z25, Z9
+	VFMADD231PS  Z27, Z26, Z17
+	VMOVUPS      128(DX), Z27
+	VFMADD231PS  Z27, Z24, Z2
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z18
+	VMOVUPS      192(DX), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z11
+	VFMADD231PS  Z27, Z26, Z19
+	VMOVUPS      256(DX), Z27
+	VFMADD231PS  Z27, Z24, Z4
+	VFMADD231PS  Z27, Z25, Z12
+	VFMADD231PS  Z27, Z26, Z20
+	VMOVUPS      320(DX), Z27
+	VFMADD231PS  Z27, Z24, Z5
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z21
+	VMOVUPS      384(DX), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z14
+	VFMADD231PS  Z27, Z26, Z22
+	VMOVUPS      448(DX), Z27
+	VFMADD231PS  Z27, Z24, Z7
+	VFMADD231PS  Z27, Z25, Z15
+	VFMADD231PS  Z27, Z26, Z23
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 12(DI), Z25
+	VBROADCASTSS 12(R8), Z26
+	VMOVUPS      (DX), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
+	VMOVUPS      64(DX), Z27
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z27, Z25, Z9
+	VFMADD231PS  Z27, Z26, Z17
+	VMOVUPS      128(DX), Z27
+	VFMADD231PS  Z27, Z24, Z2
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z18
+	VMOVUPS      192(DX), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z11
+	VFMADD231PS  Z27, Z26, Z19
+	VMOVUPS      256(DX), Z27
+	VFMADD231PS  Z27, Z24, Z4
+	VFMADD231PS  Z27, Z25, Z12
+	VFMADD231PS  Z27, Z26, Z20
+	VMOVUPS      320(DX), Z27
+	VFMADD231PS  Z27, Z24, Z5
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z21
+	VMOVUPS      384(DX), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z14
+	VFMADD231PS  Z27, Z26, Z22
+	VMOVUPS      448(DX), Z27
+	VFMADD231PS  Z27, Z24, Z7
+	VFMADD231PS  Z27, Z25, Z15
+	VFMADD231PS  Z27, Z26, Z23
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+4, R9
+	JGE          rows3_tile8_group
+
+rows3_tile8_rest:
+	ADDQ $+4, R9
+	JEQ  rows3_tile8_added
+
+rows3_tile8_single:
+	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z25
+	VBROADCASTSS (R8), Z26
+	VMOVUPS      (DX), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z16
+	VMOVUPS      64(DX), Z27
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z27, Z25, Z9
+	VFMADD231PS  Z27, Z26, Z17
+	VMOVUPS      128(DX), Z27
+	VFMADD231PS  Z27, Z24, Z2
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z18
+	VMOVUPS      192(DX), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z11
+	VFMADD231PS  Z27, Z26, Z19
+	VMOVUPS      256(DX), Z27
+	VFMADD231PS  Z27, Z24, Z4
+	VFMADD231PS  Z27, Z25, Z12
+	VFMADD231PS  Z27, Z26, Z20
+	VMOVUPS      320(DX), Z27
+	VFMADD231PS  Z27, Z24, Z5
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z21
+	VMOVUPS      384(DX), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z14
+	VFMADD231PS  Z27, Z26, Z22
+	VMOVUPS      448(DX), Z27
+	VFMADD231PS  Z27, Z24, Z7
+	VFMADD231PS  Z27, Z25, Z15
+	VFMADD231PS  Z27, Z26, Z23
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	DECQ         R9
+	JNE          rows3_tile8_single
+
+rows3_tile8_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	VXORPS       Z24, Z24, Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+	VBROADCASTSS Layer_Lo+0(CX), Z24
+	VBROADCASTSS Layer_Hi+0(CX), Z25
+	VMAXPS       Z0, Z24, Z0
+	VMINPS       Z0, Z25, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMINPS       Z1, Z25, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMINPS       Z2, Z25, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMINPS       Z3, Z25, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMINPS       Z4, Z25, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMINPS       Z5, Z25, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMINPS       Z6, Z25, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMINPS       Z7, Z25, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMINPS       Z8, Z25, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMINPS       Z9, Z25, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMINPS       Z10, Z25, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMINPS       Z11, Z25, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMINPS       Z12, Z25, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMINPS       Z13, Z25, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMINPS       Z14, Z25, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMINPS       Z15, Z25, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMINPS       Z16, Z25, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMINPS       Z17, Z25, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMINPS       Z18, Z25, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMINPS       Z19, Z25, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMINPS       Z20, Z25, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMINPS       Z21, Z25, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMINPS       Z22, Z25, Z22
+	VMAXPS       Z23, Z24, Z23
+	VMINPS       Z23, Z25, Z23
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, 384(DX)(AX*4)
+	VMOVUPS      Z7, 448(DX)(AX*4)
+	VMOVUPS      Z8, (BX)(AX*4)
+	VMOVUPS      Z9, 64(BX)(AX*4)
+	VMOVUPS      Z10, 128(BX)(AX*4)
+	VMOVUPS      Z11, 192(BX)(AX*4)
+	VMOVUPS      Z12, 256(BX)(AX*4)
+	VMOVUPS      Z13, 320(BX)(AX*4)
+	VMOVUPS      Z14, 384(BX)(AX*4)
+	VMOVUPS      Z15, 448(BX)(AX*4)
+	VMOVUPS      Z16, (SI)(AX*4)
+	VMOVUPS      Z17, 64(SI)(AX*4)
+	VMOVUPS      Z18, 128(SI)(AX*4)
+	VMOVUPS      Z19, 192(SI)(AX*4)
+	VMOVUPS      Z20, 256(SI)(AX*4)
+	VMOVUPS      Z21, 320(SI)(AX*4)
+	VMOVUPS      Z22, 384(SI)(AX*4)
+	VMOVUPS      Z23, 448(SI)(AX*4)
+	ADDQ         $+128, AX
+	CMPL         AX, Layer_Out+0(CX)
+	JLT          rows3_tile
+
+rows3_next_layer:
+	ADDQ $+208, CX
+	CMPQ CX, 48(SP)
+	JNE  rows3_layer
+	VZEROUPPER
+	RET
+
+count_from_4:
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, (SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 8(SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 16(SP)
+	BLSRQ  CX, CX
+	TZCNTQ CX, DX
+	ADDQ   first+16(FP), DX
+	MOVQ   DX, 24(SP)
+	BLSRQ  CX, CX
+	MOVQ   CX, ret+40(FP)
+	MOVQ   Network_Layers+0(AX), CX
+	IMUL3Q $+208, Network_Layers+8(AX), AX
+	ADDQ   CX, AX
+	MOVQ   AX, 56(SP)
+
+rows4_layer:
+	CMPB    Layer_Form+0(CX), $0x04
+	JNE     rows4_notDot
+	MOVQ    Layer_Weights+0(CX), AX
+	MOVLQSX Layer_In+0(CX), DX
+	MOVQ    DX, BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tailMasks<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	DECQ    DX
+	ANDQ    $-8, DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	VANDPS  (SI)(DX*4), Y0, Y1
+	VANDPS  (DI)(DX*4), Y0, Y2
+	VANDPS  (R8)(DX*4), Y0, Y3
+	VANDPS  (R9)(DX*4), Y0, Y0
+	XORL    BX, BX
+
+rows4_dot:
+	VMOVUPS (AX), Y4
+	VMOVUPS (AX), Y5
+	VMOVUPS (AX), Y6
+	VMOVUPS (AX), Y7
+	XORL    R10, R10
+	TESTQ   DX, DX
+	JEQ     rows4_dot_last
+
+rows4_dot_vector:
+	VMOVUPS 32(AX)(R10*4), Y8
+	VMULPS  (SI)(R10*4), Y8, Y9
+	VADDPS  Y9, Y4, Y4
+	VMULPS  (DI)(R10*4), Y8, Y9
+	VADDPS  Y9, Y5, Y5
+	VMULPS  (R8)(R10*4), Y8, Y9
+	VADDPS  Y9, Y6, Y6
+	VMULPS  (R9)(R10*4), Y8, Y9
+	VADDPS  Y9, Y7, Y7
+	ADDQ    $+8, R10
+	CMPQ    R10, DX
+	JNE     rows4_dot_vector
+
+rows4_dot_last:
+	VMOVUPS      32(AX)(R10*4), Y8
+	VMULPS       Y1, Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       Y2, Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       Y3, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       Y0, Y8, Y9
+	VADDPS       Y9, Y7, Y7
+	LEAQ         64(AX)(R10*4), AX
+	VPERM2F128   $0x01, Y4, Y4, Y8
+	VADDPS       Y8, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y8
+	VADDPS       Y8, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y8
+	VADDPS       Y8, Y4, Y4
+	VPERM2F128   $0x01, Y5, Y5, Y8
+	VADDPS       Y8, Y5, Y5
+	VPERMILPS    $0x4e, Y5, Y8
+	VADDPS       Y8, Y5, Y5
+	VPERMILPS    $0xb1, Y5, Y8
+	VADDPS       Y8, Y5, Y5
+	VPERM2F128   $0x01, Y6, Y6, Y8
+	VADDPS       Y8, Y6, Y6
+	VPERMILPS    $0x4e, Y6, Y8
+	VADDPS       Y8, Y6, Y6
+	VPERMILPS    $0xb1, Y6, Y8
+	VADDPS       Y8, Y6, Y6
+	VPERM2F128   $0x01, Y7, Y7, Y8
+	VADDPS       Y8, Y7, Y7
+	VPERMILPS    $0x4e, Y7, Y8
+	VADDPS       Y8, Y7, Y7
+	VPERMILPS    $0xb1, Y7, Y8
+	VADDPS       Y8, Y7, Y7
+	VBROADCASTSS Layer_Lo+0(CX), Y8
+	VBROADCASTSS Layer_Hi+0(CX), Y9
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+	MOVL         Layer_Dst+Place_Stride+0(CX), R10
+	IMULQ        (SP), R10
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R10
+	ADDQ         memory+8(FP), R10
+	MOVL         Layer_Dst+Place_Stride+0(CX), R11
+	IMULQ        8(SP), R11
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R11
+	ADDL         Layer_Dst+Place_Second+0(CX), R11
+	ADDQ         memory+8(FP), R11
+	MOVL         Layer_Dst+Place_Stride+0(CX), R12
+	IMULQ        16(SP), R12
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R12
+	ADDL         Layer_Dst+Place_Second+0(CX), R12
+	ADDL         Layer_Dst+Place_Second+0(CX), R12
+	ADDQ         memory+8(FP), R12
+	MOVL         Layer_Dst+Place_Stride+0(CX), R13
+	IMULQ        24(SP), R13
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), R13
+	ADDL         Layer_Dst+Place_Second+0(CX), R13
+	ADDL         Layer_Dst+Place_Second+0(CX), R13
+	ADDL         Layer_Dst+Place_Second+0(CX), R13
+	ADDQ         memory+8(FP), R13
+	VMOVSS       X4, (R10)(BX*4)
+	VMOVSS       X5, (R11)(BX*4)
+	VMOVSS       X6, (R12)(BX*4)
+	VMOVSS       X7, (R13)(BX*4)
+	ADDQ         $+1, BX
+	CMPL         BX, Layer_Out+0(CX)
+	JNE          rows4_dot
+	JMP          rows4_next_layer
+
+rows4_notDot:
+	XORL AX, AX
+
+rows4_tile:
+	MOVQ    Layer_Weights+0(CX), DX
+	MOVLQSX Layer_Out+0(CX), BX
+	ADDQ    $+15, BX
+	ANDQ    $-16, BX
+	SHLQ    $0x02, BX
+	LEAQ    (DX)(AX*4), DX
+	MOVLQSX Layer_Out+0(CX), SI
+	ADDQ    $+15, SI
+	SUBQ    AX, SI
+	SHRQ    $0x04, SI
+	CMPL    SI, $0x04
+	JAE     rows4_tile_from_4
+	CMPL    SI, $0x02
+	JAE     rows4_tile_from_2
+	VMOVUPS (DX), Z0
+	VMOVUPS (DX), Z1
+	VMOVUPS (DX), Z2
+	VMOVUPS (DX), Z3
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows4_tile1_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVQ    24(SP), R11
+	SHLQ    $0x03, R11
+	ADDQ    memory+8(FP), R11
+	MOVLQSX Layer_Always+0(CX), R12
+	IMUL3Q  $+40, R12, R12
+	ADDQ    SI, R12
+	CMPQ    SI, R12
+	JEQ     rows4_tile1_lookups_looked_up
+
+rows4_tile1_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R8)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z0, Z0
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R9)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z1, Z1
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R10)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z2, Z2
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R11)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z3, Z3
+	ADDQ    $+40, SI
+	CMPQ    SI, R12
+	JNE     rows4_tile1_lookups_lookup
+
+rows4_tile1_lookups_looked_up:
+rows4_tile1_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_In+0(CX), R10
+	SUBQ    $+4, R10
+	JLT     rows4_tile1_rest
+	JMP     rows4_tile1_group
+
+rows4_tile1_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	ADDQ $+16, R9
+	SUBQ $+4, R10
+	JLT  rows4_tile1_rest
+
+rows4_tile1_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows4_tile1_add
+	MOVQ (SI), R11
+	ORQ  8(SI), R11
+	ORQ  (DI), R11
+	ORQ  8(DI), R11
+	ORQ  (R8), R11
+	ORQ  8(R8), R11
+	ORQ  (R9), R11
+	ORQ  8(R9), R11
+	JEQ  rows4_tile1_skip
+
+rows4_tile1_add:
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R9), Z7
+	VMOVUPS      (DX), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z4
+	VBROADCASTSS 4(DI), Z5
+	VBROADCASTSS 4(R8), Z6
+	VBROADCASTSS 4(R9), Z7
+	VMOVUPS      (DX), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 8(DI), Z5
+	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 8(R9), Z7
+	VMOVUPS      (DX), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z4
+	VBROADCASTSS 12(DI), Z5
+	VBROADCASTSS 12(R8), Z6
+	VBROADCASTSS 12(R9), Z7
+	VMOVUPS      (DX), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+4, R10
+	JGE          rows4_tile1_group
+
+rows4_tile1_rest:
+	ADDQ $+4, R10
+	JEQ  rows4_tile1_added
+
+rows4_tile1_single:
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R9), Z7
+	VMOVUPS      (DX), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	DECQ         R10
+	JNE          rows4_tile1_single
+
+rows4_tile1_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        24(SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VXORPS       Z4, Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS Layer_Lo+0(CX), Z4
+	VBROADCASTSS Layer_Hi+0(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, (BX)(AX*4)
+	VMOVUPS      Z2, (SI)(AX*4)
+	VMOVUPS      Z3, (DI)(AX*4)
+	JMP          rows4_next_layer
+
+rows4_tile_from_2:
+	CMPL    SI, $0x03
+	JAE     rows4_tile_from_3
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows4_tile2_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVQ    24(SP), R11
+	SHLQ    $0x03, R11
+	ADDQ    memory+8(FP), R11
+	MOVLQSX Layer_Always+0(CX), R12
+	IMUL3Q  $+40, R12, R12
+	ADDQ    SI, R12
+	CMPQ    SI, R12
+	JEQ     rows4_tile2_lookups_looked_up
+
+rows4_tile2_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R8)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z0, Z0
+	VADDPS  64(DX)(R13*1), Z1, Z1
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R9)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z2, Z2
+	VADDPS  64(DX)(R13*1), Z3, Z3
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R10)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z4, Z4
+	VADDPS  64(DX)(R13*1), Z5, Z5
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R11)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z6, Z6
+	VADDPS  64(DX)(R13*1), Z7, Z7
+	ADDQ    $+40, SI
+	CMPQ    SI, R12
+	JNE     rows4_tile2_lookups_lookup
+
+rows4_tile2_lookups_looked_up:
+rows4_tile2_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_In+0(CX), R10
+	SUBQ    $+4, R10
+	JLT     rows4_tile2_rest
+	JMP     rows4_tile2_group
+
+rows4_tile2_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	ADDQ $+16, R9
+	SUBQ $+4, R10
+	JLT  rows4_tile2_rest
+
+rows4_tile2_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows4_tile2_add
+	MOVQ (SI), R11
+	ORQ  8(SI), R11
+	ORQ  (DI), R11
+	ORQ  8(DI), R11
+	ORQ  (R8), R11
+	ORQ  8(R8), R11
+	ORQ  (R9), R11
+	ORQ  8(R9), R11
+	JEQ  rows4_tile2_skip
+
+rows4_tile2_add:
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS (DI), Z9
+	VBROADCASTSS (R8), Z10
+	VBROADCASTSS (R9), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z8, Z1
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z7
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VBROADCASTSS 4(R8), Z10
+	VBROADCASTSS 4(R9), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z8, Z1
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z7
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z8
+	VBROADCASTSS 8(DI), Z9
+	VBROADCASTSS 8(R8), Z10
+	VBROADCASTSS 8(R9), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z8, Z1
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z7
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z8
+	VBROADCASTSS 12(DI), Z9
+	VBROADCASTSS 12(R8), Z10
+	VBROADCASTSS 12(R9), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z8, Z1
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z7
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+4, R10
+	JGE          rows4_tile2_group
+
+rows4_tile2_rest:
+	ADDQ $+4, R10
+	JEQ  rows4_tile2_added
+
+rows4_tile2_single:
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS (DI), Z9
+	VBROADCASTSS (R8), Z10
+	VBROADCASTSS (R9), Z11
+	VMOVUPS      (DX), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z2
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z6
+	VMOVUPS      64(DX), Z12
+	VFMADD231PS  Z12, Z8, Z1
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z5
+	VFMADD231PS  Z12, Z11, Z7
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	DECQ         R10
+	JNE          rows4_tile2_single
+
+rows4_tile2_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        24(SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VXORPS       Z8, Z8, Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VBROADCASTSS Layer_Lo+0(CX), Z8
+	VBROADCASTSS Layer_Hi+0(CX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, (BX)(AX*4)
+	VMOVUPS      Z3, 64(BX)(AX*4)
+	VMOVUPS      Z4, (SI)(AX*4)
+	VMOVUPS      Z5, 64(SI)(AX*4)
+	VMOVUPS      Z6, (DI)(AX*4)
+	VMOVUPS      Z7, 64(DI)(AX*4)
+	JMP          rows4_next_layer
+
+rows4_tile_from_3:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS (DX), Z9
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z11
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows4_tile3_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVQ    24(SP), R11
+	SHLQ    $0x03, R11
+	ADDQ    memory+8(FP), R11
+	MOVLQSX Layer_Always+0(CX), R12
+	IMUL3Q  $+40, R12, R12
+	ADDQ    SI, R12
+	CMPQ    SI, R12
+	JEQ     rows4_tile3_lookups_looked_up
+
+rows4_tile3_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R8)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z0, Z0
+	VADDPS  64(DX)(R13*1), Z1, Z1
+	VADDPS  128(DX)(R13*1), Z2, Z2
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R9)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z3, Z3
+	VADDPS  64(DX)(R13*1), Z4, Z4
+	VADDPS  128(DX)(R13*1), Z5, Z5
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R10)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z6, Z6
+	VADDPS  64(DX)(R13*1), Z7, Z7
+	VADDPS  128(DX)(R13*1), Z8, Z8
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R11)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z9, Z9
+	VADDPS  64(DX)(R13*1), Z10, Z10
+	VADDPS  128(DX)(R13*1), Z11, Z11
+	ADDQ    $+40, SI
+	CMPQ    SI, R12
+	JNE     rows4_tile3_lookups_lookup
+
+rows4_tile3_lookups_looked_up:
+rows4_tile3_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_In+0(CX), R10
+	SUBQ    $+4, R10
+	JLT     rows4_tile3_rest
+	JMP     rows4_tile3_group
+
+rows4_tile3_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	ADDQ $+16, R9
+	SUBQ $+4, R10
+	JLT  rows4_tile3_rest
+
+rows4_tile3_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows4_tile3_add
+	MOVQ (SI), R11
+	ORQ  8(SI), R11
+	ORQ  (DI), R11
+	ORQ  8(DI), R11
+	ORQ  (R8), R11
+	ORQ  8(R8), R11
+	ORQ  (R9), R11
+	ORQ  8(R9), R11
+	JEQ  rows4_tile3_skip
+
+rows4_tile3_add:
+	VBROADCASTSS (SI), Z12
+	VBROADCASTSS (DI), Z13
+	VBROADCASTSS (R8), Z14
+	VBROADCASTSS (R9), Z15
+	VMOVUPS      (DX), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z3
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z9
+	VMOVUPS      64(DX), Z16
+	VFMADD231PS  Z16, Z12, Z1
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z7
+	VFMADD231PS  Z16, Z15, Z10
+	VMOVUPS      128(DX), Z16
+	VFMADD231PS  Z16, Z12, Z2
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z8
+	VFMADD231PS  Z16, Z15, Z11
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z12
+	VBROADCASTSS 4(DI), Z13
+	VBROADCASTSS 4(R8), Z14
+	VBROADCASTSS 4(R9), Z15
+	VMOVUPS      (DX), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z3
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z9
+	VMOVUPS      64(DX), Z16
+	VFMADD231PS  Z16, Z12, Z1
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z7
+	VFMADD231PS  Z16, Z15, Z10
+	VMOVUPS      128(DX), Z16
+	VFMADD231PS  Z16, Z12, Z2
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z8
+	VFMADD231PS  Z16, Z15, Z11
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z12
+	VBROADCASTSS 8(DI), Z13
+	VBROADCASTSS 8(R8), Z14
+	VBROADCASTSS 8(R9), Z15
+	VMOVUPS      (DX), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z3
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z9
+	VMOVUPS      64(DX), Z16
+	VFMADD231PS  Z16, Z12, Z1
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z7
+	VFMADD231PS  Z16, Z15, Z10
+	VMOVUPS      128(DX), Z16
+	VFMADD231PS  Z16, Z12, Z2
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z8
+	VFMADD231PS  Z16, Z15, Z11
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z12
+	VBROADCASTSS 12(DI), Z13
+	VBROADCASTSS 12(R8), Z14
+	VBROADCASTSS 12(R9), Z15
+	VMOVUPS      (DX), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z3
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z9
+	VMOVUPS      64(DX), Z16
+	VFMADD231PS  Z16, Z12, Z1
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z7
+	VFMADD231PS  Z16, Z15, Z10
+	VMOVUPS      128(DX), Z16
+	VFMADD231PS  Z16, Z12, Z2
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z8
+	VFMADD231PS  Z16, Z15, Z11
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+4, R10
+	JGE          rows4_tile3_group
+
+rows4_tile3_rest:
+	ADDQ $+4, R10
+	JEQ  rows4_tile3_added
+
+rows4_tile3_single:
+	VBROADCASTSS (SI), Z12
+	VBROADCASTSS (DI), Z13
+	VBROADCASTSS (R8), Z14
+	VBROADCASTSS (R9), Z15
+	VMOVUPS      (DX), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z3
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z9
+	VMOVUPS      64(DX), Z16
+	VFMADD231PS  Z16, Z12, Z1
+	VFMADD231PS  Z16, Z13, Z4
+	VFMADD231PS  Z16, Z14, Z7
+	VFMADD231PS  Z16, Z15, Z10
+	VMOVUPS      128(DX), Z16
+	VFMADD231PS  Z16, Z12, Z2
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z8
+	VFMADD231PS  Z16, Z15, Z11
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	DECQ         R10
+	JNE          rows4_tile3_single
+
+rows4_tile3_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        24(SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VXORPS       Z12, Z12, Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	VBROADCASTSS Layer_Lo+0(CX), Z12
+	VBROADCASTSS Layer_Hi+0(CX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, (BX)(AX*4)
+	VMOVUPS      Z4, 64(BX)(AX*4)
+	VMOVUPS      Z5, 128(BX)(AX*4)
+	VMOVUPS      Z6, (SI)(AX*4)
+	VMOVUPS      Z7, 64(SI)(AX*4)
+	VMOVUPS      Z8, 128(SI)(AX*4)
+	VMOVUPS      Z9, (DI)(AX*4)
+	VMOVUPS      Z10, 64(DI)(AX*4)
+	VMOVUPS      Z11, 128(DI)(AX*4)
+	JMP          rows4_next_layer
+
+rows4_tile_from_4:
+	CMPL    SI, $0x05
+	JAE     rows4_tile_from_5
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows4_tile4_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVQ    24(SP), R11
+	SHLQ    $0x03, R11
+	ADDQ    memory+8(FP), R11
+	MOVLQSX Layer_Always+0(CX), R12
+	IMUL3Q  $+40, R12, R12
+	ADDQ    SI, R12
+	CMPQ    SI, R12
+	JEQ     rows4_tile4_lookups_looked_up
+
+rows4_tile4_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R8)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z0, Z0
+	VADDPS  64(DX)(R13*1), Z1, Z1
+	VADDPS  128(DX)(R13*1), Z2, Z2
+	VADDPS  192(DX)(R13*1), Z3, Z3
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R9)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z4, Z4
+	VADDPS  64(DX)(R13*1), Z5, Z5
+	VADDPS  128(DX)(R13*1), Z6, Z6
+	VADDPS  192(DX)(R13*1), Z7, Z7
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R10)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z8, Z8
+	VADDPS  64(DX)(R13*1), Z9, Z9
+	VADDPS  128(DX)(R13*1), Z10, Z10
+	VADDPS  192(DX)(R13*1), Z11, Z11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R11)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z12, Z12
+	VADDPS  64(DX)(R13*1), Z13, Z13
+	VADDPS  128(DX)(R13*1), Z14, Z14
+	VADDPS  192(DX)(R13*1), Z15, Z15
+	ADDQ    $+40, SI
+	CMPQ    SI, R12
+	JNE     rows4_tile4_lookups_lookup
+
+rows4_tile4_lookups_looked_up:
+rows4_tile4_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_In+0(CX), R10
+	SUBQ    $+4, R10
+	JLT     rows4_tile4_rest
+	JMP     rows4_tile4_group
+
+rows4_tile4_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	ADDQ $+16, R9
+	SUBQ $+4, R10
+	JLT  rows4_tile4_rest
+
+rows4_tile4_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows4_tile4_add
+	MOVQ (SI), R11
+	ORQ  8(SI), R11
+	ORQ  (DI), R11
+	ORQ  8(DI), R11
+	ORQ  (R8), R11
+	ORQ  8(R8), R11
+	ORQ  (R9), R11
+	ORQ  8(R9), R11
+	JEQ  rows4_tile4_skip
+
+rows4_tile4_add:
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS (DI), Z17
+	VBROADCASTSS (R8), Z18
+	VBROADCASTSS (R9), Z19
+	VMOVUPS      (DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
+	VMOVUPS      64(DX), Z20
+	VFMADD231PS  Z20, Z16, Z1
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z9
+	VFMADD231PS  Z20, Z19, Z13
+	VMOVUPS      128(DX), Z20
+	VFMADD231PS  Z20, Z16, Z2
+	VFMADD231PS  Z20, Z17, Z6
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z14
+	VMOVUPS      192(DX), Z20
+	VFMADD231PS  Z20, Z16, Z3
+	VFMADD231PS  Z20, Z17, Z7
+	VFMADD231PS  Z20, Z18, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z16
+	VBROADCASTSS 4(DI), Z17
+	VBROADCASTSS 4(R8), Z18
+	VBROADCASTSS 4(R9), Z19
+	VMOVUPS      (DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
+	VMOVUPS      64(DX), Z20
+	VFMADD231PS  Z20, Z16, Z1
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z9
+	VFMADD231PS  Z20, Z19, Z13
+	VMOVUPS      128(DX), Z20
+	VFMADD231PS  Z20, Z16, Z2
+	VFMADD231PS  Z20, Z17, Z6
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z14
+	VMOVUPS      192(DX), Z20
+	VFMADD231PS  Z20, Z16, Z3
+	VFMADD231PS  Z20, Z17, Z7
+	VFMADD231PS  Z20, Z18, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z16
+	VBROADCASTSS 8(DI), Z17
+	VBROADCASTSS 8(R8), Z18
+	VBROADCASTSS 8(R9), Z19
+	VMOVUPS      (DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
+	VMOVUPS      64(DX), Z20
+	VFMADD231PS  Z20, Z16, Z1
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z9
+	VFMADD231PS  Z20, Z19, Z13
+	VMOVUPS      128(DX), Z20
+	VFMADD231PS  Z20, Z16, Z2
+	VFMADD231PS  Z20, Z17, Z6
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z14
+	VMOVUPS      192(DX), Z20
+	VFMADD231PS  Z20, Z16, Z3
+	VFMADD231PS  Z20, Z17, Z7
+	VFMADD231PS  Z20, Z18, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z16
+	VBROADCASTSS 12(DI), Z17
+	VBROADCASTSS 12(R8), Z18
+	VBROADCASTSS 12(R9), Z19
+	VMOVUPS      (DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
+	VMOVUPS      64(DX), Z20
+	VFMADD231PS  Z20, Z16, Z1
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z9
+	VFMADD231PS  Z20, Z19, Z13
+	VMOVUPS      128(DX), Z20
+	VFMADD231PS  Z20, Z16, Z2
+	VFMADD231PS  Z20, Z17, Z6
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z14
+	VMOVUPS      192(DX), Z20
+	VFMADD231PS  Z20, Z16, Z3
+	VFMADD231PS  Z20, Z17, Z7
+	VFMADD231PS  Z20, Z18, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+4, R10
+	JGE          rows4_tile4_group
+
+rows4_tile4_rest:
+	ADDQ $+4, R10
+	JEQ  rows4_tile4_added
+
+rows4_tile4_single:
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS (DI), Z17
+	VBROADCASTSS (R8), Z18
+	VBROADCASTSS (R9), Z19
+	VMOVUPS      (DX), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z4
+	VFMADD231PS  Z20, Z18, Z8
+	VFMADD231PS  Z20, Z19, Z12
+	VMOVUPS      64(DX), Z20
+	VFMADD231PS  Z20, Z16, Z1
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z9
+	VFMADD231PS  Z20, Z19, Z13
+	VMOVUPS      128(DX), Z20
+	VFMADD231PS  Z20, Z16, Z2
+	VFMADD231PS  Z20, Z17, Z6
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z14
+	VMOVUPS      192(DX), Z20
+	VFMADD231PS  Z20, Z16, Z3
+	VFMADD231PS  Z20, Z17, Z7
+	VFMADD231PS  Z20, Z18, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	DECQ         R10
+	JNE          rows4_tile4_single
+
+rows4_tile4_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        24(SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VXORPS       Z16, Z16, Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+	VBROADCASTSS Layer_Lo+0(CX), Z16
+	VBROADCASTSS Layer_Hi+0(CX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, (BX)(AX*4)
+	VMOVUPS      Z5, 64(BX)(AX*4)
+	VMOVUPS      Z6, 128(BX)(AX*4)
+	VMOVUPS      Z7, 192(BX)(AX*4)
+	VMOVUPS      Z8, (SI)(AX*4)
+	VMOVUPS      Z9, 64(SI)(AX*4)
+	VMOVUPS      Z10, 128(SI)(AX*4)
+	VMOVUPS      Z11, 192(SI)(AX*4)
+	VMOVUPS      Z12, (DI)(AX*4)
+	VMOVUPS      Z13, 64(DI)(AX*4)
+	VMOVUPS      Z14, 128(DI)(AX*4)
+	VMOVUPS      Z15, 192(DI)(AX*4)
+	JMP          rows4_next_layer
+
+rows4_tile_from_5:
+	CMPL    SI, $0x06
+	JAE     rows4_tile_from_6
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS (DX), Z5
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VMOVUPS 192(DX), Z8
+	VMOVUPS 256(DX), Z9
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+	VMOVUPS 128(DX), Z12
+	VMOVUPS 192(DX), Z13
+	VMOVUPS 256(DX), Z14
+	VMOVUPS (DX), Z15
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z17
+	VMOVUPS 192(DX), Z18
+	VMOVUPS 256(DX), Z19
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows4_tile5_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVQ    24(SP), R11
+	SHLQ    $0x03, R11
+	ADDQ    memory+8(FP), R11
+	MOVLQSX Layer_Always+0(CX), R12
+	IMUL3Q  $+40, R12, R12
+	ADDQ    SI, R12
+	CMPQ    SI, R12
+	JEQ     rows4_tile5_lookups_looked_up
+
+rows4_tile5_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R8)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z0, Z0
+	VADDPS  64(DX)(R13*1), Z1, Z1
+	VADDPS  128(DX)(R13*1), Z2, Z2
+	VADDPS  192(DX)(R13*1), Z3, Z3
+	VADDPS  256(DX)(R13*1), Z4, Z4
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R9)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z5, Z5
+	VADDPS  64(DX)(R13*1), Z6, Z6
+	VADDPS  128(DX)(R13*1), Z7, Z7
+	VADDPS  192(DX)(R13*1), Z8, Z8
+	VADDPS  256(DX)(R13*1), Z9, Z9
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R10)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z10, Z10
+	VADDPS  64(DX)(R13*1), Z11, Z11
+	VADDPS  128(DX)(R13*1), Z12, Z12
+	VADDPS  192(DX)(R13*1), Z13, Z13
+	VADDPS  256(DX)(R13*1), Z14, Z14
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R11)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z15, Z15
+	VADDPS  64(DX)(R13*1), Z16, Z16
+	VADDPS  128(DX)(R13*1), Z17, Z17
+	VADDPS  192(DX)(R13*1), Z18, Z18
+	VADDPS  256(DX)(R13*1), Z19, Z19
+	ADDQ    $+40, SI
+	CMPQ    SI, R12
+	JNE     rows4_tile5_lookups_lookup
+
+rows4_tile5_lookups_looked_up:
+rows4_tile5_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_In+0(CX), R10
+	SUBQ    $+4, R10
+	JLT     rows4_tile5_rest
+	JMP     rows4_tile5_group
+
+rows4_tile5_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	ADDQ $+16, R9
+	SUBQ $+4, R10
+	JLT  rows4_tile5_rest
+
+rows4_tile5_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows4_tile5_add
+	MOVQ (SI), R11
+	ORQ  8(SI), R11
+	ORQ  (DI), R11
+	ORQ  8(DI), R11
+	ORQ  (R8), R11
+	ORQ  8(R8), R11
+	ORQ  (R9), R11
+	ORQ  8(R9), R11
+	JEQ  rows4_tile5_skip
+
+rows4_tile5_add:
+	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (DI), Z21
+	VBROADCASTSS (R8), Z22
+	VBROADCASTSS (R9), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z20, Z1
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z20, Z2
+	VFMADD231PS  Z24, Z21, Z7
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z20, Z3
+	VFMADD231PS  Z24, Z21, Z8
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z19
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z20
+	VBROADCASTSS 4(DI), Z21
+	VBROADCASTSS 4(R8), Z22
+	VBROADCASTSS 4(R9), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z20, Z1
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z20, Z2
+	VFMADD231PS  Z24, Z21, Z7
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z20, Z3
+	VFMADD231PS  Z24, Z21, Z8
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z19
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 8(DI), Z21
+	VBROADCASTSS 8(R8), Z22
+	VBROADCASTSS 8(R9), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z20, Z1
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z20, Z2
+	VFMADD231PS  Z24, Z21, Z7
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z20, Z3
+	VFMADD231PS  Z24, Z21, Z8
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z19
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z20
+	VBROADCASTSS 12(DI), Z21
+	VBROADCASTSS 12(R8), Z22
+	VBROADCASTSS 12(R9), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z20, Z1
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z20, Z2
+	VFMADD231PS  Z24, Z21, Z7
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z20, Z3
+	VFMADD231PS  Z24, Z21, Z8
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z19
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+4, R10
+	JGE          rows4_tile5_group
+
+rows4_tile5_rest:
+	ADDQ $+4, R10
+	JEQ  rows4_tile5_added
+
+rows4_tile5_single:
+	VBROADCASTSS (SI), Z20
+	VBROADCASTSS (DI), Z21
+	VBROADCASTSS (R8), Z22
+	VBROADCASTSS (R9), Z23
+	VMOVUPS      (DX), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z15
+	VMOVUPS      64(DX), Z24
+	VFMADD231PS  Z24, Z20, Z1
+	VFMADD231PS  Z24, Z21, Z6
+	VFMADD231PS  Z24, Z22, Z11
+	VFMADD231PS  Z24, Z23, Z16
+	VMOVUPS      128(DX), Z24
+	VFMADD231PS  Z24, Z20, Z2
+	VFMADD231PS  Z24, Z21, Z7
+	VFMADD231PS  Z24, Z22, Z12
+	VFMADD231PS  Z24, Z23, Z17
+	VMOVUPS      192(DX), Z24
+	VFMADD231PS  Z24, Z20, Z3
+	VFMADD231PS  Z24, Z21, Z8
+	VFMADD231PS  Z24, Z22, Z13
+	VFMADD231PS  Z24, Z23, Z18
+	VMOVUPS      256(DX), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z19
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	DECQ         R10
+	JNE          rows4_tile5_single
+
+rows4_tile5_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        24(SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VXORPS       Z20, Z20, Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+	VBROADCASTSS Layer_Lo+0(CX), Z20
+	VBROADCASTSS Layer_Hi+0(CX), Z21
+	VMAXPS       Z0, Z20, Z0
+	VMINPS       Z0, Z21, Z0
+	VMAXPS       Z1, Z20, Z1
+	VMINPS       Z1, Z21, Z1
+	VMAXPS       Z2, Z20, Z2
+	VMINPS       Z2, Z21, Z2
+	VMAXPS       Z3, Z20, Z3
+	VMINPS       Z3, Z21, Z3
+	VMAXPS       Z4, Z20, Z4
+	VMINPS       Z4, Z21, Z4
+	VMAXPS       Z5, Z20, Z5
+	VMINPS       Z5, Z21, Z5
+	VMAXPS       Z6, Z20, Z6
+	VMINPS       Z6, Z21, Z6
+	VMAXPS       Z7, Z20, Z7
+	VMINPS       Z7, Z21, Z7
+	VMAXPS       Z8, Z20, Z8
+	VMINPS       Z8, Z21, Z8
+	VMAXPS       Z9, Z20, Z9
+	VMINPS       Z9, Z21, Z9
+	VMAXPS       Z10, Z20, Z10
+	VMINPS       Z10, Z21, Z10
+	VMAXPS       Z11, Z20, Z11
+	VMINPS       Z11, Z21, Z11
+	VMAXPS       Z12, Z20, Z12
+	VMINPS       Z12, Z21, Z12
+	VMAXPS       Z13, Z20, Z13
+	VMINPS       Z13, Z21, Z13
+	VMAXPS       Z14, Z20, Z14
+	VMINPS       Z14, Z21, Z14
+	VMAXPS       Z15, Z20, Z15
+	VMINPS       Z15, Z21, Z15
+	VMAXPS       Z16, Z20, Z16
+	VMINPS       Z16, Z21, Z16
+	VMAXPS       Z17, Z20, Z17
+	VMINPS       Z17, Z21, Z17
+	VMAXPS       Z18, Z20, Z18
+	VMINPS       Z18, Z21, Z18
+	VMAXPS       Z19, Z20, Z19
+	VMINPS       Z19, Z21, Z19
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, (BX)(AX*4)
+	VMOVUPS      Z6, 64(BX)(AX*4)
+	VMOVUPS      Z7, 128(BX)(AX*4)
+	VMOVUPS      Z8, 192(BX)(AX*4)
+	VMOVUPS      Z9, 256(BX)(AX*4)
+	VMOVUPS      Z10, (SI)(AX*4)
+	VMOVUPS      Z11, 64(SI)(AX*4)
+	VMOVUPS      Z12, 128(SI)(AX*4)
+	VMOVUPS      Z13, 192(SI)(AX*4)
+	VMOVUPS      Z14, 256(SI)(AX*4)
+	VMOVUPS      Z15, (DI)(AX*4)
+	VMOVUPS      Z16, 64(DI)(AX*4)
+	VMOVUPS      Z17, 128(DI)(AX*4)
+	VMOVUPS      Z18, 192(DI)(AX*4)
+	VMOVUPS      Z19, 256(DI)(AX*4)
+	JMP          rows4_next_layer
+
+rows4_tile_from_6:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	VMOVUPS 256(DX), Z4
+	VMOVUPS 320(DX), Z5
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS 192(DX), Z9
+	VMOVUPS 256(DX), Z10
+	VMOVUPS 320(DX), Z11
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	VMOVUPS 256(DX), Z16
+	VMOVUPS 320(DX), Z17
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VMOVUPS 192(DX), Z21
+	VMOVUPS 256(DX), Z22
+	VMOVUPS 320(DX), Z23
+	CMPQ    Layer_Lookups+8(CX), $0x00
+	JEQ     rows4_tile6_inputs
+	MOVQ    Layer_Lookups+0(CX), SI
+	MOVQ    Layer_Index+0(CX), DI
+	MOVQ    (SP), R8
+	SHLQ    $0x03, R8
+	ADDQ    memory+8(FP), R8
+	MOVQ    8(SP), R9
+	SHLQ    $0x03, R9
+	ADDQ    memory+8(FP), R9
+	MOVQ    16(SP), R10
+	SHLQ    $0x03, R10
+	ADDQ    memory+8(FP), R10
+	MOVQ    24(SP), R11
+	SHLQ    $0x03, R11
+	ADDQ    memory+8(FP), R11
+	MOVLQSX Layer_Always+0(CX), R12
+	IMUL3Q  $+40, R12, R12
+	ADDQ    SI, R12
+	CMPQ    SI, R12
+	JEQ     rows4_tile6_lookups_looked_up
+
+rows4_tile6_lookups_lookup:
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R8)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z0, Z0
+	VADDPS  64(DX)(R13*1), Z1, Z1
+	VADDPS  128(DX)(R13*1), Z2, Z2
+	VADDPS  192(DX)(R13*1), Z3, Z3
+	VADDPS  256(DX)(R13*1), Z4, Z4
+	VADDPS  320(DX)(R13*1), Z5, Z5
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R9)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z6, Z6
+	VADDPS  64(DX)(R13*1), Z7, Z7
+	VADDPS  128(DX)(R13*1), Z8, Z8
+	VADDPS  192(DX)(R13*1), Z9, Z9
+	VADDPS  256(DX)(R13*1), Z10, Z10
+	VADDPS  320(DX)(R13*1), Z11, Z11
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R10)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z12, Z12
+	VADDPS  64(DX)(R13*1), Z13, Z13
+	VADDPS  128(DX)(R13*1), Z14, Z14
+	VADDPS  192(DX)(R13*1), Z15, Z15
+	VADDPS  256(DX)(R13*1), Z16, Z16
+	VADDPS  320(DX)(R13*1), Z17, Z17
+	MOVLQSX Lookup_Src+Buffer_Offset+0(SI), R13
+	MOVQ    (R11)(R13*1), R13
+	MOVQ    Lookup_Lo+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQLT R14, R13
+	MOVQ    Lookup_Hi+0(SI), R14
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	ADDL    Lookup_Base+0(SI), R13
+	MOVWLZX (DI)(R13*2), R13
+	IMULQ   BX, R13
+	VADDPS  (DX)(R13*1), Z18, Z18
+	VADDPS  64(DX)(R13*1), Z19, Z19
+	VADDPS  128(DX)(R13*1), Z20, Z20
+	VADDPS  192(DX)(R13*1), Z21, Z21
+	VADDPS  256(DX)(R13*1), Z22, Z22
+	VADDPS  320(DX)(R13*1), Z23, Z23
+	ADDQ    $+40, SI
+	CMPQ    SI, R12
+	JNE     rows4_tile6_lookups_lookup
+
+rows4_tile6_lookups_looked_up:
+rows4_tile6_inputs:
+	LEAQ    (DX)(BX*1), DX
+	MOVL    Layer_Src+Place_Stride+0(CX), SI
+	IMULQ   (SP), SI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), SI
+	ADDQ    memory+8(FP), SI
+	MOVL    Layer_Src+Place_Stride+0(CX), DI
+	IMULQ   8(SP), DI
+	ADDL    Layer_Src+Buffer_Offset+0(CX), DI
+	ADDL    Layer_Src+Place_Second+0(CX), DI
+	ADDQ    memory+8(FP), DI
+	MOVL    Layer_Src+Place_Stride+0(CX), R8
+	IMULQ   16(SP), R8
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDL    Layer_Src+Place_Second+0(CX), R8
+	ADDQ    memory+8(FP), R8
+	MOVL    Layer_Src+Place_Stride+0(CX), R9
+	IMULQ   24(SP), R9
+	ADDL    Layer_Src+Buffer_Offset+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDL    Layer_Src+Place_Second+0(CX), R9
+	ADDQ    memory+8(FP), R9
+	MOVLQSX Layer_In+0(CX), R10
+	SUBQ    $+4, R10
+	JLT     rows4_tile6_rest
+	JMP     rows4_tile6_group
+
+rows4_tile6_skip:
+	LEAQ (DX)(BX*4), DX
+	ADDQ $+16, SI
+	ADDQ $+16, DI
+	ADDQ $+16, R8
+	ADDQ $+16, R9
+	SUBQ $+4, R10
+	JLT  rows4_tile6_rest
+
+rows4_tile6_group:
+	CMPB Layer_Form+0(CX), $0x00
+	JEQ  rows4_tile6_add
+	MOVQ (SI), R11
+	ORQ  8(SI), R11
+	ORQ  (DI), R11
+	ORQ  8(DI), R11
+	ORQ  (R8), R11
+	ORQ  8(R8), R11
+	ORQ  (R9), R11
+	ORQ  8(R9), R11
+	JEQ  rows4_tile6_skip
+
+rows4_tile6_add:
+	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z25
+	VBROADCASTSS (R8), Z26
+	VBROADCASTSS (R9), Z27
+	VMOVUPS      (DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z28, Z26, Z12
+	VFMADD231PS  Z28, Z27, Z18
+	VMOVUPS      64(DX), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  Z28, Z25, Z7
+	VFMADD231PS  Z28, Z26, Z13
+	VFMADD231PS  Z28, Z27, Z19
+	VMOVUPS      128(DX), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z28, Z25, Z8
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z20
+	VMOVUPS      192(DX), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z15
+	VFMADD231PS  Z28, Z27, Z21
+	VMOVUPS      256(DX), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z10
+	VFMADD231PS  Z28, Z26, Z16
+	VFMADD231PS  Z28, Z27, Z22
+	VMOVUPS      320(DX), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  Z28, Z25, Z11
+	VFMADD231PS  Z28, Z26, Z17
+	VFMADD231PS  Z28, Z27, Z23
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 4(SI), Z24
+	VBROADCASTSS 4(DI), Z25
+	VBROADCASTSS 4(R8), Z26
+	VBROADCASTSS 4(R9), Z27
+	VMOVUPS      (DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z28, Z26, Z12
+	VFMADD231PS  Z28, Z27, Z18
+	VMOVUPS      64(DX), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  Z28, Z25, Z7
+	VFMADD231PS  Z28, Z26, Z13
+	VFMADD231PS  Z28, Z27, Z19
+	VMOVUPS      128(DX), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z28, Z25, Z8
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z20
+	VMOVUPS      192(DX), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z15
+	VFMADD231PS  Z28, Z27, Z21
+	VMOVUPS      256(DX), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z10
+	VFMADD231PS  Z28, Z26, Z16
+	VFMADD231PS  Z28, Z27, Z22
+	VMOVUPS      320(DX), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  Z28, Z25, Z11
+	VFMADD231PS  Z28, Z26, Z17
+	VFMADD231PS  Z28, Z27, Z23
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 8(SI), Z24
+	VBROADCASTSS 8(DI), Z25
+	VBROADCASTSS 8(R8), Z26
+	VBROADCASTSS 8(R9), Z27
+	VMOVUPS      (DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z28, Z26, Z12
+	VFMADD231PS  Z28, Z27, Z18
+	VMOVUPS      64(DX), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  Z28, Z25, Z7
+	VFMADD231PS  Z28, Z26, Z13
+	VFMADD231PS  Z28, Z27, Z19
+	VMOVUPS      128(DX), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z28, Z25, Z8
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z20
+	VMOVUPS      192(DX), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z15
+	VFMADD231PS  Z28, Z27, Z21
+	VMOVUPS      256(DX), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z10
+	VFMADD231PS  Z28, Z26, Z16
+	VFMADD231PS  Z28, Z27, Z22
+	VMOVUPS      320(DX), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  Z28, Z25, Z11
+	VFMADD231PS  Z28, Z26, Z17
+	VFMADD231PS  Z28, Z27, Z23
+	LEAQ         (DX)(BX*1), DX
+	VBROADCASTSS 12(SI), Z24
+	VBROADCASTSS 12(DI), Z25
+	VBROADCASTSS 12(R8), Z26
+	VBROADCASTSS 12(R9), Z27
+	VMOVUPS      (DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z28, Z26, Z12
+	VFMADD231PS  Z28, Z27, Z18
+	VMOVUPS      64(DX), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  Z28, Z25, Z7
+	VFMADD231PS  Z28, Z26, Z13
+	VFMADD231PS  Z28, Z27, Z19
+	VMOVUPS      128(DX), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z28, Z25, Z8
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z20
+	VMOVUPS      192(DX), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z15
+	VFMADD231PS  Z28, Z27, Z21
+	VMOVUPS      256(DX), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z10
+	VFMADD231PS  Z28, Z26, Z16
+	VFMADD231PS  Z28, Z27, Z22
+	VMOVUPS      320(DX), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  Z28, Z25, Z11
+	VFMADD231PS  Z28, Z26, Z17
+	VFMADD231PS  Z28, Z27, Z23
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+4, R10
+	JGE          rows4_tile6_group
+
+rows4_tile6_rest:
+	ADDQ $+4, R10
+	JEQ  rows4_tile6_added
+
+rows4_tile6_single:
+	VBROADCASTSS (SI), Z24
+	VBROADCASTSS (DI), Z25
+	VBROADCASTSS (R8), Z26
+	VBROADCASTSS (R9), Z27
+	VMOVUPS      (DX), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z6
+	VFMADD231PS  Z28, Z26, Z12
+	VFMADD231PS  Z28, Z27, Z18
+	VMOVUPS      64(DX), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  Z28, Z25, Z7
+	VFMADD231PS  Z28, Z26, Z13
+	VFMADD231PS  Z28, Z27, Z19
+	VMOVUPS      128(DX), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  Z28, Z25, Z8
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z20
+	VMOVUPS      192(DX), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z15
+	VFMADD231PS  Z28, Z27, Z21
+	VMOVUPS      256(DX), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z10
+	VFMADD231PS  Z28, Z26, Z16
+	VFMADD231PS  Z28, Z27, Z22
+	VMOVUPS      320(DX), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  Z28, Z25, Z11
+	VFMADD231PS  Z28, Z26, Z17
+	VFMADD231PS  Z28, Z27, Z23
+	LEAQ         (DX)(BX*1), DX
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	DECQ         R10
+	JNE          rows4_tile6_single
+
+rows4_tile6_added:
+	MOVL         Layer_Dst+Place_Stride+0(CX), DX
+	IMULQ        (SP), DX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DX
+	ADDQ         memory+8(FP), DX
+	MOVL         Layer_Dst+Place_Stride+0(CX), BX
+	IMULQ        8(SP), BX
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), BX
+	ADDL         Layer_Dst+Place_Second+0(CX), BX
+	ADDQ         memory+8(FP), BX
+	MOVL         Layer_Dst+Place_Stride+0(CX), SI
+	IMULQ        16(SP), SI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDL         Layer_Dst+Place_Second+0(CX), SI
+	ADDQ         memory+8(FP), SI
+	MOVL         Layer_Dst+Place_Stride+0(CX), DI
+	IMULQ        24(SP), DI
+	ADDL         Layer_Dst+Buffer_Offset+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDL         Layer_Dst+Place_Second+0(CX), DI
+	ADDQ         memory+8(FP), DI
+	VXORPS       Z24, Z24, Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+	VBROADCASTSS Layer_Lo+0(CX), Z24
+	VBROADCASTSS Layer_Hi+0(CX), Z25
+	VMAXPS       Z0, Z24, Z0
+	VMINPS       Z0, Z25, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMINPS       Z1, Z25, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMINPS       Z2, Z25, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMINPS       Z3, Z25, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMINPS       Z4, Z25, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMINPS       Z5, Z25, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMINPS       Z6, Z25, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMINPS       Z7, Z25, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMINPS       Z8, Z25, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMINPS       Z9, Z25, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMINPS       Z10, Z25, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMINPS       Z11, Z25, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMINPS       Z12, Z25, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMINPS       Z13, Z25, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMINPS       Z14, Z25, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMINPS       Z15, Z25, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMINPS       Z16, Z25, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMINPS       Z17, Z25, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMINPS       Z18, Z25, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMINPS       Z19, Z25, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMINPS       Z20, Z25, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMINPS       Z21, Z25, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMINPS       Z22, Z25, Z22
+	VMAXPS       Z23, Z24, Z23
+	VMINPS       Z23, Z25, Z23
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	VMOVUPS      Z4, 256(DX)(AX*4)
+	VMOVUPS      Z5, 320(DX)(AX*4)
+	VMOVUPS      Z6, (BX)(AX*4)
+	VMOVUPS      Z7, 64(BX)(AX*4)
+	VMOVUPS      Z8, 128(BX)(AX*4)
+	VMOVUPS      Z9, 192(BX)(AX*4)
+	VMOVUPS      Z10, 256(BX)(AX*4)
+	VMOVUPS      Z11, 320(BX)(AX*4)
+	VMOVUPS      Z12, (SI)(AX*4)
+	VMOVUPS      Z13, 64(SI)(AX*4)
+	VMOVUPS      Z14, 128(SI)(AX*4)
+	VMOVUPS      Z15, 192(SI)(AX*4)
+	VMOVUPS      Z16, 256(SI)(AX*4)
+	VMOVUPS      Z17, 320(SI)(AX*4)
+	VMOVUPS      Z18, (DI)(AX*4)
+	VMOVUPS      Z19, 64(DI)(AX*4)
+	VMOVUPS      Z20, 128(DI)(AX*4)
+	VMOVUPS      Z21, 192(DI)(AX*4)
+	VMOVUPS      Z22, 256(DI)(AX*4)
+	VMOVUPS      Z23, 320(DI)(AX*4)
+	ADDQ         $+96, AX
+	CMPL         AX, Layer_Out+0(CX)
+	JLT          rows4_tile
+
+rows4_next_layer:
+	ADDQ $+208, CX
+	CMPQ CX, 56(SP)
+	JNE  rows4_layer
+	VZEROUPPER
+	RET
+
+// func rankAVX512(t *byte, row *float32, ranks *uint8) bool
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rankAVX512(SB), NOSPLIT, $0-25
+	MOVQ   t+0(FP), AX
+	MOVQ   row+8(FP), CX
+	MOVQ   ranks+16(FP), DX
+	MOVQ   TreeTops_Features+0(AX), BX
+	MOVQ   TreeTops_Cuts+0(AX), SI
+	MOVQ   TreeTops_Heights+0(AX), DI
+	IMUL3Q $+4, TreeTops_Heights+8(AX), AX
+	ADDQ   DI, AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+group:
+	MOVLQSX      (BX), R8
+	VMOVSS       (CX)(R8*4), X2
+	MOVLQSX      4(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X2, X2
+	MOVLQSX      8(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X2, X2
+	MOVLQSX      12(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X2, X2
+	MOVLQSX      16(BX), R8
+	VMOVSS       (CX)(R8*4), X1
+	MOVLQSX      20(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X1, X1
+	MOVLQSX      24(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X1, X1
+	MOVLQSX      28(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X1, X1
+	VINSERTF128  $0x01, X1, Y2, Y2
+	MOVLQSX      32(BX), R8
+	VMOVSS       (CX)(R8*4), X3
+	MOVLQSX      36(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X3, X3
+	MOVLQSX      40(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X3, X3
+	MOVLQSX      44(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X3, X3
+	MOVLQSX      48(BX), R8
+	VMOVSS       (CX)(R8*4), X1
+	MOVLQSX      52(BX), R8
+	VINSERTPS    $0x10, (CX)(R8*4), X1, X1
+	MOVLQSX      56(BX), R8
+	VINSERTPS    $0x20, (CX)(R8*4), X1, X1
+	MOVLQSX      60(BX), R8
+	VINSERTPS    $0x30, (CX)(R8*4), X1, X1
+	VINSERTF128  $0x01, X1, Y3, Y3
+	VCMPPS       $0x03, Y2, Y3, Y1
+	VORPS        Y1, Y0, Y0
+	MOVLQSX      (DI), R8
+	VINSERTF32X8 $0x01, Y3, Z2, Z1
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS bitsffffffff<>+0(SB), Z6
+
+rows:
+	VCMPPS  $0x0d, (SI), Z1, K1
+	VPSUBD  Z6, Z4, K1, Z4
+	VCMPPS  $0x0d, 64(SI), Z1, K1
+	VPSUBD  Z6, Z5, K1, Z5
+	ADDQ    $+128, SI
+	SUBQ    $+2, R8
+	JNE     rows
+	VPADDD  Z5, Z4, Z4
+	VPMOVDB Z4, X1
+	VMOVDQU X1, (DX)
+	ADDQ    $+16, DX
+	ADDQ    $+64, BX
+	ADDQ    $+4, DI
+	CMPQ    DI, AX
+	JNE     group
+	VPTEST  Y0, Y0
+	SETEQ   AL
+	MOVB    AL, ret+24(FP)
 	VZEROUPPER
 	RET
 
 // func descendAVX512(t *byte, used *int32, slots *uint8, ranks *uint8, states *uint8)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI
 TEXT ·descendAVX512(SB), NOSPLIT, $0-40
 	MOVQ         t+0(FP), AX
 	MOVQ         used+8(FP), CX
@@ -18688,63 +30547,57 @@ TEXT ·descendAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS bitsffffffff<>+0(SB), Z3
 
 level:
-	VBROADCASTSS bits00000000<>+0(SB), Z5
-	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z6
-	VMOVAPS      Z2, Z4
-	VBROADCASTSS bits00000000<>+0(SB), Z8
-	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z9
-	VMOVAPS      Z3, Z7
-	MOVQ         DX, R8
-	MOVLQSX      (CX), R9
-	VMOVAPS      Z0, Z10
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VMOVAPS Z2, Z4
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VMOVAPS Z3, Z7
+	MOVQ    DX, AX
+	MOVLQSX (CX), R8
+	VMOVAPS Z0, Z10
 
 slot:
-	VPCMPEQB     (R8), Z2, K1
-	VPBLENDMB    128(R8), Z5, K1, Z5
-	VPBLENDMB    256(R8), Z6, K1, Z6
+	VPCMPEQB     (AX), Z2, K1
+	VPBLENDMB    128(AX), Z5, K1, Z5
+	VPBLENDMB    256(AX), Z6, K1, Z6
 	VPBLENDMB    Z10, Z4, K1, Z4
-	VPCMPEQB     64(R8), Z3, K1
-	VPBLENDMB    192(R8), Z8, K1, Z8
-	VPBLENDMB    320(R8), Z9, K1, Z9
+	VPCMPEQB     64(AX), Z3, K1
+	VPBLENDMB    192(AX), Z8, K1, Z8
+	VPBLENDMB    320(AX), Z9, K1, Z9
 	VPBLENDMB    Z10, Z7, K1, Z7
 	VPADDB       Z1, Z10, Z10
-	ADDQ         $+384, R8
-	DECQ         R9
+	ADDQ         $+384, AX
+	DECQ         R8
 	JNE          slot
-	VBROADCASTSS bits10101010<>+0(SB), Z10
-	XORL         R8, R8
-	VXORPS       Z2, Z2, Z2
-	VXORPS       Z3, Z3, Z3
-
-group:
-	VBROADCASTI32X4 (BX)(R8*1), Z11
-	VPSHUFB         Z5, Z11, Z12
-	VXORPS          Z12, Z2, Z2
-	VPSUBB          Z10, Z5, Z5
-	VPSHUFB         Z8, Z11, Z12
-	VXORPS          Z12, Z3, Z3
-	VPSUBB          Z10, Z8, Z8
-	ADDQ            $+16, R8
-	CMPQ            R8, AX
-	JNE             group
-	VPCMPGTB        Z6, Z2, K1
-	VPMOVM2B        K1, Z2
-	VPSUBB          Z2, Z4, Z2
-	VPCMPGTB        Z9, Z3, K1
-	VPMOVM2B        K1, Z3
-	VPSUBB          Z3, Z7, Z3
-	MOVLQSX         (SI), R8
-	IMUL3Q          $+384, R8, R8
-	ADDQ            R8, DX
-	VPBROADCASTB    (SI), Z10
-	VPADDB          Z10, Z10, Z10
-	VPADDB          Z10, Z0, Z0
-	ADDQ            $+4, CX
-	ADDQ            $+4, SI
-	CMPQ            SI, DI
-	JNE             level
-	MOVQ            states+32(FP), AX
-	VMOVUPS         Z2, (AX)
-	VMOVUPS         Z3, 64(AX)
+	VPCMPEQB     Z4, Z2, K1
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z2
+	VPBLENDMB    Z2, Z6, K1, Z6
+	VPCMPEQB     Z7, Z3, K1
+	VBROADCASTSS bits7f7f7f7f<>+0(SB), Z2
+	VPBLENDMB    Z2, Z9, K1, Z9
+	VMOVUPS      (BX), Z2
+	VPERMT2B     64(BX), Z5, Z2
+	VMOVUPS      (BX), Z3
+	VPERMT2B     64(BX), Z8, Z3
+	VPCMPGTB     Z6, Z2, K1
+	VPMOVM2B     K1, Z2
+	VPSUBB       Z2, Z4, Z2
+	VPCMPGTB     Z9, Z3, K1
+	VPMOVM2B     K1, Z3
+	VPSUBB       Z3, Z7, Z3
+	MOVLQSX      (SI), AX
+	IMUL3Q       $+384, AX, AX
+	ADDQ         AX, DX
+	VPBROADCASTB (SI), Z10
+	VPADDB       Z10, Z10, Z10
+	VPADDB       Z10, Z0, Z0
+	ADDQ         $+4, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, DI
+	JNE          level
+	MOVQ         states+32(FP), AX
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
 	VZEROUPPER
 	RET

@@ -11,6 +11,7 @@ const Fanout = 4 * Lanes
 type Buckets struct {
 	Keys  []float32
 	Depth int32
+	Spare int32 // so many of the root's last keys are NaN
 }
 
 // NewBuckets returns the tree over boundaries, of which there is at least one.
@@ -29,7 +30,11 @@ func NewBuckets(boundaries []float32) Buckets {
 			keys[first*Fanout+end/span-1] = boundaries[end-1]
 		}
 	}
-	return Buckets{keys, int32(depth)}
+	spare := 0
+	for spare < Fanout && keys[Fanout-1-spare] != keys[Fanout-1-spare] {
+		spare++
+	}
+	return Buckets{keys, int32(depth), int32(spare)}
 }
 
 // find returns the number of boundaries that are not above x: all of them, for NaN.

@@ -16,15 +16,15 @@ func (s *Convert) Run(m Memory) error {
 	switch {
 	case from == spec.Int64 && to == spec.Float32:
 		dst, src := elements[float32](m, s.Dst), elements[int64](m, s.Src)
-		if !isLong || !smallToFloatsAVX2(&dst[0], src) {
+		if !isLong || !smallToFloatsAsm(&dst[0], src) {
 			convertDefined(dst, src)
 		}
 	case from == spec.Int32 && to == spec.Float32 && isLong:
-		int32sToFloatsAVX2(&elements[float32](m, s.Dst)[0], elements[int32](m, s.Src))
+		int32sToFloatsAsm(&elements[float32](m, s.Dst)[0], elements[int32](m, s.Src))
 	case from == spec.Int32 && to == spec.Float32:
 		convertDefined(elements[float32](m, s.Dst), elements[int32](m, s.Src))
 	case from == spec.Int64 && to == spec.Int32 && isLong:
-		int64sToInt32sAVX2(&elements[int32](m, s.Dst)[0], elements[int64](m, s.Src))
+		int64sToInt32sAsm(&elements[int32](m, s.Dst)[0], elements[int64](m, s.Src))
 	case from == spec.Float32 && to == spec.Int64 && s.Src.Len == 1:
 		at[int64](m, s.Dst.Offset, 1)[0] = truncate(to, float64(at[float32](m, s.Src.Offset, 1)[0]))
 	default:

@@ -14,60 +14,24 @@ func cpuid(leaf uint32) (b, c uint32)
 func xcr0() uint32
 
 //go:noescape
-func mapAVX2(s *Map, memory *byte)
-
-//go:noescape
-func columnsAVX2(s *Network, memory *byte, first int, live uint64)
-
-//go:noescape
 func columnsAVX512(s *Network, memory *byte, first int, live uint64)
 
 //go:noescape
-func rowAVX2(s *Network, memory *byte, first int)
+func rowAVX512(s *Network, memory *byte)
 
 //go:noescape
-func rowAVX512(s *Network, memory *byte, first int)
+func rowsAVX512(s *Network, memory *byte, first int, live uint64, count int) uint64
 
 //go:noescape
-func pairAVX2(s *Network, memory *byte, first, second int)
-
-//go:noescape
-func pairAVX512(s *Network, memory *byte, first, second int)
-
-//go:noescape
-func argMaxAVX2(row []float32) int
-
-//go:noescape
-func argMaxInt32sAVX2(row []int32) int
-
-//go:noescape
-func int32sToFloatsAVX2(dst *float32, src []int32)
-
-//go:noescape
-func int64sToInt32sAVX2(dst *int32, src []int64)
-
-//go:noescape
-func smallToFloatsAVX2(dst *float32, src []int64) bool
-
-//go:noescape
-func withinAVX2(src []int64, last int64) bool
-
-//go:noescape
-func zerosAVX2(src []int64) uint64
-
-//go:noescape
-func rankAVX2(t *TreeTops, row *float32, ranks *uint8) bool
-
-//go:noescape
-func descendAVX2(t *TreeTops, used *int32, slots, ranks, states *uint8)
+func rankAVX512(t *TreeTops, row *float32, ranks *uint8) bool
 
 //go:noescape
 func descendAVX512(t *TreeTops, used *int32, slots, ranks, states *uint8)
 
-// The compiler links this package, and can import neither x/sys/cpu nor internal/cpu.
+// The assembly needs AVX2 and FMA. The compiler links this package, and can import neither x/sys/cpu nor internal/cpu.
 var (
-	useAVX2   = hasAVX2() && allowed("avx2")
-	useAVX512 = useAVX2 && hasAVX512() && allowed("avx512f")
+	useAsm    = hasAVX2() && allowed("avx2") && allowed("fma")
+	useAVX512 = useAsm && hasAVX512() && allowed("avx512f")
 )
 
 // allowed heeds the setting with which Go's own packages leave out an extension: GODEBUG=cpu.avx512f=off.
@@ -78,13 +42,13 @@ func allowed(extension string) bool {
 
 func hasAVX2() bool {
 	const (
-		popcntXsaveAVX = 1<<23 | 1<<27 | 1<<28 // leaf 1, ECX
-		bmi1AVX2BMI2   = 1<<3 | 1<<5 | 1<<8    // leaf 7, EBX
-		vectorState    = 1<<1 | 1<<2           // XCR0
+		fmaPopcntXsaveAVX = 1<<12 | 1<<23 | 1<<27 | 1<<28 // leaf 1, ECX
+		bmi1AVX2BMI2      = 1<<3 | 1<<5 | 1<<8            // leaf 7, EBX
+		vectorState       = 1<<1 | 1<<2                   // XCR0
 	)
 	// A CPU with AVX has leaf 13, so there is no need to ask whether it has leaf 7.
 	_, c := cpuid(1)
-	if c&popcntXsaveAVX != popcntXsaveAVX || xcr0()&vectorState != vectorState {
+	if c&fmaPopcntXsaveAVX != fmaPopcntXsaveAVX || xcr0()&vectorState != vectorState {
 		return false
 	}
 	b, _ := cpuid(7)
@@ -95,9 +59,9 @@ func hasAVX2() bool {
 func hasAVX512() bool {
 	const (
 		foundationDQBWVL = 1<<16 | 1<<17 | 1<<30 | 1<<31 // leaf 7, EBX
-		vbmi2            = 1 << 6                        // leaf 7, ECX
+		vbmiVBMI2        = 1<<1 | 1<<6                   // leaf 7, ECX
 		vectorState      = 1<<5 | 1<<6 | 1<<7            // XCR0
 	)
 	b, c := cpuid(7)
-	return b&foundationDQBWVL == foundationDQBWVL && c&vbmi2 != 0 && xcr0()&vectorState == vectorState
+	return b&foundationDQBWVL == foundationDQBWVL && c&vbmiVBMI2 == vbmiVBMI2 && xcr0()&vectorState == vectorState
 }

@@ -122,7 +122,7 @@ func predict[T float32 | float64](s *Forest, m Memory, weights []T) {
 
 // descend sets each tree's state. It declines a row with a NaN, or with a number that is no float32.
 func descend[T float32 | float64](t *TreeTops, w *forestWork, row []T) (ok bool) {
-	if !useAVX2 || len(t.Widths) == 0 {
+	if !useAsm || len(t.Widths) == 0 {
 		return false
 	}
 	features := (*float32)(unsafe.Pointer(&row[0]))
@@ -136,7 +136,12 @@ func descend[T float32 | float64](t *TreeTops, w *forestWork, row []T) (ok bool)
 		}
 		features = &narrow[0]
 	}
-	if !rankAVX2(t, features, &w.ranks[0]) {
+	if useAVX512 {
+		ok = rankAVX512(t, features, &w.ranks[0])
+	} else {
+		ok = rankAsm(t, features, &w.ranks[0])
+	}
+	if !ok {
 		return false
 	}
 	blockSize := len(t.Slots) / (len(w.states) / TreeBlock)
@@ -147,7 +152,7 @@ func descend[T float32 | float64](t *TreeTops, w *forestWork, row []T) (ok bool)
 			descendAVX512(t, used, slots, &w.ranks[0], &w.states[first])
 			first += TreeBlock
 		} else {
-			descendAVX2(t, used, slots, &w.ranks[0], &w.states[first])
+			descendAsm(t, used, slots, &w.ranks[0], &w.states[first])
 			first += TreeBlock / 2
 		}
 	}
@@ -180,12 +185,16 @@ func walk[T float32 | float64](s *Forest, links, walking []int32, row []T) {
 }
 
 func addLeaves[T float32 | float64, L uint8 | int32](s *Forest, sums, weights []T, leaves []L) {
+	weight := func(term *[2]int32) T { return *element(weights, term[1]+int32(*element(leaves, term[0]))&^Leaf) }
 	terms, next := s.Terms, 0
 	for target, end := range s.Ends {
 		sum := weights[target]
+		for ; next+8 <= int(end); next += 8 {
+			four := (*[4][2]int32)(unsafe.Pointer(element(terms, next)))
+			sum = sum + weight(&four[0]) + weight(&four[1]) + weight(&four[2]) + weight(&four[3])
+		}
 		for ; next < int(end); next += 2 {
-			leaf := int32(*element(leaves, *element(terms, next))) &^ Leaf
-			sum += *element(weights, *element(terms, next+1)+leaf)
+			sum += weight((*[2]int32)(terms[next:]))
 		}
 		sums[target] = sum
 	}

@@ -1,8 +1,8 @@
 // Package kernels holds the steps that optimized models are made of. The interpreter runs
 // a list of them and generated code spells the same list out, so the two agree bit for bit.
 //
-// A step gives the same bits on every CPU: products and sums are rounded separately, in one
-// fixed order, in assembly and in Go alike. Only the payload of a NaN may differ.
+// A step gives the same bits on every CPU: its fields fix the order of each sum, and whether a product
+// is rounded before it is added, in assembly and in Go alike. Only the payload of a NaN may differ.
 // The build tag purego leaves the assembly out.
 //
 // The package is public only because generated code imports it. Steps trust their fields,
@@ -26,7 +26,7 @@ const Version3 = true
 const Lanes = 8
 
 // inVectors reports whether the assembly can take a run of n integers, which must fill a vector.
-func inVectors(n int) bool { return useAVX2 && n >= Lanes }
+func inVectors(n int) bool { return useAsm && n >= Lanes }
 
 // Memory holds one evaluator's inputs, outputs and intermediate results.
 type Memory []byte
@@ -61,6 +61,7 @@ type Step interface {
 var Steps = []Step{
 	new(Fill), new(Convert), new(Window), new(Join), new(Gather), new(Check),
 	new(Map), new(Reduce), new(Choose), new(MatMul), new(Bucketize), new(Random), new(Network), new(Forest),
+	new(Piecewise),
 }
 
 // typed is the part of each kernel that depends on the element type.

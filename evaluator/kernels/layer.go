@@ -5,7 +5,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/mlpolicy/mlpolicy/spec"
 	"github.com/mlpolicy/mlpolicy/tensor"
 )
 
@@ -13,12 +12,20 @@ import (
 // Row 0 is the bias. Rows 1 to In are scaled by the inputs. Lookups choose among the rest.
 // It adds the bias, then the Lookups, then the inputs, each in order.
 //
+// A fused multiply-add rounds once and is one instruction, but the next must wait twice as long for it as for an addition.
+// So a layer fuses only where it has many sums in hand: if it is [SkipEach] or [Bounded], or its Network has
+// several rows. Then a sum of -0 becomes 0. A [Dot] never fuses.
+//
 // It may write past its outputs, up to a multiple of [LineLanes].
 type Layer struct {
 	Dst, Src      Place
 	In, Out, Rows int32
 	Lo, Hi        float32
 	Form          Form
+
+	// For Bounded:
+	Sloped bool  // whether any Lookup has a Slope
+	Busy   int32 // so many of the first inputs, in whole groups, are too seldom zero to be worth a test
 
 	Work Buffer // for SkipEach: an int32 for each input, and a vector more
 
@@ -32,11 +39,11 @@ type Layer struct {
 }
 
 // A Place is where a layer's inputs or outputs lie for each of its Network's rows.
-// What passes between layers needs room only for the one or two rows in hand, and has no Stride.
+// What passes between layers needs room only for the rows in hand, and has no Stride.
 type Place struct {
 	Buffer
 	Stride int32 // in bytes, from one row to the next
-	Second int32 // in bytes, added for the second row of a pair
+	Second int32 // in bytes, from one row in hand to the next
 }
 
 // A Form is the way in which a [Layer] goes through its inputs.
@@ -50,18 +57,39 @@ const (
 	// are sorted by how often they are zero, for then the CPU predicts which groups it needs.
 	SkipGroups
 	// SkipForeseen passes over each input that is zero, by a branch of its own. It suits inputs with
-	// so few patterns of zeros that the CPU learns them. For a pair of rows it is SkipGroups.
+	// so few patterns of zeros that the CPU learns them. In a Network of several rows it is SkipGroups.
 	SkipForeseen
 	// SkipEach passes over each input that is zero. It suits more weights than a core's first cache holds,
 	// and takes no Lookups. The next cache delivers them fastest in order, so each Strip of columns lies together.
 	SkipEach
 	// Dot suits very few outputs. Each is a dot product, of a vector with the bias and then its weights.
 	Dot
+	// Bounded suits a ReLU whose sums are sure to be finite, so that their order cannot turn an overflow into a NaN.
+	// Input i goes to the partial sum i mod [Chains], and at the end the later half of those is added to the earlier,
+	// until one is left. It passes over groups of zeros, has at most MaxBoundedOutputs, and is for a Network
+	// of one row whose first layer is Bounded too.
+	Bounded
 )
 
 func (f Form) String() string {
-	return [...]string{"Dense", "SkipGroups", "SkipForeseen", "SkipEach", "Dot"}[f]
+	return [...]string{"Dense", "SkipGroups", "SkipForeseen", "SkipEach", "Dot", "Bounded"}[f]
 }
+
+// MaxBoundedOutputs is the most outputs that AVX2 has the registers to compute in one pass.
+const MaxBoundedOutputs = 10 * Lanes
+
+// Chains returns how many partial sums each output of a [Bounded] layer has. Together they keep two multipliers busy.
+func Chains(outputs int) int {
+	switch {
+	case outputs <= 3*Lanes:
+		return maxChains
+	case outputs <= 6*Lanes:
+		return 2
+	}
+	return 1
+}
+
+const maxChains = 4
 
 // SkipGroup is the number of inputs that [SkipGroups] tests at once.
 const SkipGroup = 4
@@ -78,6 +106,11 @@ type Lookup struct {
 	Lo, Hi int64
 	Base   int32
 	Src    Buffer // one element for each of the Network's rows
+
+	// In a Bounded layer, it first adds row Slope times (x - Shift) to the last partial sum, unless Slope is 0.
+	// This x is not clamped, and a usual one equals Shift.
+	Slope int32
+	Shift float32
 }
 
 // Usual holds the usual values of some int64 features, as they would lie in memory,
@@ -164,82 +197,4 @@ func MaySkipZeros(bias, weights []float32) bool {
 	notFinite := func(w float32) bool { return w-w != 0 }
 	negativeZero := func(w float32) bool { return w == 0 && math.Signbit(float64(w)) }
 	return !slices.ContainsFunc(weights, notFinite) && !slices.ContainsFunc(bias, negativeZero)
-}
-
-// A term is a row of weights, and what to scale it by.
-type term struct {
-	offset int32 // in elements
-	scale  float32
-}
-
-// apply is the portable kernel.
-func (l *Layer) apply(m Memory, row int32) {
-	x := at[float32](m, l.Src.Offset+row*l.Src.Stride, l.In)
-	y := at[float32](m, l.Dst.Offset+row*l.Dst.Stride, l.Out)
-	if l.Form == Dot {
-		l.dot(y, x)
-	} else {
-		l.sum(y, x, m, row)
-	}
-	for i, v := range y {
-		v = choose(l.Lo > v, l.Lo, v)
-		y[i] = choose(l.Hi < v, l.Hi, v)
-	}
-}
-
-func (l *Layer) sum(y, x []float32, m Memory, row int32) {
-	var registers [Strip]float32
-	var queue [64]term
-	skips := l.Form != Dense
-	for first := 0; first < len(y); first += Strip {
-		acc := registers[:min(Strip, roundUp(len(y)-first, Lanes))]
-		weights, stride := l.strip(first)
-		size := int32(stride)
-		copy(acc, weights)
-		for lookups := range slices.Chunk(l.Lookups, len(queue)) {
-			for i, k := range lookups {
-				v := max(k.Lo, min(elements[int64](m, k.Src)[row], k.Hi))
-				queue[i] = term{int32(l.Index[int64(k.Base)+v]) * size, 1}
-			}
-			addTerms(acc, weights, queue[:len(lookups)])
-		}
-		for start := 0; start < len(x); start += len(queue) {
-			n := 0
-			for i, v := range x[start:min(start+len(queue), len(x))] {
-				queue[n] = term{int32(1+start+i) * size, v}
-				n += choose(v == 0 && skips, 0, 1)
-			}
-			addTerms(acc, weights, queue[:n])
-		}
-		copy(y[first:], acc)
-	}
-}
-
-func portableAddTerms(acc, weights []float32, terms []term) {
-	for i := 0; i < len(acc); i += Lanes {
-		a := (*[Lanes]float32)(acc[i:])
-		a0, a1, a2, a3, a4, a5, a6, a7 := a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]
-		for _, t := range terms {
-			w, s := (*[Lanes]float32)(weights[int(t.offset)+i:]), t.scale
-			a0, a1, a2, a3 = a0+float32(s*w[0]), a1+float32(s*w[1]), a2+float32(s*w[2]), a3+float32(s*w[3])
-			a4, a5, a6, a7 = a4+float32(s*w[4]), a5+float32(s*w[5]), a6+float32(s*w[6]), a7+float32(s*w[7])
-		}
-		*a = [Lanes]float32{a0, a1, a2, a3, a4, a5, a6, a7}
-	}
-}
-
-func (l *Layer) dot(y, x []float32) {
-	for i := range y {
-		w := l.Weights[i*l.dotSize():]
-		lanes := [Lanes]float32(w)
-		for j, v := range x {
-			lanes[j%Lanes] += float32(v * w[Lanes+j])
-		}
-		y[i] = sumOfLanes(&lanes)
-	}
-}
-
-// sumOfLanes adds in the order in which a vector is halved.
-func sumOfLanes[T spec.Element](a *[Lanes]T) T {
-	return ((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]))
 }

@@ -68,8 +68,8 @@ var opNames = [...]string{
 func (op Op) String() string { return opNames[op] }
 
 func (s *Map) Run(m Memory) error {
-	if useAVX2 && s.Type == spec.Float32 {
-		mapAVX2(s, &m[0])
+	if useAsm && s.Type == spec.Float32 {
+		mapAsm(s, &m[0])
 	} else {
 		byType[s.Type].apply(s, m)
 	}

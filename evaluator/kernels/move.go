@@ -155,7 +155,7 @@ type Check struct {
 
 func (s *Check) Run(m Memory) error {
 	indices := elements[int64](m, s.Indices)
-	if inVectors(len(indices)) && withinAVX2(indices, int64(s.Rows)-1) {
+	if inVectors(len(indices)) && withinAsm(indices, int64(s.Rows)-1) {
 		return nil
 	}
 	for _, i := range indices {

@@ -8,12 +8,16 @@ import (
 
 // Network is a stack of dense layers together with the preparation of their features.
 // If it has one row, that is one call of assembly. Otherwise one call fills the Columns for a Batch of rows,
-// and each of the next takes a pair of rows through the layers, so that they share each load of a weight.
+// and each of the next takes a few rows through the layers together, so that they share each load of a weight.
 type Network struct {
-	Rows    int32
-	Mask    Buffer // if not empty, an int64 for each row; rows with 0 are skipped and hold anything
-	Columns []Column
-	Layers  []Layer
+	Rows int32
+	Mask Buffer // if not empty, an int64 for each row; rows with 0 are skipped and hold anything
+	// Together is the most rows that may go through the layers together, if that is more than one. Then no layer
+	// is SkipEach, and the last has at most MaxPairedOutputs or a multiple of LineLanes, or else
+	// what a row's last pass writes past its end would land on what an earlier pass wrote for the next.
+	Together int32
+	Columns  []Column
+	Layers   []Layer
 }
 
 // A Column fills part of the first layer's input from one row of a feature.
@@ -42,8 +46,14 @@ const ColumnSlack = 3
 // MaxPairedOutputs is the most outputs that AVX2 has the registers to compute for two rows in one pass.
 const MaxPairedOutputs = 5 * Lanes
 
+// MaxTogether is the most rows that AVX-512 takes through the layers together. AVX2 takes half as many.
+const MaxTogether = 4
+
 // Batch is the most rows whose Columns are filled together. A uint64 has a bit for each.
 const Batch = 64
+
+// maxNarrowLayer is the most outputs for which one row waits on its own sums, and wide vectors only take longer to store.
+const maxNarrowLayer = 48
 
 func (s *Network) Run(m Memory) error {
 	switch {
@@ -51,10 +61,12 @@ func (s *Network) Run(m Memory) error {
 		for first := 0; first < int(s.Rows); first += Batch {
 			s.runBatch(m, first, min(int(s.Rows)-first, Batch))
 		}
-	case useAVX2 && s.isNarrow(): // as most policies are, in whose time one more call would show
-		rowAVX2(s, &m[0], 0)
+	case useAVX512 && s.Layers[0].Out > maxNarrowLayer && s.Layers[0].Form != Bounded:
+		rowAVX512(s, &m[0])
+	case useAsm:
+		rowAsm(s, &m[0])
 	default:
-		s.runRow(m, 0)
+		s.portable(m, 0)
 	}
 	return nil
 }
@@ -65,50 +77,38 @@ func (s *Network) runBatch(m Memory, first, count int) {
 		live &^= zeros(elements[int64](m, s.Mask)[first:][:count])
 	}
 	switch {
-	case live == 0 || len(s.Columns) == 0:
+	case live == 0:
 	case useAVX512:
 		columnsAVX512(s, &m[0], first, live)
-	case useAVX2:
-		columnsAVX2(s, &m[0], first, live)
-	}
-	// What a row's last pass writes past its end must not land on what an earlier pass wrote for the next.
-	last := &s.Layers[len(s.Layers)-1]
-	inPairs := useAVX2 && (last.Out <= MaxPairedOutputs || last.Out%LineLanes == 0)
-	for ; live != 0; live &= live - 1 {
-		row, rest := first+bits.TrailingZeros64(live), live&(live-1)
-		switch {
-		case rest == 0 || !inPairs:
-			s.runRow(m, row)
-			continue
-		case useAVX512:
-			pairAVX512(s, &m[0], row, first+bits.TrailingZeros64(rest))
-		default:
-			pairAVX2(s, &m[0], row, first+bits.TrailingZeros64(rest))
+		for live != 0 {
+			live = rowsAVX512(s, &m[0], first, live, s.nextRows(live, MaxTogether))
 		}
-		live = rest
+	case useAsm:
+		columnsAsm(s, &m[0], first, live)
+		for live != 0 {
+			live = rowsAsm(s, &m[0], first, live, s.nextRows(live, MaxTogether/2))
+		}
+	default:
+		for ; live != 0; live &= live - 1 {
+			s.portable(m, int32(first+bits.TrailingZeros64(live)))
+		}
 	}
 }
 
-// maxNarrowLayer is the most outputs for which one row waits on its own sums, and wide vectors only take longer to store.
-const maxNarrowLayer = 48
-
-func (s *Network) isNarrow() bool { return s.Layers[0].Out <= maxNarrowLayer }
-
-func (s *Network) runRow(m Memory, row int) {
-	switch {
-	case useAVX512 && !s.isNarrow():
-		rowAVX512(s, &m[0], row)
-	case useAVX2:
-		rowAVX2(s, &m[0], row)
-	default:
-		s.portable(m, int32(row))
+// nextRows returns how many of the live rows to take together. The last two turns share
+// theirs evenly, since a row on its own has too few sums to keep the CPU busy.
+func (s *Network) nextRows(live uint64, most int) int {
+	left, most := bits.OnesCount64(live), min(most, max(int(s.Together), 1))
+	if left <= most {
+		return left
 	}
+	return min(most, (left+1)/2)
 }
 
 // zeros returns a bit for each element of mask that is zero.
 func zeros(mask []int64) (set uint64) {
 	if inVectors(len(mask)) {
-		return zerosAVX2(mask)
+		return zerosAsm(mask)
 	}
 	for i, x := range mask {
 		set |= uint64(bit(x == 0)) << i
@@ -121,7 +121,7 @@ func (s *Network) portable(m Memory, row int32) {
 		s.Columns[i].fill(m, row, s.Layers[0].Src.Stride)
 	}
 	for i := range s.Layers {
-		s.Layers[i].apply(m, row)
+		s.Layers[i].apply(m, row, s.Rows > 1)
 	}
 }
 

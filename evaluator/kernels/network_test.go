@@ -15,71 +15,12 @@ import (
 
 // eachKernel switches to each kind of kernel that this CPU can run, and yields its name.
 func eachKernel(yield func(string) bool) {
-	avx2, avx512 := useAVX2, useAVX512
-	defer func() { useAVX2, useAVX512 = avx2, avx512 }()
-	for name, use := range map[string][2]bool{"portable": {}, "AVX2": {avx2}, "AVX-512": {avx2, avx512}} {
-		if useAVX2, useAVX512 = use[0], use[1]; !yield(name) {
+	asm, avx512 := useAsm, useAVX512
+	defer func() { useAsm, useAVX512 = asm, avx512 }()
+	for name, use := range map[string][2]bool{"portable": {}, "assembly": {asm}, "AVX-512": {asm, avx512}} {
+		if useAsm, useAVX512 = use[0], use[1]; !yield(name) {
 			return
 		}
-	}
-}
-
-func TestEveryFormOfALayerGivesTheSameBits(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 3))
-	for range 150 {
-		const rows, tableRows = 3, 5
-		in, out := 1+r.IntN(150), 1+r.IntN(1+r.IntN(300))
-		m := Memory(tensor.Alloc(4 * 4096))
-		l := Layer{
-			Src: Place{Buffer: floats(8, rows*in), Stride: int32(4 * in)}, Dst: Place{Buffer: floats(1024, rows*out), Stride: int32(4 * out)},
-			In: int32(in), Out: int32(out), Rows: int32(1 + in + tableRows), Lo: -3, Hi: inf,
-			Work:  Buffer{4 * 2048, int32(in + Lanes), spec.Int32},
-			Index: []uint16{uint16(in + 5), uint16(in + 1), uint16(in + 2)},
-		}
-		copy(at[int64](m, 0, rows), []int64{-1 << 63, 0, 1 << 40})
-		x, zeros := elements[float32](m, l.Src.Buffer), r.Float64()
-		for i := range x {
-			x[i] = choose(r.Float64() < zeros, 0, float32(r.NormFloat64()))
-		}
-		x[0] = randomFloat(r)
-		matrix := normalFloats(r, int(l.Rows)*out)
-
-		for _, l.Form = range []Form{Dense, SkipGroups, SkipForeseen, SkipEach} {
-			l.Lookups, l.Always = nil, 0
-			if l.Form != SkipEach {
-				l.Lookups, l.Always = []Lookup{{Src: Buffer{0, rows, spec.Int64}, Lo: -1, Hi: 1, Base: 1}}, 1
-			}
-			for row := range rows {
-				for col := range out {
-					sum := matrix[col]
-					if l.Lookups != nil {
-						sum += matrix[int(l.Index[row])*out+col]
-					}
-					for k, v := range x[row*in:][:in] {
-						sum += float32(v * matrix[(1+k)*out+col])
-					}
-					elements[float32](m, l.Dst.Buffer)[row*out+col] = max(sum, l.Lo)
-				}
-			}
-			want := bitsOf(m, l.Dst.Buffer)
-			l.Pack(matrix)
-			s := &Network{Rows: rows, Layers: []Layer{l}}
-			for kernel := range eachKernel {
-				clear(m.Bytes(l.Dst.Buffer))
-				require.NoError(t, s.Run(m))
-				require.Equal(t, want, bitsOf(m, l.Dst.Buffer), "%s, %d×%d, %v", kernel, in, out, l.Form)
-			}
-		}
-
-		l.Form, l.Rows = Dot, l.Rows-tableRows
-		l.Pack(matrix)
-		s := &Network{Rows: rows, Layers: []Layer{l}}
-		require.NoError(t, s.Run(m))
-		want := bitsOf(m, l.Dst.Buffer)
-		for row := range int32(rows) {
-			s.portable(m, row)
-		}
-		require.Equal(t, want, bitsOf(m, l.Dst.Buffer), "dot products, %d×%d", in, out)
 	}
 }
 

@@ -26,12 +26,12 @@ type Reduce struct {
 
 func (s *Reduce) Run(m Memory) error {
 	// Nearly every policy ends in one choice.
-	isChoice := useAVX2 && s.Op == ArgMax && s.Dst.Len == 1
+	isChoice := useAsm && s.Op == ArgMax && s.Dst.Len == 1
 	switch {
 	case isChoice && s.Src.Type == spec.Int32:
-		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxInt32sAVX2(elements[int32](m, s.Src)))
+		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxInt32sAsm(elements[int32](m, s.Src)))
 	case isChoice && s.Src.Type == spec.Float32:
-		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxAVX2(elements[float32](m, s.Src)))
+		at[int64](m, s.Dst.Offset, 1)[0] = int64(argMaxAsm(elements[float32](m, s.Src)))
 	default:
 		byType[s.Src.Type].reduce(s, m)
 	}
@@ -54,8 +54,8 @@ func (of[T]) reduce(s *Reduce, m Memory) {
 	for i := range int(s.Dst.Len) {
 		row := src[i*width:][:width]
 		var best int
-		if useAVX2 && s.Src.Type == spec.Float32 {
-			best = argMaxAVX2(elements[float32](m, s.Src)[i*width:][:width])
+		if useAsm && s.Src.Type == spec.Float32 {
+			best = argMaxAsm(elements[float32](m, s.Src)[i*width:][:width])
 		} else {
 			best = argMax(row)
 		}

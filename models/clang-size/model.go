@@ -448,17 +448,17 @@ var step30 = kernels.Map{
 var step31 = kernels.Network{
 	Rows: 1,
 	Columns: []kernels.Column{
-		{Dst: v38, Src: v4, Stride: 4, Scale: 1},
-		{Dst: v39, Src: v6, Stride: 4, Scale: 1},
-		{Dst: v40, Src: v14, Stride: 20, Scale: 1},
-		{Dst: v41, Src: v16, Stride: 4, Scale: 1},
-		{Dst: v42, Src: v20, Stride: 4, Scale: 1},
-		{Dst: v43, Src: v25, Stride: 12, Scale: 1},
-		{Dst: v44, Src: v29, Stride: 4, Scale: 1},
-		{Dst: v45, Src: v18, Stride: 4, Scale: 1},
-		{Dst: v46, Src: v34, Stride: 20, Scale: 1},
-		{Dst: v47, Src: v36, Stride: 4, Scale: 1},
-		{Dst: v48, Src: v2, Stride: 4, Scale: 1},
+		{Dst: v38, Src: v14, Stride: 20, Scale: 1},
+		{Dst: v39, Src: v16, Stride: 4, Scale: 1},
+		{Dst: v40, Src: v20, Stride: 4, Scale: 1},
+		{Dst: v41, Src: v25, Stride: 12, Scale: 1},
+		{Dst: v42, Src: v34, Stride: 20, Scale: 1},
+		{Dst: v43, Src: v29, Stride: 4, Shift: 1, Scale: 1},
+		{Dst: v44, Src: v4, Stride: 4, Scale: 1},
+		{Dst: v45, Src: v36, Stride: 4, Scale: 1},
+		{Dst: v46, Src: v2, Stride: 4, Scale: 1},
+		{Dst: v47, Src: v6, Stride: 4, Shift: -1, Scale: 1},
+		{Dst: v48, Src: v18, Stride: 4, Scale: 1},
 	},
 	Layers: []kernels.Layer{
 		{
@@ -469,6 +469,7 @@ var step31 = kernels.Network{
 			Rows:    22,
 			Lo:      -3.4028235e+38,
 			Hi:      3.4028235e+38,
+			Form:    kernels.SkipGroups,
 			Weights: aot.Aligned(step31Layers1Weights[:]),
 		},
 	},
@@ -634,15 +635,15 @@ var (
 	inCalleeNameLength      = kernels.Buffer{Offset: 176, Len: 1, Type: spec.Int64}
 	v36                     = kernels.Buffer{Offset: 832, Len: 1, Type: spec.Float32}
 	inCallerUsers           = kernels.Buffer{Offset: 184, Len: 1, Type: spec.Int64}
-	v38                     = kernels.Buffer{Offset: 896, Len: 1, Type: spec.Float32}
-	v39                     = kernels.Buffer{Offset: 900, Len: 1, Type: spec.Float32}
-	v40                     = kernels.Buffer{Offset: 904, Len: 5, Type: spec.Float32}
-	v41                     = kernels.Buffer{Offset: 924, Len: 1, Type: spec.Float32}
-	v42                     = kernels.Buffer{Offset: 928, Len: 1, Type: spec.Float32}
-	v43                     = kernels.Buffer{Offset: 932, Len: 3, Type: spec.Float32}
-	v44                     = kernels.Buffer{Offset: 944, Len: 1, Type: spec.Float32}
-	v45                     = kernels.Buffer{Offset: 948, Len: 1, Type: spec.Float32}
-	v46                     = kernels.Buffer{Offset: 952, Len: 5, Type: spec.Float32}
+	v38                     = kernels.Buffer{Offset: 896, Len: 5, Type: spec.Float32}
+	v39                     = kernels.Buffer{Offset: 916, Len: 1, Type: spec.Float32}
+	v40                     = kernels.Buffer{Offset: 920, Len: 1, Type: spec.Float32}
+	v41                     = kernels.Buffer{Offset: 924, Len: 3, Type: spec.Float32}
+	v42                     = kernels.Buffer{Offset: 936, Len: 5, Type: spec.Float32}
+	v43                     = kernels.Buffer{Offset: 956, Len: 1, Type: spec.Float32}
+	v44                     = kernels.Buffer{Offset: 960, Len: 1, Type: spec.Float32}
+	v45                     = kernels.Buffer{Offset: 964, Len: 1, Type: spec.Float32}
+	v46                     = kernels.Buffer{Offset: 968, Len: 1, Type: spec.Float32}
 	v47                     = kernels.Buffer{Offset: 972, Len: 1, Type: spec.Float32}
 	v48                     = kernels.Buffer{Offset: 976, Len: 1, Type: spec.Float32}
 	v49                     = kernels.Buffer{Offset: 1024, Len: 4, Type: spec.Float32}
@@ -663,11 +664,7 @@ var (
 )
 
 var step31Layers1Weights = [352 + aot.Spare]float32{
-	1.1129024, -0.9492115, 0, -0.837064, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0.055856176, 0, 0, 0.21881813, 0, 0, 0, 0,
+	1.0570462, -0.9492115, -2.985176, -1.3240951, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
 	-0.1006219, 0, 0, -0.015945354, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
@@ -689,10 +686,6 @@ var step31Layers1Weights = [352 + aot.Spare]float32{
 	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, 1.329006, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
-	0, 0, -2.985176, -0.26821288, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
-	0, 0, -1.4635572, -0.019332008, 0, 0, 0, 0,
-	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, 0.4920673, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, -0.48657012, 0, 0, 0, 0, 0,
@@ -703,9 +696,17 @@ var step31Layers1Weights = [352 + aot.Spare]float32{
 	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, -0.20105124, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -2.985176, -0.26821288, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, -0.34962386, 0, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
 	0, 0, -0.11048593, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0.055856176, 0, 0, 0.21881813, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, -1.4635572, -0.019332008, 0, 0, 0, 0,
 	0, 0, 0, 0, 0, 0, 0, 0,
 }
 

@@ -145,7 +145,7 @@ var step1 = kernels.Network{
 			Src:     inCallerBytes,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns1BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns1BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns1Table[:],
 		},
 		{
@@ -153,7 +153,7 @@ var step1 = kernels.Network{
 			Src:     inCallerHomeCalls,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns2BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns2BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns2Table[:],
 		},
 		{
@@ -161,7 +161,7 @@ var step1 = kernels.Network{
 			Src:     inCallerPackageFuncs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns3BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns3BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns3Table[:],
 		},
 		{
@@ -169,7 +169,7 @@ var step1 = kernels.Network{
 			Src:     inCallerCycle,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns4BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns4BucketsKeys[:], Depth: 1, Spare: 1},
 			Table:   step1Columns4Table[:],
 		},
 		{
@@ -177,7 +177,7 @@ var step1 = kernels.Network{
 			Src:     inCallerGrowth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns5BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns5BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns5Table[:],
 		},
 		{
@@ -185,7 +185,7 @@ var step1 = kernels.Network{
 			Src:     inCallerDeclined,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns6BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns6BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns6Table[:],
 		},
 		{
@@ -193,7 +193,7 @@ var step1 = kernels.Network{
 			Src:     inArgWords,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns7BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns7BucketsKeys[:], Depth: 1, Spare: 9},
 			Table:   step1Columns7Table[:],
 		},
 		{
@@ -201,7 +201,7 @@ var step1 = kernels.Network{
 			Src:     inUnusedArgWords,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns8BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns8BucketsKeys[:], Depth: 1, Spare: 21},
 			Table:   step1Columns8Table[:],
 		},
 		{
@@ -209,7 +209,7 @@ var step1 = kernels.Network{
 			Src:     inConstArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns9BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns9BucketsKeys[:], Depth: 1, Spare: 25},
 			Table:   step1Columns9Table[:],
 		},
 		{
@@ -217,7 +217,7 @@ var step1 = kernels.Network{
 			Src:     inKnownArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns10BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns10BucketsKeys[:], Depth: 1, Spare: 24},
 			Table:   step1Columns10Table[:],
 		},
 		{
@@ -233,7 +233,7 @@ var step1 = kernels.Network{
 			Src:     inAddressArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns12BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns12BucketsKeys[:], Depth: 1, Spare: 27},
 			Table:   step1Columns12Table[:],
 		},
 		{
@@ -241,104 +241,104 @@ var step1 = kernels.Network{
 			Src:     inFreshArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns13BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns13BucketsKeys[:], Depth: 1, Spare: 29},
 			Table:   step1Columns13Table[:],
 		},
 		{
 			Dst:     v26,
-			Src:     inDevirtualizedArgs,
+			Src:     inResultUse,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns14BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns14BucketsKeys[:], Depth: 1, Spare: 26},
 			Table:   step1Columns14Table[:],
 		},
 		{
 			Dst:     v28,
-			Src:     inResultUse,
+			Src:     inLiveWords,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns15BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns15BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns15Table[:],
 		},
 		{
 			Dst:     v30,
-			Src:     inLiveWords,
+			Src:     inLoopDepth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns16BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: step1Columns16BucketsKeys[:], Depth: 1, Spare: 28},
 			Table:   step1Columns16Table[:],
 		},
 		{
 			Dst:     v32,
-			Src:     inLoopDepth,
+			Src:     inBranchDepth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns17BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns17BucketsKeys[:], Depth: 1, Spare: 18},
 			Table:   step1Columns17Table[:],
 		},
 		{
 			Dst:     v34,
-			Src:     inBranchDepth,
+			Src:     inSwitchCases,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns18BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns18BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns18Table[:],
 		},
 		{
 			Dst:     v36,
-			Src:     inSwitchCases,
+			Src:     inInlineDepth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns19BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: step1Columns19BucketsKeys[:], Depth: 1, Spare: 28},
 			Table:   step1Columns19Table[:],
 		},
 		{
 			Dst:     v38,
-			Src:     inErrorPath,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns20BucketsKeys[:], Depth: 1},
-			Table:   []float32{-0.01646418, -0.02513613, 1.2227421, 1.1313531, 0, 0, 0},
-		},
-		{
-			Dst:     v40,
-			Src:     inPanicPath,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns21BucketsKeys[:], Depth: 1},
-			Table:   []float32{0.018197978, 0.030897036, 1.3674052, 1.278683, 0, 0, 0},
-		},
-		{
-			Dst:     v42,
-			Src:     inExitPath,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns22BucketsKeys[:], Depth: 1},
-			Table:   []float32{-0.11591512, -0.14717318, 0.68022496, 0.7586096, 0, 0, 0},
-		},
-		{
-			Dst:     v44,
-			Src:     inInlineDepth,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns23BucketsKeys[:], Depth: 1},
-			Table:   step1Columns23Table[:],
-		},
-		{
-			Dst:     v46,
 			Src:     inParentBytes,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns24BucketsKeys[:]), Depth: 2},
-			Table:   step1Columns24Table[:],
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns20BucketsKeys[:]), Depth: 2, Spare: 31},
+			Table:   step1Columns20Table[:],
 		},
 		{
-			Dst:     v48,
+			Dst:     v40,
 			Src:     inCopies,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns25BucketsKeys[:]), Depth: 2},
-			Table:   step1Columns25Table[:],
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns21BucketsKeys[:]), Depth: 2, Spare: 31},
+			Table:   step1Columns21Table[:],
+		},
+		{
+			Dst:     v42,
+			Src:     inDevirtualizedArgs,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns22BucketsKeys[:], Depth: 1, Spare: 30},
+			Table:   step1Columns22Table[:],
+		},
+		{
+			Dst:     v44,
+			Src:     inErrorPath,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns23BucketsKeys[:], Depth: 1, Spare: 31},
+			Table:   []float32{-1.2392063, -1.1564893, 0, 0, -1.2227421, -1.1313531, -1.2227421},
+		},
+		{
+			Dst:     v46,
+			Src:     inPanicPath,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns24BucketsKeys[:], Depth: 1, Spare: 31},
+			Table:   []float32{-1.3492072, -1.2477859, 0, 0, -1.3674052, -1.278683, -1.3674052},
+		},
+		{
+			Dst:     v48,
+			Src:     inExitPath,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns25BucketsKeys[:], Depth: 1, Spare: 31},
+			Table:   []float32{-0.7961401, -0.90578276, 0, 0, -0.68022496, -0.7586096, -0.68022496},
 		},
 	},
 	Layers: []kernels.Layer{
@@ -349,6 +349,8 @@ var step1 = kernels.Network{
 			Out:    48,
 			Rows:   1415,
 			Hi:     3.4028235e+38,
+			Form:   kernels.Bounded,
+			Busy:   44,
 			Always: 41,
 			Usual:  kernels.Usual{Starts: []int32{32, 224, 288, 384, 448}, Words: step1Layers1UsualWords[:]},
 			Lookups: []kernels.Lookup{
@@ -414,7 +416,8 @@ var step1 = kernels.Network{
 			Out:     24,
 			Rows:    49,
 			Hi:      3.4028235e+38,
-			Form:    kernels.SkipGroups,
+			Form:    kernels.Bounded,
+			Busy:    20,
 			Weights: aot.Aligned(step1Layers2Weights[:]),
 		},
 		{
@@ -546,29 +549,29 @@ var (
 	v24                   = kernels.Buffer{Offset: 800, Len: 2, Type: spec.Float32}
 	inFreshArgs           = kernels.Buffer{Offset: 536, Len: 1, Type: spec.Int64}
 	v26                   = kernels.Buffer{Offset: 808, Len: 2, Type: spec.Float32}
-	inDevirtualizedArgs   = kernels.Buffer{Offset: 544, Len: 1, Type: spec.Int64}
-	v28                   = kernels.Buffer{Offset: 816, Len: 2, Type: spec.Float32}
 	inResultUse           = kernels.Buffer{Offset: 552, Len: 1, Type: spec.Int64}
-	v30                   = kernels.Buffer{Offset: 824, Len: 2, Type: spec.Float32}
+	v28                   = kernels.Buffer{Offset: 816, Len: 2, Type: spec.Float32}
 	inLiveWords           = kernels.Buffer{Offset: 560, Len: 1, Type: spec.Int64}
-	v32                   = kernels.Buffer{Offset: 832, Len: 2, Type: spec.Float32}
+	v30                   = kernels.Buffer{Offset: 824, Len: 2, Type: spec.Float32}
 	inLoopDepth           = kernels.Buffer{Offset: 568, Len: 1, Type: spec.Int64}
-	v34                   = kernels.Buffer{Offset: 840, Len: 2, Type: spec.Float32}
+	v32                   = kernels.Buffer{Offset: 832, Len: 2, Type: spec.Float32}
 	inBranchDepth         = kernels.Buffer{Offset: 576, Len: 1, Type: spec.Int64}
-	v36                   = kernels.Buffer{Offset: 848, Len: 2, Type: spec.Float32}
+	v34                   = kernels.Buffer{Offset: 840, Len: 2, Type: spec.Float32}
 	inSwitchCases         = kernels.Buffer{Offset: 584, Len: 1, Type: spec.Int64}
-	v38                   = kernels.Buffer{Offset: 856, Len: 2, Type: spec.Float32}
-	inErrorPath           = kernels.Buffer{Offset: 592, Len: 1, Type: spec.Int64}
-	v40                   = kernels.Buffer{Offset: 864, Len: 2, Type: spec.Float32}
-	inPanicPath           = kernels.Buffer{Offset: 600, Len: 1, Type: spec.Int64}
-	v42                   = kernels.Buffer{Offset: 872, Len: 2, Type: spec.Float32}
-	inExitPath            = kernels.Buffer{Offset: 608, Len: 1, Type: spec.Int64}
-	v44                   = kernels.Buffer{Offset: 880, Len: 2, Type: spec.Float32}
+	v36                   = kernels.Buffer{Offset: 848, Len: 2, Type: spec.Float32}
 	inInlineDepth         = kernels.Buffer{Offset: 616, Len: 1, Type: spec.Int64}
-	v46                   = kernels.Buffer{Offset: 888, Len: 2, Type: spec.Float32}
+	v38                   = kernels.Buffer{Offset: 856, Len: 2, Type: spec.Float32}
 	inParentBytes         = kernels.Buffer{Offset: 624, Len: 1, Type: spec.Int64}
-	v48                   = kernels.Buffer{Offset: 896, Len: 2, Type: spec.Float32}
+	v40                   = kernels.Buffer{Offset: 864, Len: 2, Type: spec.Float32}
 	inCopies              = kernels.Buffer{Offset: 632, Len: 1, Type: spec.Int64}
+	v42                   = kernels.Buffer{Offset: 872, Len: 2, Type: spec.Float32}
+	inDevirtualizedArgs   = kernels.Buffer{Offset: 544, Len: 1, Type: spec.Int64}
+	v44                   = kernels.Buffer{Offset: 880, Len: 2, Type: spec.Float32}
+	inErrorPath           = kernels.Buffer{Offset: 592, Len: 1, Type: spec.Int64}
+	v46                   = kernels.Buffer{Offset: 888, Len: 2, Type: spec.Float32}
+	inPanicPath           = kernels.Buffer{Offset: 600, Len: 1, Type: spec.Int64}
+	v48                   = kernels.Buffer{Offset: 896, Len: 2, Type: spec.Float32}
+	inExitPath            = kernels.Buffer{Offset: 608, Len: 1, Type: spec.Int64}
 	v50                   = kernels.Buffer{Offset: 960, Len: 48, Type: spec.Float32}
 	v51                   = kernels.Buffer{Offset: 704, Len: 56, Type: spec.Float32}
 	inCalleeCost          = kernels.Buffer{Offset: 40, Len: 1, Type: spec.Int64}
@@ -911,31 +914,19 @@ var step1Columns13Table = [...]float32{
 }
 
 var step1Columns14BucketsKeys = [...]float32{
-	1, 2, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns14Table = [...]float32{
-	-0.018431192, -0.009037913, 1.3887241, 0.68084127, 1.0285883, 2.0016634, 0, 0,
-	0,
-}
-
-var step1Columns15BucketsKeys = [...]float32{
 	1, 2, 3, 4, 5, 6, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns15Table = [...]float32{
+var step1Columns14Table = [...]float32{
 	-0.3822932, -0.55349064, -0.04214215, 0.09446919, -0.44438624, 0.0045950245, 0.35691398, 0.8878654,
 	0.43563694, 0.14295013, 0.7863441, 0.8087356, 1.0398331, 0.19343038, 0, 0,
 	0,
 }
 
-var step1Columns16BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns15BucketsKeys = [96 + aot.Spare]float32{
 	32, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -950,7 +941,7 @@ var step1Columns16BucketsKeys = [96 + aot.Spare]float32{
 	57, 58, 60, 64, 66, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns16Table = [...]float32{
+var step1Columns15Table = [...]float32{
 	-0.5387166, -0.7561538, -0.23701672, -0.17392668, -0.49919838, -0.04174871, -0.28013057, 0.018731117,
 	0.16893348, 0.041670665, -0.0034052623, 0.14591973, 0.079492114, 0.21597335, -0.08387411, 0.3361814,
 	0.4438962, 0.0012973029, 0.059609056, 0.051337376, 0.11201675, 0.2242482, 0.20594692, 0.11724233,
@@ -969,26 +960,26 @@ var step1Columns16Table = [...]float32{
 	0.63762, 0.84022033, 0.46113187, 0.922965, 0, 0, 0,
 }
 
-var step1Columns17BucketsKeys = [...]float32{
+var step1Columns16BucketsKeys = [...]float32{
 	1, 2, 3, 4, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns17Table = [...]float32{
+var step1Columns16Table = [...]float32{
 	-0.2595371, -0.07313231, 0.775813, 0.10663962, 0.4328551, 0.75978106, 0.889705, 0.812098,
 	1.1278816, 1.2927663, 0, 0, 0,
 }
 
-var step1Columns18BucketsKeys = [...]float32{
+var step1Columns17BucketsKeys = [...]float32{
 	1, 2, 3, 4, 5, 6, 7, 9,
 	11, 12, 13, 15, 17, 18, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns18Table = [...]float32{
+var step1Columns17Table = [...]float32{
 	-0.34711707, -0.19012201, 0.24380578, 0.22884579, 0.8840558, 0.33937854, 0.65555364, 0.5554797,
 	0.8341383, 0.36505583, 0.7811682, 0.5597959, 0.86176986, 0.68210226, 0.70563424, 0.46164504,
 	0.5350521, 0.5016776, 0.5917045, 0.6186834, 0.662624, 0.7126828, 0.7588105, 0.8269392,
@@ -996,7 +987,7 @@ var step1Columns18Table = [...]float32{
 	0,
 }
 
-var step1Columns19BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns18BucketsKeys = [96 + aot.Spare]float32{
 	40, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -1011,7 +1002,7 @@ var step1Columns19BucketsKeys = [96 + aot.Spare]float32{
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns19Table = [...]float32{
+var step1Columns18Table = [...]float32{
 	-0.20297234, -0.055723663, 0.7382183, -0.24523292, 0.7411877, -0.012749495, 0.5346148, 0.23486342,
 	0.7701313, -0.0788193, 0.8323785, 0.5600613, 0.9827553, 0.17423742, 0.79265696, 0.30409816,
 	0.80718976, 0.057136007, 0.3179746, 0.18143539, 0.7101581, -0.033974256, 0.60366005, 0.29780152,
@@ -1029,40 +1020,19 @@ var step1Columns19Table = [...]float32{
 	0, 0, 0,
 }
 
-var step1Columns20BucketsKeys = [...]float32{
-	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns21BucketsKeys = [...]float32{
-	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns22BucketsKeys = [...]float32{
-	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns23BucketsKeys = [...]float32{
+var step1Columns19BucketsKeys = [...]float32{
 	1, 2, 3, 4, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns23Table = [...]float32{
+var step1Columns19Table = [...]float32{
 	-0.03653213, 0.013498508, 0.4748325, 0.0059459396, 0.4780494, 0.7864035, 0.9375725, 0.9221976,
 	0.80057865, 1.0275156, 0, 0, 0,
 }
 
-var step1Columns24BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns20BucketsKeys = [96 + aot.Spare]float32{
 	688, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -1077,7 +1047,7 @@ var step1Columns24BucketsKeys = [96 + aot.Spare]float32{
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns24Table = [...]float32{
+var step1Columns20Table = [...]float32{
 	-0.048533875, 0.013697442, 0.6508784, 0.07084064, 0.8302501, 1.0426747, 0.52482986, -0.3090085,
 	0.9634586, 0.21393916, 0.7340024, 0.6443253, 0.90092146, 0.7862919, 0.46727687, 0.3564083,
 	0.6477259, 0.11573631, 0.71493137, 1.0686975, 0.40778428, 0.69811, 0.7210142, 0.13093393,
@@ -1090,7 +1060,7 @@ var step1Columns24Table = [...]float32{
 	0.80973226, 1.2114929, 0.5052276, 0.80364716, 0, 0, 0,
 }
 
-var step1Columns25BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns21BucketsKeys = [96 + aot.Spare]float32{
 	378, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -1105,7 +1075,7 @@ var step1Columns25BucketsKeys = [96 + aot.Spare]float32{
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns25Table = [...]float32{
+var step1Columns21Table = [...]float32{
 	0.12600084, -0.53605866, -0.18485862, -0.023483505, 0.6813407, -0.20094217, 1.0738097, 0.1929831,
 	0.77387214, 0.3737962, 0.7642814, 0.012516021, 1.1945612, -0.13431174, 0.825962, 0.7127157,
 	0.8023043, 0.7572541, 0.94263756, 0.8082041, 0.63263804, 0.4250192, 0.71304107, 0.12879856,
@@ -1116,6 +1086,39 @@ var step1Columns25Table = [...]float32{
 	1.0508381, 0.77085, 0.59517777, 0.8054185, 0.7169431, 0.6216135, 1.6849512, 1.4711193,
 	0.60022974, 0.78709656, 0.3047197, 1.1561245, 1.2808365, 1.0809255, 1.1822673, 1.3643469,
 	0, 0, 0,
+}
+
+var step1Columns22BucketsKeys = [...]float32{
+	1, 2, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+}
+
+var step1Columns22Table = [...]float32{
+	-1.4071553, -0.6898792, 0, 0, -0.3601358, 1.3208222, -1.3887241, -0.68084127,
+	-1.3887241,
+}
+
+var step1Columns23BucketsKeys = [...]float32{
+	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+}
+
+var step1Columns24BucketsKeys = [...]float32{
+	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+}
+
+var step1Columns25BucketsKeys = [...]float32{
+	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
 var step1Layers1UsualWords = [...]int64{
@@ -3247,12 +3250,12 @@ var step1Layers1Index = [...]uint16{
 }
 
 var step1Layers1Weights = [67920 + aot.Spare]float32{
-	0.97415996, 1.2054071, 0.47400683, 1.7902397, 0.020978533, 1.8523574, -0.62077296, 0.4928042,
-	0.71677995, 0.16964209, 1.0171576, -1.0944855, 0.19624728, -1.6705421, 0.951528, 1.5219008,
-	0.8289584, -0.46587574, 0.6187217, -1.1509788, -0.18072937, -0.16123457, 0.70007247, -1.4370782,
-	0.13336758, -1.569222, -1.6639614, -0.11782637, -1.8277206, -0.5560565, -0.50032634, -0.9014077,
-	-0.568858, -0.33122575, -0.43048295, 0.076132745, -0.7715072, -1.4576648, -0.8180043, -0.5772801,
-	-2.5764139, 0.18289244, -2.040365, -0.56413305, -1.2263352, 0.6253245, -0.9439468, -1.1039443,
+	0.7328232, 0.8337775, 0.9584644, 2.343224, 0.23976171, 2.01137, -0.9695534, 1.8444235,
+	-0.9963254, 0.59052587, 1.4349478, -0.5802157, 0.44897532, -0.7250777, -0.32812795, 1.9182332,
+	0.7419231, -1.2226549, 0.99274623, -0.24003933, -1.4711353, -0.4772342, 0.17228371, -1.8289087,
+	-0.0058916574, -0.9949944, -2.123661, 0.456514, -1.8094702, -0.08246429, -0.3018217, -1.3322728,
+	-0.9203682, -0.3373363, -1.7955515, 0.03008923, -1.0542796, -1.770025, -0.027219266, -1.2694689,
+	-2.37566, -0.2030977, -2.6003573, 0.3864441, -1.3409848, 1.333067, -2.3542318, -1.1839937,
 	-0.23772003, -0.19946253, 0.15852222, -0.15319808, 0.3082169, -0.039228555, -0.21471362, 0.009903877,
 	0.02693827, 0.07568998, 0.166474, -0.02247562, -0.28222364, 0.15185548, 0.026241178, -0.056526095,
 	0.014759932, -0.12991822, -0.21325214, -0.09330286, -0.09286391, -0.040888723, -0.1274849, -0.04775776,
@@ -3409,18 +3412,6 @@ var step1Layers1Weights = [67920 + aot.Spare]float32{
 	-0.23241988, -0.030090783, -0.12975463, -0.20323357, -0.04670171, -0.0013436944, 0.08851919, -0.0842075,
 	-0.24721044, -0.005297818, 0.05492506, -0.03875289, -0.0884041, -0.02321505, 0.03249582, -0.06322409,
 	0.2762245, -0.2783521, -0.14511643, -0.04487078, -0.15715656, 0.05990792, -0.18136358, -0.074315056,
-	-0.33426556, 0.25303337, 0.20373116, 0.154587, 0.14660703, -0.010225478, -0.1141288, 0.13028778,
-	-0.06958018, 0.16542602, 0.05242068, 0.2806652, -0.0823501, -0.023750661, -0.074116156, -0.015822556,
-	0.12893666, 0.025768807, 0.21817666, 0.17046453, 0.08200823, 0.1306006, -0.1999905, -0.25431526,
-	-0.025506621, 0.022689555, -0.061650477, 0.38403097, 0.14430608, 0.051293243, -0.14573644, 0.13329364,
-	-0.2898627, -0.1148477, -0.12500398, 0.20774043, -0.024218269, -0.06104619, 0.16928573, -0.052311476,
-	0.10682682, 0.0017314176, 0.025545811, 0.19888987, -0.008103884, 0.076484025, 0.018805256, 0.06289793,
-	-0.34027743, 0.21602501, 0.052826345, 0.020155275, 0.041394256, -0.09070343, -0.13924396, 0.079444274,
-	-0.13898106, 0.13165602, 0.00783275, 0.21950802, -0.09588004, -0.030766012, -0.12740661, -0.042920284,
-	-0.040713195, 0.04027261, 0.14653511, 0.17791626, 0.07793884, 0.09142147, -0.1737676, -0.22162369,
-	-0.04805369, 0.08546913, 0.037794426, 0.32885483, 0.04439461, 0.09137701, -0.09882262, 0.089468166,
-	-0.347112, -0.19078943, -0.140158, 0.21923938, -0.05698952, -0.101776294, 0.10708242, -0.008961453,
-	0.12462184, 0.026334755, 0.037052426, 0.16240594, -0.06431708, 0.04143531, 0.013693426, 0.18920437,
 	-0.11035213, -0.030018875, 0.13864931, -0.1025198, -0.1613311, -0.21077888, 0.13317454, -0.10710821,
 	-0.09744408, 0.03356814, -0.2430772, -0.11169899, -0.12362284, 0.066039786, -0.13193223, 0.012224854,
 	0.06839479, 0.34214517, -0.10823052, -0.2145948, 0.21742478, -0.12533344, 0.067106605, 0.2528873,
@@ -3481,42 +3472,6 @@ var step1Layers1Weights = [67920 + aot.Spare]float32{
 	0.022859197, 0.20157118, 0.0424795, -0.115655616, -0.07854206, -0.1531481, 0.03258576, -0.007779172,
 	-0.05468088, -0.061704308, 0.17075199, 0.10846808, -0.17727675, 0.19800352, -0.13789292, 0.033860113,
 	-0.3011862, 0.031740405, 0.040698577, -0.018939827, -0.053685874, -0.071949236, 0.023343986, 0.1720403,
-	0.059673652, -0.21780272, -0.13143118, 0.17859927, -0.0022140096, 0.037156437, -0.24944521, 0.10116377,
-	-0.23014425, 0.027077101, -0.07482481, -0.033055592, 0.36486542, 0.004811054, -0.21716031, 0.12950505,
-	-0.16273054, -0.10193631, -0.06440634, 0.23432985, -0.029605765, -0.2375277, -0.24430057, -0.0071355454,
-	0.04666277, -0.028902147, -0.028443713, 0.18338312, 0.000474823, -0.106281795, 0.0394107, -0.17176357,
-	0.00045446664, 0.037683707, -0.17345564, -0.20520683, 0.033707622, 0.05187629, 0.1037448, -0.028166255,
-	0.19378184, -0.046609882, 0.0330884, 0.09305165, 0.057702158, 0.16972972, -0.27019665, -0.08140303,
-	0.012591817, -0.12380504, -0.18454233, 0.1601038, 0.05611366, 0.01694442, -0.18442856, 0.096241914,
-	-0.1839593, 0.023413934, -0.13477546, 0.027912198, 0.35061485, 0.011060833, -0.17443895, 0.17258872,
-	-0.18602109, -0.028165534, -0.10784013, 0.24500415, -0.024473066, -0.20604295, -0.2519609, 0.008625902,
-	0.06327222, 0.0048915413, -0.07674887, 0.11385748, 0.009490932, -0.03835769, 0.11043174, -0.08044286,
-	0.017586011, 0.050380625, -0.12731734, -0.18075767, -0.012792386, -0.00884918, 0.07319669, 0.042118963,
-	0.10786615, -0.030325672, 0.0037677072, 0.08921813, 0.09502013, 0.16029888, -0.22862595, -0.048209406,
-	0.1664109, -0.24260004, 0.21507296, -0.011123821, -0.1417032, -0.06729461, 0.10614126, 0.29225034,
-	-0.26748645, 0.1226849, 0.17743705, -0.049837984, -0.12605311, 0.40628007, -0.16200401, 0.13193624,
-	0.06360356, -0.20158102, 0.07591443, -0.031307925, -0.39426327, -0.045967713, 0.2229974, -0.027592774,
-	-0.08468887, 0.15680589, -0.10209102, -0.14089662, -0.19299415, 0.21958904, 0.07066983, -0.05974855,
-	0.14510393, 0.10379079, -0.23602396, 0.049800206, -0.12472655, -0.11609356, 0.06645385, -0.12917444,
-	-0.053596336, -0.024296984, -0.22937068, 0.14636683, -0.16731136, -0.008255001, -0.32718357, -0.059318922,
-	0.101729, -0.22809081, 0.12811022, -0.028557435, -0.16252667, -0.093685836, 0.043526877, 0.31827176,
-	-0.25475726, 0.03379148, 0.18823035, -0.10842944, -0.14534731, 0.36610124, -0.22598554, 0.03117023,
-	0.045067973, -0.1968555, 0.036715914, -0.06638122, -0.37418044, 0.02406899, 0.16362008, -0.027530529,
-	-0.059276346, 0.10515058, -0.11812202, -0.11759586, -0.2009402, 0.19372852, 0.069182366, -0.013184896,
-	0.10299245, 0.051532924, -0.23474748, -0.01809911, -0.20287585, -0.11750105, -0.0028210373, -0.17907849,
-	0.04666765, -0.033142325, -0.20492046, 0.090014525, -0.16777585, 0.059542723, -0.3418265, -0.06636841,
-	0.014656213, 0.15076567, 0.05557536, -0.01979491, 0.23421337, 0.23214053, 0.09463339, 0.05363353,
-	-0.21150234, -0.109965324, 0.07350641, 0.10478004, -0.033604003, -0.07004236, -0.060506865, -0.09130918,
-	0.037301183, -0.13755296, 0.02607887, 0.0865624, -0.25384343, -0.021644086, -0.07550465, 0.12837861,
-	-0.024833886, 0.11635015, 0.058599666, -0.14013483, 0.20720564, -0.043161742, 0.02811304, -0.19203255,
-	-0.045026787, 0.0169962, -0.11052686, -0.050847247, 0.18049528, 0.09664647, 0.14108205, -0.15174301,
-	-0.2231629, -0.16412662, -0.07113657, 0.01651674, 0.18103412, 0.052967016, 0.0017340223, 0.0023474288,
-	-0.00035625044, 0.07529001, 0.051865675, -0.0128392745, 0.22210935, 0.2956336, 0.20169766, 0.05396675,
-	-0.2596042, -0.1242395, 0.06632333, 0.15741256, -0.03870202, 0.0065457677, -0.0994649, -0.084679745,
-	0.0014326143, -0.056091495, 0.0046592033, 0.0766885, -0.26788795, 0.014149285, -0.014185799, 0.12761097,
-	0.011510356, 0.11378336, -0.036154613, -0.12860383, 0.20590162, -0.0067580715, 0.11973035, -0.1933404,
-	-0.042942457, -0.05164289, -0.05513202, -0.051087596, 0.09241398, 0.04157866, 0.11849793, -0.15530354,
-	-0.297928, -0.16843726, -0.054516416, 0.02980188, 0.10876287, 0.11013355, 0.035083737, 0.029319162,
 	-0.011829587, -0.049619053, 0.005378222, -0.16049767, -0.018680781, 0.013035989, 0.067691654, 0.11440059,
 	-0.04897673, 0.066223286, -0.14256772, 0.002736306, 0.029877191, -0.15589043, 0.009957478, 0.066459015,
 	-0.09967333, -0.03165025, -0.055106327, -0.30313772, -0.090081036, 0.011775616, -0.0392699, -0.214488,
@@ -3553,6 +3508,54 @@ var step1Layers1Weights = [67920 + aot.Spare]float32{
 	0.3569277, -0.26151404, -0.07942024, -0.16858424, -0.058420803, 0.22577778, -0.17823984, -0.3777431,
 	-0.07309576, 0.027952705, 0.041154012, -0.2691972, -0.19118121, 0.1260005, -0.14147377, 0.052783046,
 	-0.17963015, 0.06878834, 0.14035866, -0.032117087, -0.05771416, -0.47891414, 0.02460405, -0.46110114,
+	-0.33426556, 0.25303337, 0.20373116, 0.154587, 0.14660703, -0.010225478, -0.1141288, 0.13028778,
+	-0.06958018, 0.16542602, 0.05242068, 0.2806652, -0.0823501, -0.023750661, -0.074116156, -0.015822556,
+	0.12893666, 0.025768807, 0.21817666, 0.17046453, 0.08200823, 0.1306006, -0.1999905, -0.25431526,
+	-0.025506621, 0.022689555, -0.061650477, 0.38403097, 0.14430608, 0.051293243, -0.14573644, 0.13329364,
+	-0.2898627, -0.1148477, -0.12500398, 0.20774043, -0.024218269, -0.06104619, 0.16928573, -0.052311476,
+	0.10682682, 0.0017314176, 0.025545811, 0.19888987, -0.008103884, 0.076484025, 0.018805256, 0.06289793,
+	-0.34027743, 0.21602501, 0.052826345, 0.020155275, 0.041394256, -0.09070343, -0.13924396, 0.079444274,
+	-0.13898106, 0.13165602, 0.00783275, 0.21950802, -0.09588004, -0.030766012, -0.12740661, -0.042920284,
+	-0.040713195, 0.04027261, 0.14653511, 0.17791626, 0.07793884, 0.09142147, -0.1737676, -0.22162369,
+	-0.04805369, 0.08546913, 0.037794426, 0.32885483, 0.04439461, 0.09137701, -0.09882262, 0.089468166,
+	-0.347112, -0.19078943, -0.140158, 0.21923938, -0.05698952, -0.101776294, 0.10708242, -0.008961453,
+	0.12462184, 0.026334755, 0.037052426, 0.16240594, -0.06431708, 0.04143531, 0.013693426, 0.18920437,
+	0.059673652, -0.21780272, -0.13143118, 0.17859927, -0.0022140096, 0.037156437, -0.24944521, 0.10116377,
+	-0.23014425, 0.027077101, -0.07482481, -0.033055592, 0.36486542, 0.004811054, -0.21716031, 0.12950505,
+	-0.16273054, -0.10193631, -0.06440634, 0.23432985, -0.029605765, -0.2375277, -0.24430057, -0.0071355454,
+	0.04666277, -0.028902147, -0.028443713, 0.18338312, 0.000474823, -0.106281795, 0.0394107, -0.17176357,
+	0.00045446664, 0.037683707, -0.17345564, -0.20520683, 0.033707622, 0.05187629, 0.1037448, -0.028166255,
+	0.19378184, -0.046609882, 0.0330884, 0.09305165, 0.057702158, 0.16972972, -0.27019665, -0.08140303,
+	0.012591817, -0.12380504, -0.18454233, 0.1601038, 0.05611366, 0.01694442, -0.18442856, 0.096241914,
+	-0.1839593, 0.023413934, -0.13477546, 0.027912198, 0.35061485, 0.011060833, -0.17443895, 0.17258872,
+	-0.18602109, -0.028165534, -0.10784013, 0.24500415, -0.024473066, -0.20604295, -0.2519609, 0.008625902,
+	0.06327222, 0.0048915413, -0.07674887, 0.11385748, 0.009490932, -0.03835769, 0.11043174, -0.08044286,
+	0.017586011, 0.050380625, -0.12731734, -0.18075767, -0.012792386, -0.00884918, 0.07319669, 0.042118963,
+	0.10786615, -0.030325672, 0.0037677072, 0.08921813, 0.09502013, 0.16029888, -0.22862595, -0.048209406,
+	0.1664109, -0.24260004, 0.21507296, -0.011123821, -0.1417032, -0.06729461, 0.10614126, 0.29225034,
+	-0.26748645, 0.1226849, 0.17743705, -0.049837984, -0.12605311, 0.40628007, -0.16200401, 0.13193624,
+	0.06360356, -0.20158102, 0.07591443, -0.031307925, -0.39426327, -0.045967713, 0.2229974, -0.027592774,
+	-0.08468887, 0.15680589, -0.10209102, -0.14089662, -0.19299415, 0.21958904, 0.07066983, -0.05974855,
+	0.14510393, 0.10379079, -0.23602396, 0.049800206, -0.12472655, -0.11609356, 0.06645385, -0.12917444,
+	-0.053596336, -0.024296984, -0.22937068, 0.14636683, -0.16731136, -0.008255001, -0.32718357, -0.059318922,
+	0.101729, -0.22809081, 0.12811022, -0.028557435, -0.16252667, -0.093685836, 0.043526877, 0.31827176,
+	-0.25475726, 0.03379148, 0.18823035, -0.10842944, -0.14534731, 0.36610124, -0.22598554, 0.03117023,
+	0.045067973, -0.1968555, 0.036715914, -0.06638122, -0.37418044, 0.02406899, 0.16362008, -0.027530529,
+	-0.059276346, 0.10515058, -0.11812202, -0.11759586, -0.2009402, 0.19372852, 0.069182366, -0.013184896,
+	0.10299245, 0.051532924, -0.23474748, -0.01809911, -0.20287585, -0.11750105, -0.0028210373, -0.17907849,
+	0.04666765, -0.033142325, -0.20492046, 0.090014525, -0.16777585, 0.059542723, -0.3418265, -0.06636841,
+	0.014656213, 0.15076567, 0.05557536, -0.01979491, 0.23421337, 0.23214053, 0.09463339, 0.05363353,
+	-0.21150234, -0.109965324, 0.07350641, 0.10478004, -0.033604003, -0.07004236, -0.060506865, -0.09130918,
+	0.037301183, -0.13755296, 0.02607887, 0.0865624, -0.25384343, -0.021644086, -0.07550465, 0.12837861,
+	-0.024833886, 0.11635015, 0.058599666, -0.14013483, 0.20720564, -0.043161742, 0.02811304, -0.19203255,
+	-0.045026787, 0.0169962, -0.11052686, -0.050847247, 0.18049528, 0.09664647, 0.14108205, -0.15174301,
+	-0.2231629, -0.16412662, -0.07113657, 0.01651674, 0.18103412, 0.052967016, 0.0017340223, 0.0023474288,
+	-0.00035625044, 0.07529001, 0.051865675, -0.0128392745, 0.22210935, 0.2956336, 0.20169766, 0.05396675,
+	-0.2596042, -0.1242395, 0.06632333, 0.15741256, -0.03870202, 0.0065457677, -0.0994649, -0.084679745,
+	0.0014326143, -0.056091495, 0.0046592033, 0.0766885, -0.26788795, 0.014149285, -0.014185799, 0.12761097,
+	0.011510356, 0.11378336, -0.036154613, -0.12860383, 0.20590162, -0.0067580715, 0.11973035, -0.1933404,
+	-0.042942457, -0.05164289, -0.05513202, -0.051087596, 0.09241398, 0.04157866, 0.11849793, -0.15530354,
+	-0.297928, -0.16843726, -0.054516416, 0.02980188, 0.10876287, 0.11013355, 0.035083737, 0.029319162,
 	0.14418766, 0.07713102, -0.26379454, 0.01856582, 0.20451897, 0.15477741, -0.0982933, -0.47268993,
 	-0.061534066, 0.08143377, -0.2304512, 0.1292322, -0.01956519, -0.45044768, -0.24698855, -0.056828294,
 	0.20321873, -0.43599194, -0.15500242, -0.18454996, -0.07056097, -0.08369147, -0.083232194, 0.06218964,

@@ -145,7 +145,7 @@ var step1 = kernels.Network{
 			Src:     inCallerBytes,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns1BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns1BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns1Table[:],
 		},
 		{
@@ -153,7 +153,7 @@ var step1 = kernels.Network{
 			Src:     inCallerHomeCalls,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns2BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns2BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns2Table[:],
 		},
 		{
@@ -161,7 +161,7 @@ var step1 = kernels.Network{
 			Src:     inCallerPackageFuncs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns3BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns3BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns3Table[:],
 		},
 		{
@@ -169,7 +169,7 @@ var step1 = kernels.Network{
 			Src:     inCallerCycle,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns4BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns4BucketsKeys[:], Depth: 1, Spare: 1},
 			Table:   step1Columns4Table[:],
 		},
 		{
@@ -177,7 +177,7 @@ var step1 = kernels.Network{
 			Src:     inCallerGrowth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns5BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns5BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns5Table[:],
 		},
 		{
@@ -185,7 +185,7 @@ var step1 = kernels.Network{
 			Src:     inCallerDeclined,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns6BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns6BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns6Table[:],
 		},
 		{
@@ -193,7 +193,7 @@ var step1 = kernels.Network{
 			Src:     inArgWords,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns7BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns7BucketsKeys[:], Depth: 1, Spare: 9},
 			Table:   step1Columns7Table[:],
 		},
 		{
@@ -201,7 +201,7 @@ var step1 = kernels.Network{
 			Src:     inUnusedArgWords,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns8BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns8BucketsKeys[:], Depth: 1, Spare: 21},
 			Table:   step1Columns8Table[:],
 		},
 		{
@@ -209,7 +209,7 @@ var step1 = kernels.Network{
 			Src:     inConstArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns9BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns9BucketsKeys[:], Depth: 1, Spare: 25},
 			Table:   step1Columns9Table[:],
 		},
 		{
@@ -217,7 +217,7 @@ var step1 = kernels.Network{
 			Src:     inKnownArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns10BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns10BucketsKeys[:], Depth: 1, Spare: 24},
 			Table:   step1Columns10Table[:],
 		},
 		{
@@ -233,7 +233,7 @@ var step1 = kernels.Network{
 			Src:     inAddressArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns12BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns12BucketsKeys[:], Depth: 1, Spare: 27},
 			Table:   step1Columns12Table[:],
 		},
 		{
@@ -241,104 +241,104 @@ var step1 = kernels.Network{
 			Src:     inFreshArgs,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns13BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns13BucketsKeys[:], Depth: 1, Spare: 29},
 			Table:   step1Columns13Table[:],
 		},
 		{
 			Dst:     v26,
-			Src:     inDevirtualizedArgs,
+			Src:     inResultUse,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns14BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns14BucketsKeys[:], Depth: 1, Spare: 26},
 			Table:   step1Columns14Table[:],
 		},
 		{
 			Dst:     v28,
-			Src:     inResultUse,
+			Src:     inLiveWords,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns15BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns15BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns15Table[:],
 		},
 		{
 			Dst:     v30,
-			Src:     inLiveWords,
+			Src:     inLoopDepth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns16BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: step1Columns16BucketsKeys[:], Depth: 1, Spare: 28},
 			Table:   step1Columns16Table[:],
 		},
 		{
 			Dst:     v32,
-			Src:     inLoopDepth,
+			Src:     inBranchDepth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns17BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: step1Columns17BucketsKeys[:], Depth: 1, Spare: 18},
 			Table:   step1Columns17Table[:],
 		},
 		{
 			Dst:     v34,
-			Src:     inBranchDepth,
+			Src:     inSwitchCases,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns18BucketsKeys[:], Depth: 1},
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns18BucketsKeys[:]), Depth: 2, Spare: 31},
 			Table:   step1Columns18Table[:],
 		},
 		{
 			Dst:     v36,
-			Src:     inSwitchCases,
+			Src:     inInlineDepth,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns19BucketsKeys[:]), Depth: 2},
+			Buckets: kernels.Buckets{Keys: step1Columns19BucketsKeys[:], Depth: 1, Spare: 28},
 			Table:   step1Columns19Table[:],
 		},
 		{
 			Dst:     v38,
-			Src:     inErrorPath,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns20BucketsKeys[:], Depth: 1},
-			Table:   []float32{-0.013860086, -0.017224984, 0.53590447, 0.50517756, 0, 0, 0},
-		},
-		{
-			Dst:     v40,
-			Src:     inPanicPath,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns21BucketsKeys[:], Depth: 1},
-			Table:   []float32{-0.036717568, -0.026342055, 0.6540801, 0.5543839, 0, 0, 0},
-		},
-		{
-			Dst:     v42,
-			Src:     inExitPath,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns22BucketsKeys[:], Depth: 1},
-			Table:   []float32{-0.13288431, -0.14802834, 0.32704479, 0.37115434, 0, 0, 0},
-		},
-		{
-			Dst:     v44,
-			Src:     inInlineDepth,
-			Stride:  8,
-			Scale:   1,
-			Buckets: kernels.Buckets{Keys: step1Columns23BucketsKeys[:], Depth: 1},
-			Table:   step1Columns23Table[:],
-		},
-		{
-			Dst:     v46,
 			Src:     inParentBytes,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns24BucketsKeys[:]), Depth: 2},
-			Table:   step1Columns24Table[:],
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns20BucketsKeys[:]), Depth: 2, Spare: 31},
+			Table:   step1Columns20Table[:],
 		},
 		{
-			Dst:     v48,
+			Dst:     v40,
 			Src:     inCopies,
 			Stride:  8,
 			Scale:   1,
-			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns25BucketsKeys[:]), Depth: 2},
-			Table:   step1Columns25Table[:],
+			Buckets: kernels.Buckets{Keys: aot.Aligned(step1Columns21BucketsKeys[:]), Depth: 2, Spare: 31},
+			Table:   step1Columns21Table[:],
+		},
+		{
+			Dst:     v42,
+			Src:     inDevirtualizedArgs,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns22BucketsKeys[:], Depth: 1, Spare: 30},
+			Table:   step1Columns22Table[:],
+		},
+		{
+			Dst:     v44,
+			Src:     inErrorPath,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns23BucketsKeys[:], Depth: 1, Spare: 31},
+			Table:   []float32{-0.5497646, -0.5224025, 0, 0, -0.53590447, -0.50517756, -0.53590447},
+		},
+		{
+			Dst:     v46,
+			Src:     inPanicPath,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns24BucketsKeys[:], Depth: 1, Spare: 31},
+			Table:   []float32{-0.6907977, -0.5807259, 0, 0, -0.6540801, -0.5543839, -0.6540801},
+		},
+		{
+			Dst:     v48,
+			Src:     inExitPath,
+			Stride:  8,
+			Scale:   1,
+			Buckets: kernels.Buckets{Keys: step1Columns25BucketsKeys[:], Depth: 1, Spare: 31},
+			Table:   []float32{-0.4599291, -0.5191827, 0, 0, -0.32704479, -0.37115434, -0.32704479},
 		},
 	},
 	Layers: []kernels.Layer{
@@ -349,6 +349,8 @@ var step1 = kernels.Network{
 			Out:    48,
 			Rows:   1415,
 			Hi:     3.4028235e+38,
+			Form:   kernels.Bounded,
+			Busy:   44,
 			Always: 41,
 			Usual:  kernels.Usual{Starts: []int32{32, 224, 288, 384, 448}, Words: step1Layers1UsualWords[:]},
 			Lookups: []kernels.Lookup{
@@ -414,7 +416,8 @@ var step1 = kernels.Network{
 			Out:     24,
 			Rows:    49,
 			Hi:      3.4028235e+38,
-			Form:    kernels.SkipGroups,
+			Form:    kernels.Bounded,
+			Busy:    28,
 			Weights: aot.Aligned(step1Layers2Weights[:]),
 		},
 		{
@@ -546,29 +549,29 @@ var (
 	v24                   = kernels.Buffer{Offset: 800, Len: 2, Type: spec.Float32}
 	inFreshArgs           = kernels.Buffer{Offset: 536, Len: 1, Type: spec.Int64}
 	v26                   = kernels.Buffer{Offset: 808, Len: 2, Type: spec.Float32}
-	inDevirtualizedArgs   = kernels.Buffer{Offset: 544, Len: 1, Type: spec.Int64}
-	v28                   = kernels.Buffer{Offset: 816, Len: 2, Type: spec.Float32}
 	inResultUse           = kernels.Buffer{Offset: 552, Len: 1, Type: spec.Int64}
-	v30                   = kernels.Buffer{Offset: 824, Len: 2, Type: spec.Float32}
+	v28                   = kernels.Buffer{Offset: 816, Len: 2, Type: spec.Float32}
 	inLiveWords           = kernels.Buffer{Offset: 560, Len: 1, Type: spec.Int64}
-	v32                   = kernels.Buffer{Offset: 832, Len: 2, Type: spec.Float32}
+	v30                   = kernels.Buffer{Offset: 824, Len: 2, Type: spec.Float32}
 	inLoopDepth           = kernels.Buffer{Offset: 568, Len: 1, Type: spec.Int64}
-	v34                   = kernels.Buffer{Offset: 840, Len: 2, Type: spec.Float32}
+	v32                   = kernels.Buffer{Offset: 832, Len: 2, Type: spec.Float32}
 	inBranchDepth         = kernels.Buffer{Offset: 576, Len: 1, Type: spec.Int64}
-	v36                   = kernels.Buffer{Offset: 848, Len: 2, Type: spec.Float32}
+	v34                   = kernels.Buffer{Offset: 840, Len: 2, Type: spec.Float32}
 	inSwitchCases         = kernels.Buffer{Offset: 584, Len: 1, Type: spec.Int64}
-	v38                   = kernels.Buffer{Offset: 856, Len: 2, Type: spec.Float32}
-	inErrorPath           = kernels.Buffer{Offset: 592, Len: 1, Type: spec.Int64}
-	v40                   = kernels.Buffer{Offset: 864, Len: 2, Type: spec.Float32}
-	inPanicPath           = kernels.Buffer{Offset: 600, Len: 1, Type: spec.Int64}
-	v42                   = kernels.Buffer{Offset: 872, Len: 2, Type: spec.Float32}
-	inExitPath            = kernels.Buffer{Offset: 608, Len: 1, Type: spec.Int64}
-	v44                   = kernels.Buffer{Offset: 880, Len: 2, Type: spec.Float32}
+	v36                   = kernels.Buffer{Offset: 848, Len: 2, Type: spec.Float32}
 	inInlineDepth         = kernels.Buffer{Offset: 616, Len: 1, Type: spec.Int64}
-	v46                   = kernels.Buffer{Offset: 888, Len: 2, Type: spec.Float32}
+	v38                   = kernels.Buffer{Offset: 856, Len: 2, Type: spec.Float32}
 	inParentBytes         = kernels.Buffer{Offset: 624, Len: 1, Type: spec.Int64}
-	v48                   = kernels.Buffer{Offset: 896, Len: 2, Type: spec.Float32}
+	v40                   = kernels.Buffer{Offset: 864, Len: 2, Type: spec.Float32}
 	inCopies              = kernels.Buffer{Offset: 632, Len: 1, Type: spec.Int64}
+	v42                   = kernels.Buffer{Offset: 872, Len: 2, Type: spec.Float32}
+	inDevirtualizedArgs   = kernels.Buffer{Offset: 544, Len: 1, Type: spec.Int64}
+	v44                   = kernels.Buffer{Offset: 880, Len: 2, Type: spec.Float32}
+	inErrorPath           = kernels.Buffer{Offset: 592, Len: 1, Type: spec.Int64}
+	v46                   = kernels.Buffer{Offset: 888, Len: 2, Type: spec.Float32}
+	inPanicPath           = kernels.Buffer{Offset: 600, Len: 1, Type: spec.Int64}
+	v48                   = kernels.Buffer{Offset: 896, Len: 2, Type: spec.Float32}
+	inExitPath            = kernels.Buffer{Offset: 608, Len: 1, Type: spec.Int64}
 	v50                   = kernels.Buffer{Offset: 960, Len: 48, Type: spec.Float32}
 	v51                   = kernels.Buffer{Offset: 704, Len: 56, Type: spec.Float32}
 	inCalleeCost          = kernels.Buffer{Offset: 40, Len: 1, Type: spec.Int64}
@@ -911,31 +914,19 @@ var step1Columns13Table = [...]float32{
 }
 
 var step1Columns14BucketsKeys = [...]float32{
-	1, 2, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns14Table = [...]float32{
-	0.0036533838, -0.0006811597, 0.57420725, 0.31835535, 0.59742326, 0.95642906, 0, 0,
-	0,
-}
-
-var step1Columns15BucketsKeys = [...]float32{
 	1, 2, 3, 4, 5, 6, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns15Table = [...]float32{
+var step1Columns14Table = [...]float32{
 	-0.13181287, -0.17908758, -0.13198337, 0.08059211, -0.29008737, 0.077048615, 0.115987435, 0.57494354,
 	0.29664803, 0.027660774, 0.1948724, 0.6061739, 0.49650007, 0.0766586, 0, 0,
 	0,
 }
 
-var step1Columns16BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns15BucketsKeys = [96 + aot.Spare]float32{
 	32, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -950,7 +941,7 @@ var step1Columns16BucketsKeys = [96 + aot.Spare]float32{
 	57, 58, 60, 64, 66, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns16Table = [...]float32{
+var step1Columns15Table = [...]float32{
 	-0.18575159, -0.47871578, 0.065249756, 0.0008875341, -0.27086785, 0.05093811, -0.13287179, 0.09565154,
 	0.14952485, 0.09946552, 0.16298491, 0.20701566, 0.07043807, 0.16487497, 0.14139396, 0.31460896,
 	0.30013025, 0.020165132, -0.009585967, 0.049691074, 0.027269093, 0.0712126, -0.05938818, -0.17881674,
@@ -969,26 +960,26 @@ var step1Columns16Table = [...]float32{
 	0.28743625, 0.3788212, 0.2082801, 0.41801488, 0, 0, 0,
 }
 
-var step1Columns17BucketsKeys = [...]float32{
+var step1Columns16BucketsKeys = [...]float32{
 	1, 2, 3, 4, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns17Table = [...]float32{
+var step1Columns16Table = [...]float32{
 	-0.072142854, -0.017895356, 0.39203352, 0.12283846, 0.37994903, 0.55614215, 0.5454539, 0.512705,
 	0.5115107, 0.5871487, 0, 0, 0,
 }
 
-var step1Columns18BucketsKeys = [...]float32{
+var step1Columns17BucketsKeys = [...]float32{
 	1, 2, 3, 4, 5, 6, 7, 9,
 	11, 12, 13, 15, 17, 18, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns18Table = [...]float32{
+var step1Columns17Table = [...]float32{
 	-0.29096222, -0.22733587, 0.06069757, 0.07100014, 0.5076563, 0.23313099, 0.23982927, 0.17985071,
 	0.33914706, 0.10976453, 0.10850146, 0.024662409, 0.33656758, 0.25783658, 0.103458315, -0.034101512,
 	0.21529514, 0.20841509, 0.22864278, 0.24442233, 0.19689023, 0.22094153, 0.3032537, 0.3382591,
@@ -996,7 +987,7 @@ var step1Columns18Table = [...]float32{
 	0,
 }
 
-var step1Columns19BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns18BucketsKeys = [96 + aot.Spare]float32{
 	40, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -1011,7 +1002,7 @@ var step1Columns19BucketsKeys = [96 + aot.Spare]float32{
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns19Table = [...]float32{
+var step1Columns18Table = [...]float32{
 	-0.16852283, 0.019033331, 0.05280613, -0.051769074, 0.22482434, 0.1295907, 0.37519863, -0.040209927,
 	0.38617623, -0.10789869, 0.31961933, 0.25703615, 0.59109014, 0.027909871, 0.40718704, 0.05134811,
 	0.36538428, 0.14471845, 0.12267041, 0.059785873, 0.4151941, -0.15652165, 0.078135274, 0.19705114,
@@ -1029,40 +1020,19 @@ var step1Columns19Table = [...]float32{
 	0, 0, 0,
 }
 
-var step1Columns20BucketsKeys = [...]float32{
-	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns21BucketsKeys = [...]float32{
-	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns22BucketsKeys = [...]float32{
-	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
-}
-
-var step1Columns23BucketsKeys = [...]float32{
+var step1Columns19BucketsKeys = [...]float32{
 	1, 2, 3, 4, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns23Table = [...]float32{
+var step1Columns19Table = [...]float32{
 	-0.06501882, 0.031594157, 0.31067088, -0.046662945, 0.15978521, 0.54944247, 0.51314163, 0.69486636,
 	0.3166196, 0.5694875, 0, 0, 0,
 }
 
-var step1Columns24BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns20BucketsKeys = [96 + aot.Spare]float32{
 	688, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -1077,7 +1047,7 @@ var step1Columns24BucketsKeys = [96 + aot.Spare]float32{
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns24Table = [...]float32{
+var step1Columns20Table = [...]float32{
 	-0.04243312, -0.040946048, 0.23244981, 0.1276788, 0.72512984, 0.50671023, 0.45078883, -0.17666008,
 	0.6299271, 0.22505382, 0.42211628, 0.37380546, 0.49113274, 0.30085048, 0.27149227, 0.077984676,
 	0.4187374, 0.027895054, 0.12751028, 0.40179744, 0.10521694, 0.21098267, 0.38296545, 0.12316588,
@@ -1090,7 +1060,7 @@ var step1Columns24Table = [...]float32{
 	0.36580214, 0.55416906, 0.22607091, 0.2643745, 0, 0, 0,
 }
 
-var step1Columns25BucketsKeys = [96 + aot.Spare]float32{
+var step1Columns21BucketsKeys = [96 + aot.Spare]float32{
 	378, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
@@ -1105,7 +1075,7 @@ var step1Columns25BucketsKeys = [96 + aot.Spare]float32{
 	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
-var step1Columns25Table = [...]float32{
+var step1Columns21Table = [...]float32{
 	0.13314359, -0.36964098, -0.10468096, 0.021757659, 0.32938614, -0.121318914, 0.56235296, 0.06188943,
 	0.3169966, 0.09928704, 0.49663472, 0.2261982, 0.4927842, 0.21936603, 0.3354733, 0.4044121,
 	0.36042616, 0.3567189, 0.4083242, 0.516607, 0.087652706, 0.5114989, 0.31818298, 0.044237852,
@@ -1116,6 +1086,39 @@ var step1Columns25Table = [...]float32{
 	0.4736234, 0.34760326, 0.26537624, 0.38925344, 0.50719887, 0.6540332, 0.64580214, 0.7707335,
 	0.057995033, 0.44261616, 0.10371922, 0.5053081, 0.5575992, 0.61646163, 0.50526375, 0.48234195,
 	0, 0, 0,
+}
+
+var step1Columns22BucketsKeys = [...]float32{
+	1, 2, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+}
+
+var step1Columns22Table = [...]float32{
+	-0.57055384, -0.3190365, 0, 0, 0.02321601, 0.6380737, -0.57420725, -0.31835535,
+	-0.57420725,
+}
+
+var step1Columns23BucketsKeys = [...]float32{
+	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+}
+
+var step1Columns24BucketsKeys = [...]float32{
+	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+}
+
+var step1Columns25BucketsKeys = [...]float32{
+	1, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
+	aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN, aot.NaN,
 }
 
 var step1Layers1UsualWords = [...]int64{
@@ -3247,12 +3250,12 @@ var step1Layers1Index = [...]uint16{
 }
 
 var step1Layers1Weights = [67920 + aot.Spare]float32{
-	0.39027214, 0.39205235, -0.21709709, 0.23089294, -0.52478313, 0.23097631, -0.083098724, 0.15515721,
-	0.08531026, 0.11218186, 0.25783288, -0.007358497, 0.15800716, -0.08316594, -0.17483956, 0.35863292,
-	0.17250913, -0.31325027, -0.38469487, 0.29827422, 0.17383076, 0.22119318, -0.05544647, 0.037045382,
-	0.4462604, 0.0145141985, 0.04033266, -0.5078048, 0.1193234, -0.27475047, -0.60859084, -0.13937223,
-	-0.288171, -0.4993062, -0.61905783, -0.2512791, -0.291714, -0.32607013, -0.5449778, -0.10797338,
-	-0.1102369, 0.37363666, -0.09052889, -0.61539966, 0.025139553, -0.44067165, -0.21416733, 0.123564914,
+	0.09262358, 0.59958035, 0.15351921, 0.5834826, -0.4946552, 0.14827839, 0.12308253, -0.050267525,
+	0.15779611, 0.04350062, 0.5173397, 0.19277322, 0.33352882, -0.39273253, -0.3939994, 0.47507396,
+	0.23827651, -0.4840047, -0.11923531, 0.29139256, 0.23436232, 0.298686, -0.32184142, 0.35308173,
+	0.8881828, 0.07370728, 0.30440396, -0.6388108, 0.18560833, -0.33468002, -0.7548202, -0.37221032,
+	-0.06769497, -0.35392648, -0.47334766, -0.19640467, -0.26629817, -0.14251558, -0.5379518, 0.06384772,
+	-0.06690015, 0.49423468, 0.028498974, -0.5207689, -0.09689303, -0.6849603, -0.58717865, 0.14496869,
 	0.02734231, 0.17593946, 0.06836441, 0.09833354, -0.17628202, 0.37289652, 0.089503326, 0.25260666,
 	0.004370844, -0.115919836, -0.038338438, -0.07617029, -0.03317209, 0.11477713, -0.023477582, -0.23920423,
 	0.298318, -0.07781905, -0.039908152, 0.039596777, 0.050969113, -0.16307007, 0.07985028, 0.108366705,
@@ -3409,18 +3412,6 @@ var step1Layers1Weights = [67920 + aot.Spare]float32{
 	0.010597693, 0.021595532, -0.06548773, -0.11651291, 0.06780016, -0.09661189, -0.23141144, -0.0789754,
 	-0.05111052, -0.08351364, 0.15257746, -0.12863417, 0.019104866, 0.046686377, -0.11186842, -0.16848846,
 	-0.040283024, -0.004972331, -0.21092147, 0.04380296, -0.033974867, -0.09747912, -0.061133984, -0.09962433,
-	-0.05458322, 0.061847024, 0.024901412, 0.10966756, 0.048825298, -0.028990505, 0.09793823, -0.0011186419,
-	-0.03331059, 0.04695751, 0.096037686, 0.10460484, 0.11405675, 0.0052562444, 0.040922668, -0.17700318,
-	0.12147386, 0.14491932, 0.08166049, 0.04346144, -0.05394833, 0.06888988, 0.040315043, 0.07399044,
-	0.06741076, 0.08719855, -0.012635401, 0.024522053, -0.09385247, -0.010016197, -0.038036346, -0.0024050707,
-	0.14228582, 0.08740688, 0.19003828, 0.031652898, -0.14067113, 0.10464174, 0.107926264, 0.016310621,
-	0.1025405, -0.017089512, 0.13558123, 0.025985014, -0.071473405, -0.020723296, 0.040813364, -0.013182918,
-	-0.07856932, 0.019237077, -0.010311174, 0.064927265, 0.040270723, -0.044522624, 0.1063921, -0.03753166,
-	-0.116436504, 0.017490946, 0.030514367, 0.07856421, 0.0338121, -0.0006209416, 0.028602188, -0.16873622,
-	0.14686845, 0.10039997, 0.030289356, -0.03646683, -0.026173776, 0.05222477, 0.027095499, 0.046227135,
-	0.04730266, 0.06778124, -0.026197284, -0.024953876, -0.09984835, -0.04929179, -0.0029114317, -0.021341905,
-	0.099744976, 0.1043744, 0.16773865, 0.034398124, -0.1133699, 0.077282295, 0.09914561, 0.06890816,
-	0.046105783, -0.087160334, 0.15073144, 0.046279695, -0.045507297, -0.07515789, 0.008333565, -0.056835458,
 	-0.030764755, -0.0829068, 0.15743224, 0.07829324, 0.022797344, 0.041764233, 0.056504447, -0.027227243,
 	0.07696295, -0.114006646, 0.029964246, -0.22205439, -0.12126904, -0.12973288, -0.13599995, -0.06590679,
 	-0.118721105, 0.026047878, -0.12950698, 0.0249425, 0.12904677, 0.1643619, -0.120276995, -0.059372786,
@@ -3481,42 +3472,6 @@ var step1Layers1Weights = [67920 + aot.Spare]float32{
 	-0.046223532, 0.08073694, -0.01625474, -0.018492656, 0.032912057, -0.124315694, 0.07786043, 0.17112024,
 	-0.018995967, 0.087543696, -0.1953532, -0.038619675, -0.016310949, 0.07498423, -0.015183615, -0.02503322,
 	0.036954265, 0.047310203, 0.037603904, 0.13521482, -0.09465002, 0.0025183584, 0.0046922914, -0.057430234,
-	0.011852425, 0.0987705, 0.21396069, 0.083632, -0.18240553, 0.056428604, 0.0054823803, -0.015167218,
-	-0.0223643, -0.040438354, 0.08763329, 0.036005735, -0.025004964, -0.08065133, -0.14657441, 0.07204396,
-	0.0033095195, -0.020274593, 0.079871364, 0.08507703, -0.03496162, 0.009013164, -0.0819309, 0.06508147,
-	0.18306431, -0.033139534, 0.26959386, -0.08545471, -0.12181527, 0.030780613, 0.05006178, -0.025219204,
-	-0.0059224283, -0.04442579, 0.121185414, -0.008522341, 0.009275481, 0.02092861, 0.0826919, 0.03948104,
-	-0.13833371, 0.043926653, -0.048830874, -0.040203117, -0.022986963, 0.0066894908, -0.17362632, -0.0184608,
-	0.030294562, 0.12601112, 0.23128177, 0.0642182, -0.14809884, 0.060253438, 0.036817554, 0.00027625964,
-	-0.034212973, -0.07662716, 0.10613376, 0.022349335, -0.054397278, -0.060102347, -0.13473535, 0.049773242,
-	0.0314809, -0.022848912, 0.088320605, 0.057377927, -0.00927724, 0.0034885951, -0.080433935, 0.063725695,
-	0.18094315, -0.01774552, 0.26571682, -0.08248477, -0.12667534, 0.07165032, 0.035464164, -0.05359143,
-	0.014500278, -0.032582738, 0.09311631, -0.002976179, 0.018437477, 0.02215899, 0.08897553, -0.00076908036,
-	-0.0912995, 0.032864347, -0.021405825, -0.02547008, -0.03952545, 0.022805385, -0.12346495, -0.032729894,
-	-0.14127977, -0.045848098, 0.05565003, 0.18889286, 0.048201513, -0.054090723, 0.062033046, -0.07425899,
-	0.1265844, 0.0015088732, 0.10938851, 0.027414633, 0.099981986, -0.13510709, -0.083976544, 0.124110274,
-	0.04587541, -0.18876094, -0.0068553453, -0.0008911324, 0.12322929, 0.08465669, -0.10704665, 0.1266073,
-	0.065930136, 0.08340588, -0.09178973, 0.048349053, 0.23596117, -0.04564314, -0.006964628, -0.15746015,
-	0.11701424, 0.0690498, 0.0012438123, -0.026258282, 0.05707941, 0.15267287, -0.14087741, 0.09118857,
-	0.062255587, 0.14494757, 0.024609253, 0.12264544, 0.010128366, -0.1833717, -0.19916613, 0.00040913754,
-	-0.15462558, -0.06408009, 0.0405828, 0.1384533, 0.02158648, -0.06347071, 0.05303403, -0.08722626,
-	0.109207846, -0.0067962087, 0.060979392, -2.1183807e-05, 0.107766636, -0.1447312, -0.040838607, 0.08502905,
-	0.028446984, -0.15144026, -0.031235559, 0.016309066, 0.113947846, 0.06282023, -0.07616979, 0.13759592,
-	0.086366355, 0.04819193, -0.10686256, 0.042101152, 0.19560817, -0.018924356, 0.012115546, -0.13647363,
-	0.07591858, 0.06974228, 0.045817148, -0.021291612, 0.0474676, 0.09773513, -0.14142995, 0.07234466,
-	0.02424548, 0.12349708, 0.015659165, 0.101430364, -0.026674826, -0.17062171, -0.21023168, -0.01976815,
-	-0.112432756, 0.16476178, 0.080301136, -0.013719437, 0.14658748, -0.04165683, 0.02868011, -0.11541314,
-	0.02914837, -0.046939876, -0.016307259, 0.10187337, 0.024270758, -0.113017134, -0.045804944, 0.11522005,
-	-0.16188347, -0.07284234, 0.20350632, -0.14773037, -0.053785626, -0.11050064, -0.15277503, 0.044550244,
-	0.13757272, -0.09721779, 0.17236441, -0.14709333, 0.0102046, -0.071320295, -0.24651018, 0.00727943,
-	-0.03871481, 0.021867901, -0.20333764, 0.09079591, 0.0905261, -0.11140486, -0.00300113, 0.049580336,
-	0.0662357, -0.070371784, -0.013674073, -0.050120473, -0.015284147, 0.005949803, -0.006181226, 0.10376681,
-	-0.12945731, 0.16416365, 0.1156915, -0.0111356415, 0.18969023, -0.076426215, 0.04090216, -0.13517815,
-	0.013680968, -0.061158583, -0.016042503, 0.08953887, 0.019042827, -0.08954268, -0.033949573, 0.11327824,
-	-0.16502787, -0.08697047, 0.20678861, -0.14805564, -0.007861952, -0.10600164, -0.1385432, 0.04877059,
-	0.16878723, -0.09485974, 0.17207347, -0.15232432, 0.040740255, -0.074111804, -0.24180554, -0.021028722,
-	-0.008337458, 0.030311093, -0.2384697, 0.083801605, 0.0936034, -0.1108794, -0.0114236185, 0.010190565,
-	0.038290944, -0.05992465, 0.026584182, -0.055693973, -0.05673225, -0.02959445, 0.013903567, 0.13538882,
 	-0.014441176, 0.021065364, -0.16917285, -0.05753817, 0.06433698, -0.01488072, -0.03531121, -0.07071138,
 	0.045819018, -0.036406305, 0.075542495, -0.01005581, -0.12084532, 0.16182466, 0.048343472, 0.074295595,
 	0.0032062656, -0.15866636, 0.04051302, 0.05202639, 0.025222667, -0.15359229, -0.015302, 0.09094966,
@@ -3553,6 +3508,54 @@ var step1Layers1Weights = [67920 + aot.Spare]float32{
 	-0.25080195, -0.17342877, 0.07298876, 0.10949722, -0.12301797, -0.18121868, 0.025397582, 0.19238132,
 	-0.1392801, -0.21320827, -0.05915487, 0.18115887, -0.067831084, -0.27465138, -0.0022397693, -0.092648655,
 	-0.05868613, -0.2712792, -0.105038725, -0.10853438, 0.015539796, 0.060621522, -0.08800769, -0.030703396,
+	-0.05458322, 0.061847024, 0.024901412, 0.10966756, 0.048825298, -0.028990505, 0.09793823, -0.0011186419,
+	-0.03331059, 0.04695751, 0.096037686, 0.10460484, 0.11405675, 0.0052562444, 0.040922668, -0.17700318,
+	0.12147386, 0.14491932, 0.08166049, 0.04346144, -0.05394833, 0.06888988, 0.040315043, 0.07399044,
+	0.06741076, 0.08719855, -0.012635401, 0.024522053, -0.09385247, -0.010016197, -0.038036346, -0.0024050707,
+	0.14228582, 0.08740688, 0.19003828, 0.031652898, -0.14067113, 0.10464174, 0.107926264, 0.016310621,
+	0.1025405, -0.017089512, 0.13558123, 0.025985014, -0.071473405, -0.020723296, 0.040813364, -0.013182918,
+	-0.07856932, 0.019237077, -0.010311174, 0.064927265, 0.040270723, -0.044522624, 0.1063921, -0.03753166,
+	-0.116436504, 0.017490946, 0.030514367, 0.07856421, 0.0338121, -0.0006209416, 0.028602188, -0.16873622,
+	0.14686845, 0.10039997, 0.030289356, -0.03646683, -0.026173776, 0.05222477, 0.027095499, 0.046227135,
+	0.04730266, 0.06778124, -0.026197284, -0.024953876, -0.09984835, -0.04929179, -0.0029114317, -0.021341905,
+	0.099744976, 0.1043744, 0.16773865, 0.034398124, -0.1133699, 0.077282295, 0.09914561, 0.06890816,
+	0.046105783, -0.087160334, 0.15073144, 0.046279695, -0.045507297, -0.07515789, 0.008333565, -0.056835458,
+	0.011852425, 0.0987705, 0.21396069, 0.083632, -0.18240553, 0.056428604, 0.0054823803, -0.015167218,
+	-0.0223643, -0.040438354, 0.08763329, 0.036005735, -0.025004964, -0.08065133, -0.14657441, 0.07204396,
+	0.0033095195, -0.020274593, 0.079871364, 0.08507703, -0.03496162, 0.009013164, -0.0819309, 0.06508147,
+	0.18306431, -0.033139534, 0.26959386, -0.08545471, -0.12181527, 0.030780613, 0.05006178, -0.025219204,
+	-0.0059224283, -0.04442579, 0.121185414, -0.008522341, 0.009275481, 0.02092861, 0.0826919, 0.03948104,
+	-0.13833371, 0.043926653, -0.048830874, -0.040203117, -0.022986963, 0.0066894908, -0.17362632, -0.0184608,
+	0.030294562, 0.12601112, 0.23128177, 0.0642182, -0.14809884, 0.060253438, 0.036817554, 0.00027625964,
+	-0.034212973, -0.07662716, 0.10613376, 0.022349335, -0.054397278, -0.060102347, -0.13473535, 0.049773242,
+	0.0314809, -0.022848912, 0.088320605, 0.057377927, -0.00927724, 0.0034885951, -0.080433935, 0.063725695,
+	0.18094315, -0.01774552, 0.26571682, -0.08248477, -0.12667534, 0.07165032, 0.035464164, -0.05359143,
+	0.014500278, -0.032582738, 0.09311631, -0.002976179, 0.018437477, 0.02215899, 0.08897553, -0.00076908036,
+	-0.0912995, 0.032864347, -0.021405825, -0.02547008, -0.03952545, 0.022805385, -0.12346495, -0.032729894,
+	-0.14127977, -0.045848098, 0.05565003, 0.18889286, 0.048201513, -0.054090723, 0.062033046, -0.07425899,
+	0.1265844, 0.0015088732, 0.10938851, 0.027414633, 0.099981986, -0.13510709, -0.083976544, 0.124110274,
+	0.04587541, -0.18876094, -0.0068553453, -0.0008911324, 0.12322929, 0.08465669, -0.10704665, 0.1266073,
+	0.065930136, 0.08340588, -0.09178973, 0.048349053, 0.23596117, -0.04564314, -0.006964628, -0.15746015,
+	0.11701424, 0.0690498, 0.0012438123, -0.026258282, 0.05707941, 0.15267287, -0.14087741, 0.09118857,
+	0.062255587, 0.14494757, 0.024609253, 0.12264544, 0.010128366, -0.1833717, -0.19916613, 0.00040913754,
+	-0.15462558, -0.06408009, 0.0405828, 0.1384533, 0.02158648, -0.06347071, 0.05303403, -0.08722626,
+	0.109207846, -0.0067962087, 0.060979392, -2.1183807e-05, 0.107766636, -0.1447312, -0.040838607, 0.08502905,
+	0.028446984, -0.15144026, -0.031235559, 0.016309066, 0.113947846, 0.06282023, -0.07616979, 0.13759592,
+	0.086366355, 0.04819193, -0.10686256, 0.042101152, 0.19560817, -0.018924356, 0.012115546, -0.13647363,
+	0.07591858, 0.06974228, 0.045817148, -0.021291612, 0.0474676, 0.09773513, -0.14142995, 0.07234466,
+	0.02424548, 0.12349708, 0.015659165, 0.101430364, -0.026674826, -0.17062171, -0.21023168, -0.01976815,
+	-0.112432756, 0.16476178, 0.080301136, -0.013719437, 0.14658748, -0.04165683, 0.02868011, -0.11541314,
+	0.02914837, -0.046939876, -0.016307259, 0.10187337, 0.024270758, -0.113017134, -0.045804944, 0.11522005,
+	-0.16188347, -0.07284234, 0.20350632, -0.14773037, -0.053785626, -0.11050064, -0.15277503, 0.044550244,
+	0.13757272, -0.09721779, 0.17236441, -0.14709333, 0.0102046, -0.071320295, -0.24651018, 0.00727943,
+	-0.03871481, 0.021867901, -0.20333764, 0.09079591, 0.0905261, -0.11140486, -0.00300113, 0.049580336,
+	0.0662357, -0.070371784, -0.013674073, -0.050120473, -0.015284147, 0.005949803, -0.006181226, 0.10376681,
+	-0.12945731, 0.16416365, 0.1156915, -0.0111356415, 0.18969023, -0.076426215, 0.04090216, -0.13517815,
+	0.013680968, -0.061158583, -0.016042503, 0.08953887, 0.019042827, -0.08954268, -0.033949573, 0.11327824,
+	-0.16502787, -0.08697047, 0.20678861, -0.14805564, -0.007861952, -0.10600164, -0.1385432, 0.04877059,
+	0.16878723, -0.09485974, 0.17207347, -0.15232432, 0.040740255, -0.074111804, -0.24180554, -0.021028722,
+	-0.008337458, 0.030311093, -0.2384697, 0.083801605, 0.0936034, -0.1108794, -0.0114236185, 0.010190565,
+	0.038290944, -0.05992465, 0.026584182, -0.055693973, -0.05673225, -0.02959445, 0.013903567, 0.13538882,
 	0.059343196, 0.061911963, -0.10194666, 0.018177025, 0.0054548383, 0.02713771, -0.11772132, -0.11894271,
 	0.023148738, 0.07369088, -0.029291354, -0.07145912, -0.085954614, -0.13970567, -0.009726258, 0.058655635,
 	-0.049456857, -0.0648157, 0.04695697, -0.1349142, 0.016304031, 0.027860954, 0.09068009, -0.09876563,

@@ -25,12 +25,25 @@ const (
 // Modes of VROUNDPS.
 const roundEven, roundDown = operand.U8(8), operand.U8(9)
 
+// Patterns of the instructions that move lanes.
+const (
+	swapHalves     = operand.U8(0x01) // VPERM2F128
+	swapMiddle     = operand.U8(0xd8) // VPERMPD
+	swapPairs      = operand.U8(0x4e) // VPERMILPS, like the next
+	swapNeighbours = operand.U8(0xb1)
+	evenLanes      = operand.U8(0x88) // VSHUFPS
+)
+
+// everyLane is the pattern of VPERMILPS that fills each half with one of its lanes.
+func everyLane(lane int) operand.U8 { return operand.U8(lane * 0x55) }
+
 // asm adds to avo the idioms that the kernels share.
 type asm struct {
 	*build.Context
 	words              map[uint32]operand.Mem
 	tailMasks, setBits operand.Mem // tables
 	wide               bool        // AVX-512 may be used
+	neon               bool        // the code will be translated for arm64
 }
 
 type label = operand.LabelRef
@@ -84,6 +97,15 @@ func (a asm) widest() reg.VecVirtual {
 		return a.ZMM()
 	}
 	return a.YMM()
+}
+
+// lanes returns how many floats the widest vector holds.
+func (a asm) lanes() int { return int(a.widest().Size()) / 4 }
+
+func (a asm) wideZero() reg.VecVirtual {
+	v := a.widest()
+	a.VXORPS(v, v, v)
+	return v
 }
 
 // splat returns a new vector with bits in each lane.

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -82,9 +84,17 @@ func (k column) all(s reg.Register, done label) {
 			name := label(fmt.Sprint(source, depth))
 			if depth == 0 {
 				k.unbucketed(name, source == "integer", width)
-			} else {
-				k.bucketed(name, source == "integer", width, depth)
+				return
 			}
+			// Most roots have far fewer keys than they have room for.
+			for keys := a.lanes(); keys < kernels.Fanout && depth < kernels.MaxColumnDepth; keys *= 2 {
+				longer := label(fmt.Sprint(name, "_over", keys))
+				a.CMPL(field(c, "Column_Buckets+Buckets_Spare"), operand.U8(kernels.Fanout-keys))
+				a.JLT(longer)
+				k.bucketed(label(fmt.Sprint(name, "_of", keys)), source == "integer", width, tree{depth, keys})
+				a.place(longer)
+			}
+			k.bucketed(name, source == "integer", width, tree{depth, kernels.Fanout})
 		})
 	}
 }
@@ -136,8 +146,11 @@ func (k column) unbucketed(name label, isInteger bool, width reg.Register) {
 	})
 }
 
+// A tree is the shape of some Buckets.
+type tree struct{ depth, rootKeys int }
+
 // bucketed copies the row of the table that a number's bucket chooses.
-func (k column) bucketed(name label, isInteger bool, width reg.Register, depth int) {
+func (k column) bucketed(name label, isInteger bool, width reg.Register, shape tree) {
 	const usualWidth = 2 // MLGO's rank and its square
 	a := k.asm
 	keys, table := a.copyOf(field(k.c, "Column_Buckets+Buckets_Keys")), a.copyOf(field(k.c, "Column_Table"))
@@ -150,7 +163,7 @@ func (k column) bucketed(name label, isInteger bool, width reg.Register, depth i
 			a.VBROADCASTSS(src, x)
 			a.VMINPS(k.infinity, x, x) // NaN becomes +Inf
 		}
-		return a.search(x, keys, depth)
+		return a.search(x, keys, shape)
 	}
 	a.CMPQ(width, imm(usualWidth))
 	a.JNE(name + "_any")
@@ -179,31 +192,51 @@ func (a asm) copyFloats(name label, src, dst operand.Mem, count reg.Register) {
 }
 
 // search returns the bucket of the value that fills x. It compares that with a whole node at once.
-func (a asm) search(x reg.VecVirtual, keys reg.Register, depth int) reg.GPVirtual {
-	node := a.countReached(x, mem(keys, 0))
+func (a asm) search(x reg.VecVirtual, keys reg.Register, shape tree) reg.GPVirtual {
+	node := a.countReached(x, mem(keys, 0), shape.rootKeys)
 	before := 0 // the keys of the levels above
-	for range depth - 1 {
+	for range shape.depth - 1 {
 		before = (before + 1) * kernels.Fanout
 		a.SHLQ(operand.U8(bits.TrailingZeros(kernels.Fanout)), node)
-		a.ADDQ(a.countReached(x, indexed(keys, node, 4).Offset(4*before)), node)
+		a.ADDQ(a.countReached(x, indexed(keys, node, 4).Offset(4*before), kernels.Fanout), node)
 	}
 	return node
 }
 
-// countReached returns how many of a node's keys are not above x.
-func (a asm) countReached(x reg.VecVirtual, node operand.Mem) reg.GPVirtual {
+// countReached returns how many of a node's first keys are not above x.
+func (a asm) countReached(x reg.VecVirtual, node operand.Mem, keys int) reg.GPVirtual {
 	count := a.GP64()
 	if a.wide {
 		low, high := a.K(), a.K()
 		a.VCMPPS(greaterOrEqual, node, x, low)
-		a.VCMPPS(greaterOrEqual, node.Offset(2*vectorSize), x, high)
-		a.KUNPCKWD(low, high, low)
-		a.KMOVD(low, count.As32())
-	} else {
-		reached := a.vectors(kernels.Fanout / kernels.Lanes)
-		for i, v := range reached {
-			a.VCMPPS(greaterOrEqual, node.Offset(i*vectorSize), x, v)
+		if keys > a.lanes() {
+			a.VCMPPS(greaterOrEqual, node.Offset(2*vectorSize), x, high)
+			a.KUNPCKWD(low, high, low)
 		}
+		a.KMOVD(low, count.As32())
+		a.POPCNTL(count.As32(), count.As32())
+		return count
+	}
+	reached := a.vectors(keys / kernels.Lanes)
+	for i, v := range reached {
+		a.VCMPPS(greaterOrEqual, node.Offset(i*vectorSize), x, v)
+	}
+	switch {
+	case a.neon: // which has no instruction that gathers a bit from each lane
+		for _, v := range reached[1:] {
+			a.VPADDD(v, reached[0], reached[0])
+		}
+		from, to := []operand.Op{reached[0]}, []operand.Op{count}
+		a.Instruction(&ir.Instruction{Opcode: addLanes, Operands: slices.Concat(from, to), Inputs: from, Outputs: to})
+		a.NEGL(count.As32())
+		return count
+	case len(reached) == 1:
+		a.VMOVMSKPS(reached[0], count.As32())
+	case len(reached) == 2:
+		a.VPACKSSDW(reached[1], reached[0], reached[0])
+		a.VPMOVMSKB(reached[0], count.As32())
+		a.ANDL(operand.U32(0x55555555), count.As32()) // each key has two bits
+	default:
 		a.VPACKSSDW(reached[1], reached[0], reached[0])
 		a.VPACKSSDW(reached[3], reached[2], reached[2])
 		a.VPACKSSWB(reached[2], reached[0], reached[0])

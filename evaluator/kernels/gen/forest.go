@@ -9,9 +9,9 @@ import (
 
 // rankKernel counts the cuts that each column's feature reaches, and reports whether none of those was NaN.
 //
-// It stores each group's ranks xored with those of the group before, which is the form that lookUpRanks needs.
-func (a asm) rankKernel() {
-	a.begin("rankAVX2", "func(t *byte, row *float32, ranks *uint8) bool")
+// It stores them in the form that lookUpRanks needs: without AVX-512, each group's are xored with those of the group before.
+func (a asm) rankKernel(name string) {
+	a.begin(name, "func(t *byte, row *float32, ranks *uint8) bool")
 	t, row, ranks := a.param("t"), a.param("row"), a.param("ranks")
 	features, cuts := a.copyOf(field(t, "TreeTops_Features")), a.copyOf(field(t, "TreeTops_Cuts"))
 	height, end := a.bounds(field(t, "TreeTops_Heights"), 4)
@@ -23,28 +23,14 @@ func (a asm) rankKernel() {
 	a.VCMPPS(unordered, x[0], x[1], reached)
 	a.VORPS(reached, missing, missing)
 
-	// Two rows at a time, so that no count waits for the last.
-	counts, left := []reg.VecVirtual{a.zero(), a.zero(), a.zero(), a.zero()}, a.int32(mem(height, 0))
-	a.place("rows")
-	for i, count := range counts {
-		a.VCMPPS(greaterOrEqual, mem(cuts, i*vectorSize), x[i%2], reached)
-		a.VPSUBD(reached, count, count)
+	group := a.countCuts(x, cuts, a.int32(mem(height, 0)))
+	if a.wide {
+		a.VMOVDQU(group, mem(ranks, 0))
+	} else {
+		a.VPXOR(group, previous.AsX(), previous.AsX())
+		a.VMOVDQU(previous.AsX(), mem(ranks, 0))
+		a.VMOVDQA(group, previous.AsX())
 	}
-	a.ADDQ(imm(len(counts)*vectorSize), cuts)
-	a.SUBQ(imm(2), left)
-	a.JNE(label("rows"))
-
-	for i, count := range counts[:2] {
-		upper := a.XMM()
-		a.VPADDD(counts[2+i], count, count)
-		a.VEXTRACTI128(operand.U8(1), count, upper)
-		a.VPACKSSDW(upper, count.AsX(), count.AsX())
-	}
-	group := a.XMM()
-	a.VPACKSSWB(counts[1].AsX(), counts[0].AsX(), group)
-	a.VPXOR(group, previous.AsX(), previous.AsX())
-	a.VMOVDQU(previous.AsX(), mem(ranks, 0))
-	a.VMOVDQA(group, previous.AsX())
 	a.ADDQ(imm(kernels.RankGroup), ranks)
 	a.ADDQ(imm(4*kernels.RankGroup), features)
 	a.ADDQ(imm(4), height)
@@ -57,6 +43,52 @@ func (a asm) rankKernel() {
 	a.Store(ok, a.ReturnIndex(0))
 	a.VZEROUPPER()
 	a.RET()
+}
+
+// countCuts passes some rows of cuts, and returns in bytes how many of them each lane of x reaches.
+// It takes two rows at a time, so that no count waits for the last.
+func (a asm) countCuts(x []reg.VecVirtual, cuts, rows reg.Register) reg.VecVirtual {
+	if a.wide {
+		both := a.ZMM()
+		a.VINSERTF32X8(operand.U8(1), x[1], x[0].AsZ(), both)
+		x = []reg.VecVirtual{both}
+	}
+	var counts []reg.VecVirtual
+	for range 2 * len(x) {
+		counts = append(counts, a.wideZero())
+	}
+	minusOne := a.splatByte(0xff)
+	a.place("rows")
+	for i, count := range counts {
+		row := mem(cuts, i*4*a.lanes())
+		if a.wide {
+			reached := a.K()
+			a.VCMPPS(greaterOrEqual, row, x[0], reached)
+			a.VPSUBD(minusOne, count, reached, count)
+		} else {
+			reached := a.YMM()
+			a.VCMPPS(greaterOrEqual, row, x[i%2], reached)
+			a.VPSUBD(reached, count, count)
+		}
+	}
+	a.ADDQ(imm(2*4*kernels.RankGroup), cuts)
+	a.SUBQ(imm(2), rows)
+	a.JNE(label("rows"))
+
+	group := a.XMM()
+	for i, count := range counts[:len(x)] {
+		a.VPADDD(counts[len(x)+i], count, count)
+	}
+	if a.wide {
+		a.VPMOVDB(counts[0], group)
+		return group
+	}
+	for _, count := range counts[:2] {
+		a.VEXTRACTI128(operand.U8(1), count, group)
+		a.VPACKSSDW(group, count.AsX(), count.AsX())
+	}
+	a.VPACKSSWB(counts[1].AsX(), counts[0].AsX(), group)
+	return group
 }
 
 // gather returns the floats that a vector of indices chooses. On most CPUs it is faster than VGATHERDPS.
@@ -98,7 +130,7 @@ func (a asm) descendKernel(name string) {
 	a.place("level")
 	for i := range trees {
 		v := &trees[i]
-		v.next, v.column, v.rank = a.widest(), a.splatByte(0), a.splatByte(kernels.MaxRank)
+		v.next, v.column, v.rank = a.widest(), a.wideZero(), a.wideZero()
 		a.VMOVAPS(v.state, v.next) // a tree that has no split here stays as it is
 	}
 	slot, left, number := a.copyOf(level), a.int32(mem(used, 0)), a.widest()
@@ -106,16 +138,20 @@ func (a asm) descendKernel(name string) {
 	a.place("slot")
 	for i, v := range trees {
 		key := mem(slot, i*size)
-		take := a.whereEqual(key, v.state)
-		take(key.Offset(kernels.TreeBlock), v.column)
-		take(key.Offset(2*kernels.TreeBlock), v.rank)
-		take(number, v.next)
+		replace, fill := a.whereEqual(key, v.state)
+		fill(key.Offset(kernels.TreeBlock), v.column)
+		fill(key.Offset(2*kernels.TreeBlock), v.rank)
+		replace(number, v.next)
 	}
 	a.VPADDB(two, number, number)
 	a.ADDQ(imm(3*kernels.TreeBlock), slot)
 	a.DECQ(left)
 	a.JNE(label("slot"))
 
+	for _, v := range trees { // one that had no split passes none
+		replace, _ := a.whereEqual(v.next, v.state)
+		replace(a.splatByte(kernels.MaxRank), v.rank)
+	}
 	a.lookUpRanks(trees, ranks, groups)
 	for _, v := range trees {
 		if a.wide {
@@ -148,9 +184,16 @@ func (a asm) descendKernel(name string) {
 
 // lookUpRanks puts in each tree's state the rank of its column.
 //
-// VPSHUFB looks in one group, and gives zero for a negative index. So a column in group g
+// Without AVX-512, VPSHUFB looks in one group, and gives zero for a negative index. So a column in group g
 // collects a byte from each group up to g, and xored together those are its own rank.
 func (a asm) lookUpRanks(trees []treeVector, ranks, end reg.Register) {
+	if a.wide {
+		for _, v := range trees {
+			a.VMOVUPS(mem(ranks, 0), v.state)
+			a.VPERMT2B(mem(ranks, kernels.MaxColumns/2), v.column, v.state)
+		}
+		return
+	}
 	at, step := a.GP64(), a.splatByte(kernels.RankGroup)
 	a.XORL(at.As32(), at.As32())
 	for _, v := range trees {
@@ -158,11 +201,7 @@ func (a asm) lookUpRanks(trees []treeVector, ranks, end reg.Register) {
 	}
 	a.place("group")
 	group, found := a.widest(), a.widest()
-	if a.wide {
-		a.VBROADCASTI32X4(indexed(ranks, at, 1), group)
-	} else {
-		a.VBROADCASTI128(indexed(ranks, at, 1), group)
-	}
+	a.VBROADCASTI128(indexed(ranks, at, 1), group)
 	for _, v := range trees {
 		a.VPSHUFB(v.column, group, found)
 		a.VXORPS(found, v.state, v.state)
@@ -174,15 +213,25 @@ func (a asm) lookUpRanks(trees []treeVector, ranks, end reg.Register) {
 }
 
 // whereEqual compares bytes, and returns what copies a vector's bytes to another where those were equal.
-func (a asm) whereEqual(x operand.Op, y reg.VecVirtual) func(from operand.Op, to reg.VecVirtual) {
+// fill needs them to be zero there. Then it can do without AVX2's blend, which many CPUs start only once a cycle.
+func (a asm) whereEqual(x operand.Op, y reg.VecVirtual) (replace, fill func(from operand.Op, to reg.VecVirtual)) {
 	if a.wide {
 		mask := a.K()
 		a.VPCMPEQB(x, y, mask)
-		return func(from operand.Op, to reg.VecVirtual) { a.VPBLENDMB(from, to, mask, to) }
+		replace = func(from operand.Op, to reg.VecVirtual) { a.VPBLENDMB(from, to, mask, to) }
+		return replace, replace
 	}
 	mask := a.YMM()
 	a.VPCMPEQB(x, y, mask)
-	return func(from operand.Op, to reg.VecVirtual) { a.VPBLENDVB(mask, from, to, to) }
+	replace = func(from operand.Op, to reg.VecVirtual) { a.VPBLENDVB(mask, from, to, to) }
+	if a.neon {
+		return replace, replace
+	}
+	return replace, func(from operand.Op, to reg.VecVirtual) {
+		chosen := a.YMM()
+		a.VPAND(from, mask, chosen)
+		a.VPOR(chosen, to, to)
+	}
 }
 
 func (a asm) splatByte(b uint32) reg.VecVirtual {

@@ -38,7 +38,6 @@ func (a asm) int64s(src, i reg.Register) []reg.VecVirtual {
 
 // narrow returns the low 32 bits of each int64 in two vectors.
 func (a asm) narrow(halves []reg.VecVirtual) reg.VecVirtual {
-	const evenLanes, swapMiddle = operand.U8(0x88), operand.U8(0xd8)
 	v := a.YMM()
 	a.VSHUFPS(evenLanes, halves[1], halves[0], v)
 	a.VPERMPD(swapMiddle, v, v)
@@ -55,7 +54,7 @@ func (a asm) returnZero() {
 }
 
 func (a asm) integerKernels() {
-	a.begin("int32sToFloatsAVX2", "func(dst *float32, src []int32)")
+	a.begin("int32sToFloatsAsm", "func(dst *float32, src []int32)")
 	dst := a.param("dst")
 	a.eachVector(func(src, i reg.Register) {
 		v := a.YMM()
@@ -65,7 +64,7 @@ func (a asm) integerKernels() {
 	a.VZEROUPPER()
 	a.RET()
 
-	a.begin("int64sToInt32sAVX2", "func(dst *int32, src []int64)")
+	a.begin("int64sToInt32sAsm", "func(dst *int32, src []int64)")
 	dst = a.param("dst")
 	a.eachVector(func(src, i reg.Register) { a.VMOVUPS(a.narrow(a.int64s(src, i)), indexed(dst, i, 4)) })
 	a.VZEROUPPER()
@@ -78,7 +77,7 @@ func (a asm) integerKernels() {
 
 // smallToFloatsKernel converts by way of int32, since AVX2 cannot convert int64s, and reports whether they all fitted.
 func (a asm) smallToFloatsKernel() {
-	a.begin("smallToFloatsAVX2", "func(dst *float32, src []int64) bool")
+	a.begin("smallToFloatsAsm", "func(dst *float32, src []int64) bool")
 	dst, bias, seen := a.param("dst"), a.YMM(), a.zero()
 	a.VPMOVZXDQ(a.splat(-math.MinInt32).AsX(), bias)
 	a.eachVector(func(src, i reg.Register) {
@@ -98,7 +97,7 @@ func (a asm) smallToFloatsKernel() {
 
 // withinKernel reports whether each element is in [0, last]: then neither it nor last less it is negative.
 func (a asm) withinKernel() {
-	a.begin("withinAVX2", "func(src []int64, last int64) bool")
+	a.begin("withinAsm", "func(src []int64, last int64) bool")
 	last, signs := a.YMM(), a.zero()
 	low := a.XMM()
 	a.VMOVQ(a.param("last"), low)
@@ -116,7 +115,7 @@ func (a asm) withinKernel() {
 
 // zerosKernel returns a bit for each of at most 64 elements that is zero.
 func (a asm) zerosKernel() {
-	a.begin("zerosAVX2", "func(src []int64) uint64")
+	a.begin("zerosAsm", "func(src []int64) uint64")
 	set, zero := a.GP64(), a.zero()
 	a.XORL(set.As32(), set.As32())
 	a.eachVector(func(src, i reg.Register) {

@@ -62,7 +62,6 @@ func (a asm) tailMask(count reg.Register) reg.VecVirtual {
 
 // across combines the lanes of v by halves, and leaves the result in every lane.
 func (a asm) across(v reg.VecVirtual, combine func(...operand.Op)) {
-	const swapHalves, swapPairs, swapNeighbours = operand.U8(0x01), operand.U8(0x4e), operand.U8(0xb1)
 	other := a.YMM()
 	a.VPERM2F128(swapHalves, v, v, other)
 	combine(other, v, v)
@@ -72,39 +71,52 @@ func (a asm) across(v reg.VecVirtual, combine func(...operand.Op)) {
 	combine(other, v, v)
 }
 
-// dot applies a layer of the form Dot to one row.
-func (k layer) dot(name string, row int) {
+// dot applies a layer of the form Dot, and jumps to the next layer.
+func (k layer) dot() {
 	a := k.asm
-	x, y := k.locate(k.l, "Layer_Src", row), k.locate(k.l, "Layer_Dst", row)
-	weights, outputs := a.copyOf(field(k.l, "Layer_Weights")), a.int32(field(k.l, "Layer_Out"))
-	lastAt := a.int32(field(k.l, "Layer_In"))
-	last := a.tailMask(lastAt)
+	weights, lastAt, output := a.copyOf(field(k.l, "Layer_Weights")), a.int32(field(k.l, "Layer_In")), a.GP64()
+	tail := a.tailMask(lastAt)
 	a.DECQ(lastAt)
 	a.ANDQ(imm(-kernels.Lanes), lastAt)
-	a.VANDPS(indexed(x, lastAt, 4), last, last) // the lanes past the inputs may hold NaN
+	x, lasts := k.locate(k.l, "Layer_Src"), a.vectors(k.count())
+	for row, last := range lasts {
+		a.VANDPS(indexed(x[row], lastAt, 4), tail, last) // the lanes past the inputs may hold NaN
+	}
+	a.XORL(output.As32(), output.As32())
 
-	a.place(label(name + "_output"))
-	sum, product, i := a.YMM(), a.YMM(), a.GP64()
-	a.VMOVUPS(mem(weights, 0), sum)
+	a.place(k.to("dot"))
+	sums, w, product, i := a.vectors(k.count()), a.YMM(), a.YMM(), a.GP64()
+	add := func(inputs func(row int) operand.Op) {
+		a.VMOVUPS(indexed(weights, i, 4).Offset(vectorSize), w)
+		for row, sum := range sums {
+			a.VMULPS(inputs(row), w, product)
+			a.VADDPS(product, sum, sum)
+		}
+	}
+	for _, sum := range sums {
+		a.VMOVUPS(mem(weights, 0), sum)
+	}
 	a.XORL(i.As32(), i.As32())
 	a.TESTQ(lastAt, lastAt)
-	a.JEQ(label(name + "_last"))
-	a.place(label(name + "_vector"))
-	a.VMOVUPS(indexed(x, i, 4), product)
-	a.VMULPS(indexed(weights, i, 4).Offset(vectorSize), product, product)
-	a.VADDPS(product, sum, sum)
+	a.JEQ(k.to("dot_last"))
+	a.place(k.to("dot_vector"))
+	add(func(row int) operand.Op { return indexed(x[row], i, 4) })
 	a.ADDQ(imm(kernels.Lanes), i)
 	a.CMPQ(i, lastAt)
-	a.JNE(label(name + "_vector"))
-	a.place(label(name + "_last"))
-	a.VMULPS(indexed(weights, i, 4).Offset(vectorSize), last, product)
-	a.VADDPS(product, sum, sum)
-
-	a.across(sum, a.VADDPS)
-	k.clamp(sum)
-	a.VMOVSS(sum.AsX(), mem(y, 0))
-	a.ADDQ(imm(4), y)
+	a.JNE(k.to("dot_vector"))
+	a.place(k.to("dot_last"))
+	add(func(row int) operand.Op { return lasts[row] })
 	a.LEAQ(indexed(weights, i, 4).Offset(2*vectorSize), weights)
-	a.DECQ(outputs)
-	a.JNE(label(name + "_output"))
+
+	for _, sum := range sums {
+		a.across(sum, a.VADDPS)
+	}
+	k.clamp(sums...)
+	for row, y := range k.locate(k.l, "Layer_Dst") {
+		a.VMOVSS(sums[row].AsX(), indexed(y, output, 4))
+	}
+	a.ADDQ(imm(1), output)
+	a.CMPL(output.As32(), field(k.l, "Layer_Out"))
+	a.JNE(k.to("dot"))
+	a.JMP(k.to("next_layer"))
 }

@@ -14,7 +14,7 @@ import (
 
 // mapKernel runs a Map's code over whole blocks, and then over as many vectors as are left.
 func (a asm) mapKernel() {
-	a.begin("mapAVX2", "func(s, memory *byte)")
+	a.begin("mapAsm", "func(s, memory *byte)")
 	s, memory := a.param("s"), a.param("memory")
 	block, left := a.copyOf(memory), a.int32(field(s, "Map_Len"))
 	code, end := a.bounds(field(s, "Map_Code"), unsafe.Sizeof(kernels.Instr{}))

@@ -7,9 +7,9 @@ import (
 )
 
 func (a asm) argMaxKernels() {
-	a.begin("argMaxAVX2", "func(row []float32) int")
+	a.begin("argMaxAsm", "func(row []float32) int")
 	a.argMax(a.VMAXPS, func(ops ...operand.Op) { a.VCMPPS(equal, ops[0], ops[1], ops[2]) })
-	a.begin("argMaxInt32sAVX2", "func(row []int32) int")
+	a.begin("argMaxInt32sAsm", "func(row []int32) int")
 	a.argMax(a.VPMAXSD, a.VPCMPEQD)
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math/bits"
 
 	"github.com/mmcloughlin/avo/attr"
@@ -26,13 +25,13 @@ func (a asm) setBitsTable() operand.Mem {
 	return table
 }
 
-// strips applies a layer of the form SkipEach to one row. It lists the inputs that are not zero,
+// strips applies a layer of the form SkipEach to one row, and jumps to the next layer. It lists the inputs that are not zero,
 // and then goes through that list once for each strip of the weights, with the strip's sums in registers.
 // If few inputs are zero it takes them all, since the cache delivers an unbroken run of weights sooner.
-func (k layer) strips(name string, row int) {
+func (k layer) strips() {
 	const lineSize, widest = 4 * kernels.LineLanes, kernels.Strip / kernels.LineLanes
-	a := k.asm
-	x, y := k.locate(k.l, "Layer_Src", row), k.locate(k.l, "Layer_Dst", row)
+	a, name := k.asm, string(k.to("strip"))
+	x, y := k.locate(k.l, "Layer_Src")[0], k.locate(k.l, "Layer_Dst")[0]
 	list, end := k.listNonzero(name, x)
 	crowded := k.int32(field(k.l, "Layer_In"))
 	a.LEAQ(indexed(crowded, crowded, 2), crowded) // the bytes that list three quarters of the inputs
@@ -42,20 +41,30 @@ func (k layer) strips(name string, row int) {
 
 	a.place(label(name))
 	a.branch(name, lines, 1, widest, func(width int) {
-		to := func(suffix string) label { return label(fmt.Sprintf("%s_%d_%s", name, width, suffix)) }
 		size := width * lineSize
-		t := tile{layer: k}
-		t.start(1, size/int(a.widest().Size()), weights)
+		t := tile{layer: k, fused: true}
+		t.start("strip", size/(4*a.lanes()), weights)
+		to := t.to
 		a.CMPQ(end, crowded)
 		a.JHI(to("all"))
 		next := a.copyOf(list)
 		a.CMPQ(next, end)
 		a.JEQ(to("clamp"))
 		a.place(to("input"))
+		if !a.wide && !a.neon {
+			// A CPU without AVX-512 has a small second cache, and its prefetcher cannot guess the next rows.
+			// Past the end of the list this asks for any address, which does no harm.
+			const ahead = 6
+			later := a.int32(mem(next, 4*ahead))
+			a.IMUL3Q(imm(size), later, later)
+			for line := range width {
+				a.PREFETCHT0(indexed(weights, later, 1).Offset(size + line*lineSize))
+			}
+		}
 		input, at := a.int32(mem(next, 0)), a.GP64()
 		a.IMUL3Q(imm(size), input, at)
 		a.ADDQ(weights, at)
-		t.addScaled(mem(at, size), indexed(x, input, 4))
+		t.addScaled(t.sums, mem(at, size), indexed(x, input, 4))
 		a.ADDQ(imm(4), next)
 		a.CMPQ(next, end)
 		a.JNE(to("input"))
@@ -70,13 +79,12 @@ func (k layer) strips(name string, row int) {
 			a.SUBQ(imm(width), lines)
 			a.JGT(label(name))
 		}
-		a.JMP(label(name + "_done"))
+		a.JMP(k.to("next_layer"))
 
 		a.place(to("all"))
 		t.addAll(to("all"), x, weights, size)
 		a.JMP(to("clamp"))
 	})
-	a.place(label(name + "_done"))
 }
 
 // addAll adds every input, to the sums of a strip whose rows have this size.
@@ -85,7 +93,7 @@ func (t tile) addAll(name label, x, weights reg.Register, size int) {
 	input, row, left := a.copyOf(x), a.copyOf(weights), a.int32(field(t.l, "Layer_In"))
 	a.place(name + "_input")
 	a.ADDQ(imm(size), row)
-	t.addScaled(mem(row, 0), mem(input, 0))
+	t.addScaled(t.sums, mem(row, 0), mem(input, 0))
 	a.ADDQ(imm(4), input)
 	a.DECQ(left)
 	a.JNE(name + "_input")

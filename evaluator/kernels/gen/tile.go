@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -16,57 +15,99 @@ import (
 // Each width of tile has code of its own.
 type tile struct {
 	layer
+	name    string
 	sums    [][]reg.VecVirtual // of each row
-	weights reg.GPVirtual      // the tile's part of the first row
-	stride  reg.GPVirtual      // between the rows of weights, in bytes
+	chains  [][]reg.VecVirtual // of a Bounded layer: sums[0], and the other partial sums
+	fused   bool
+	weights reg.GPVirtual // the tile's part of a row
+	stride  reg.GPVirtual // between the rows of weights, in bytes,
+	size    int           // unless that is this constant
 }
 
 // maxTile returns the most vectors that a tile has for each row.
 func (k layer) maxTile() int {
-	switch {
-	case k.wide:
-		return 8
-	case len(k.rows) == 1:
-		return 10
+	if k.wide {
+		return min(8, 24/k.count())
 	}
-	return kernels.MaxPairedOutputs / kernels.Lanes
+	return 2 * kernels.MaxPairedOutputs / kernels.Lanes / k.count()
+}
+
+// vectorsFrom returns how many vectors the layer's outputs fill, but for those that are done.
+func (k layer) vectorsFrom(done reg.Register) reg.GPVirtual {
+	vectors := k.int32(field(k.l, "Layer_Out"))
+	k.ADDQ(imm(k.lanes()-1), vectors)
+	if done != nil {
+		k.SUBQ(done, vectors)
+	}
+	k.SHRQ(operand.U8(bits.TrailingZeros(uint(k.lanes()))), vectors)
+	return vectors
 }
 
 // tiles computes a layer's outputs in the widest tiles that they fill, and jumps to the next layer.
 func (k layer) tiles() {
 	a := k.asm
-	lanes := int(a.widest().Size()) / 4
 	a.XORL(k.done.As32(), k.done.As32())
-	a.place("tile")
-	t := tile{layer: k, weights: a.copyOf(field(k.l, "Layer_Weights")), stride: k.rowSize()}
+	a.place(k.to("tile"))
+	t := tile{layer: k, fused: k.rows != nil, weights: a.copyOf(field(k.l, "Layer_Weights")), stride: k.rowSize()}
 	a.LEAQ(indexed(t.weights, k.done, 4), t.weights)
-	vectors := a.int32(field(k.l, "Layer_Out"))
-	a.ADDQ(imm(lanes-1), vectors)
-	a.SUBQ(k.done, vectors)
-	a.SHRQ(operand.U8(bits.TrailingZeros(uint(lanes))), vectors)
 
-	a.branch("tile", vectors, 1, k.maxTile(), func(width int) {
-		t.start(len(k.rows), width, t.weights)
-		t.compute()
-		if width == k.maxTile() {
-			a.ADDQ(imm(width*lanes), k.done)
-			a.CMPL(k.done.As32(), field(k.l, "Layer_Out"))
-			a.JLT(label("tile"))
+	a.branch(string(k.to("tile")), k.vectorsFrom(k.done), 1, k.maxTile(), func(width int) {
+		t.start("tile", width, t.weights)
+		t.addTerms()
+		var y []operand.Mem
+		for _, row := range k.locate(k.l, "Layer_Dst") {
+			y = append(y, indexed(row, k.done, 4))
 		}
-		a.JMP(label("next_layer"))
+		t.store(y...)
+		if width == k.maxTile() {
+			a.ADDQ(imm(width*a.lanes()), k.done)
+			a.CMPL(k.done.As32(), field(k.l, "Layer_Out"))
+			a.JLT(k.to("tile"))
+		}
+		a.JMP(k.to("next_layer"))
 	})
 }
 
-func (t tile) to(suffix string) label { return label(fmt.Sprintf("tile%d_%s", len(t.sums[0]), suffix)) }
+// bounded applies a layer of the form Bounded, which is one tile, and jumps to the next layer.
+func (k layer) bounded() {
+	a := k.asm
+	t := tile{layer: k, fused: true, weights: a.copyOf(field(k.l, "Layer_Weights"))}
+	a.branch("bounded", k.vectorsFrom(nil), 1, kernels.MaxBoundedOutputs/a.lanes(), func(width int) {
+		outputs := width * a.lanes()
+		t.size = 4 * ((outputs + kernels.LineLanes - 1) &^ (kernels.LineLanes - 1))
+		t.start("bounded", width, t.weights)
+		t.chains = [][]reg.VecVirtual{t.sums[0]}
+		for range kernels.Chains(outputs) - 1 {
+			var chain []reg.VecVirtual
+			for range width {
+				chain = append(chain, a.wideZero())
+			}
+			t.chains = append(t.chains, chain)
+		}
+		t.addTerms()
 
-// nth addresses vector i of those that start at first.
-func (t tile) nth(first operand.Mem, i int) operand.Mem {
-	return first.Offset(i * int(t.sums[0][0].Size()))
+		y, zero := k.locate(k.l, "Layer_Dst")[0], a.wideZero()
+		for i, sum := range t.sums[0] {
+			for half := len(t.chains) / 2; half > 0; half /= 2 {
+				for c := range half {
+					a.VADDPS(t.chains[half+c][i], t.chains[c][i], t.chains[c][i])
+				}
+			}
+			a.VPMAXSD(zero, sum, sum) // as an integer, a negative float is negative too
+			a.VMOVUPS(sum, t.nth(mem(y, 0), i))
+		}
+		a.JMP(k.to("next_layer"))
+	})
 }
 
-// start gives each of some rows sums that are width vectors of the bias.
-func (t *tile) start(rows, width int, bias reg.Register) {
-	t.sums = make([][]reg.VecVirtual, rows)
+func (t tile) to(suffix string) label { return t.layer.to(t.name + "_" + suffix) }
+
+// nth addresses vector i of those that start at first.
+func (t tile) nth(first operand.Mem, i int) operand.Mem { return first.Offset(i * 4 * t.lanes()) }
+
+// start gives each row in hand sums that are width vectors of the bias.
+func (t *tile) start(name string, width int, bias reg.Register) {
+	t.name, t.sums = fmt.Sprint(name, width), make([][]reg.VecVirtual, t.count())
 	for row := range t.sums {
 		for i := range width {
 			t.sums[row] = append(t.sums[row], t.widest())
@@ -77,7 +118,14 @@ func (t *tile) start(rows, width int, bias reg.Register) {
 
 // store clamps the sums, and writes each row's to its place.
 func (t tile) store(to ...operand.Mem) {
-	t.clamp(slices.Concat(t.sums...)...)
+	all := slices.Concat(t.sums...)
+	if t.fused { // a product that underflows can leave -0, which the zeros that were passed over would have made 0
+		zero := t.wideZero()
+		for _, sum := range all {
+			t.VADDPS(zero, sum, sum)
+		}
+	}
+	t.clamp(all...)
 	for row, sums := range t.sums {
 		for i, sum := range sums {
 			t.VMOVUPS(sum, t.nth(to[row], i))
@@ -85,132 +133,60 @@ func (t tile) store(to ...operand.Mem) {
 	}
 }
 
-func (t tile) compute() {
+// addTerms adds the layer's lookups, and then its inputs.
+func (t tile) addTerms() {
 	a := t.asm
 	a.CMPQ(field(t.l, "Layer_Lookups").Offset(8), operand.U8(0))
 	a.JEQ(t.to("inputs"))
-	t.addLookups()
-
-	a.place(t.to("inputs"))
-	a.ADDQ(t.stride, t.weights)
-	var x []reg.GPVirtual
-	for row := range t.sums {
-		x = append(x, t.locate(t.l, "Layer_Src", row))
-	}
-	left := a.int32(field(t.l, "Layer_In"))
-	t.addGroups(x, left)
-
-	a.place(t.to("clamp"))
-	var y []operand.Mem
-	for row := range t.sums {
-		y = append(y, indexed(t.locate(t.l, "Layer_Dst", row), t.done, 4))
-	}
-	t.store(y...)
-}
-
-// addLookups adds the rows of weights that the layer's Lookups choose, but for those that are usual.
-func (t tile) addLookups() {
-	const size = int(unsafe.Sizeof(kernels.Lookup{}))
-	a := t.asm
-	k, index := a.copyOf(field(t.l, "Layer_Lookups")), a.copyOf(field(t.l, "Layer_Index"))
-	var features []reg.GPVirtual
-	for _, row := range t.rows {
-		first := a.copyOf(row)
-		a.SHLQ(operand.U8(3), first)
-		a.ADDQ(t.memory, first)
-		features = append(features, first)
-	}
-	var unusual reg.GPVirtual
-	if len(t.rows) == 1 {
+	var unusual reg.Register
+	if t.rows == nil {
 		unusual = t.findUnusual()
 	}
-	end := a.int32(field(t.l, "Layer_Always"))
-	a.IMUL3Q(imm(size), end, end)
-	a.ADDQ(k, end)
-	a.CMPQ(k, end)
-	a.JEQ(t.to("looked_up"))
-	a.place(t.to("lookup"))
-	t.addLookup(k, index, features)
-	a.ADDQ(imm(size), k)
-	a.CMPQ(k, end)
-	a.JNE(t.to("lookup"))
-	a.place(t.to("looked_up"))
-	if len(t.rows) > 1 {
-		return
+	if t.chains != nil {
+		a.CMPB(field(t.l, "Layer_Sloped"), operand.U8(0))
+		a.JEQ(t.to("level"))
+		t.addLookups("sloped", true, unusual)
+		a.JMP(t.to("inputs"))
+		a.place(t.to("level"))
 	}
-
-	a.TESTQ(unusual, unusual)
-	a.JEQ(t.to("inputs"))
-	a.place(t.to("unusual"))
-	a.TZCNTQ(unusual, k)
-	a.IMUL3Q(imm(size), k, k)
-	a.ADDQ(end, k)
-	t.addLookup(k, index, features)
-	a.BLSRQ(unusual, unusual)
-	a.JNE(t.to("unusual"))
+	t.addLookups("lookups", false, unusual)
+	a.place(t.to("inputs"))
+	t.passRows(1)
+	t.addGroups(t.locate(t.l, "Layer_Src"), a.int32(field(t.l, "Layer_In")))
 }
 
-// addLookup adds to each row's sums the weights that the Lookup k chooses for it.
-func (t tile) addLookup(k, index reg.Register, features []reg.GPVirtual) {
-	a := t.asm
-	for row, sums := range t.sums {
-		v := a.int32(field(k, "Lookup_Src+Buffer_Offset"))
-		a.MOVQ(indexed(features[row], v, 1), v)
-		a.CMPQ(v, field(k, "Lookup_Lo"))
-		a.CMOVQLT(field(k, "Lookup_Lo"), v)
-		a.CMPQ(v, field(k, "Lookup_Hi"))
-		a.CMOVQGT(field(k, "Lookup_Hi"), v)
-		a.ADDL(field(k, "Lookup_Base"), v.As32())
-		a.MOVWLZX(indexed(index, v, 2), v.As32())
-		a.IMULQ(t.stride, v)
-		for i, sum := range sums {
-			a.VADDPS(t.nth(indexed(t.weights, v, 1), i), sum, sum)
-		}
+// passRows moves on by some rows of weights.
+func (t tile) passRows(count int) {
+	if t.stride == nil {
+		t.ADDQ(imm(count*t.size), t.weights)
+	} else {
+		t.LEAQ(indexed(t.weights, t.stride, uint8(count)), t.weights)
 	}
 }
 
-// findUnusual returns a bit for each Lookup past the first Always whose feature does not have its usual value.
-func (t tile) findUnusual() reg.GPVirtual {
-	const runSize = 8 * kernels.UsualRun
-	a, unusual := t.asm, t.GP64()
-	a.XORL(unusual.As32(), unusual.As32())
-	starts, end := a.bounds(field(t.l, "Layer_Usual+Usual_Starts"), 4)
-	a.CMPQ(starts, end)
-	a.JEQ(t.to("compared"))
-	words, base, set := a.copyOf(field(t.l, "Layer_Usual+Usual_Words")), a.copyOf(t.memory), a.zero()
-	a.place(t.to("compare"))
-	start := a.int32(mem(starts, 0))
-	for at := 0; at < runSize; at += vectorSize {
-		v := a.YMM()
-		a.VMOVDQU(indexed(base, start, 1).Offset(at), v)
-		a.VPCMPEQQ(mem(words, at), v, v)
-		a.VPANDN(mem(words, runSize+at), v, v)
-		a.VPOR(v, set, set)
+// row returns the address of the row of weights that has some number, and changes that.
+func (t tile) row(number reg.Register) operand.Mem {
+	if t.stride == nil {
+		t.IMUL3Q(imm(t.size), number, number)
+	} else {
+		t.IMULQ(t.stride, number)
 	}
-	a.ADDQ(imm(2*runSize), words)
-	a.ADDQ(imm(4), starts)
-	a.CMPQ(starts, end)
-	a.JNE(t.to("compare"))
-
-	half := a.XMM()
-	a.VEXTRACTI128(operand.U8(1), set, half)
-	a.VPOR(half, set.AsX(), set.AsX())
-	a.VPUNPCKHQDQ(set.AsX(), set.AsX(), half)
-	a.VPOR(half, set.AsX(), half)
-	a.VMOVQ(half, unusual)
-	a.place(t.to("compared"))
-	return unusual
+	return indexed(t.weights, number, 1)
 }
 
-// addScaled adds a row of weights, times one input of each row in hand.
-func (t tile) addScaled(weights operand.Mem, inputs ...operand.Mem) {
+// addScaled adds to each of some sums a row of weights, times that sum's own input.
+func (t tile) addScaled(sums [][]reg.VecVirtual, weights operand.Mem, inputs ...operand.Op) {
 	var scales []reg.VecVirtual
 	for _, input := range inputs {
+		if v, ok := input.(reg.VecVirtual); ok && v.Size() == vectorSize {
+			scales = append(scales, v)
+			continue
+		}
 		scale := t.widest()
 		t.VBROADCASTSS(input, scale)
 		scales = append(scales, scale)
 	}
-	for i := range t.sums[0] {
+	for i := range sums[0] {
 		var weight operand.Op = t.nth(weights, i)
 		if len(scales) > 1 {
 			loaded := t.widest()
@@ -218,73 +194,115 @@ func (t tile) addScaled(weights operand.Mem, inputs ...operand.Mem) {
 			weight = loaded
 		}
 		for row, scale := range scales {
+			if t.fused {
+				t.VFMADD231PS(weight, scale, sums[row][i])
+				continue
+			}
 			product := t.widest()
 			t.VMULPS(weight, scale, product)
-			t.VADDPS(product, t.sums[row][i], t.sums[row][i])
+			t.VADDPS(product, sums[row][i], sums[row][i])
 		}
 	}
 }
 
-// addUnlessZero adds a group of one row's inputs, with a branch around each.
-func (t tile) addUnlessZero(x reg.Register) {
+// addInputs adds the next count inputs of each row, the first of which is this far into its group.
+func (t tile) addInputs(x []reg.GPVirtual, first, count int) {
+	var group reg.VecVirtual // one row is short of loads, so its inputs share one
+	if t.chains != nil && count == kernels.SkipGroup {
+		group = t.YMM()
+		t.VBROADCASTF128(mem(x[0], 0), group)
+	}
+	for i := range count {
+		var inputs []operand.Op
+		for _, x := range x {
+			inputs = append(inputs, mem(x, 4*i))
+		}
+		if group != nil {
+			scale := t.YMM()
+			t.VPERMILPS(everyLane(i), group, scale)
+			inputs[0] = scale
+		}
+		if t.chains != nil {
+			t.addScaled(t.chains[(first+i)%len(t.chains):][:1], mem(t.weights, i*t.size), inputs...)
+		} else {
+			t.addScaled(t.sums, mem(t.weights, 0), inputs...)
+			t.passRows(1)
+		}
+	}
+	if t.chains != nil {
+		t.passRows(count)
+	}
+	t.passInputs(x, count)
+}
+
+func (t tile) passInputs(x []reg.GPVirtual, count int) {
+	for _, x := range x {
+		t.ADDQ(imm(4*count), x)
+	}
+}
+
+// addForeseen adds the whole groups of one row's inputs, with a branch around each input.
+func (t tile) addForeseen(x []reg.GPVirtual, left reg.Register) {
+	t.place(t.to("foreseen"))
 	for i := range kernels.SkipGroup {
-		input, skip := mem(x, 4*i), t.to(fmt.Sprint("zero", i))
+		input, skip := mem(x[0], 4*i), t.to(fmt.Sprint("zero", i))
 		t.CMPL(input, operand.U8(0))
 		t.JEQ(skip)
-		t.addScaled(mem(t.weights, 0), input)
+		t.addScaled(t.sums, mem(t.weights, 0), input)
 		t.place(skip)
-		t.ADDQ(t.stride, t.weights)
+		t.passRows(1)
 	}
+	t.passInputs(x, kernels.SkipGroup)
+	t.SUBQ(imm(kernels.SkipGroup), left)
+	t.JGE(t.to("foreseen"))
+}
+
+// addBusy adds the inputs that a Bounded layer takes without a test.
+func (t tile) addBusy(x []reg.GPVirtual, left reg.Register) {
+	if t.chains == nil {
+		return
+	}
+	busy := t.int32(field(t.l, "Layer_Busy"))
+	t.SUBQ(busy, left)
+	t.TESTQ(busy, busy)
+	t.JEQ(t.to("quiet"))
+	t.place(t.to("busy"))
+	t.addInputs(x, 0, kernels.SkipGroup)
+	t.SUBQ(imm(kernels.SkipGroup), busy)
+	t.JNE(t.to("busy"))
+	t.place(t.to("quiet"))
 }
 
 // addGroups adds the inputs a group at a time, and then the few that are left.
 // Whether a group is all zeros is a branch, so the products need not wait for the answer.
 func (t tile) addGroups(x []reg.GPVirtual, left reg.Register) {
 	a := t.asm
-	add := func(count int) {
-		for i := range count {
-			var inputs []operand.Mem
-			for _, x := range x {
-				inputs = append(inputs, mem(x, 4*i))
-			}
-			t.addScaled(mem(t.weights, 0), inputs...)
-			a.ADDQ(t.stride, t.weights)
-		}
-	}
-	advance := func(count int) {
-		for _, x := range x {
-			a.ADDQ(imm(4*count), x)
-		}
-	}
-	form := a.GP64()
-	a.MOVBLZX(field(t.l, "Layer_Form"), form.As32())
+	t.addBusy(x, left)
 	a.SUBQ(imm(kernels.SkipGroup), left)
 	a.JLT(t.to("rest"))
-	if len(x) > 1 {
+	if t.fused {
 		a.JMP(t.to("group"))
 	} else {
-		a.CMPL(form.As32(), operand.U8(kernels.SkipForeseen))
+		a.CMPB(field(t.l, "Layer_Form"), operand.U8(kernels.SkipForeseen))
 		a.JNE(t.to("group"))
-		a.place(t.to("foreseen"))
-		t.addUnlessZero(x[0])
-		advance(kernels.SkipGroup)
-		a.SUBQ(imm(kernels.SkipGroup), left)
-		a.JGE(t.to("foreseen"))
+		t.addForeseen(x, left)
 		a.JMP(t.to("rest"))
 	}
 
 	a.place(t.to("skip"))
-	a.LEAQ(indexed(t.weights, t.stride, kernels.SkipGroup), t.weights)
-	advance(kernels.SkipGroup)
+	t.passRows(kernels.SkipGroup)
+	t.passInputs(x, kernels.SkipGroup)
 	a.SUBQ(imm(kernels.SkipGroup), left)
 	a.JLT(t.to("rest"))
 
 	a.place(t.to("group"))
-	a.TESTL(form.As32(), form.As32())
-	a.JEQ(t.to("add"))
+	if t.chains == nil {
+		a.CMPB(field(t.l, "Layer_Form"), operand.U8(kernels.Dense))
+		a.JEQ(t.to("add"))
+	}
 	var words []operand.Mem
 	for _, x := range x {
-		words = slices.Concat(words, []operand.Mem{mem(x, 0), mem(x, 8)})
+		words = append(words, mem(x, 0), mem(x, 8))
 	}
 	any := a.copyOf(words[0])
 	for _, word := range words[1:] {
@@ -292,17 +310,21 @@ func (t tile) addGroups(x []reg.GPVirtual, left reg.Register) {
 	}
 	a.JEQ(t.to("skip"))
 	a.place(t.to("add"))
-	add(kernels.SkipGroup)
-	advance(kernels.SkipGroup)
+	t.addInputs(x, 0, kernels.SkipGroup)
 	a.SUBQ(imm(kernels.SkipGroup), left)
 	a.JGE(t.to("group"))
 
 	a.place(t.to("rest"))
 	a.ADDQ(imm(kernels.SkipGroup), left)
-	a.JEQ(t.to("clamp"))
+	a.JEQ(t.to("added"))
 	a.place(t.to("single"))
-	add(1)
-	advance(1)
-	a.DECQ(left)
+	for i := range min(max(len(t.chains), 1), kernels.SkipGroup-1) {
+		if i > 0 {
+			a.JEQ(t.to("added"))
+		}
+		t.addInputs(x, i, 1)
+		a.DECQ(left)
+	}
 	a.JNE(t.to("single"))
+	a.place(t.to("added"))
 }

@@ -61,7 +61,7 @@ func TestPortableKernels(t *testing.T) {
 	require.NoError(t, err)
 	files, err := tc.Overlay(toolchain.Compile, "")
 	require.NoError(t, err)
-	files["cmd/compile/internal/portable.go"] = "package kernels\n\nfunc init() { useAVX2 = false }\n"
+	files["cmd/compile/internal/portable.go"] = "package kernels\n\nfunc init() { useAsm = false }\n"
 	require.NoError(t, tc.Build(t.Context(), toolchain.Compile, filepath.Dir(compile), files, nil))
 	assert.True(t, bytes.Equal(want, build(p)))
 }

@@ -21,7 +21,8 @@ import (
 // A wrong guess costs only time. The rows are the same on every machine, and so is the result.
 
 const (
-	madeUpRows = 128
+	madeUpRows  = 128
+	rawExponent = 12 // a feature that nothing scales is often a size
 	// maxSampledWork keeps that from slowing the load of a large model, whose layers skip single zeros anyway.
 	maxSampledWork = 1 << 19
 )
@@ -35,14 +36,13 @@ type activity struct {
 
 // favourUsualRows rearranges the layers of p, which was compiled from g.
 func favourUsualRows(p *interp.Program, g *graph.Graph) {
-	activities := make([][]activity, len(p.Calls))
+	activities, columns := make([][]activity, len(p.Calls)), make([]columnActivity, len(p.Calls))
 	for i, call := range p.Calls {
 		if network, ok := call.Step.(*kernels.Network); ok {
-			activities[i] = newActivities(network)
+			activities[i], columns[i] = newActivities(network), newColumnActivity(network)
 		}
 	}
-	all := slices.Concat(activities...)
-	if len(all) == 0 {
+	if !slices.ContainsFunc(columns, func(a columnActivity) bool { return a.network != nil }) {
 		return
 	}
 
@@ -50,10 +50,11 @@ func favourUsualRows(p *interp.Program, g *graph.Graph) {
 	for range madeUpRows {
 		source.fill(ev)
 		for i, call := range p.Calls {
-			if activities[i] != nil {
-				first := *call.Step.(*kernels.Network)
+			if network := columns[i].network; network != nil {
+				first := *network
 				first.Rows = 1 // even if that row is masked
 				first.Run(ev.Memory)
+				columns[i].observe(ev.Memory)
 				for _, a := range activities[i] {
 					a.observe(ev.Memory)
 				}
@@ -61,16 +62,26 @@ func favourUsualRows(p *interp.Program, g *graph.Graph) {
 			call.Step.Run(ev.Memory) // a step only reports an index that is out of range, and then later ones clamp it
 		}
 	}
-	for _, a := range all {
-		a.sortInputs()
-		a.skipUsualValues()
+	for i := range p.Calls {
+		network := columns[i].network
+		if network == nil {
+			continue
+		}
+		for _, a := range activities[i] {
+			a.sortInputs()
+			a.skipUsualValues()
+		}
+		columns[i].skipUsualColumns()
+		if pieces := asPiecewise(network, ev.Memory, source); pieces != nil {
+			p.Calls[i].Step = pieces
+		}
 	}
 }
 
 func newActivities(network *kernels.Network) (list []activity) {
 	for i := range network.Layers {
 		a := activity{layer: &network.Layers[i]}
-		if i > 0 && (a.layer.Form == kernels.SkipGroups || a.layer.Form == kernels.SkipForeseen) {
+		if i > 0 && slices.Contains([]kernels.Form{kernels.SkipGroups, kernels.SkipForeseen, kernels.Bounded}, a.layer.Form) {
 			a.before, a.active = &network.Layers[i-1], make([]int, a.layer.In)
 		}
 		for range a.layer.Lookups {
@@ -96,12 +107,8 @@ func (a activity) observe(memory kernels.Memory) {
 	}
 }
 
-// Limits on the lookups that a layer skips.
-const (
-	maxSkippedLookups = 64
-	// maxUsualWeight bounds the rounding error of adding a row to the bias and taking it from the other rows.
-	maxUsualWeight = 16
-)
+// maxSkippedLookups is the most that a layer has bits for.
+const maxSkippedLookups = 64
 
 // skipUsualValues makes a lookup choose a row of zeros for a value that its feature has more often than not.
 func (a activity) skipUsualValues() {
@@ -113,7 +120,7 @@ func (a activity) skipUsualValues() {
 	var values []int64
 	for i, k := range l.Lookups {
 		usual, ok := majority(a.values[i])
-		if ok && int64(int32(usual)) == usual && len(skipped) < maxSkippedLookups && moveToBias(l, k, usual) {
+		if ok && int64(int32(usual)) == usual && len(skipped) < maxSkippedLookups && moveToBias(l, &k, usual) {
 			skipped, values = append(skipped, k), append(values, usual)
 		} else {
 			always = append(always, k)
@@ -123,7 +130,7 @@ func (a activity) skipUsualValues() {
 	l.Usual = kernels.NewUsual(skipped, values)
 }
 
-func majority(counts map[int64]int) (value int64, ok bool) {
+func majority[T int64 | float32](counts map[T]int) (value T, ok bool) {
 	for value, count := range counts {
 		if 2*count > madeUpRows {
 			return value, true
@@ -133,17 +140,23 @@ func majority(counts map[int64]int) (value int64, ok bool) {
 }
 
 // moveToBias adds the row for k's usual value to l's bias, and takes it from each of k's rows, unless it is large.
-func moveToBias(l *kernels.Layer, k kernels.Lookup, value int64) (ok bool) {
+func moveToBias(l *kernels.Layer, k *kernels.Lookup, value int64) (ok bool) {
 	row := func(x int64) int { return int(l.Index[int64(k.Base)+max(k.Lo, min(x, k.Hi))]) }
-	usual := make([]float32, l.Out)
+	usual, sloped := make([]float32, l.Out), make([]float32, l.Out)
 	for col := range usual {
 		usual[col] = *l.Weight(row(value), col)
+		if k.Slope != 0 {
+			sloped[col] = float32((float32(value) - k.Shift) * *l.Weight(int(k.Slope), col))
+		}
 	}
-	if slices.Max(usual) > maxUsualWeight || slices.Min(usual) < -maxUsualWeight {
+	if !isModest(usual) || !isModest(sloped) {
 		return false
 	}
+	if k.Slope != 0 {
+		k.Shift = float32(value)
+	}
 	for col, weight := range usual {
-		*l.Weight(0, col) += weight
+		*l.Weight(0, col) += weight + sloped[col]
 		for r := row(k.Lo); r <= row(k.Hi); r++ {
 			*l.Weight(r, col) -= weight
 		}
@@ -156,26 +169,43 @@ func (a activity) sortInputs() {
 	if a.active == nil {
 		return
 	}
-	order := make([]int, len(a.active))
-	for i := range order {
-		order[i] = i
-	}
+	order := firstNumbers(len(a.active))
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(a.active[j], a.active[i]) })
-
-	old := make([]float32, len(order))
-	permute := func(weight func(unit int) *float32) {
-		for unit := range old {
-			old[unit] = *weight(unit)
-		}
-		for unit, was := range order {
-			*weight(unit) = old[was]
-		}
-	}
 	for row := range int(a.before.Rows) {
-		permute(func(unit int) *float32 { return a.before.Weight(row, unit) })
+		permute(order, func(unit int) *float32 { return a.before.Weight(row, unit) })
 	}
-	for output := range int(a.layer.Out) {
-		permute(func(unit int) *float32 { return a.layer.Weight(1+unit, output) })
+	permuteInputs(a.layer, order)
+	// A group that is needed even a quarter of the time costs less to add than its branch does to mispredict.
+	busy := 0
+	for _, rows := range a.active {
+		if 4*rows > madeUpRows {
+			busy++
+		}
+	}
+	setBusy(a.layer, busy)
+}
+
+// setBusy has a Bounded layer take the groups of its first inputs without a test.
+func setBusy(l *kernels.Layer, inputs int) {
+	if l.Form == kernels.Bounded {
+		l.Busy = min(int32(roundUp(inputs, kernels.SkipGroup)), l.In-l.In%kernels.SkipGroup)
+	}
+}
+
+// permuteInputs gives input i of l the weights that input order[i] had.
+func permuteInputs(l *kernels.Layer, order []int) {
+	for output := range int(l.Out) {
+		permute(order, func(input int) *float32 { return l.Weight(1+input, output) })
+	}
+}
+
+func permute(order []int, weight func(int) *float32) {
+	old := make([]float32, len(order))
+	for i := range old {
+		old[i] = *weight(i)
+	}
+	for i, was := range order {
+		*weight(i) = old[was]
 	}
 }
 
@@ -188,7 +218,6 @@ type rowSource struct {
 }
 
 func newRowSource(g *graph.Graph) *rowSource {
-	const rawExponent = 12 // a feature that nothing scales is often a size
 	s := &rowSource{random: rand.NewPCG(1, 1), maxExponent: rawExponent}
 	quantiles := make(map[*graph.Node][]float64)
 	for _, n := range g.Nodes() {
@@ -211,13 +240,15 @@ func newRowSource(g *graph.Graph) *rowSource {
 func (s *rowSource) below(n int) int { return int(s.random.Uint64() % uint64(n)) }
 
 func (s *rowSource) fill(ev *interp.Evaluator) {
-	const steps = 64
+	const steps, flagOdds = 64, 16
 	for i, input := range ev.Inputs() {
 		t, quantiles := input.Spec().Type, s.quantiles[i]
 		for j := range input.Spec().Len() {
 			x := math.Ldexp(float64(s.below(steps))/steps, s.below(s.maxExponent+1))
 			if len(quantiles) > 0 {
 				x = quantiles[s.below(len(quantiles))]
+			} else if s.maxExponent == 0 && !t.IsFloat() {
+				x = float64(spec.Bit(s.below(flagOdds) == 0))
 			}
 			t.SetFloat(input.Bytes(), j, x)
 		}

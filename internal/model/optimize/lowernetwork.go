@@ -6,6 +6,8 @@ package optimize
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/evaluator/kernels"
@@ -34,7 +36,68 @@ func (l *lowering) network(n *graph.Node, net *network) kernels.Buffer {
 		}
 		step.Layers, src = append(step.Layers, k), k.Dst
 	}
-	return l.call(step, src.Buffer, n.Shape, describe(step))
+	text := describe(step)
+	if net.rows == 1 {
+		markBounded(step)
+		foldSlopes(step)
+	} else {
+		step.Together = rowsTogether(step)
+	}
+	return l.call(step, src.Buffer, n.Shape, text)
+}
+
+// markBounded gives the form Bounded to each layer that may have it. Integers and tables
+// bound the first layer's inputs, and each layer's weights bound the next one's.
+func markBounded(step *kernels.Network) {
+	if len(step.Columns) == 0 && step.Layers[0].In > 0 {
+		return
+	}
+	bound := 1.0
+	for _, c := range step.Columns {
+		switch {
+		case c.Table != nil:
+			bound = max(bound, largest(c.Table))
+		case c.Src.Type == spec.Int64:
+			bound = max(bound, (1<<63+math.Abs(float64(c.Shift)))*math.Abs(float64(c.Scale)))
+		default:
+			return
+		}
+	}
+	for i := range step.Layers {
+		k := &step.Layers[i]
+		// Moving usual values into the bias can double a term, and rounding adds a little.
+		const margin = 4
+		bound = max(1, margin*bound*largest(k.Weights)*float64(1+int(k.In)+len(k.Lookups)))
+		if !(bound < math.MaxFloat32) {
+			return
+		}
+		isTiled := k.Form != kernels.Dot && k.Form != kernels.SkipEach
+		if isTiled && k.Out <= kernels.MaxBoundedOutputs && math.Float32bits(k.Lo) == 0 && float64(k.Hi) > bound {
+			k.Form = kernels.Bounded
+		}
+		if step.Layers[0].Form != kernels.Bounded {
+			return
+		}
+		bound = max(bound, float64(k.Lo), -float64(k.Hi))
+	}
+}
+
+// largest returns the greatest magnitude in a list, or NaN if it has one.
+func largest(list []float32) (size float64) {
+	for _, x := range list {
+		size = max(size, math.Abs(float64(x)))
+	}
+	return size
+}
+
+// rowsTogether returns how many rows may go through a network's layers together.
+func rowsTogether(step *kernels.Network) int32 {
+	out := step.Layers[len(step.Layers)-1].Out
+	skipsEach := slices.ContainsFunc(step.Layers, func(k kernels.Layer) bool { return k.Form == kernels.SkipEach })
+	if skipsEach || out > kernels.MaxPairedOutputs && out%kernels.LineLanes != 0 {
+		return 1
+	}
+	return min(step.Rows, kernels.MaxTogether)
 }
 
 // hasFewPatterns reports whether a network that starts with this layer is a function of very few numbers,
@@ -44,10 +107,10 @@ func hasFewPatterns(first *kernels.Layer) bool {
 	return int(first.In)+len(first.Lookups) <= maxNumbers
 }
 
-// hidden returns room for what a layer passes on, for the one or two rows that the kernel has in hand.
+// hidden returns room for what a layer passes on, for the rows that the kernel has in hand.
 func (l *lowering) hidden(net *network, width int) kernels.Place {
 	width = roundUp(width, kernels.LineLanes)
-	return kernels.Place{Buffer: l.memory.temporary(spec.Float32, min(net.rows, 2)*width), Second: int32(4 * width)}
+	return kernels.Place{Buffer: l.memory.temporary(spec.Float32, min(net.rows, kernels.MaxTogether)*width), Second: int32(4 * width)}
 }
 
 func (l *lowering) mask(m mask) kernels.Buffer {

@@ -29,7 +29,7 @@ func simplify(n *graph.Node) *graph.Node {
 			return graph.Broadcast(n.Args[0], n.Shape...)
 		}
 	case graph.OpSub:
-		if x, ok := scalar(n.Args[1]); ok && math.Float64bits(x) == 0 {
+		if isPositiveZero(n.Args[1]) {
 			return graph.Broadcast(n.Args[0], n.Shape...)
 		}
 	case graph.OpSelect:
@@ -52,6 +52,9 @@ func simplifySelect(n *graph.Node) *graph.Node {
 		}
 		return graph.Broadcast(yes, n.Shape...)
 	}
+	if equals(yes, 1) && isPositiveZero(no) && isBoolean(cond) && cond.Type == n.Type {
+		return graph.Broadcast(n.Args[0], n.Shape...)
+	}
 	var inner *graph.Node
 	switch args := cond.Args; {
 	case cond.Op == graph.OpCast && isBoolean(args[0]):
@@ -65,6 +68,11 @@ func simplifySelect(n *graph.Node) *graph.Node {
 		return n
 	}
 	return simplifySelect(graph.Select(graph.Reshape(inner, n.Args[0].Shape...), yes, no))
+}
+
+func isPositiveZero(n *graph.Node) bool {
+	x, ok := scalar(n)
+	return ok && math.Float64bits(x) == 0
 }
 
 // isBoolean reports whether n is plainly 0 or 1.
