@@ -72,7 +72,14 @@ func checkAlignment(c *comparison, f *findings) {
 		f.skip("anything, because a function of WebAssembly has no address to align")
 		return
 	}
+	// A mocking library writes a jump at a function's entry, and some unlock only the page of its first byte.
+	const pageBytes, jumpBytes = 4096, 16
 	alignment := c.stockAlignment()
+	for _, fn := range c.ours.funcs {
+		if alignment >= jumpBytes && fn.Entry%pageBytes > pageBytes-jumpBytes {
+			f.breach(fn.Name, "it starts at %#x, in the last %d bytes of a page", fn.Entry, jumpBytes)
+		}
+	}
 	for _, root := range c.roots {
 		fn := root.bodies[ours].fn
 		if !fn.Assembly {

@@ -93,6 +93,18 @@ func TestWrongLines(t *testing.T) {
 	})
 }
 
+func TestTablesThatRunIntoOthers(t *testing.T) {
+	for want, patch := range map[string]func(*exe.Func){
+		"ends before its code": func(fn *exe.Func) { fn.Lookups[safePointTable] = fn.Lookups[safePointTable][:1] },
+		"unknown kind 40":      func(fn *exe.Func) { fn.Lookups[safePointTable][0].Value = 40 },
+		"asks for map":         func(fn *exe.Func) { fn.Lookups[stackMapTable][0].Value = fn.StackMaps },
+	} {
+		report := verifyPatched(t, buildProgram(t, stock, defaultTarget, stripped), "runtime.main", patch)
+		assert.Equal(t, map[string][]string{"tables": {"runtime.main"}}, breachesOf(report))
+		assert.Contains(t, fmt.Sprint(report.Breaches()), want)
+	}
+}
+
 func TestLostFrame(t *testing.T) {
 	eachTarget(t, func(t *testing.T, target string, readsCode bool) {
 		paths := []string{buildProgram(t, stock, target)}

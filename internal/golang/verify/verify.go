@@ -83,7 +83,11 @@ var Promises = []Promise{
 	},
 	{
 		Name: "alignment", counts: "functions", check: checkAlignment,
-		Sentence: "Functions that are written in assembly keep their stock alignment.",
+		Sentence: "Functions that are written in assembly keep their stock alignment. None starts in the last 16 bytes of a page.",
+	},
+	{
+		Name: "tables", counts: "functions", needsCode: true, check: checkTables,
+		Sentence: "The tables that only the runtime reads cover each instruction, with a known kind of safe point and a map of the stack that exists.",
 	},
 }
 

@@ -144,7 +144,8 @@ func TestPackedAssemblyIsABreach(t *testing.T) {
 	assert.Len(t, found, 2)
 	assert.NotEmpty(t, found["return-addresses"], "functions that end with a return now touch the next")
 	assert.Greater(t, len(found["alignment"]), report.Of("alignment").Checked/2)
-	assert.NotContains(t, found["alignment"], "main.work")
+	assert.Contains(t, fmt.Sprint(report.Breaches()), "in the last 16 bytes of a page")
+	assert.Less(t, len(found["alignment"]), 2*report.Of("alignment").Checked, "most functions in Go need no alignment")
 }
 
 func TestBadInputGetsAClearError(t *testing.T) {

@@ -38,6 +38,10 @@ type Func struct {
 	// Lines, Files and Inlining give each instruction a line, a number for [Func.FileName], and an index in Inlined or -1.
 	Lines, Files, Inlining Table
 	Inlined                []InlinedCall
+	// Lookups has the tables that only the runtime reads, by their numbers as PCDATA, and no further than the code goes.
+	// StackMaps is how many maps of its variables it has.
+	Lookups   []Table
+	StackMaps int32
 
 	fileNames fileNames
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"runtime"
 )
@@ -51,8 +52,11 @@ const (
 	funcDataCountAt  = 43
 	funcBytes        = 44
 
+	localMapsData  = 1
 	inliningTable  = 2
 	inlineTreeData = 3
+	maxTables      = 16 // far more than Go has
+	absentData     = math.MaxUint32
 	assemblyFlag   = 1 << 2
 	wrapperID      = 23
 )
@@ -157,6 +161,17 @@ func (t *tables) readFunc(record []byte, room uint32) *Func {
 	}
 
 	tableCount := field(funcTableCountAt)
+	f.Lookups = make([]Table, min(tableCount, maxTables))
+	for i := range uint32(len(f.Lookups)) {
+		if i != inliningTable {
+			f.Lookups[i] = t.tableUpTo(field(funcBytes+4*i), uint32(len(f.Code)))
+		}
+	}
+	if record[funcDataCountAt] > localMapsData {
+		if at := field(funcBytes + 4*(tableCount+localMapsData)); at != absentData {
+			f.StackMaps = int32(t.order.Uint32(t.funcData[at:]))
+		}
+	}
 	if tableCount <= inliningTable || record[funcDataCountAt] <= inlineTreeData {
 		return f
 	}
@@ -190,12 +205,15 @@ func (t *tables) textAddress(offset uint32) uint64 {
 }
 
 // table decodes pairs of varints, a change of value and a length. After the first pair, no change means the end.
-func (t *tables) table(offset uint32) (table Table) {
+func (t *tables) table(offset uint32) Table { return t.tableUpTo(offset, math.MaxUint32) }
+
+// tableUpTo stops at the run that reaches an end. The patched linker gives no other to a table that is only looked up.
+func (t *tables) tableUpTo(offset, end uint32) (table Table) {
 	if offset == 0 {
 		return nil
 	}
 	run := Run{Value: -1}
-	for data := t.values[offset:]; data[0] != 0 || table == nil; {
+	for data := t.values[offset:]; run.End < end && (data[0] != 0 || table == nil); {
 		change, n := binary.Varint(data)
 		length, m := binary.Uvarint(data[n:])
 		data = data[n:][max(m, 1):]
