@@ -10,5 +10,5 @@ import "embed"
 
 // FS holds each bundled policy's folder, under its name.
 //
-//go:embed */model.tflite */*.json */std.pgo */shape/model.tflite */shape/*.json */outline/model.tflite */outline/*.json
+//go:embed */model.tflite */*.json */std.pgo */*/model.tflite */*/*.json
 var FS embed.FS

@@ -12,6 +12,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/gotool"
 	"github.com/mlpolicy/mlpolicy/internal/golang/report"
 	"github.com/mlpolicy/mlpolicy/internal/golang/tune"
+	linktune "github.com/mlpolicy/mlpolicy/internal/llvm/tune"
 	"github.com/mlpolicy/mlpolicy/internal/progress"
 )
 
@@ -19,27 +20,34 @@ func init() {
 	var flags goFlags
 	var opts tune.Options
 	var asJSON bool
+	var link string
 	cmd := &cobra.Command{
-		Use:   "tune [flags] PACKAGE [-- BUILD FLAGS]",
+		Use:   "tune [flags] (PACKAGE [-- BUILD FLAGS] | --out FILE --link COMMAND)",
 		Short: "Search for the smallest binary of one program, and write a plan",
 		Long: `Tune builds a program again and again, starting from the model's decisions, and writes those
 that gave the smallest stripped binary as a plan. Speed does not count, except in the code
 that a profile shows to be hot.
 
+With --link it searches the decisions of a C or C++ program's link, for mlpolicy cc --plan.
+
 The file always holds the best plan so far, so you can interrupt it. If it exists, the search
 goes on from it, and the lines that you wrote there stay.`,
 		Example: `  mlpolicy tune --profile cpu.pprof ./cmd/server
-  mlpolicy tune --out server.plan --budget 30m ./cmd/server -- -tags netgo`,
+  mlpolicy tune --out server.plan --budget 30m ./cmd/server -- -tags netgo
+  mlpolicy tune --out tool.plan --link 'clang++ -Oz -flto -fuse-ld=lld *.o -o tool'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			args, opts.BuildFlags = splitBuildFlags(cmd, args)
-			if len(args) != 1 {
-				return usagef("tune takes one package, and build flags after --")
-			}
 			if opts.Budget <= 0 || opts.Builds < 0 {
 				return usagef("--budget and --builds must be positive")
 			}
 			if opts.Builds > 0 && !cmd.Flags().Changed("budget") {
 				opts.Budget = 0
+			}
+			if cmd.Flags().Changed("link") {
+				return tuneLink(cmd, args, linktune.Options{Command: link, Policy: flags.Policy, Out: opts.Out, Budget: opts.Budget, Links: opts.Builds}, asJSON)
+			}
+			args, opts.BuildFlags = splitBuildFlags(cmd, args)
+			if len(args) != 1 {
+				return usagef("tune takes one package, and build flags after --")
 			}
 			opts.Flags, opts.Package = flags.Flags, args[0]
 			opts.Step, opts.Report = tuneProgress(time.Now())
@@ -58,6 +66,7 @@ goes on from it, and the lines that you wrote there stay.`,
 	cmd.Flags().DurationVar(&opts.Budget, "budget", 10*time.Minute, "how long it may take in all; with --builds there is no limit unless you give one")
 	cmd.Flags().IntVar(&opts.Builds, "builds", 0, "stop after this many builds, for a plan that does not depend on the machine's speed")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the sizes as JSON")
+	cmd.Flags().StringVar(&link, "link", "", "tune the program that this shell `command` links with clang, -flto and lld")
 	root.AddCommand(cmd)
 }
 

@@ -227,6 +227,9 @@ func (m *buildMethod[T]) finish(ctx context.Context) (*Policy, error) {
 	if len(before) > 1 {
 		r.HeldOut.Add("geometric mean", meanChange(before, after))
 	}
+	if change := meanChange(before, after); change > 0 {
+		r.Summary += fmt.Sprintf(" It loses to the compiler's own heuristic: its programs are %.2g%% larger.", change)
+	}
 	return m.lesson.Policy, nil
 }
 

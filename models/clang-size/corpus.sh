@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Fetches the programs that clang-size learns from into the current folder,
-# and writes a compilation database for each as train/PACKAGE.json or tune/PACKAGE.json.
+# and writes a compilation database for each as SET/PACKAGE.json. The sets train and tune are for the model
+# that decides in the compiler, and link-train and link-tune for the one in the linker. An argument picks only those: link.
 set -euo pipefail
 source "$(dirname "$0")/debian.sh"
 version=22
@@ -22,11 +23,25 @@ from_sources() {
 	echo ']' >>"$1/$2.json"
 }
 
-# All are C++, so that the policy leaves C to clang.
+cxx=clang++-$version
+mkdir -p train tune link-train link-tune
+
+fetch bzip2 cjson expat libjsoncpp lzip marisa muparser patchelf
+lto='-flto -Wl,--icf=all -DNDEBUG'
+printf '#define %s\n' 'BYTEORDER 1234' 'XML_CONTEXT_BYTES 1024' {HAVE_GETRANDOM,HAVE_UNISTD_H,XML_DTD,XML_GE,XML_NS}\ 1 >src/expat/expat_config.h
+from_sources link-train bzip2 "clang-$version $lto" '{blocksort,bzip2,bzlib,compress,crctable,decompress,huffman,randtable}.c'
+from_sources link-train expat "clang-$version $lto -I. -Iexpat/lib" 'expat/lib/xml{parse,role,tok}.c'
+from_sources link-train lzip "$cxx $lto -DPROGVERSION=__VERSION__" '*.cc'
+from_sources link-train marisa "$cxx $lto -Iinclude -Ilib" 'lib/marisa/*.cc' 'lib/marisa/grimoire/*/*.cc'
+from_sources link-train muparser "$cxx $lto -Iinclude" 'src/muParser{,Base,Bytecode,Callback,Error,Int,TokenReader}.cpp'
+from_sources link-tune cjson "clang-$version $lto" 'cJSON{,_Utils}.c'
+from_sources link-tune libjsoncpp "$cxx $lto -Iinclude" 'src/lib_json/*.cpp'
+from_sources link-tune patchelf "$cxx $lto -std=c++17" src/patchelf.cc
+[ "${1:-}" != link ] || exit 0
+
+# All are C++, so that the compiler's model leaves C to clang.
 fetch astyle benchmark flatbuffers gflags googletest hunspell jsonnet leveldb libebml libjsoncpp lzip marisa muparser \
 	par2cmdline patchelf re2c yaml-cpp
-mkdir -p train tune
-cxx=clang++-$version
 
 from_cmake train gflags -DBUILD_gflags_nothreads_LIB=OFF
 from_cmake train leveldb -DLEVELDB_BUILD_TESTS=OFF -DLEVELDB_BUILD_BENCHMARKS=OFF

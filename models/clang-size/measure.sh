@@ -1,51 +1,69 @@
 #!/usr/bin/env bash
 # Measures clang-size on programs that it was not trained on. It works in the current folder.
 #
-#	measure.sh sizes VERSION [TARGET]   linked bytes, with plain -Oz and with the policy
+#	measure.sh sizes VERSION [TARGET]   linked bytes, with stock clang and with the policy
+#	measure.sh tuned VERSION [TARGET]   after sizes, with -flto: the bytes after `tune --link $TUNE`
 #	measure.sh builds VERSION           after sizes: compile time
 #	measure.sh runs VERSION             after sizes: the programs' own tests under the policy, and run time
 #
-# $PROGRAMS may name only some programs, and $POLICY another model.
-# It needs mlpolicy, clang-VERSION, dpkg-dev, python3-six and unicode-data, and for another TARGET, lld-VERSION and that target's libstdc++.
+# $FLAGS is added to every command, as in FLAGS='-flto -Wl,--icf=all'. $PROGRAMS may name only some programs, and $POLICY another model.
+# It needs mlpolicy, clang-VERSION, lld-VERSION, dpkg-dev, python3-six, unicode-data and zlib1g-dev, and for another TARGET its libstdc++.
 set -euo pipefail
 source "$(dirname "$0")/debian.sh"
 mode=$1 version=$2 target=${3:-}
 policy=${POLICY:-clang-size}
 top=$PWD
 ninja=$top/src/ninja-build/src re2=$top/src/re2 xml=$top/src/tinyxml2 lua=$top/src/lua5.4/src zlib=$top/src/zlib
-programs=(${PROGRAMS:-ninja re2 tinyxml2 lua zlib})
+minisat=$top/src/minisat2 zopfli=$top/src/zopfli/src/zopfli yaml=$top/src/libyaml
+programs=(${PROGRAMS:-ninja re2 tinyxml2 minisat lua zlib zopfli libyaml})
+read -r -a more_flags <<<"${FLAGS:-}"
+folder=$top/measure/$version$target$(tr -c -d '[:alnum:]-' <<<"${FLAGS:-}")
 
 # enter BUILD PROGRAM goes to the folder of a program's plain or policy build, and sets the compilers for it.
 enter() {
-	mkdir -p "$top/measure/$version$target/$1/$2"
-	cd "$top/measure/$version$target/$1/$2"
-	local launcher=() flags=(-Oz -ffunction-sections -fdata-sections -DNDEBUG -w -Qunused-arguments -Wl,--gc-sections -s)
+	mkdir -p "$folder/$1/$2"
+	cd "$folder/$1/$2"
+	local launcher=() flags=(-Oz -ffunction-sections -fdata-sections -DNDEBUG -w -Qunused-arguments -Wl,--gc-sections -s "${more_flags[@]}")
 	[ "$1" = plain ] || launcher=(mlpolicy cc --inline "$policy")
-	[ -z "$target" ] || flags+=(--target="$target" -fuse-ld="lld-$version")
+	[ -z "$target" ] || flags+=(--target="$target")
+	[ -z "$target${FLAGS:-}" ] || flags+=(-fuse-ld="lld-$version")
 	cc=("${launcher[@]}" "clang-$version" "${flags[@]}")
 	cxx=("${launcher[@]}" "clang++-$version" "${flags[@]}")
 }
 
-# build_PROGRAM leaves the linked result in ./program. A library exports its own strong symbols.
-build_ninja() {
-	"${cxx[@]}" -DUSE_PPOLL -c $(ls "$ninja"/*.cc | grep -v -E 'test|bench|win32|browse|\.in\.cc')
-	"${cxx[@]}" ./*.o -o program
-}
-build_re2() {
+# compile_PROGRAM leaves its objects in the current folder.
+compile_ninja() { "${cxx[@]}" -DUSE_PPOLL -c $(ls "$ninja"/*.cc | grep -v -E 'test|bench|win32|browse|\.in\.cc'); }
+compile_re2() {
 	PATH=/usr/bin:$PATH make -s -C "$re2" REBUILD_TABLES=1 re2/{perl_groups,unicode_casefold,unicode_groups}.cc # which Debian leaves out
 	"${cxx[@]}" -fPIC -I"$re2" -c "$re2"/re2/*.cc "$re2"/util/{rune,strutil}.cc
-	nm --defined-only -g ./*.o | awk 'BEGIN { print "{ global:" } $2 ~ /^[TDRB]$/ { print $3 ";" } END { print "local: *; };" }' >exports
-	"${cxx[@]}" -shared -Wl,--no-undefined,--version-script=exports ./*.o -o program
+	# The library exports its own strong symbols.
+	"llvm-nm-$version" --defined-only -g ./*.o | awk 'BEGIN { print "{ global:" } $2 ~ /^[TDRB]$/ { print $3 ";" } END { print "local: *; };" }' >exports
 }
-build_tinyxml2() { "${cxx[@]}" "$xml"/{tinyxml2,xmltest}.cpp -o program; }
-build_lua() {
+compile_tinyxml2() { "${cxx[@]}" -c "$xml"/{tinyxml2,xmltest}.cpp; }
+compile_minisat() { "${cxx[@]}" -std=c++98 -I"$minisat" -c "$minisat"/minisat/{core/Solver,simp/*,utils/*}.cc; }
+compile_lua() {
 	echo '#define DEB_HOST_MULTIARCH "any"' >lua5.4-deb-multiarch.h # as Debian's build writes it
-	"${cc[@]}" -DLUA_USE_POSIX -I. $(ls "$lua"/*.c | grep -v luac.c) -lm -Wl,-E -o program
+	"${cc[@]}" -DLUA_USE_POSIX -I. -c $(ls "$lua"/*.c | grep -v luac.c)
 }
-build_zlib() {
-	"${cc[@]}" -DHAVE_UNISTD_H -c "$zlib"/*.c
-	"${cc[@]}" -DHAVE_UNISTD_H -I"$zlib" "$zlib/test/minigzip.c" ./*.o -o program
+compile_zlib() { "${cc[@]}" -DHAVE_UNISTD_H -I"$zlib" -c "$zlib"/*.c "$zlib/test/minigzip.c"; }
+compile_zopfli() { "${cc[@]}" -c "$zopfli"/*.c; }
+compile_libyaml() {
+	"${cc[@]}" -DYAML_VERSION_{MAJOR=0,MINOR=2,PATCH=5,STRING='"0.2.5"'} -I"$yaml/include" -c "$yaml"/src/*.c "$yaml/tests/example-reformatter-alt.c"
 }
+
+# set_link PROGRAM sets the command that links it as ./program.
+set_link() {
+	case $1 in
+	ninja | tinyxml2) link=("${cxx[@]}" ./*.o) ;;
+	minisat) link=("${cxx[@]}" ./*.o -lz) ;;
+	re2) link=("${cxx[@]}" ./*.o -shared -Wl,--no-undefined,--version-script=exports) ;;
+	lua) link=("${cc[@]}" ./*.o -lm -Wl,-E) ;;
+	*) link=("${cc[@]}" ./*.o -lm) ;;
+	esac
+	link+=(-o program)
+}
+
+bytes() { size "$1" | awk 'NR == 2 { print $1 + $2 }'; }
 
 # test_PROGRAM builds and runs the program's own tests, and leaves anything that run_PROGRAM needs.
 ninja_library() { ls ./*.o | grep -v -x ./ninja.o; }
@@ -63,7 +81,10 @@ test_re2() {
 }
 test_tinyxml2() { cp -r "$xml/resources" . && ./program; }
 test_lua() { [ "$(run_lua)" = 99999 ]; } # Debian's package has no tests
-test_zlib() { "${cc[@]}" -I"$zlib" "$zlib/test/example.c" ./*.o -o tests && ./tests; }
+test_zlib() { "${cc[@]}" -I"$zlib" "$zlib/test/example.c" $(ls ./*.o | grep -v minigzip) -o tests && ./tests; }
+test_minisat() { run_minisat | grep -x UNSATISFIABLE; }
+test_zopfli() { run_zopfli | gunzip | cmp - "$lua/lvm.c"; }
+test_libyaml() { run_libyaml | cmp - <(cd ../../plain/libyaml && run_libyaml); }
 
 # run_PROGRAM does some work that is bound by the CPU.
 run_ninja() {
@@ -81,6 +102,12 @@ run_re2() {
 run_tinyxml2() { for _ in {1..10}; do test_tinyxml2; done; }
 run_lua() { ./program -e 'local t = {} for i = 1, 300000 do t[i] = tostring(i) end table.sort(t) print(t[#t])'; }
 run_zlib() { cat "$top"/src/{lua5.4/src,zlib}/*.[ch]{,,,,,} | ./program; }
+run_minisat() { # Nine pigeons do not fit into eight holes. MiniSat's exit code for that is 20.
+	awk 'BEGIN { for (p = 0; p < 9; p++) { for (h = 1; h <= 8; h++) printf "%d ", 8 * p + h; print 0
+		for (q = 0; q < p; q++) for (h = 1; h <= 8; h++) print -(8 * p + h), -(8 * q + h), 0 } }' | ./program || [ $? = 20 ]
+}
+run_zopfli() { ./program -c "$lua/lvm.c"; }
+run_libyaml() { seq -f '- {key: [%g, "text"]}' 50000 | ./program; }
 
 # seconds COMMAND... prints the CPU time that a command takes.
 seconds() {
@@ -107,23 +134,36 @@ by_turns() {
 	done
 }
 
-fetch ninja-build re2 tinyxml2 lua5.4 zlib
+fetch ninja-build re2 tinyxml2 minisat2 lua5.4 zlib zopfli libyaml
 declare -A result
 for program in "${programs[@]}"; do
 	case $mode in
 	sizes)
 		for build in plain policy; do
 			enter $build "$program"
-			"build_$program"
-			result[$build]=$(size program | awk 'NR == 2 { print $1 + $2 }')
+			if [ $build = policy ] && [[ ${FLAGS:-} == *-flto* ]]; then
+				cp ../../plain/"$program"/* . # With -flto the policy leaves compiling to clang.
+			else
+				"compile_$program"
+			fi
+			set_link "$program"
+			"${link[@]}"
+			result[$build]=$(bytes program)
 		done
 		echo "$program: bytes $(change "${result[plain]}" "${result[policy]}")"
+		;;
+	tuned)
+		enter plain "$program"
+		set_link "$program"
+		mlpolicy tune --policy "$policy" ${TUNE:---budget 3m} --out plan --link "${link[*]@Q}" 2>progress | sed -n 4,5p
+		mlpolicy cc --inline "$policy" --plan plan "${link[@]}" -o tuned
+		echo "$program: bytes $(change "$(bytes program)" "$(bytes tuned)")"
 		;;
 	builds)
 		enter plain "$program"
 		rm -f ./*.seconds
 		cc=(by_turns "${cc[@]}") cxx=(by_turns "${cxx[@]}")
-		"build_$program"
+		"compile_$program"
 		for build in plain policy; do
 			result[$build]=$(awk '{ sum += $1 } END { print sum }' $build.seconds)
 		done

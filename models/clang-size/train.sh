@@ -12,4 +12,6 @@ cd "$work"
 "$here/corpus.sh"
 ./mlpolicy train --out clang-size --held-out "$(echo tune/*.json | tr ' ' ,)" --compile-commands train/*.json
 cp clang-size/{model.tflite,output_spec.json,training.json,README.md} "$here"
+./mlpolicy train --out link --held-out "$(echo link-tune/*.json | tr ' ' ,)" --compile-commands link-train/*.json
+cp link/{model.tflite,output_spec.json,training.json,README.md} "$here/link"
 ./mlpolicy compile --model "$here" --out "$here"

@@ -5,6 +5,8 @@ package clang
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"io"
 	"os/exec"
 	"regexp"
@@ -12,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/lto"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
@@ -19,12 +22,17 @@ import (
 // A call is a command and the files that it runs on. It is a [host.Compiler].
 type call struct {
 	*Command
+	ctx            context.Context // nil for a call that only a signal stops
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	// source, unless it is nil, is read in place of stdin by each process.
 	source []byte
 	// bypassesCaches is set to write logs, since an object from a cache comes with no decisions.
 	bypassesCaches bool
+	// link is set while the linker is to run our passes.
+	link *lto.Link
+	// replacesInliner is set where a model is to answer for the inliner of full LTO, which has no tags.
+	replacesInliner bool
 }
 
 func (c *call) Name() string { return c.Compiler() }
@@ -33,7 +41,7 @@ func (c *call) MisplacesDefault() (bool, error) { return probe(c.Prefix) }
 
 func (c *call) Process(asking, tagging []string) *exec.Cmd {
 	words := slices.Concat(c.Prefix, c.arguments(asking, tagging))
-	process := exec.Command(words[0], words[1:]...)
+	process := exec.CommandContext(cmp.Or(c.ctx, context.Background()), words[0], words[1:]...)
 	process.Dir = c.Dir
 	process.Stdin, process.Stdout, process.Stderr = c.stdin, c.stdout, c.stderr
 	if c.source != nil {
@@ -48,8 +56,12 @@ func (c *call) Process(asking, tagging []string) *exec.Cmd {
 // arguments returns the user's arguments, untouched, with those that give LLVM more options.
 func (c *call) arguments(asking, tagging []string) []string {
 	isPrivateTool := len(c.written) > 0 && strings.HasPrefix(c.written[0], "-cc1") // not clang's driver
-	if len(asking) == 0 || isPrivateTool {
+	if len(asking)+len(tagging) == 0 || isPrivateTool {
 		return c.written
+	}
+	forLinker := asking
+	if c.link != nil {
+		forLinker, tagging = slices.Concat(asking, tagging), nil
 	}
 	// A call that only links or assembles would warn of these arguments, which -Werror makes fatal.
 	forCompiler := []string{"--start-no-unused-arguments"}
@@ -60,19 +72,27 @@ func (c *call) arguments(asking, tagging []string) []string {
 	forCompiler = append(forCompiler, "--end-no-unused-arguments")
 
 	// The linker's arguments follow the user's options, to override the number of threads.
+	return slices.Concat(forCompiler, withOptions(c.written, c.linkerArguments(forLinker)))
+}
+
+// withOptions returns clang's arguments with more options after their own.
+func withOptions(words, options []string) []string {
 	end := 0
-	for _, arg := range splitArgs(c.written) {
+	for _, arg := range splitArgs(words) {
 		if arg.Is(endOfOptions) {
 			break
 		}
 		end += len(arg.Words)
 	}
-	return slices.Concat(forCompiler, c.written[:end], c.linkerArguments(asking), c.written[end:])
+	return slices.Concat(words[:end], options, words[end:])
 }
 
 func (c *call) Units(point *policies.Point) host.Units {
 	linksCxx := c.isCxxDriver() || cxxLanguage.MatchString(c.last("-x").Value)
 	units := host.Units{Link: host.Unit{Name: c.Output(), IsCxx: linksCxx}}
+	if point == llvm.Inline && c.link != nil {
+		return units
+	}
 	if point != llvm.Inline && c.LTO() != NoLTO && !c.Has("-ffat-lto-objects") {
 		return units // the sources become bitcode, and get their registers only in the linker
 	}
@@ -93,7 +113,7 @@ var (
 	// The tags would stay in bitcode, for another inliner to read.
 	keepsBitcode = `-flto|-emit-llvm|-fembed-bitcode|-fgpu-rdc|--offload|-fopenmp-targets|--hip-link`
 	// With a profile, more inliners run.
-	usesProfile = `-fprofile-(generate|use|instr-use|sample-use)|-fcs-profile-|-fauto-profile`
+	usesProfile = `-fprofile-(generate|use|instr-use|sample-use)|-fcs-profile-|-fauto-profile|-fmemory-profile-use`
 	// No two functions would be alike.
 	comparesFunctions = `-fmerge-functions`
 	// Tagging sets these options of LLVM itself.

@@ -81,6 +81,26 @@ func splitPrefix(dir string, words []string) (prefix, args []string) {
 	return slices.Clip(programs[:compiler+1]), words[compiler+1:]
 }
 
+var flagOfCC = regexp.MustCompile(`^--(inline|evict|priority|log|plan)(=|$)`)
+
+// WithoutCC takes `mlpolicy cc` and its flags out of a command. Meson and make record all of CXX.
+func WithoutCC(words []string) []string {
+	for i := 1; i+1 < len(words); i++ {
+		if words[i] != "cc" || !flagOfCC.MatchString(words[i+1]) {
+			continue
+		}
+		rest := words[i+1:]
+		for len(rest) > 1 && flagOfCC.MatchString(rest[0]) {
+			if !strings.Contains(rest[0], "=") {
+				rest = rest[1:]
+			}
+			rest = rest[1:]
+		}
+		return slices.Concat(words[:i-1], rest)
+	}
+	return words
+}
+
 func isProgram(word string) bool {
 	_, err := exec.LookPath(word)
 	return err == nil

@@ -16,7 +16,6 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
-	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 // stopsEarly lists the options with which the driver runs no linker.
@@ -42,20 +41,26 @@ func (c *Command) linkerWords() (words []string) {
 	return words
 }
 
+// links reports whether the command runs a linker.
+func (c *Command) links() bool { return len(c.linkerWords()) > 0 && !c.Has(stopsEarly...) }
+
 // linksBitcode reports whether the command runs a linker that runs LLVM.
 // It must not say so of a command with nothing to link, since our arguments for the linker would make the driver run one.
 func (c *Command) linksBitcode() bool {
-	words := c.linkerWords()
-	if len(words) == 0 || c.Has(stopsEarly...) {
+	if !c.links() {
 		return false
 	}
 	// Lld needs no option to link bitcode.
 	namesBitcode := func(word string) bool { return isBitcode(Resolve(c.Dir, word)) }
-	return c.LTO() != NoLTO || c.usesLLD() && slices.ContainsFunc(words, namesBitcode)
+	return c.LTO() != NoLTO || c.usesLLD() && slices.ContainsFunc(c.linkerWords(), namesBitcode)
 }
 
+// lldTargets matches the targets for which clang runs lld unless it is told otherwise.
+var lldTargets = regexp.MustCompile(`none-eabi|-elf$|android|fuchsia|freebsd`)
+
 func (c *Command) usesLLD() bool {
-	return strings.Contains(c.last("-fuse-ld", "--ld-path").Value, "lld")
+	linker := c.last("-fuse-ld", "--ld-path").Value
+	return strings.Contains(linker, "lld") || linker == "" && lldTargets.MatchString(c.Target())
 }
 
 // otherLinkers matches the targets whose linkers do not take the options of LLVM's plugin for ELF linkers.
@@ -72,6 +77,12 @@ func (c *call) linkerArguments(options []string) []string {
 		return nil
 	}
 	words := []string{"-plugin-opt=jobs=1", "-plugin-opt=lto-partitions=1"}
+	if c.link != nil {
+		words = append(words, "--lto-newpm-passes="+c.link.Passes(c.foldsCode()))
+	}
+	if c.replacesInliner {
+		options = append(slices.Clip(options), "-enable-module-inliner") // The usual one of full LTO never asks.
+	}
 	if c.usesLLD() {
 		// Written so, the options are part of the key of lld's cache, which then keeps models apart.
 		for _, option := range options {
@@ -100,14 +111,45 @@ var linkerCache = regexp.MustCompile(`(^|plugin-opt=|thinlto-)cache-dir`)
 
 // warnOfLinker says where a linker has decided without the models. A build links once, so it hears this once.
 func (c *call) warnOfLinker(s *host.Session) {
-	switch {
-	case s.Idle() || !c.linksBitcode():
-	case !c.linksELF():
+	if !s.Idle() && c.linksBitcode() && !c.linksELF() {
 		c.warn("with -flto this target's linker inlines again and allocates the registers, and only an ELF linker can be given a model")
-	case c.LTO() == FullLTO && s.Advises(llvm.Inline):
-		c.warn("with full LTO the linker inlines again by LLVM's heuristic")
 	}
 }
+
+var foldingOption = regexp.MustCompile(`^--?icf=`)
+
+// foldsCode reports whether the linker is told to fold all identical functions.
+func (c *Command) foldsCode() bool {
+	for _, word := range slices.Backward(c.linkerWords()) {
+		if foldingOption.MatchString(word) {
+			return strings.HasSuffix(word, "=all")
+		}
+	}
+	return false
+}
+
+// ownPasses matches the linker's options that choose other passes than its usual ones, or stop it before it makes code.
+var ownPasses = regexp.MustCompile(`^--?(lto-|plugin-opt=)(O[013]|newpm-passes|emit-|sample-profile|cs-profile)|^--?(plugin-opt=)?thinlto-(index-only|distributor)|^(-r|--relocatable)$|^(-mllvm=|-plugin-opt=)?` + printsModules)
+
+// whyNotOurPasses returns the reason why the command's linker cannot run the passes of package lto, or "" if it can.
+func (c *Command) whyNotOurPasses() string {
+	hasSources := slices.ContainsFunc(c.Inputs, Input.IsSource)
+	switch {
+	case !c.linksBitcode():
+		return "it does not link with -flto"
+	case !c.linksELF():
+		return "only the linker for ELF files can be given passes"
+	case !c.usesLLD():
+		return "only lld can be given passes, so add -fuse-ld=lld"
+	case !c.isForSize() && (hasSources || c.Has("-O")):
+		return "its level is not -Oz or -Os"
+	case c.Has("-r") || c.passesOn(changesPasses) || slices.ContainsFunc(c.linkerWords(), ownPasses.MatchString):
+		return "its options choose other passes than the usual ones"
+	}
+	return ""
+}
+
+var changesPasses = regexp.MustCompile(`^(` + usesProfile + `|` + printsModules + `|-fthinlto-distributor)`)
 
 // isBitcode reports whether path is a bitcode file, or an archive that starts with one.
 func isBitcode(path string) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/rollout"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/simulator"
 	"github.com/mlpolicy/mlpolicy/internal/train"
@@ -72,15 +73,21 @@ func Train(ctx context.Context, o Options) (*train.Record, error) {
 // newTrainer reads the weights and the projects that the options name.
 func newTrainer(o Options) (t *trainer, err error) {
 	t = &trainer{start: formula.Start()}
+	t.projects, err = readProjects(o.Databases)
+	if err != nil {
+		return nil, err
+	}
+	if o.Init.Graph != nil && t.allSources(func(s rollout.Source) bool { return s.LTO == clang.FullLTO }) {
+		o.Init, err = train.LoadInitial(host.LinkModel(o.Init.Name))
+		if err != nil {
+			return nil, err
+		}
+	}
 	if o.Init.Graph != nil {
 		t.start = formula.FromGraph(o.Init.Graph)
 	}
 	if t.start == nil {
 		return nil, fmt.Errorf("--init %s was not made by train --compile-commands, as clang-size was, so it has other weights: leave out --init", o.Init.Name)
-	}
-	t.projects, err = readProjects(o.Databases)
-	if err != nil {
-		return nil, err
 	}
 	t.heldOut, err = readProjects(o.HeldOut)
 	for _, heldOut := range t.heldOut {

@@ -13,11 +13,9 @@ package host
 // arithmetic and the features, and tagger_unix.go has the files through which clang is reached.
 
 import (
-	"fmt"
-	"io"
 	"math/bits"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
@@ -47,27 +45,24 @@ var fixedFeatures = llvm.Callee[:len(llvm.Callee)-2]
 // unknownCallee is the start of a row whose callee has no tag. All its features are 0.
 var unknownCallee = make([]byte, len(fixedFeatures)*wordSize)
 
-func newCalleeTable(module *ir.Module) *calleeTable {
+// newCalleeTable lists those of a module's functions that are chosen, and can be tagged.
+func newCalleeTable(module *ir.Module, isChosen func(*ir.Function) bool) *calleeTable {
 	t := &calleeTable{module: module}
 	d := newDescriber(module)
 	for _, f := range module.Functions {
-		if f.Linkage != ir.Declared && canTag(f.Name) {
+		if f.Linkage != ir.Declared && CanName(f.Name) && isChosen(f) {
 			t.callees = append(t.callees, callee{Function: f, fixed: d.describe(f)})
 		}
 	}
 	return t
 }
 
-// canTag reports whether LLVM's list of attributes can name a function. A number stands for one without a name.
-func canTag(name string) bool {
-	return !strings.ContainsAny(name, ",\r\n\x00") && strings.Trim(name, "0123456789") != ""
-}
-
-// writeTags writes the list of attributes that LLVM waits for.
-func (t *calleeTable) writeTags(w io.Writer) {
+// tags returns the attribute of each function.
+func (t *calleeTable) tags() (tags []Attribute) {
 	for i, c := range t.callees {
-		fmt.Fprintf(w, "%s,function-inline-cost=%d\n", c.Name, firstTag+2*i)
+		tags = append(tags, Attribute{c.Name, "function-inline-cost", strconv.Itoa(firstTag + 2*i)})
 	}
+	return tags
 }
 
 // find returns the callee whose tag gave a cost, or nil.

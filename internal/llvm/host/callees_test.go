@@ -33,13 +33,11 @@ define private void @0() {
 func TestCalleeFeatures(t *testing.T) {
 	m, err := ir.Read(strings.NewReader(module))
 	require.NoError(t, err)
-	table := newCalleeTable(m)
-	var tags strings.Builder
-	table.writeTags(&tags)
+	table := newCalleeTable(m, everyFunction)
 	assert.Equal(t, `_ZN4File4OpenEv,function-inline-cost=1048577
 wrapper,function-inline-cost=1048579
 _ZNSt6vectorI4FileED2Ev,function-inline-cost=1048581
-`, tags.String())
+`, string(formatAttributes(table.tags())))
 
 	destructor := table.find(1048581)
 	assert.Same(t, destructor, table.find(8*1048581), "in a recursion")

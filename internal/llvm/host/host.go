@@ -8,6 +8,7 @@
 // Several files deal with what LLVM gets wrong or leaves out:
 //
 //	added.go, callees.go  the features that we add to the inliner's
+//	link.go               the same in a linker, and the attributes that shape its machine code
 //	defaults.go           the heuristic's own answer, which LLVM 19 misplaces
 //	evict.go              evictions that would crash or hang the register allocator
 package host
@@ -27,6 +28,7 @@ type Compiler interface {
 	Name() string
 	// Process returns a new process for the call, which has not been started. It gives LLVM more options:
 	// those that make it ask, and those that make it tag each function of a module that it compiles from source.
+	// For a session with a [Link], the second kind are for the linker instead.
 	Process(asking, tagging []string) *exec.Cmd
 	// Units says what the compilations that ask at a point compile.
 	Units(point *policies.Point) Units
@@ -63,12 +65,14 @@ type Session struct {
 	// LogDir, if set, gets a log for each compilation and decision point.
 	// Two sessions replace each other's logs only if they have the same LogKey.
 	LogDir, LogKey string
+	// Link, if set, takes part in the linker's optimization. The inliner then asks only there.
+	Link Link
+	// SharesProcess is set where other goroutines have work to do, so that the Go runtime must be left as it is.
+	SharesProcess bool
 
 	advisors []*advisor
 	tagFor   *addedFeatures // if set, LLVM is made to tell it the callees
-	// sharesProcess is set where other goroutines have work to do, so that the Go runtime must be left as it is.
-	sharesProcess bool
-	quiet         bool // whether to discard what the compiler prints
+	quiet    bool           // whether to discard what the compiler prints
 }
 
 // Advise leaves a decision point to a policy.
@@ -86,7 +90,7 @@ func (s *Session) Advises(point *policies.Point) bool {
 }
 
 // Idle reports whether the compiler makes every decision itself.
-func (s *Session) Idle() bool { return len(s.advisors) == 0 }
+func (s *Session) Idle() bool { return len(s.advisors) == 0 && s.Link == nil }
 
 // WasAsked reports whether any compilation has reached one of the advisors.
 func (s *Session) WasAsked() bool {
@@ -95,7 +99,7 @@ func (s *Session) WasAsked() bool {
 
 // Run runs the compiler, answers it until it exits, and returns any warnings about the models' answers.
 // If the compiler fails, the error is its [exec.ExitError] and no log is kept.
-// Run changes settings of the Go runtime, so a process should do nothing else meanwhile.
+// Unless the session shares its process, Run changes settings of the Go runtime.
 func (s *Session) Run() (warnings []string, err error) {
 	for _, a := range s.advisors {
 		defer a.logs.discard()
@@ -123,7 +127,7 @@ func (s *Session) Run() (warnings []string, err error) {
 
 // arrangeFeatures sees to it that the inliner's model gets the features that it reads.
 func (s *Session) arrangeFeatures(a *advisor) error {
-	a.added = &addedFeatures{withCallee: a.policy.ReadsCallee()}
+	a.added = &addedFeatures{withCallee: a.policy.ReadsCallee() || s.Link != nil}
 	if !a.added.withCallee {
 		return s.arrangeDefault(a)
 	}
@@ -133,7 +137,10 @@ func (s *Session) arrangeFeatures(a *advisor) error {
 				a.policy.name, feature.Name)
 		}
 	}
-	if s.Compiler.AllowsTags() {
+	if s.Link != nil {
+		a.review = s.Link.Review
+	}
+	if s.Link != nil || s.Compiler.AllowsTags() {
 		s.tagFor = a.added
 	}
 	return nil

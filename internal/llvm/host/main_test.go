@@ -80,7 +80,7 @@ func replayClang() {
 	pipes := &channel{read: rawRead, write: rawWrite, questions: must(unix.Open(base+".in", unix.O_RDONLY, 0)), answers: must(unix.Open(base+".out", unix.O_WRONLY, 0))}
 	ev := must(interactive.New(unclosed{pipes}, features, *advice))
 	binding := must(evaluator.Bind(ev, features))
-	defer allowRawCalls(1)()
+	allowRawCalls(1)
 
 	var answered []byte
 	times := make([]time.Duration, *n)

@@ -5,9 +5,8 @@ package host
 
 import (
 	"io/fs"
-	"math"
 	"runtime"
-	"runtime/debug"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -17,21 +16,26 @@ import (
 // every 20 µs for more such threads. With a question every 200 µs that triples the context switches
 // and the cost of a decision. So the pipes use raw calls, of which the scheduler is not told.
 
-// allowRawCalls lets n goroutines block in rawRead and rawWrite until restore is called.
-//
-// Each holds on to a processor and cannot be stopped, so there must be a processor to spare, and
-// no garbage collection. A question allocates nothing, and reading a module takes about 10 KB for each function.
-func allowRawCalls(n int) (restore func()) {
+// allowRawCalls lets n goroutines block in rawRead. Each holds on to a processor, so there must be one to spare.
+func allowRawCalls(n int) {
 	runtime.GOMAXPROCS(n + 1) // which also ends the runtime's own changes to it
-	limit := debug.SetMemoryLimit(math.MaxInt64)
-	percent := debug.SetGCPercent(-1)
-	return func() {
-		debug.SetGCPercent(percent)
-		debug.SetMemoryLimit(limit)
+}
+
+// rawRead waits for data in ppoll, which a signal ends, and not in read, which would be restarted.
+// So the scheduler can always get the processor back, for a collection or for a goroutine that waits for it.
+func rawRead(fd int, p []byte) (int, error) {
+	const patience = 100 * time.Millisecond
+	pipe := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
+	for {
+		timeout := unix.NsecToTimespec(int64(patience))
+		ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&pipe)), 1, uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
+		if errno != unix.EINTR && ready != 0 {
+			return transfer(unix.SYS_READ, fd, p)
+		}
+		runtime.Gosched()
 	}
 }
 
-func rawRead(fd int, p []byte) (int, error)  { return transfer(unix.SYS_READ, fd, p) }
 func rawWrite(fd int, p []byte) (int, error) { return transfer(unix.SYS_WRITE, fd, p) }
 
 func transfer(call uintptr, fd int, p []byte) (int, error) {

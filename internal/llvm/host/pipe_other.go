@@ -7,7 +7,7 @@ package host
 import "golang.org/x/sys/unix"
 
 // Only Linux lets a program make system calls without the C library.
-func allowRawCalls(int) (restore func()) { return func() {} }
+func allowRawCalls(int) {}
 
 var rawRead, rawWrite = unix.Read, unix.Write
 

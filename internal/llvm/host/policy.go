@@ -4,11 +4,14 @@ package host
 
 import (
 	"errors"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/evaluator/interp"
 	"github.com/mlpolicy/mlpolicy/internal/model"
+	"github.com/mlpolicy/mlpolicy/models"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -45,6 +48,22 @@ func LoadPolicy(point *policies.Point, name string) (*Policy, error) {
 	}
 	start := func() (evaluator.Evaluator, error) { return interp.New(program), nil }
 	return &Policy{name: name, hash: m.Hash, inputs: program.Inputs, outputs: program.Outputs, start: start}, nil
+}
+
+// LinkFolder is the folder of a policy that holds its model for the linker's inliner.
+const LinkFolder = "link"
+
+// LinkModel returns the name of the model that inlines for a policy in the linker: its own for that, or else the main one.
+func LinkModel(policy string) string {
+	name := policy + "/" + LinkFolder
+	_, err := fs.Stat(models.FS, name)
+	if err != nil {
+		_, err = os.Stat(name)
+	}
+	if err != nil {
+		return policy
+	}
+	return name
 }
 
 // Declares reports whether the policy has an output such as [llvm.CxxOnly].

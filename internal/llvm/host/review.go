@@ -20,6 +20,9 @@ type Call struct {
 	Inline bool
 }
 
+// Feature returns one of the call's features, given its index in [llvm.InlineCallee].
+func (c Call) Feature(i int) float64 { return spec.Int64.Float(c.Row, i) }
+
 // A Review sees each of a model's decisions, and returns the one that LLVM gets.
 type Review func(Call) (inline bool)
 
@@ -28,7 +31,7 @@ type Review func(Call) (inline bool)
 func Inline(compiler Compiler, policy *Policy, review Review) (*ir.Module, error) {
 	added := &addedFeatures{withCallee: true}
 	a := &advisor{point: llvm.Inline, policy: policy, units: compiler.Units(llvm.Inline), added: added, review: review}
-	s := &Session{Compiler: compiler, advisors: []*advisor{a}, tagFor: added, sharesProcess: true}
+	s := &Session{Compiler: compiler, advisors: []*advisor{a}, tagFor: added, SharesProcess: true}
 	if err := s.run(); err != nil {
 		return nil, fmt.Errorf("%s: %w", compiler.Name(), err)
 	}

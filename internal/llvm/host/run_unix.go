@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/mlpolicy/mlpolicy/internal/cache"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 // stopDelay is how long clang may take to remove its files when it is told to stop.
@@ -28,7 +29,7 @@ const stopDelay = 2 * time.Second
 type running struct {
 	*Session
 	channels []*channel // one for each advisor
-	tagger   *tagger    // nil unless the inliner has to know its callees
+	tagger   *tagger    // nil unless functions are to get attributes
 	folders  descriptors
 
 	serving sync.WaitGroup
@@ -54,9 +55,8 @@ func (s *Session) run() error {
 	}
 
 	// Clang takes a while to start, which hides the cost of all that follows.
-	if !s.sharesProcess {
-		restore := allowRawCalls(len(r.channels))
-		defer restore()
+	if !s.SharesProcess {
+		allowRawCalls(len(r.channels))
 	}
 	r.serve()
 	exit, failure := r.wait(compiler)
@@ -76,7 +76,7 @@ func (s *Session) run() error {
 func (r *running) open() (*exec.Cmd, error) {
 	for range r.advisors {
 		ch := &channel{read: rawRead, write: rawWrite}
-		if r.sharesProcess {
+		if r.SharesProcess {
 			ch.read, ch.write = syscall.Read, syscall.Write
 		}
 		r.channels = append(r.channels, ch)
@@ -94,10 +94,14 @@ func (r *running) open() (*exec.Cmd, error) {
 	}
 	var asking, tagging []string
 	for _, a := range r.advisors {
-		asking = append(asking, a.flags(dir)...)
+		if a.point == llvm.Inline && r.Link != nil {
+			tagging = a.flags(dir) // Only the linker, whose functions are tagged, is to ask.
+		} else {
+			asking = append(asking, a.flags(dir)...)
+		}
 	}
 	if r.tagger != nil {
-		tagging = tagFlags(dir)
+		tagging = append(tagging, tagFlags(dir)...)
 	}
 	return r.Compiler.Process(asking, tagging), nil
 }
@@ -105,10 +109,10 @@ func (r *running) open() (*exec.Cmd, error) {
 // makeFolder returns the folder of all that clang opens. If that is only the links, one folder in the cache serves every call.
 func (r *running) makeFolder() (dir string, err error) {
 	pairs := links(r.advisors, r.channels)
-	if r.tagFor == nil {
+	if r.tagFor == nil && r.Link == nil {
 		return cache.Get(cache.NewKey("channels", pairs...), func(dir string) error { return writeLinks(dir, pairs) })
 	}
-	r.tagger, err = newTagger(r.tagFor)
+	r.tagger, err = newTagger(r.attributes)
 	if err != nil {
 		return "", err
 	}

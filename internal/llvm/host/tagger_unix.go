@@ -7,7 +7,6 @@ package host
 // gets a reader, we know that the module is complete. We read it, and write its tags to the pipe.
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -21,19 +20,20 @@ import (
 
 // A tagger serves the folder through which LLVM gets its tags.
 type tagger struct {
-	added *addedFeatures
-	dir   string
-	ended atomic.Bool
+	attributes func(*ir.Module) ([]Attribute, error)
+	dir        string
+	ended      atomic.Bool
 }
 
-const tagsName = "tags"
+// tagsName is in the command line, where its version keeps the entries of a cache apart.
+var tagsName = fmt.Sprint("tags-", addedVersion)
 
-func newTagger(added *addedFeatures) (*tagger, error) {
+func newTagger(attributes func(*ir.Module) ([]Attribute, error)) (*tagger, error) {
 	dir, err := os.MkdirTemp("", "mlpolicy-cc-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a temporary folder: %w", err)
 	}
-	t := &tagger{added: added, dir: dir}
+	t := &tagger{attributes: attributes, dir: dir}
 	if err := t.renewPipe(); err != nil {
 		t.remove()
 		return nil, err
@@ -69,26 +69,26 @@ func (t *tagger) serve() error {
 		}
 		pipe.Close()
 		if err != nil {
-			return fmt.Errorf("reading clang's module: %w", err)
+			return err
 		}
 	}
 	return nil
 }
 
-// tag reads the module that LLVM has printed, hands its callees to the advisor, and writes their tags to the pipe.
+// tag reads the module that LLVM has printed, and writes its functions' attributes to the pipe.
 func (t *tagger) tag(pipe *os.File) error {
 	module, err := t.takeModule()
 	if err != nil {
+		return fmt.Errorf("reading clang's module: %w", err)
+	}
+	attributes, err := t.attributes(module)
+	if err != nil {
 		return err
 	}
-	table := newCalleeTable(module)
-	t.added.next.Store(table)
 	if err := t.renewPipe(); err != nil {
 		return err
 	}
-	var tags bytes.Buffer
-	table.writeTags(&tags)
-	_, err = tags.WriteTo(pipe)
+	_, err = pipe.Write(formatAttributes(attributes))
 	return err
 }
 

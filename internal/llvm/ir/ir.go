@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Linkage says who else may have or use a function, and so whether it goes away once all its calls are inlined.
@@ -28,9 +29,11 @@ const (
 
 // A Module lists functions in the order of their first mention.
 type Module struct {
-	Functions []*Function
-	byName    map[string]*Function
-	aliases   []alias
+	ID, Triple string
+	Functions  []*Function
+	byName     map[string]*Function
+	aliases    []alias
+	groups     map[string][]*Function // by the number of their attributes, as in "#3"
 }
 
 // A Function is a function of a module, or any other global name, which then counts as Declared.
@@ -43,12 +46,25 @@ type Function struct {
 	NoUnwind     bool // it throws nothing
 	Personality  bool // it has cleanups or catches exceptions
 
+	ForSize bool // it is compiled at -Oz or -Os, and without a profile
+	Shape
+
 	Callers    []*Function // one for each direct call, with those of one function together
 	Invokes    int         // how many of those calls have a landing pad
 	References int         // other uses, as in a virtual table
 
 	// Aliases are its other names, whose uses count as its own. Clang calls most constructors through one.
 	Aliases []string
+}
+
+// A Shape is what bears on the form of a function's machine code.
+type Shape struct {
+	Calls, TailCalls int // other than of LLVM's intrinsics; a tail call is one that may become a jump
+	Switches         int
+	HasAssembly      bool
+	NoRecursion      bool // LLVM has proved that no chain of calls leads back to it
+	UnwindTable      bool // it has one even if it throws nothing
+	FramePointer     bool // it was told to keep one
 }
 
 // An alias is another name for a function.
@@ -59,7 +75,7 @@ type alias struct {
 
 // Read reads a module.
 func Read(text io.Reader) (*Module, error) {
-	m := &Module{byName: make(map[string]*Function)}
+	m := &Module{byName: make(map[string]*Function), groups: make(map[string][]*Function)}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, math.MaxInt) // an array's initializer is one line
 
@@ -69,6 +85,10 @@ func Read(text io.Reader) (*Module, error) {
 	for lines.Scan() {
 		line := lines.Bytes()
 		switch {
+		case hasPrefix(line, "; ModuleID = "):
+			m.ID = strings.Trim(string(line[len("; ModuleID = "):]), "'")
+		case hasPrefix(line, "target triple = "):
+			m.Triple = strings.Trim(string(line[len("target triple = "):]), `"`)
 		case hasPrefix(line, "; Function Attrs:"):
 			attributes = append(attributes[:0], line...)
 		case hasPrefix(line, "declare "):
@@ -82,8 +102,14 @@ func Read(text io.Reader) (*Module, error) {
 			current = nil
 		case current != nil && hasPrefix(line, "  ") && !hasPrefix(line, "   "): // deeper lines are debug records, or go on from the last
 			current.Instructions++
+			current.Shape.add(line)
 			m.addUses(line, current)
-		case hasPrefix(line, "attributes #"), hasPrefix(line, "!"):
+		case hasPrefix(line, "attributes #"):
+			group, list, _ := bytes.Cut(line[len("attributes "):], []byte(" "))
+			for _, f := range m.groups[string(group)] {
+				f.FramePointer = contains(list, `"frame-pointer"=`) && !contains(list, `"frame-pointer"="none"`)
+			}
+		case hasPrefix(line, "!"):
 			return m, nil // all that follows is metadata, which can be most of the text
 		}
 	}
@@ -120,7 +146,30 @@ func (m *Module) define(line, attributes []byte) *Function {
 	f.InlineHint = contains(attributes, " inlinehint")
 	f.NoUnwind = contains(attributes, " nounwind")
 	f.Personality = contains(rest, " personality ")
+	f.ForSize = (contains(attributes, " optsize") || contains(attributes, " minsize")) && !contains(rest, " !prof ")
+	f.NoRecursion = contains(attributes, " norecurse")
+	f.UnwindTable = contains(attributes, " uwtable")
+	_, group, _ := bytes.Cut(rest, []byte(" #"))
+	number, _, _ := bytes.Cut(group, []byte(" "))
+	m.groups["#"+string(number)] = append(m.groups["#"+string(number)], f)
 	return f
+}
+
+// add counts an instruction.
+func (s *Shape) add(line []byte) {
+	isCall := contains(line, " call ") || contains(line, " invoke ") || contains(line, " callbr ")
+	switch {
+	case hasPrefix(line, "  switch "):
+		s.Switches++
+	case !isCall || contains(line, " @llvm."):
+	case contains(line, " asm "):
+		s.HasAssembly = true
+	case contains(line, " tail call "):
+		s.Calls++
+		s.TailCalls++
+	default:
+		s.Calls++
+	}
 }
 
 // firmAlias matches the definition of an alias up to its target. It leaves out a weak one, for which the linker may take another function.

@@ -27,7 +27,7 @@ define dso_local i32 @main() #0 personality ptr @__gxx_personality_v0 {
 declare void @elsewhere()
 
 define internal void @helper(ptr %0) {
-  call void @elsewhere()
+  tail call void @elsewhere()
   ret void
 }
 
@@ -40,7 +40,7 @@ define available_externally void @"odd \22name"() {
   ret void
 }
 
-attributes #0 = { minsize }
+attributes #0 = { minsize "frame-pointer"="all" }
 !0 = !{ptr @helper}
 `
 
@@ -49,8 +49,8 @@ func TestRead(t *testing.T) {
 	require.NoError(t, err)
 	main, helper := m.byName["main"], m.byName["helper"]
 	for _, want := range []Function{
-		{Name: "main", Linkage: External, Instructions: 3, Personality: true},
-		{Name: "helper", Linkage: Internal, Instructions: 2, Callers: []*Function{main, main}, Invokes: 1},
+		{Name: "main", Linkage: External, Instructions: 3, Personality: true, ForSize: true, Shape: Shape{Calls: 2, FramePointer: true}},
+		{Name: "helper", Linkage: Internal, Instructions: 2, Callers: []*Function{main, main}, Invokes: 1, Shape: Shape{Calls: 1, TailCalls: 1}},
 		{Name: "virtual", Linkage: LinkOnce, Instructions: 1, InlineHint: true, NoUnwind: true, References: 1},
 		{Name: `odd "name`, Linkage: Available, Instructions: 1, References: 1},
 		{Name: "elsewhere", Callers: []*Function{helper}},

@@ -20,6 +20,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/zeebo/xxh3"
 
+	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/elfsize"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
@@ -29,7 +31,7 @@ import (
 // An object is a compiled source.
 type object struct {
 	path    string
-	symbols *symbols
+	symbols *elfsize.File
 
 	// Only where the job records:
 	module    *ir.Module
@@ -44,35 +46,44 @@ type decision struct {
 	features       []int32
 }
 
-// compile builds a source into files whose names start with stem.
-func (b *builder) compile(ctx context.Context, source *Source, stem string) (*object, error) {
-	bitcode, err := b.emitBitcode(ctx, source)
+// compile builds one of a project's sources into files whose names start with stem.
+func (b *builder) compile(ctx context.Context, project Project, source *Source, stem string) (*object, error) {
+	bitcode, err := b.shared(ctx, source, ".bc", "-emit-llvm", "-Xclang", "-disable-llvm-passes", source.Path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("compiling %s, which takes clang and any headers that the build generates: %w", source.Path, err)
 	}
 	o := &object{path: stem + ".o"}
 	command := source.command(source.driverMode(), "-c", "-x", "ir", bitcode, "-o", o.path)
+	kind := clang.NoLTO
 	switch {
-	case b.inliner == nil:
-		err = run(ctx, source.Dir, command)
 	case !b.Record:
-		_, err = b.inliner.Compile(source.Dir, command, nil)
+		kind = source.LTO
+		err = clang.Parse(source.Dir, append(command, ltoFlags[kind])).Build(ctx, b.policy)
+	case project.lto() == clang.FullLTO: // The policy decides only in the link.
+		kind = clang.FullLTO
+		o.path, err = b.shared(ctx, source, ".lto.o", "-flto", "-x", "ir", bitcode)
 	default:
 		err = b.record(o, source, command, stem+".yaml")
+	}
+	// We cannot read the symbols of bitcode, so a quick compilation to machine code shows them.
+	native := o.path
+	if err == nil && kind != clang.NoLTO {
+		native, err = b.shared(ctx, source, ".native.o", "-O0", "-x", "ir", bitcode)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("optimizing %s: %w", source.Path, err)
 	}
-	o.symbols, err = readSymbols(o.path)
+	o.symbols, err = elfsize.Read(native)
 	return o, err
 }
 
-// emitBitcode returns the file that holds a source as it leaves the front end. The first rollout to need it writes it.
-func (b *builder) emitBitcode(ctx context.Context, source *Source) (string, error) {
+// shared returns a file that is compiled from a source with some arguments, and is the same under every policy.
+// The first rollout to need it writes it.
+func (b *builder) shared(ctx context.Context, source *Source, extension string, arguments ...string) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	path := filepath.Join(b.bitcode, fmt.Sprintf("%016x.bc", xxh3.HashString(fmt.Sprintf("%#v", *source))))
+	path := filepath.Join(b.bitcode, fmt.Sprintf("%016x%s", xxh3.HashString(fmt.Sprintf("%#v", *source)), extension))
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
 		return "", err
@@ -83,9 +94,8 @@ func (b *builder) emitBitcode(ctx context.Context, source *Source) (string, erro
 		return path, nil
 	}
 	partial := path + ".partial"
-	command := source.command("-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", source.Path, "-o", partial)
-	if err := run(ctx, source.Dir, command); err != nil {
-		return "", fmt.Errorf("compiling %s, which takes clang and any headers that the build generates: %w", source.Path, err)
+	if err := run(ctx, source.Dir, append(source.command(arguments...), "-c", "-o", partial)); err != nil {
+		return "", err
 	}
 	return path, os.Rename(partial, path)
 }
@@ -118,10 +128,20 @@ var (
 // record compiles with some decisions reversed, and records them all.
 func (b *builder) record(o *object, source *Source, command []string, remarks string) (err error) {
 	command = append(command, "-fsave-optimization-record", "-foptimization-record-passes=inline-ml", "-foptimization-record-file="+remarks)
-	o.module, err = b.inliner.Compile(source.Dir, command, func(call host.Call) bool {
+	o.module, err = b.inliner.Compile(source.Dir, command, b.explore(o))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(remarks)
+	return o.readRemarks(remarks)
+}
+
+// explore returns the review that reverses some decisions, and notes them all in an object.
+func (b *builder) explore(o *object) host.Review {
+	return func(call host.Call) bool {
 		features := make([]int32, len(llvm.InlineCallee.Features))
 		for i := range features {
-			features[i] = int32(max(math.MinInt32, min(spec.Int64.Float(call.Row, i), math.MaxInt32)))
+			features[i] = int32(max(math.MinInt32, min(call.Feature(i), math.MaxInt32)))
 		}
 		o.decisions = append(o.decisions, decision{tag: call.Tag, features: features})
 		if call.Callee == nil {
@@ -132,12 +152,7 @@ func (b *builder) record(o *object, source *Source, command []string, remarks st
 		draw := float64(xxh3.HashStringSeed(call.Callee.Name, b.Seed)) / math.MaxUint64
 		reversed := draw < b.reversalRate(call.Inline, features)
 		return call.Inline != reversed
-	})
-	if err != nil {
-		return err
 	}
-	defer os.Remove(remarks)
-	return o.readRemarks(remarks)
 }
 
 // reversalRate returns the probability of doing the opposite of what the model says.

@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -34,7 +32,8 @@ type Source struct {
 	Flags    []string `json:"flags"`    // without the source, and without any output
 	IsCxx    bool     `json:"is_cxx"`
 
-	NoExceptions bool `json:"no_exceptions,omitempty"`
+	NoExceptions bool      `json:"no_exceptions,omitempty"`
+	LTO          clang.LTO `json:"lto,omitempty"`
 }
 
 // An entry is one of those in a compile_commands.json. It has either a command or its arguments.
@@ -96,33 +95,13 @@ func (e *entry) complete(base string) bool {
 	if len(e.Arguments) == 0 {
 		e.Arguments = clang.SplitWords(e.Command)
 	}
-	e.Arguments = withoutCC(e.Arguments)
+	e.Arguments = clang.WithoutCC(e.Arguments)
 	if e.File == "" || len(e.Arguments) == 0 {
 		return false
 	}
 	e.Directory = clang.Resolve(base, e.Directory)
 	e.File = clang.Resolve(e.Directory, e.File)
 	return true
-}
-
-var flagOfCC = regexp.MustCompile(`^--(inline|evict|priority|log|plan)(=|$)`)
-
-// withoutCC takes `mlpolicy cc` and its flags out of a command. Meson and make record all of CXX.
-func withoutCC(words []string) []string {
-	for i := 1; i+1 < len(words); i++ {
-		if words[i] != "cc" || !flagOfCC.MatchString(words[i+1]) {
-			continue
-		}
-		rest := words[i+1:]
-		for len(rest) > 1 && flagOfCC.MatchString(rest[0]) {
-			if !strings.Contains(rest[0], "=") {
-				rest = rest[1:]
-			}
-			rest = rest[1:]
-		}
-		return slices.Concat(words[:i-1], rest)
-	}
-	return words
 }
 
 // parse reads the entry's command, and finds the entry's file among its inputs.
@@ -154,6 +133,7 @@ func newSource(e entry, command *clang.Command, own clang.Input, headers map[str
 		Flags:        flagsOf(command, own, headers),
 		IsCxx:        own.IsCxx,
 		NoExceptions: own.IsCxx && command.DisablesExceptions(),
+		LTO:          command.LTO(),
 	}, nil
 }
 
@@ -168,6 +148,17 @@ func (s *Source) command(more ...string) []string {
 	}
 	small := []string{level, "-ffunction-sections", "-fdata-sections", "-funique-section-names", "-g0", "-fno-lto", "-w", "-Qunused-arguments"}
 	return slices.Concat(s.Compiler, s.Flags, small, more)
+}
+
+// ltoFlags has the option for each kind of link-time optimization.
+var ltoFlags = map[clang.LTO]string{clang.NoLTO: "-fno-lto", clang.ThinLTO: "-flto=thin", clang.FullLTO: "-flto"}
+
+// lto returns the kind of link-time optimization that the project's link needs.
+func (p Project) lto() (kind clang.LTO) {
+	for _, source := range p.Sources {
+		kind = max(kind, source.LTO)
+	}
+	return kind
 }
 
 // driverMode makes clang act as clang++ for C++, since neither bitcode nor an object says what its language was.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/elfsize"
 )
 
 func readDatabase(t *testing.T, text string) (Project, error) {
@@ -102,7 +103,7 @@ func TestBadDatabases(t *testing.T) {
 
 func TestRoots(t *testing.T) {
 	defining := func(name string, needs ...string) *object {
-		return &object{symbols: &symbols{strong: []string{name}, exported: []string{name}, undefined: needs}}
+		return &object{symbols: &elfsize.File{Strong: []string{name}, Exported: []string{name}, Undefined: needs}}
 	}
 	assert.Equal(t, []string{"main"}, rootsOf([]*object{defining("main", "open"), defining("open")}))
 	assert.Equal(t, []string{"main", "open", "close"}, rootsOf([]*object{defining("main", "open"), defining("open"), defining("close")}),

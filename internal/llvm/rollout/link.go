@@ -11,7 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mlpolicy/mlpolicy/internal/llvm/clang"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/elfsize"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/lto"
 )
 
 // link links a project's objects, and describes the result.
@@ -36,19 +39,60 @@ func (b *builder) link(ctx context.Context, project Project, objects []*object) 
 	source := project.Sources[max(0, slices.IndexFunc(project.Sources, func(s Source) bool { return s.IsCxx }))]
 	command := source.command(source.driverMode(), "-no-pie", "-o", output, "-x", "none", "@"+list,
 		"-Wl,--gc-sections,--allow-multiple-definition,--unresolved-symbols=ignore-all")
-	if err := run(ctx, source.Dir, command); err != nil {
+	link := clang.Parse(source.Dir, command)
+	kind := project.lto()
+	if kind == clang.FullLTO || kind == clang.ThinLTO && !b.Record {
+		link = link.With(ltoFlags[kind])
+		if !link.Has("-fuse-ld", "--ld-path") {
+			link = link.With("-fuse-ld=lld")
+		}
+	}
+	var err error
+	switch {
+	case !b.Record:
+		err = link.Build(ctx, b.policy)
+	case kind == clang.FullLTO:
+		objects, roots, err = b.recordLink(ctx, link)
+	default:
+		err = link.Build(ctx, "")
+	}
+	if err != nil {
 		return Program{}, fmt.Errorf("linking %s: %w", project.Name, err)
 	}
-	linked, err := readSymbols(output)
+	linked, err := elfsize.Read(output)
 	if err != nil {
 		return Program{}, err
 	}
 
-	program := Program{Name: project.Name, Bytes: linked.loadable}
+	program := Program{Name: project.Name, Bytes: linked.Loadable}
 	if b.Record {
 		program.describe(objects, roots, linked)
 	}
 	return program, nil
+}
+
+// recordLink runs a link with full LTO, and records its decisions as those of one object that holds the whole program.
+// The linker has made every function internal but those that it must keep.
+func (b *builder) recordLink(ctx context.Context, command *clang.Command) (_ []*object, roots []string, err error) {
+	o := &object{path: filepath.Join(b.scratch, "lto.o")}
+	remarks := filepath.Join(b.scratch, "lto.yaml")
+	link := &lto.Link{Explore: b.explore(o)}
+	command = command.With("-Xlinker", "--lto-obj-path="+o.path, "-Xlinker", "--plugin-opt=opt-remarks-filename="+remarks,
+		"-Xlinker", "--plugin-opt=opt-remarks-passes=inline-ml")
+	if _, err := command.Link(ctx, b.policy, link); err != nil {
+		return nil, nil, err
+	}
+	o.module = link.Module
+	o.symbols, err = elfsize.Read(o.path)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, f := range o.module.Functions {
+		if f.Linkage == ir.External {
+			roots = append(roots, f.Name)
+		}
+	}
+	return []*object{o}, roots, o.readRemarks(remarks)
 }
 
 // rootsOf returns the symbols that the link must keep. For a program, which has one main and uses all its other
@@ -57,14 +101,14 @@ func rootsOf(objects []*object) []string {
 	used := map[string]bool{"main": true}
 	var exported, strong []string
 	for _, o := range objects {
-		for _, name := range o.symbols.undefined {
+		for _, name := range o.symbols.Undefined {
 			used[name] = true
 		}
-		exported = append(exported, o.symbols.exported...)
-		strong = append(strong, o.symbols.strong...)
+		exported = append(exported, o.symbols.Exported...)
+		strong = append(strong, o.symbols.Strong...)
 	}
 	isUnused := func(o *object) bool {
-		return len(o.symbols.strong) > 0 && !slices.ContainsFunc(o.symbols.strong, func(name string) bool { return used[name] })
+		return len(o.symbols.Strong) > 0 && !slices.ContainsFunc(o.symbols.Strong, func(name string) bool { return used[name] })
 	}
 	mains := slices.DeleteFunc(slices.Clone(strong), func(name string) bool { return name != "main" })
 	switch {
@@ -77,10 +121,10 @@ func rootsOf(objects []*object) []string {
 }
 
 // describe fills in the program's functions and modules.
-func (p *Program) describe(objects []*object, roots []string, linked *symbols) {
+func (p *Program) describe(objects []*object, roots []string, linked *elfsize.File) {
 	kept, usedElsewhere := make(map[string]bool), make(map[string]bool)
-	for _, f := range linked.functions {
-		kept[f.name] = true
+	for _, f := range linked.Functions {
+		kept[f.Name] = true
 	}
 	for _, root := range roots {
 		usedElsewhere[root] = true
@@ -133,10 +177,10 @@ func (o *object) describe(index map[string]int32) (m Module) {
 			m.Calls = append(m.Calls, Call{Caller: caller, Callee: callee, Inlined: d.inlined, Features: d.features})
 		}
 	}
-	for _, f := range o.symbols.functions {
-		i, known := index[f.name]
+	for _, f := range o.symbols.Functions {
+		i, known := index[f.Name]
 		if known {
-			m.Emitted = append(m.Emitted, Body{Function: i, Bytes: int32(f.bytes)})
+			m.Emitted = append(m.Emitted, Body{Function: i, Bytes: int32(f.Bytes)})
 		}
 	}
 	return m

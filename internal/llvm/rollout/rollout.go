@@ -3,6 +3,8 @@
 // Each source goes through clang's front end once, into bitcode that all rollouts share. A rollout
 // optimizes that bitcode with some of the model's decisions reversed, measures every function in
 // the objects, and links each project to see which functions remain and what the whole comes to.
+// Under full LTO the decisions are the linker's, and the whole program counts as one module.
+// A rollout that only measures builds each project just as `mlpolicy cc` would.
 package rollout
 
 import (
@@ -66,7 +68,8 @@ type Body struct{ Function, Bytes int32 }
 // A builder does a job.
 type builder struct {
 	*Job
-	inliner *clang.Inliner // nil for clang's own heuristic
+	policy  string         // its folder, or empty for clang's own heuristic
+	inliner *clang.Inliner // the same, loaded
 	bitcode string         // a folder beside the rollouts
 	scratch string
 }
@@ -76,7 +79,7 @@ func (j *Job) Kind() string { return "clang" }
 
 // Run implements [train.Job]. The details of its result are a [Program] for each project.
 func (j *Job) Run(ctx context.Context, dir, policy string) (err error) {
-	b := &builder{Job: j, bitcode: filepath.Join(filepath.Dir(dir), "bitcode")}
+	b := &builder{Job: j, policy: policy, bitcode: filepath.Join(filepath.Dir(dir), "bitcode")}
 	if policy != "" {
 		b.inliner, err = clang.LoadInliner(policy)
 		if err != nil {
@@ -100,7 +103,7 @@ func (j *Job) Run(ctx context.Context, dir, policy string) (err error) {
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for k := range project.Sources {
 			group.Go(func() (err error) {
-				objects[k], err = b.compile(groupCtx, &project.Sources[k], filepath.Join(b.scratch, fmt.Sprint(k)))
+				objects[k], err = b.compile(groupCtx, project, &project.Sources[k], filepath.Join(b.scratch, fmt.Sprint(k)))
 				return err
 			})
 		}

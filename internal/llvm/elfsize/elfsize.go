@@ -1,7 +1,6 @@
-package rollout
-
-// This file measures ELF objects and programs. A function costs more than its code: it also has
+// Package elfsize measures ELF objects and programs. A function costs more than its code: it also has
 // exception tables, jump tables and an entry for unwinding, all of which go away with it.
+package elfsize
 
 import (
 	"debug/elf"
@@ -10,25 +9,26 @@ import (
 	"strings"
 )
 
-// symbols holds what an object or a linked program defines and needs.
-type symbols struct {
-	functions []function
-	exported  []string // what a library would offer: strong symbols that are not hidden
-	strong    []string
-	undefined []string
-	loadable  int // bytes
+// A File is what an object or a linked program defines and needs.
+type File struct {
+	Functions []Function
+	Exported  []string // what a library would offer: strong symbols that are not hidden
+	Strong    []string
+	Undefined []string
+	Loadable  int // the bytes of code and data, without symbols and debug information
 }
 
-// A function's bytes are all that goes away with it, which in an object is a few sections and an entry in .eh_frame.
-type function struct {
-	name  string
-	bytes int
+// A Function's Bytes are all that goes away with it, which in an object is a few sections and an entry in .eh_frame.
+type Function struct {
+	Name  string
+	Bytes int
 }
 
-func readSymbols(path string) (*symbols, error) {
+// Read measures a file.
+func Read(path string) (*File, error) {
 	file, err := elf.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("training needs a target with ELF files, such as Linux: %w", err)
+		return nil, fmt.Errorf("measuring needs a target with ELF files, such as Linux: %w", err)
 	}
 	defer file.Close()
 	table, err := file.Symbols()
@@ -40,13 +40,13 @@ func readSymbols(path string) (*symbols, error) {
 		return nil, err
 	}
 
-	s := new(symbols)
+	s := new(File)
 	tables := make(map[string]int) // by the name of their function
 	for _, section := range file.Sections {
 		if section.Flags&elf.SHF_ALLOC != 0 && section.Type != elf.SHT_NOBITS {
-			s.loadable += int(section.Size)
+			s.Loadable += int(section.Size)
 		}
-		for _, prefix := range []string{".gcc_except_table.", ".rodata."} {
+		for _, prefix := range []string{".gcc_except_table.", ".rodata.", ".ARM.exidx.text.", ".ARM.extab.text."} {
 			name, ok := strings.CutPrefix(section.Name, prefix)
 			if ok {
 				tables[name] += int(section.Size)
@@ -55,16 +55,16 @@ func readSymbols(path string) (*symbols, error) {
 	}
 	for _, symbol := range table {
 		if symbol.Section == elf.SHN_UNDEF {
-			s.undefined = append(s.undefined, symbol.Name)
+			s.Undefined = append(s.Undefined, symbol.Name)
 			continue
 		}
 		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC {
-			s.functions = append(s.functions, function{symbol.Name, int(symbol.Size) + tables[symbol.Name] + frames[symbol.Section]})
+			s.Functions = append(s.Functions, Function{symbol.Name, int(symbol.Size) + tables[symbol.Name] + frames[symbol.Section]})
 		}
 		if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL {
-			s.strong = append(s.strong, symbol.Name)
+			s.Strong = append(s.Strong, symbol.Name)
 			if elf.ST_VISIBILITY(symbol.Other) != elf.STV_HIDDEN {
-				s.exported = append(s.exported, symbol.Name)
+				s.Exported = append(s.Exported, symbol.Name)
 			}
 		}
 	}
