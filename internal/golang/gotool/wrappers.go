@@ -27,7 +27,7 @@ var refusedWrappers = []struct {
 	why      string
 }{
 	{"garble", "GARBLE_SHARED", "it renames the packages and functions that the safety rules know by name, and brings its own linker"},
-	{"orchestrion", "ORCHESTRION_JOBSERVER_URL", "it compiles the packages that it adds with the stock compiler, and those do not link with the rest"},
+	{"orchestrion", "ORCHESTRION_JOBSERVER_URL", "it compiles the packages that it adds with the stock compiler, and the patched one cannot import those"},
 }
 
 // checkWrappers refuses a build that has one of those wrappers among some words, which name the programs that take part in it.
