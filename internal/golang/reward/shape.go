@@ -66,7 +66,8 @@ func ShapeAdvantages(r *rollout.Result, trade Trade) (rows [][]byte, advantages 
 
 // askedShapes returns the linked functions of which the model decided some part.
 func askedShapes(r *rollout.Result) (shapes []linkedShape) {
-	isAsked := func(d wire.Decision) bool { return d.Rule == "" }
+	// The model that made the build may be too old for some parts, but the one that learns from it is not.
+	isAsked := func(d wire.Decision) bool { return d.Rule == "" || d.Rule == shaper.Unpriced }
 	isSettled := func(d wire.Decision) bool { return !isAsked(d) }
 	for i, kept := range linkedFuncs(r) {
 		f := linkedShape{linked: kept}
