@@ -70,7 +70,7 @@ func newFunction(q *point.Inquiry, parts []wire.Decision) *function {
 	name := symbol.PlainName(f.Name)
 	for _, verb := range []plan.Verb{plan.Compact, plan.Fast} {
 		changes := func(d wire.Decision) bool {
-			return d.Outcome != (verb == plan.Compact) && (d.By != policies.ByRule || d.Rule == unpriced.Name)
+			return d.Outcome != (verb == plan.Compact) && (d.By != policies.ByRule || d.Rule == Unpriced)
 		}
 		if slices.ContainsFunc(parts, changes) && !strings.Contains(name, ":") { // a plan cannot name type:.eq.T
 			f.Changes = append(f.Changes, q.Suggest(plan.Entry{Verb: verb, Kind: plan.Func, Pattern: name}))
