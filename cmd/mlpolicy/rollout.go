@@ -22,7 +22,7 @@ scheduler. It needs the same compiler, and DIR and the source at the same paths.
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			job, err := train.ReadJob(args[0], new(gorollout.Job), new(clangrollout.Job), new(train.Command))
+			job, err := train.ReadJob(args[0], new(gorollout.Job), new(clangrollout.Job), new(clangrollout.RegisterJob), new(train.Command))
 			if err != nil {
 				return err
 			}

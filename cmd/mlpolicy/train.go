@@ -18,6 +18,7 @@ import (
 	clangenv "github.com/mlpolicy/mlpolicy/internal/llvm/environment"
 	"github.com/mlpolicy/mlpolicy/internal/progress"
 	"github.com/mlpolicy/mlpolicy/internal/train"
+	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
 
 // A source is what a policy is trained on, in the words of an error message.
@@ -39,6 +40,7 @@ var flagSources = []struct {
 	{[]string{"label", "ignore"}, []source{fromLogs, fromCommand}},
 	{[]string{"choices", "timeout"}, []source{fromCommand}},
 	{[]string{"speed", "counts"}, []source{fromPackages}},
+	{[]string{"point"}, []source{fromClang}},
 	{[]string{"hidden"}, []source{fromLogs, fromCommand, fromPackages}},
 	{[]string{"held-out"}, []source{fromPackages, fromClang}},
 	{[]string{"budget", "rounds", "rollouts", "jobs", "cpus", "slurm", "launcher", "retries"}, []source{fromPackages, fromClang, fromCommand}},
@@ -54,7 +56,7 @@ const (
 type trainFlags struct {
 	train.Options
 	logs, compileCommands, json bool
-	init, run, launcher         string
+	init, run, launcher, point  string
 	memoryMiB                   int
 	speed                       float64
 	counts, heldOut             []string
@@ -76,7 +78,8 @@ With --logs it imitates the decisions in logs of any compiler, and improves on t
 their rewards show how.
 
 With --compile-commands it trains clang's inliner for the smallest linked programs, on
-the sources of real builds.
+the sources of real builds. With --point evict or --point priority as well, it trains
+clang's register allocator for the fewest loads, stores and copies.
 
 Otherwise it trains the Go inliner on the packages: it builds them again and again
 with some decisions reversed, and learns what each call does to the binaries' size.
@@ -85,6 +88,7 @@ After a kill, the same command resumes.`,
 		Example: `  mlpolicy train --out policy --run './pass corpus/' --choices 1,2,4,8
   mlpolicy train --out policy --logs logs/
   mlpolicy train --out policy --compile-commands build/compile_commands.json
+  mlpolicy train --out policy --point evict --compile-commands build/compile_commands.json
   mlpolicy train --out policy --init size --counts bench.cover ./cmd/...`,
 		RunE: f.runE,
 	}
@@ -107,12 +111,13 @@ After a kill, the same command resumes.`,
 	flags.IntVar(&f.memoryMiB, "memory", 256, "with --logs: `MiB` of examples to hold; larger logs are streamed")
 
 	flags.BoolVar(&f.compileCommands, "compile-commands", false, "the arguments are compile_commands.json files of clang builds, one for each project, or their folders")
+	flags.StringVar(&f.point, "point", llvm.Inline.Name, "with --compile-commands: the decision `POINT` to train, which is inline, evict or priority")
 	flags.Float64Var(&f.speed, "speed", 0, "for Go: the `PERCENT` of size that you would give for 1% less run time; 0 ignores time (default: that of --init, or else 1.5, as size has)")
 	flags.StringArrayVar(&f.counts, "counts", nil, "for Go: a coverage `PROFILE` of CPU-bound work, or a folder of them, to show which calls are hot")
 	flags.StringSliceVar(&f.heldOut, "held-out", nil, "`PROGRAMS` that are only measured: Go commands, or compile_commands.json files")
 
 	flags.DurationVar(&f.Budget, "budget", 0, "stop after about this `TIME`, such as 10m (default: 5m with --run, unless --rounds is given)")
-	flags.IntVar(&f.Rounds, "rounds", 0, "rounds of running and learning (default: 3, or with --run as many as the budget allows)")
+	flags.IntVar(&f.Rounds, "rounds", 0, "rounds of running and learning (default: 3, or 30 for registers, or with --run as many as the budget allows)")
 	flags.IntVar(&f.Rollouts, "rollouts", 0, "builds or runs in each round (default: 1, or with --run as many as it takes)")
 	flags.IntVar(&f.Launcher.Jobs, "jobs", 0, "the most rollouts to run at once (default: enough to fill this machine, or 64 under a scheduler)")
 	flags.IntVar(&f.Launcher.CPUs, "cpus", 0, "the processors that a rollout needs (default: 1 with --run; for a build all, or 8 under Slurm)")
@@ -170,7 +175,10 @@ func (f *trainFlags) train(ctx context.Context, cmd *cobra.Command, from source,
 		f.Memory = f.memoryMiB << 20
 		return train.Logs(ctx, args, f.Options)
 	case fromClang:
-		return clangenv.Train(ctx, clangenv.Options{Options: builds, Databases: args, HeldOut: f.heldOut})
+		if f.point != llvm.Inline.Name {
+			builds.Rounds = cmp.Or(f.Rounds, clangenv.RegisterRounds)
+		}
+		return clangenv.Train(ctx, clangenv.Options{Options: builds, Point: f.point, Databases: args, HeldOut: f.heldOut})
 	case fromPackages:
 		o := goenv.Options{Options: builds, Packages: args, HeldOut: f.heldOut, Counts: f.counts}
 		if cmd.Flags().Changed("speed") {
@@ -223,6 +231,8 @@ func (f *trainFlags) check(cmd *cobra.Command, from source, args []string) error
 	switch {
 	case f.Out == "":
 		return usagef("--out needs a folder")
+	case !slices.Contains([]string{llvm.Inline.Name, llvm.Evict.Name, llvm.Priority.Name}, f.point):
+		return usagef("--point must be inline, evict or priority, not %q", f.point)
 	case from == fromCommand && strings.TrimSpace(f.run) == "":
 		return usagef("--run needs a command")
 	case from == fromCommand && len(args) > 0:

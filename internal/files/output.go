@@ -39,6 +39,7 @@ type Output struct {
 	path   string // as the user gave it
 	target string // path after symbolic links; empty when written in place
 	err    error  // of the first failed write
+	size   int64
 }
 
 // Create starts an output. It refuses a path that is one of inputs, or that holds another
@@ -104,6 +105,18 @@ func Check(path string, kind Kind, inputs ...string) error {
 func (o *Output) Write(p []byte) (n int, err error) {
 	if o.err == nil {
 		n, o.err = o.file.Write(p)
+		o.size += int64(n)
+	}
+	return n, o.wrap(o.err)
+}
+
+// Written returns how many bytes Write has written.
+func (o *Output) Written() int64 { return o.size }
+
+// WriteAt replaces some of those bytes.
+func (o *Output) WriteAt(p []byte, offset int64) (n int, err error) {
+	if o.err == nil {
+		n, o.err = o.file.WriteAt(p, offset)
 	}
 	return n, o.wrap(o.err)
 }

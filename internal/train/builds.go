@@ -1,6 +1,6 @@
 package train
 
-// This file is the method for a compiler whose rollouts build programs, and show the size of each function.
+// This file is the method for a compiler whose rollouts build programs, and show the size or the score of each function.
 //
 // Each round builds the programs with some of the latest policy's decisions reversed. The environment's own
 // step then learns the next policy afresh, from every build so far. So the rollouts' folders, which hold
@@ -34,10 +34,10 @@ type Builds[T any] struct {
 	Observe func(T) error
 	// Improve is the step of training: from all the builds so far, it makes a better policy.
 	Improve func(context.Context, Step) (*Lesson, error)
-	// Figures names the figures of the learning curve. The first is the change in size from the baseline
+	// Figures names the figures of the learning curve. The first is the change in cost from the baseline
 	// to the round's last build, and the others are those of a [Lesson].
 	Figures []string
-	// Results names the columns of the final table: a program, its change, and its sizes under the heuristic and the policy.
+	// Results names the columns of the final table: a program, its change, and its costs under the heuristic and the policy.
 	Results []string
 }
 
@@ -84,7 +84,7 @@ type buildMethod[T any] struct {
 	*loop
 	builds *Builds[T]
 	rounds int      // as many as the budget allows
-	sizes  [][]Size // of the programs in each build that has been observed
+	costs  [][]Cost // of the programs in each build that has been observed
 	lesson *Lesson  // the latest
 }
 
@@ -148,12 +148,12 @@ func (m *buildMethod[T]) observe(ctx context.Context, round int) error {
 		return err
 	}
 	for _, r := range rollouts {
-		sizes, details, err := ReadResult[T](r.Dir)
+		costs, details, err := ReadResult[T](r.Dir)
 		if err != nil {
 			return err
 		}
-		m.sizes = append(m.sizes, sizes)
-		if len(sizes) != len(m.sizes[0]) {
+		m.costs = append(m.costs, costs)
+		if len(costs) != len(m.costs[0]) {
 			return errOtherPrograms
 		}
 		if err := m.builds.Observe(details); err != nil {
@@ -179,7 +179,7 @@ func (m *buildMethod[T]) learn(ctx context.Context, round int) (_ []float64, err
 	m.keepToBudget(round, time.Since(start)/time.Duration(len(m.plan(round))))
 
 	step := Step{
-		Builds: len(m.sizes),
+		Builds: len(m.costs),
 		IsLast: m.isOver(round + 1),
 		Passes: exploringPasses,
 		Random: m.random(stream(round, 0)), // that of the baseline, which needs none
@@ -192,7 +192,7 @@ func (m *buildMethod[T]) learn(ctx context.Context, round int) (_ []float64, err
 	if err != nil {
 		return nil, err
 	}
-	return append([]float64{meanChange(m.sizes[0], m.sizes[len(m.sizes)-1])}, m.lesson.Figures...), nil
+	return append([]float64{meanChange(m.costs[0], m.costs[len(m.costs)-1])}, m.lesson.Figures...), nil
 }
 
 // keepToBudget makes a round the last if there is no time for another, and for the measuring after it.
@@ -221,23 +221,23 @@ func (m *buildMethod[T]) finish(ctx context.Context) (*Policy, error) {
 	}
 	r := m.record
 	r.Summary, r.Features, r.HeldOut.Columns = m.lesson.Summary, m.lesson.Ranges, m.builds.Results
-	for i, size := range before {
-		r.HeldOut.Add(size.Program, meanChange(before[i:i+1], after[i:i+1]), float64(size.Bytes), float64(after[i].Bytes))
+	for i, cost := range before {
+		r.HeldOut.Add(cost.Program, meanChange(before[i:i+1], after[i:i+1]), cost.Value, after[i].Value)
 	}
 	if len(before) > 1 {
 		r.HeldOut.Add("geometric mean", meanChange(before, after))
 	}
 	if change := meanChange(before, after); change > 0 {
-		r.Summary += fmt.Sprintf(" It loses to the compiler's own heuristic: its programs are %.2g%% larger.", change)
+		r.Summary += fmt.Sprintf(" It loses to the compiler's own heuristic, by %.2g%%.", change)
 	}
 	return m.lesson.Policy, nil
 }
 
-// meanChange returns the geometric mean of the changes in some programs' sizes, in percent.
-func meanChange(before, after []Size) float64 {
+// meanChange returns the geometric mean of the changes in some programs' costs, in percent.
+func meanChange(before, after []Cost) float64 {
 	sum := 0.0
 	for i := range before {
-		sum += math.Log(float64(after[i].Bytes) / float64(before[i].Bytes))
+		sum += math.Log(after[i].Value / before[i].Value)
 	}
 	return 100 * math.Expm1(sum/float64(len(before)))
 }

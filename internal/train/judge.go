@@ -118,14 +118,20 @@ func (m *reinforceMethod) score(ctx context.Context, model *graph.Graph) (float6
 }
 
 // startScores sets the scores that a new policy has to beat, from the first round's episodes.
-func (m *reinforceMethod) startScores(ctx context.Context, first *episode.Set) (err error) {
+// An initial model takes the heuristic's place, here and in every figure, so the pass need not have a heuristic.
+func (m *reinforceMethod) startScores(first *episode.Set) {
 	m.HeuristicScore = first.MeanReward()
-	if m.Init.Graph == nil {
-		return nil
+	if m.Init.Graph != nil {
+		m.BestScore = m.HeuristicScore
 	}
-	m.BestScore = first.MeanReward()
-	m.HeuristicScore, err = m.score(ctx, nil)
-	return err
+}
+
+// rival names what the policy is compared with.
+func (m *reinforceMethod) rival() string {
+	if m.Init.Graph != nil {
+		return "initial model"
+	}
+	return "heuristic"
 }
 
 // scoreLatest scores the policy in training, and keeps it if it is the best so far.
@@ -151,8 +157,8 @@ func (m *reinforceMethod) publishBest() error {
 	}
 	m.hasNewBest = false
 	m.record.Features = m.agent.Ranges()
-	m.record.Summary = fmt.Sprintf("Training has not finished. This is its best model so far, which earns %.6g where the heuristic earns %.6g.",
-		m.BestScore, m.HeuristicScore)
+	m.record.Summary = fmt.Sprintf("Training has not finished. This is its best model so far, which earns %.6g where the %s earns %.6g.",
+		m.BestScore, m.rival(), m.HeuristicScore)
 	return m.publish(NewPolicy(m.best()))
 }
 
@@ -177,7 +183,7 @@ func (m *reinforceMethod) finish(ctx context.Context) (*Policy, error) {
 	if err := m.publishBest(); err != nil {
 		return nil, err
 	}
-	contenders := []*graph.Graph{nil, m.agent.Greedy(m.agent.Weights())} // The heuristic comes first.
+	contenders := []*graph.Graph{m.Init.Graph, m.agent.Greedy(m.agent.Weights())} // The heuristic, or what takes its place, comes first.
 	if !slices.Equal(m.Best, m.agent.Weights()) {
 		contenders = append(contenders, m.best())
 	}
@@ -209,12 +215,12 @@ func (m *reinforceMethod) report(r *Record, heuristic, ours []float64) {
 	before, after := stat.Mean(heuristic, nil), stat.Mean(ours, nil)
 
 	r.Features = m.agent.Ranges()
-	r.HeldOut.Columns = []string{"work", "gain %", "heuristic's reward", "policy's reward", "standard error of the difference"}
+	r.HeldOut.Columns = []string{"work", "gain %", m.rival() + "'s reward", "policy's reward", "standard error of the difference"}
 	r.HeldOut.Add(fmt.Sprintf("%d new seeds", len(ours)), gainPercent(after, before), before, after, standardError)
 	r.Summary = fmt.Sprintf("The model decides %s, which is %s. It learned from %d runs of the command, by %s.",
 		m.schema.Point.Decision.Name, m.agent.Decision(), m.Total, m.methodName())
 	if !(gain > 2*standardError) {
-		const warning = "does not clearly beat the heuristic"
+		warning := "does not clearly beat the " + m.rival()
 		r.Summary += " It " + warning + "."
 		m.notef("the model %s: try a larger --budget, or features that say more", warning)
 	}

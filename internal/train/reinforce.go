@@ -84,7 +84,7 @@ const (
 )
 
 func (m *reinforceMethod) begin(context.Context) ([]string, error) {
-	return []string{"round", "gain on the heuristic %", "reward", "reward while exploring", "seconds"}, nil
+	return []string{"round", "gain on the " + m.rival() + " %", "reward", "reward while exploring", "seconds"}, nil
 }
 
 func (m *reinforceMethod) isOver(int) bool { return m.Progress >= 1 }
@@ -149,7 +149,7 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 	for count := 1; count > m.Scoring; {
 		rollouts := m.firstRollouts(m.Scoring, count)
 		// What an earlier run left may come from a pass that has been mended since.
-		if err := m.timedRoll(ctx, rollouts, "running the heuristic"); err != nil {
+		if err := m.timedRoll(ctx, rollouts, "running the "+m.rival()); err != nil {
 			return err
 		}
 		m.Scoring = count
@@ -177,11 +177,12 @@ func (m *reinforceMethod) imitate(ctx context.Context) error {
 	}
 	m.RoundSize = m.Scoring
 	m.announce()
-	m.status("imitating the heuristic")
+	m.status("imitating the %s", m.rival())
 	if err := m.agent.Imitate(ctx, set, m.random(stream(0, learnStream))); err != nil {
 		return err
 	}
-	return m.startScores(ctx, set)
+	m.startScores(set)
+	return nil
 }
 
 // announce says what the decision has been taken to be, since the logs may not show all of it.
@@ -330,7 +331,7 @@ func (m *reinforceMethod) resume(ctx context.Context, c *checkpoint) error {
 	}
 	m.agent.Horizon = m.Horizon
 	// The pass may have been mended since, so its old scores are not trusted.
-	m.HeuristicScore, err = m.score(ctx, nil)
+	m.HeuristicScore, err = m.score(ctx, m.Init.Graph)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ type envelope[T any] struct {
 }
 
 // jobVersion must rise whenever any kind of job or of result changes.
-const jobVersion = 3
+const jobVersion = 4
 
 // writeJob puts a job in a rollout's folder. A result stays only if it is of that very job.
 // So a run that another version of mlpolicy began builds again, under the policies that it saved.
@@ -146,22 +146,22 @@ func RunJob(ctx context.Context, dir string, job Job) error {
 
 func isDone(dir string) bool { return exists(filepath.Join(dir, resultFile)) }
 
-// A Size is that of one linked program, in bytes.
-type Size struct {
+// A Cost is what training lowers for one program, such as its linked size in bytes.
+type Cost struct {
 	Program string
-	Bytes   int
+	Value   float64
 }
 
 // A result is the contents of a build's result file.
 type result[T any] struct {
-	Sizes   []Size
+	Costs   []Cost
 	Details T
 }
 
 // WriteResult ends a job that has built some programs. The details are for its learner, in any form that gob takes.
-func WriteResult[T any](dir string, sizes []Size, details T) error {
+func WriteResult[T any](dir string, costs []Cost, details T) error {
 	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(result[T]{sizes, details}); err != nil {
+	if err := gob.NewEncoder(&data).Encode(result[T]{costs, details}); err != nil {
 		return err
 	}
 	anyFile := files.StartsWith("a rollout's result", "")
@@ -169,12 +169,12 @@ func WriteResult[T any](dir string, sizes []Size, details T) error {
 }
 
 // ReadResult returns what [WriteResult] wrote in dir.
-func ReadResult[T any](dir string) (sizes []Size, details T, err error) {
+func ReadResult[T any](dir string) (costs []Cost, details T, err error) {
 	var r result[T]
 	path := filepath.Join(dir, resultFile)
 	data, err := os.ReadFile(path)
 	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&r) != nil {
 		err = fmt.Errorf("%s is damaged; remove it to run that rollout again", path)
 	}
-	return r.Sizes, r.Details, err
+	return r.Costs, r.Details, err
 }

@@ -59,9 +59,9 @@ func (r *Result) write(dir string) error {
 			f.Sites[i].Name = ""
 		}
 	}
-	var sizes []train.Size
+	var sizes []train.Cost
 	for _, p := range r.Programs {
-		sizes = append(sizes, train.Size{Program: p.Name, Bytes: p.Bytes})
+		sizes = append(sizes, train.Cost{Program: p.Name, Value: float64(p.Bytes)})
 	}
 	return train.WriteResult(dir, sizes, *r)
 }

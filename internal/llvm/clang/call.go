@@ -15,6 +15,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/lto"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/remarks"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
@@ -29,6 +30,8 @@ type call struct {
 	source []byte
 	// bypassesCaches is set to write logs, since an object from a cache comes with no decisions.
 	bypassesCaches bool
+	// record, if it is set, is where clang is to report on its register allocation.
+	record string
 	// link is set while the linker is to run our passes.
 	link *lto.Link
 	// replacesInliner is set where a model is to answer for the inliner of full LTO, which has no tags.
@@ -68,6 +71,9 @@ func (c *call) arguments(asking, tagging []string) []string {
 	for _, option := range slices.Concat(asking, tagging) {
 		// The driver would hand a plain -mllvm to some linkers too, whose threads would share the pipe.
 		forCompiler = append(forCompiler, "-Xclang", "-mllvm", "-Xclang", option)
+	}
+	if c.record != "" {
+		forCompiler = append(forCompiler, remarks.Options(remarks.Allocator, c.record)...)
 	}
 	forCompiler = append(forCompiler, "--end-no-unused-arguments")
 

@@ -3,13 +3,14 @@
 // Package host has the pipes and the advisors. This package has all that depends on the command
 // lines of clang and of its linkers:
 //
-//	command.go  the parser, which cc and train share, with options.go and files.go
-//	call.go     how LLVM's options get into a command, and what that command compiles
-//	linker.go   link-time optimization, where the linker asks the questions
-//	refuse.go   commands that cannot work
-//	probe.go    a trial compilation, which shows what a compiler can do
-//	policy.go   which model decides a command, if any
-//	inliner.go  compiling and linking for a trainer or a search
+//	command.go    the parser, which cc and train share, with options.go and files.go
+//	call.go       how LLVM's options get into a command, and what that command compiles
+//	linker.go     link-time optimization, where the linker asks the questions
+//	refuse.go     commands that cannot work
+//	probe.go      a trial compilation, which shows what a compiler can do
+//	policy.go     which model decides a command, if any
+//	inliner.go    compiling and linking for a trainer or a search
+//	allocator.go  the scores of register allocation
 //
 // This file has [Run], which is `mlpolicy cc`.
 package clang
@@ -126,6 +127,11 @@ func (c *call) run(options Options) error {
 	if err := c.refuse(s); err != nil {
 		return err
 	}
+	stopCollecting, err := c.collectScores(s)
+	if err != nil {
+		return err
+	}
+	defer stopCollecting()
 	warnings, err := s.Run()
 	if err != nil {
 		c.explain(s, err)

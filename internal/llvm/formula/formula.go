@@ -142,20 +142,25 @@ func (w Weights) Graph() *graph.Graph {
 
 // FromGraph returns the weights of a model that [Weights.Graph] made, or nil for any other.
 func FromGraph(g *graph.Graph) Weights {
-	isOurs := func(n *graph.Node) bool {
-		return n.Op == graph.OpMatMul && n.Args[1].Op == graph.OpConst && slices.Equal(n.Args[1].Shape, []int{len(signals), termCount})
-	}
-	nodes := graph.Sort(autodiff.Fold(g).Outputs[0].Node)
-	found := slices.IndexFunc(nodes, isOurs)
-	if found < 0 {
+	matrix := Matrix(g, len(signals), termCount)
+	if matrix == nil {
 		return nil
 	}
-	matrix := nodes[found].Args[1].Value
 	w := make(Weights, len(places))
 	for i, p := range places {
-		w[i] = matrix.Float(p.signal*termCount + p.term)
+		w[i] = matrix[p.signal*termCount+p.term]
 	}
 	return w
+}
+
+// Matrix returns the constant of a given shape by which a model multiplies on the way to its decision, or nil if there is none.
+func Matrix(g *graph.Graph, rows, columns int) []float64 {
+	for _, n := range graph.Sort(autodiff.Fold(g).Outputs[0].Node) {
+		if n.Op == graph.OpMatMul && n.Args[1].Op == graph.OpConst && slices.Equal(n.Args[1].Shape, []int{rows, columns}) {
+			return slices.Clone(n.Args[1].Value.Floats)
+		}
+	}
+	return nil
 }
 
 // Sparing returns the policy that inlines only where a copy is plainly smaller than its call.

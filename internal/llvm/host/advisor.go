@@ -40,6 +40,8 @@ type advisor struct {
 	review   Review
 	// For eviction.
 	guard evictionGuard
+	// askers, unless it is nil, gets the name of each context that has a question.
+	askers map[string]bool
 
 	compilations int
 	model        *policies.Advisor // of the current compilation
@@ -93,6 +95,9 @@ func (a *advisor) serve(questions io.Reader, answers io.Writer) error {
 			return a.unreadable(readErr)
 		case record.Kind == logger.ObservationRecord:
 			err = a.reply(record, answers)
+			if a.askers != nil {
+				a.askers[record.Context] = true
+			}
 		case record.Kind == logger.ContextRecord:
 			a.guard.nextFunction()
 			err = a.logs.context(record.Context)

@@ -11,6 +11,7 @@
 //	link.go               the same in a linker, and the attributes that shape its machine code
 //	defaults.go           the heuristic's own answer, which LLVM 19 misplaces
 //	evict.go              evictions that would crash or hang the register allocator
+//	rewards.go            the rewards in that allocator's logs
 package host
 
 import (
@@ -18,6 +19,7 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/mlpolicy/mlpolicy/internal/llvm/remarks"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 )
@@ -65,6 +67,8 @@ type Session struct {
 	// LogDir, if set, gets a log for each compilation and decision point.
 	// Two sessions replace each other's logs only if they have the same LogKey.
 	LogDir, LogKey string
+	// Allocations, if set, is called once the compiler has exited, for the rewards in the register allocator's logs.
+	Allocations func() ([]remarks.Allocation, error)
 	// Link, if set, takes part in the linker's optimization. The inliner then asks only there.
 	Link Link
 	// SharesProcess is set where other goroutines have work to do, so that the Go runtime must be left as it is.
@@ -104,6 +108,9 @@ func (s *Session) Run() (warnings []string, err error) {
 	for _, a := range s.advisors {
 		defer a.logs.discard()
 		if a.point != llvm.Inline {
+			if a.logs != nil {
+				a.logs.hasRewards = s.Allocations != nil
+			}
 			continue
 		}
 		if err := s.arrangeFeatures(a); err != nil {
@@ -113,12 +120,19 @@ func (s *Session) Run() (warnings []string, err error) {
 	if err := s.run(); err != nil {
 		return nil, err
 	}
+	var allocations []remarks.Allocation
+	if s.Allocations != nil {
+		allocations, err = s.Allocations()
+		if err != nil {
+			return nil, err
+		}
+	}
 	for _, a := range s.advisors {
 		replaced := a.guard.summary()
 		if replaced != "" {
 			warnings = append(warnings, a.policy.name+" "+replaced)
 		}
-		if err := a.logs.commit(); err != nil {
+		if err := a.logs.commit(allocations); err != nil {
 			return warnings, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mlpolicy/mlpolicy/evaluator"
 	"github.com/mlpolicy/mlpolicy/internal/files"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/remarks"
 	"github.com/mlpolicy/mlpolicy/logger"
 	"github.com/mlpolicy/mlpolicy/policies"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -24,6 +25,11 @@ type logSet struct {
 	point    *policies.Point
 	units    Units
 	pending  []*files.Output
+
+	// These are for the rewards of register allocation (rewards.go).
+	hasRewards    bool
+	functions     []loggedFunction
+	hasNewOutcome bool
 
 	// Of the current compilation:
 	unit   Unit
@@ -42,10 +48,8 @@ func (l *logSet) begin(unit Unit, features []spec.Spec, outputs []evaluator.Port
 	if err := os.MkdirAll(l.dir, 0o777); err != nil {
 		return err
 	}
-	if l.writer != nil {
-		if err := l.writer.Flush(); err != nil {
-			return err
-		}
+	if err := l.endFunction(); err != nil {
+		return err
 	}
 	l.unit = unit
 	l.extras = slices.Delete(slices.Clone(outputs), deciding, deciding+1)
@@ -69,7 +73,11 @@ func (l *logSet) begin(unit Unit, features []spec.Spec, outputs []evaluator.Port
 		return err
 	}
 	l.pending = append(l.pending, out)
-	l.writer, err = logger.NewWriter(out, logger.Header{Features: columns})
+	header := logger.Header{Features: columns}
+	if l.hasRewards {
+		header.Score = &rewardSpec
+	}
+	l.writer, err = logger.NewWriter(out, header)
 	return err
 }
 
@@ -97,6 +105,12 @@ func (l *logSet) context(name string) (err error) {
 			return err
 		}
 	}
+	if l.hasRewards {
+		if err := l.endFunction(); err != nil {
+			return err
+		}
+		l.functions = append(l.functions, loggedFunction{name: name, log: l.pending[len(l.pending)-1]})
+	}
 	return l.writer.Context(name)
 }
 
@@ -112,15 +126,24 @@ func (l *logSet) observe(features, decision []byte) error {
 	}
 	l.row = append(l.row, features[split:]...)
 	l.row = append(l.row, decision...)
-	return l.writer.Observe(l.row)
+	if err := l.writer.Observe(l.row); err != nil || !l.hasRewards {
+		return err
+	}
+	l.hasNewOutcome = true
+	return l.writer.Outcome(noReward)
 }
 
-// commit gives the logs their names.
-func (l *logSet) commit() error {
+// commit gives the logs their rewards and their names.
+func (l *logSet) commit(allocations []remarks.Allocation) error {
 	if l == nil || l.writer == nil {
 		return nil
 	}
-	l.writer.Flush() // Commit reports its error
+	if err := l.endFunction(); err != nil {
+		return err
+	}
+	if err := l.reward(allocations); err != nil {
+		return err
+	}
 	// We match logs to sources by their order. If some source sent no log, that
 	// may be wrong, so the logs get numbers instead of the sources' names.
 	unsure := len(l.pending) < len(l.units.Sources)

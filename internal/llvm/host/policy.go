@@ -46,8 +46,12 @@ func LoadPolicy(point *policies.Point, name string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	return policyOf(name, m.Hash, program), nil
+}
+
+func policyOf(name, hash string, program *interp.Program) *Policy {
 	start := func() (evaluator.Evaluator, error) { return interp.New(program), nil }
-	return &Policy{name: name, hash: m.Hash, inputs: program.Inputs, outputs: program.Outputs, start: start}, nil
+	return &Policy{name: name, hash: hash, inputs: program.Inputs, outputs: program.Outputs, start: start}
 }
 
 // LinkFolder is the folder of a policy that holds its model for the linker's inliner.

@@ -5,7 +5,6 @@ package rollout
 // of the model's decisions at random, and notes each decision with its features, its caller and its callee.
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -24,6 +22,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/llvm/elfsize"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
 	"github.com/mlpolicy/mlpolicy/internal/llvm/ir"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/remarks"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
 )
@@ -80,24 +79,35 @@ func (b *builder) compile(ctx context.Context, project Project, source *Source, 
 // shared returns a file that is compiled from a source with some arguments, and is the same under every policy.
 // The first rollout to need it writes it.
 func (b *builder) shared(ctx context.Context, source *Source, extension string, arguments ...string) (string, error) {
+	path := source.sharedPath(b.bitcode, extension)
+	return path, writeOnce(ctx, path, func(partial string) error {
+		return run(ctx, source.Dir, append(source.command(arguments...), "-c", "-o", partial))
+	})
+}
+
+// sharedPath names one of the source's files in a folder that all rollouts share.
+func (s *Source) sharedPath(dir, extension string) string {
+	return filepath.Join(dir, fmt.Sprintf("%016x%s", xxh3.HashString(fmt.Sprintf("%#v", *s)), extension))
+}
+
+// writeOnce has a file written under another name and then renamed, unless some process has done so already.
+func writeOnce(ctx context.Context, path string, write func(partial string) error) error {
 	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	path := filepath.Join(b.bitcode, fmt.Sprintf("%016x%s", xxh3.HashString(fmt.Sprintf("%#v", *source)), extension))
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
-		return "", err
+		return err
 	}
 	defer lock.Unlock()
-	_, err := os.Stat(path)
-	if err == nil {
-		return path, nil
+	if exists(path) {
+		return nil
 	}
 	partial := path + ".partial"
-	if err := run(ctx, source.Dir, append(source.command(arguments...), "-c", "-o", partial)); err != nil {
-		return "", err
+	if err := write(partial); err != nil {
+		return err
 	}
-	return path, os.Rename(partial, path)
+	return os.Rename(partial, path)
 }
 
 // run runs a command to its end. If it fails, the error holds what it printed.
@@ -126,14 +136,14 @@ var (
 )
 
 // record compiles with some decisions reversed, and records them all.
-func (b *builder) record(o *object, source *Source, command []string, remarks string) (err error) {
-	command = append(command, "-fsave-optimization-record", "-foptimization-record-passes=inline-ml", "-foptimization-record-file="+remarks)
+func (b *builder) record(o *object, source *Source, command []string, recordPath string) (err error) {
+	command = append(command, remarks.Options("inline-ml", recordPath)...)
 	o.module, err = b.inliner.Compile(source.Dir, command, b.explore(o))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(remarks)
-	return o.readRemarks(remarks)
+	defer os.Remove(recordPath)
+	return o.readRemarks(recordPath)
 }
 
 // explore returns the review that reverses some decisions, and notes them all in an object.
@@ -172,40 +182,25 @@ func (b *builder) reversalRate(inline bool, features []int32) float64 {
 }
 
 // readRemarks completes the decisions from LLVM's optimization remarks, which name the caller and say whether inlining succeeded.
-// A remark is a YAML document with one field on each line. Calls that had to be inlined have remarks too, but were never asked about.
+// Calls that had to be inlined have remarks too, but were never asked about.
 func (o *object) readRemarks(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, math.MaxInt) // for mangled names
-
-	var remark decision
 	matched := 0
-	for lines.Scan() && matched < len(o.decisions) {
-		key, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
-		switch string(key) {
-		case "Name":
-			remark = decision{inlined: bytes.Contains(value, []byte("InliningSuccess"))}
-		case "Function":
-			remark.caller = unquote(value)
-		case "  - Callee":
-			remark.callee = unquote(value)
-		case "  - " + llvm.CostEstimate:
-			remark.tag, _ = strconv.ParseInt(unquote(value), 10, 64)
-		case "...":
-			next := &o.decisions[matched]
-			if remark.callee != "" && remark.tag == next.tag {
-				remark.features = next.features
-				*next = remark
-				matched++
-			}
+	err = remarks.Read(file, func(r remarks.Remark) {
+		if matched == len(o.decisions) || r["Callee"] == "" {
+			return
 		}
-	}
+		next := &o.decisions[matched]
+		if int64(r.Number(llvm.CostEstimate)) == next.tag {
+			next.caller, next.callee = r["Function"], r["Callee"]
+			next.inlined = strings.Contains(r["Name"], "InliningSuccess")
+			matched++
+		}
+	})
 	o.decisions = o.decisions[:matched]
-	return lines.Err()
+	return err
 }
-
-func unquote(value []byte) string { return strings.Trim(string(value), ` '"`) }

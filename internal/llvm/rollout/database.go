@@ -146,9 +146,12 @@ func (s *Source) command(more ...string) []string {
 			level = flag
 		}
 	}
-	small := []string{level, "-ffunction-sections", "-fdata-sections", "-funique-section-names", "-g0", "-fno-lto", "-w", "-Qunused-arguments"}
-	return slices.Concat(s.Compiler, s.Flags, small, more)
+	small := []string{level, "-ffunction-sections", "-fdata-sections", "-funique-section-names"}
+	return slices.Concat(s.Compiler, s.Flags, small, commonFlags, more)
 }
+
+// commonFlags make any of our compilations quick and quiet, and its result an ordinary object.
+var commonFlags = []string{"-g0", "-fno-lto", "-w", "-Qunused-arguments"}
 
 // ltoFlags has the option for each kind of link-time optimization.
 var ltoFlags = map[clang.LTO]string{clang.NoLTO: "-fno-lto", clang.ThinLTO: "-flto=thin", clang.FullLTO: "-flto"}

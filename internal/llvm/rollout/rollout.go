@@ -5,6 +5,8 @@
 // the objects, and links each project to see which functions remain and what the whole comes to.
 // Under full LTO the decisions are the linker's, and the whole program counts as one module.
 // A rollout that only measures builds each project just as `mlpolicy cc` would.
+//
+// The rollouts for the register allocator are in registers.go and backend.go.
 package rollout
 
 import (
@@ -95,7 +97,7 @@ func (j *Job) Run(ctx context.Context, dir, policy string) (err error) {
 	}
 	defer os.RemoveAll(b.scratch)
 
-	var sizes []train.Size
+	var sizes []train.Cost
 	programs := make([]Program, len(b.Projects))
 	for i, project := range b.Projects {
 		objects := make([]*object, len(project.Sources))
@@ -114,7 +116,7 @@ func (j *Job) Run(ctx context.Context, dir, policy string) (err error) {
 		if err != nil {
 			return err
 		}
-		sizes = append(sizes, train.Size{Program: programs[i].Name, Bytes: programs[i].Bytes})
+		sizes = append(sizes, train.Cost{Program: programs[i].Name, Value: float64(programs[i].Bytes)})
 	}
 	return train.WriteResult(dir, sizes, programs)
 }
