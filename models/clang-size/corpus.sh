@@ -3,28 +3,9 @@
 # and writes a compilation database for each as SET/PACKAGE.json. The sets train and tune are for the model
 # that decides in the compiler, and link-train and link-tune for the one in the linker. An argument picks only those: link.
 set -euo pipefail
-source "$(dirname "$0")/debian.sh"
-version=22
-
-# from_cmake SET PACKAGE [ARGUMENT...] takes the database of the package's own build.
-from_cmake() {
-	configure "$2" "build/$2" -DBUILD_TESTING=OFF "${@:3}"
-	cp "build/$2/compile_commands.json" "$1/$2.json"
-}
-
-# from_sources SET PACKAGE COMMAND PATTERN... writes one for a build that leaves none.
-from_sources() {
-	local separator='[' source
-	for source in $(cd "src/$2" && eval echo "${@:4}"); do
-		[[ $source == *_test.* ]] && continue
-		printf '%s\n{"directory": "%s", "file": "%s", "command": "%s -Oz -c %s"}' "$separator" "$PWD/src/$2" "$source" "$3" "$source"
-		separator=,
-	done >"$1/$2.json"
-	echo ']' >>"$1/$2.json"
-}
-
+source "$(dirname "$0")/../debian/sources.sh"
+version=22 level=-Oz
 cxx=clang++-$version
-mkdir -p train tune link-train link-tune
 
 fetch bzip2 cjson expat libjsoncpp lzip marisa muparser patchelf
 lto='-flto -Wl,--icf=all -DNDEBUG'
