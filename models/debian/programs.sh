@@ -68,35 +68,36 @@ test_re2() {
 		support/*.o ./*.o -o tests
 	./tests
 }
-test_tinyxml2() { cp -r "$xml/resources" . && ./program; }
+test_tinyxml2() { cp -r "$xml/resources" . && "${runner[@]}" ./program; }
 test_lua() { [ "$(run_lua)" = 99999 ]; } # Debian's package has no tests
 test_zlib() { "${cc[@]}" -I"$zlib" "$zlib/test/example.c" $(ls ./*.o | grep -v minigzip) -o tests && ./tests; }
 test_minisat() { run_minisat | grep -x UNSATISFIABLE; }
 test_zopfli() { run_zopfli | gunzip | cmp - "$lua/lvm.c"; }
 test_libyaml() { run_libyaml | cmp - <(cd ../../plain/libyaml && run_libyaml); }
 
-# run_PROGRAM does some work that is bound by the CPU.
+# run_PROGRAM does some work that is bound by the CPU. The array runner may hold a tool to run the program under.
+runner=()
 run_ninja() {
 	if [ ! -f build.ninja ]; then
 		awk 'BEGIN { print "rule cc\n command = cc -c $in -o $out"; for (i = 1; i <= 60000; i++) printf "build o/%d.o: cc o/%d.o\n", i, i / 2; print "build o/0.o: phony" }' >build.ninja
 	fi
-	./program -t commands
+	"${runner[@]}" ./program -t commands
 }
 run_re2() {
 	if [ ! -f benchmark ]; then
 		"${cxx[@]}" -I"$re2" "$re2"/re2/testing/possible_match_test.cc "$re2"/re2/testing/{regexp,string}_generator.cc "$re2"/util/test.cc ./*.o -o benchmark
 	fi
-	./benchmark
+	"${runner[@]}" ./benchmark
 }
 run_tinyxml2() { for _ in {1..10}; do test_tinyxml2; done; }
-run_lua() { ./program -e 'local t = {} for i = 1, 300000 do t[i] = tostring(i) end table.sort(t) print(t[#t])'; }
-run_zlib() { cat "$top"/src/{lua5.4/src,zlib}/*.[ch]{,,,,,} | ./program; }
+run_lua() { "${runner[@]}" ./program -e 'local t = {} for i = 1, 300000 do t[i] = tostring(i) end table.sort(t) print(t[#t])'; }
+run_zlib() { cat "$top"/src/{lua5.4/src,zlib}/*.[ch]{,,,,,} | "${runner[@]}" ./program; }
 run_minisat() { # Nine pigeons do not fit into eight holes. MiniSat's exit code for that is 20.
 	awk 'BEGIN { for (p = 0; p < 9; p++) { for (h = 1; h <= 8; h++) printf "%d ", 8 * p + h; print 0
-		for (q = 0; q < p; q++) for (h = 1; h <= 8; h++) print -(8 * p + h), -(8 * q + h), 0 } }' | ./program || [ $? = 20 ]
+		for (q = 0; q < p; q++) for (h = 1; h <= 8; h++) print -(8 * p + h), -(8 * q + h), 0 } }' | "${runner[@]}" ./program || [ $? = 20 ]
 }
-run_zopfli() { ./program -c "$lua/lvm.c"; }
-run_libyaml() { seq -f '- {key: [%g, "text"]}' 50000 | ./program; }
+run_zopfli() { "${runner[@]}" ./program -c "$lua/lvm.c"; }
+run_libyaml() { seq -f '- {key: [%g, "text"]}' 50000 | "${runner[@]}" ./program; }
 
 # seconds COMMAND... prints the CPU time that a command takes.
 seconds() {

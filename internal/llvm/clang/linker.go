@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/mlpolicy/mlpolicy/internal/llvm/host"
+	"github.com/mlpolicy/mlpolicy/internal/llvm/remarks"
 )
 
 // stopsEarly lists the options with which the driver runs no linker.
@@ -79,6 +80,9 @@ func (c *call) linkerArguments(options []string) []string {
 	words := []string{"-plugin-opt=jobs=1", "-plugin-opt=lto-partitions=1"}
 	if c.link != nil {
 		words = append(words, "--lto-newpm-passes="+c.link.Passes(c.foldsCode()))
+	}
+	if c.record != "" {
+		words = append(words, remarks.LinkerOptions(remarks.Allocator, c.record)...)
 	}
 	if c.replacesInliner {
 		options = append(slices.Clip(options), "-enable-module-inliner") // The usual one of full LTO never asks.

@@ -19,7 +19,6 @@ import (
 	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
-	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies/llvm"
 	"github.com/mlpolicy/mlpolicy/spec"
@@ -142,7 +141,7 @@ func (w Weights) Graph() *graph.Graph {
 
 // FromGraph returns the weights of a model that [Weights.Graph] made, or nil for any other.
 func FromGraph(g *graph.Graph) Weights {
-	matrix := Matrix(g, len(signals), termCount)
+	matrix := learn.Matrix(g, len(signals), termCount)
 	if matrix == nil {
 		return nil
 	}
@@ -151,16 +150,6 @@ func FromGraph(g *graph.Graph) Weights {
 		w[i] = matrix[p.signal*termCount+p.term]
 	}
 	return w
-}
-
-// Matrix returns the constant of a given shape by which a model multiplies on the way to its decision, or nil if there is none.
-func Matrix(g *graph.Graph, rows, columns int) []float64 {
-	for _, n := range graph.Sort(autodiff.Fold(g).Outputs[0].Node) {
-		if n.Op == graph.OpMatMul && n.Args[1].Op == graph.OpConst && slices.Equal(n.Args[1].Shape, []int{rows, columns}) {
-			return slices.Clone(n.Args[1].Value.Floats)
-		}
-	}
-	return nil
 }
 
 // Sparing returns the policy that inlines only where a copy is plainly smaller than its call.

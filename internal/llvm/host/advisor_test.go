@@ -47,7 +47,7 @@ func TestEachCompilationHasALog(t *testing.T) {
 	var answers bytes.Buffer
 	require.NoError(t, a.serve(bytes.NewReader(slices.Concat(questions, header, questions)), &answers))
 	assert.Empty(t, must(filepath.Glob(dir+"/*.log")))
-	require.NoError(t, logs.commit())
+	require.NoError(t, logs.commit(nil))
 
 	want := column(t, recorded22, llvm.InliningDefault)
 	assert.Equal(t, slices.Concat(want, want), answers.Bytes())

@@ -7,7 +7,6 @@
 package regalloc
 
 import (
-	"github.com/mlpolicy/mlpolicy/internal/llvm/formula"
 	"github.com/mlpolicy/mlpolicy/internal/model/graph"
 	"github.com/mlpolicy/mlpolicy/internal/train/learn"
 	"github.com/mlpolicy/mlpolicy/policies"
@@ -78,7 +77,7 @@ func (f *Formula) Weights(g *graph.Graph) []float64 {
 	if g.Outputs[0].Name != f.Point.Decision.Name {
 		return nil
 	}
-	return formula.Matrix(g, len(f.signals), f.terms)
+	return learn.Matrix(g, len(f.signals), f.terms)
 }
 
 // inputs makes a point's features the inputs of a graph as they are asked for.

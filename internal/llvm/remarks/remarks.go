@@ -40,7 +40,13 @@ func Read(record io.Reader, visit func(Remark)) error {
 	return lines.Err()
 }
 
-// Options returns the options that make clang write the remarks of one pass to a file.
+// Options returns the options that make clang's compiler write the remarks of one pass to a file.
+// They go past the driver, whose own options would add line tables to the object.
 func Options(pass, path string) []string {
-	return []string{"-fsave-optimization-record", "-foptimization-record-passes=" + pass, "-foptimization-record-file=" + path}
+	return []string{"-Xclang", "-opt-record-passes", "-Xclang", pass, "-Xclang", "-opt-record-file", "-Xclang", path}
+}
+
+// LinkerOptions returns the same for lld, or for LLVM's plugin in another linker.
+func LinkerOptions(pass, path string) []string {
+	return []string{"-plugin-opt=opt-remarks-passes=" + pass, "-plugin-opt=opt-remarks-filename=" + path}
 }

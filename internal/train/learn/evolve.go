@@ -7,8 +7,12 @@ package learn
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/mlpolicy/mlpolicy/internal/model/graph"
+	"github.com/mlpolicy/mlpolicy/internal/train/autodiff"
 )
 
 // A Trial is a random change to some weights, and what came of it.
@@ -60,3 +64,15 @@ func (e *Evolution) Step(trials []Trial) []float64 {
 	}
 	return e.step
 }
+
+// Matrix returns the constant of a given shape by which a model multiplies on the way to its decision, or nil if there is none.
+// A policy that is a formula keeps its weights so.
+func Matrix(g *graph.Graph, rows, columns int) []float64 {
+	for _, n := range graph.Sort(autodiff.Fold(g).Outputs[0].Node) {
+		if n.Op == graph.OpMatMul && n.Args[1].Op == graph.OpConst && slices.Equal(n.Args[1].Shape, []int{rows, columns}) {
+			return slices.Clone(n.Args[1].Value.Floats)
+		}
+	}
+	return nil
+}
+
