@@ -14,6 +14,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/evaluator/savedmodel"
 	"github.com/mlpolicy/mlpolicy/evaluator/tflite"
 	"github.com/mlpolicy/mlpolicy/internal/model"
+	clangevict "github.com/mlpolicy/mlpolicy/models/clang-evict"
 	clangsize "github.com/mlpolicy/mlpolicy/models/clang-size"
 	"github.com/mlpolicy/mlpolicy/models/size"
 	"github.com/mlpolicy/mlpolicy/models/speed"
@@ -51,9 +52,10 @@ func (b Backend) unknown() error {
 
 // generated holds the code of each bundled model.
 var generated = map[string]func() evaluator.Evaluator{
-	"clang-size": func() evaluator.Evaluator { return clangsize.New() },
-	"size":       func() evaluator.Evaluator { return size.New() },
-	"speed":      func() evaluator.Evaluator { return speed.New() },
+	"clang-evict": func() evaluator.Evaluator { return clangevict.New() },
+	"clang-size":  func() evaluator.Evaluator { return clangsize.New() },
+	"size":        func() evaluator.Evaluator { return size.New() },
+	"speed":       func() evaluator.Evaluator { return speed.New() },
 }
 
 // Open loads a model and returns one evaluator for it.

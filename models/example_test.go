@@ -9,5 +9,5 @@ import (
 
 func Example() {
 	fmt.Println(fs.Glob(models.FS, "*/model.tflite"))
-	// Output: [clang-size/model.tflite size/model.tflite speed/model.tflite] <nil>
+	// Output: [clang-evict/model.tflite clang-size/model.tflite size/model.tflite speed/model.tflite] <nil>
 }

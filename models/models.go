@@ -7,6 +7,7 @@ import "embed"
 //go:generate go run ../cmd/mlpolicy compile --model ./size --out size
 //go:generate go run ../cmd/mlpolicy compile --model ./speed --out speed
 //go:generate go run ../cmd/mlpolicy compile --model ./clang-size --out clang-size
+//go:generate go run ../cmd/mlpolicy compile --model ./clang-evict --out clang-evict
 
 // FS holds each bundled policy's folder, under its name.
 //

@@ -54,7 +54,7 @@ func TestManualUsesRealFlags(t *testing.T) {
 
 func TestManualsLinksLeadSomewhere(t *testing.T) {
 	link, heading := regexp.MustCompile(`\]\(([^:)# ]*)(#[^)]*)?\)`), regexp.MustCompile(`(?m)^#+ .*`)
-	anchor := strings.NewReplacer("# ", "", "#", "", " ", "-", "`", "", "'", "", ",", "")
+	anchor := strings.NewReplacer("# ", "", "#", "", " ", "-", "`", "", "'", "", ",", "", ".", "")
 	eachPage(t, func(path, text string) {
 		for _, to := range link.FindAllStringSubmatch(text, -1) {
 			target := path

@@ -4,8 +4,10 @@ package environment
 // worth package reward works out, so all that differs is where that worth comes from, and when to ask for it.
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/point"
 	"github.com/mlpolicy/mlpolicy/internal/golang/point/inline"
@@ -95,9 +97,10 @@ func (t *trainer) improveOutlining(ctx context.Context, step train.Step, _ *trai
 }
 
 // fitSmallModel learns a new model from advantages that do not depend on it.
-// It returns nil if there are none, as on a target where the point decides nothing.
+// It returns nil if no two questions differ, as on a target where the point decides nothing.
 func fitSmallModel(ctx context.Context, step train.Step, point *policies.Point, rows [][]byte, advantages []float64) (*graph.Graph, error) {
-	if len(rows) == 0 {
+	differs := func(row []byte) bool { return !bytes.Equal(row, rows[0]) }
+	if !slices.ContainsFunc(rows, differs) {
 		return nil, nil
 	}
 	step.Status("learning " + point.Title)

@@ -27,6 +27,10 @@ type compilation struct {
 // runCompiler stands in for the stock compiler. With reuse, the object may come from an earlier build.
 func (s *setup) runCompiler(call toolCall, reuse bool) error {
 	c := &compilation{setup: *s, call: call, standard: slices.Contains(call.args, "-std")}
+	if s.Settings.Explore.Measure {
+		// A survey strips its binaries. Given to the go command, this flag would be in them, and make them larger.
+		c.call.args = slices.Insert(c.call.args, 0, "-dwarf=false")
+	}
 	if err := c.chooseProfile(); err != nil {
 		return err
 	}

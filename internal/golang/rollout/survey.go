@@ -79,11 +79,8 @@ func (s Survey) StockSize(ctx context.Context, command string) (int, error) {
 }
 
 func (b *builder) goBuild(flags []string, args ...string) (*gotool.Build, error) {
-	const (
-		noDebugInfo = "-gcflags=all=-dwarf=false" // stripping would drop it anyway
-		lazyGC      = "GOGC=400"                  // saves a fifth of the compiler's time
-	)
-	build, err := b.Policy.Build(b.ctx, b.Dir, slices.Concat(reproducibleBuild, []string{noDebugInfo}, flags, args)...)
+	const lazyGC = "GOGC=400" // saves a fifth of the compiler's time
+	build, err := b.Policy.Build(b.ctx, b.Dir, slices.Concat(reproducibleBuild, flags, args)...)
 	if err != nil {
 		return nil, err
 	}

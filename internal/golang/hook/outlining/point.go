@@ -123,7 +123,7 @@ func (p *point) add(code *ssa.Func, pp *objw.Progs) {
 		return
 	}
 	f := &function{ir: pp.CurFunc, Holder: p.describeHolder(pp.CurFunc)}
-	if !p.policy.HasModel() && f.Verb != outline.Outline {
+	if !p.policy.HasModel() && f.Verb == "" {
 		return
 	}
 	if base.Ctxt.Flag_locationlists && !outline.Forbids(&f.Holder) {

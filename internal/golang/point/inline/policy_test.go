@@ -313,7 +313,7 @@ func TestUnknownFeature(t *testing.T) {
 }
 
 func TestLog(t *testing.T) {
-	p := open(t, model(t, "verdict", 7), wire.Config{})
+	p := open(t, model(t, "verdict", 1), wire.Config{})
 	caller := &callsite.Caller{Func: callsite.Func{Name: "p.caller"}}
 	outer := &callsite.Site{Caller: caller, Callee: function(callsite.PinsStack), File: "p.go", Line: 3, Column: 4, Default: true}
 	decide(t, p, outer)
@@ -338,7 +338,7 @@ func TestLog(t *testing.T) {
 		}
 		got = append(got, row)
 	}
-	assert.Equal(t, [][]uint64{{0, 1, 1, 0}, {0, 0, 1, 0}, {7, 1, 0, 1}}, got)
+	assert.Equal(t, [][]uint64{{0, 1, 1, 0}, {0, 0, 1, 0}, {1, 1, 0, 1}}, got)
 }
 
 func FuzzDecodeRecord(f *testing.F) {
