@@ -28,6 +28,7 @@ var savings = []struct {
 	{"types of which only the layout is used", installLayoutTypes},
 	{"entries of methods that no interface has", installDeadMethods},
 	{"routines of outlining", installJoinedRoutines},
+	{"order of functions", installFunctionOrder},
 	{"alignment of data", installDataAlignment},
 	{"strings inside other strings", installSharedStrings},
 	{"tables of functions", installTables},

@@ -5,10 +5,15 @@ package linker
 // This file places functions and segments.
 
 import (
+	"internal/abi"
+	"slices"
+
 	"cmd/internal/objabi"
 	"cmd/link/internal/ld"
 	"cmd/link/internal/loader"
 	"cmd/link/internal/sym"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/linker/pack"
 )
 
 const (
@@ -37,6 +42,41 @@ func installFunctionAlignment() {
 			return max(asked, entryBytes)
 		}
 		return asked
+	}
+}
+
+// installFunctionOrder moves functions that need no alignment into the gaps before those that do. They stay within
+// their package, and its first function stays first, since the DWARF has the others' addresses as offsets from that one.
+func installFunctionOrder() {
+	ld.BeforeText.Add(func(ctxt *ld.Link) {
+		ldr := ctxt.Symbols()
+		isCompiled := func(fn loader.Sym) bool {
+			info := ldr.FuncInfo(fn)
+			return info.Valid() && !ldr.IsFromAssembly(fn)
+		}
+		for rest := ctxt.Textp; len(rest) > 0; {
+			first, count := rest[0], 1
+			mayMove := func(fn loader.Sym) bool {
+				return isCompiled(fn) && ldr.SymUnit(fn) == ldr.SymUnit(first) && ldr.SymType(fn) == ldr.SymType(first)
+			}
+			for count < len(rest) && mayMove(rest[count]) {
+				count++
+			}
+			fillGaps(ldr, rest[:count])
+			rest = rest[count:]
+		}
+	})
+}
+
+func fillGaps(ldr *loader.Loader, funcs []loader.Sym) {
+	pieces := make([]pack.Piece, len(funcs))
+	for i, fn := range funcs {
+		asked := int(ldr.SymAlign(fn))
+		pieces[i] = pack.Piece{Size: max(int(ldr.SymSize(fn)), abi.MINFUNC), IsAligned: asked == 0 || asked >= ld.Funcalign}
+	}
+	before := slices.Clone(funcs)
+	for i, index := range pack.FillGaps(pieces, ld.Funcalign) {
+		funcs[i] = before[index]
 	}
 }
 
