@@ -52,7 +52,7 @@ var (
 			tables.Pcline.Size, tables.Pcinline.Size = int64(n+3), 4
 		}
 	`)}
-	withoutAlignedAssembly = []edit{inHook("linker/text.go", "asked == 0 || !info.Valid() || ldr.IsFromAssembly(fn)", "asked = max(asked, 1); !info.Valid()")}
+	withoutAlignedAssembly = []edit{inHook("linker/text.go", "asked == 0 || !info.Valid() || isAssembly || followsAssembly", "asked = max(asked, 1); !info.Valid() || followsAssembly && false")}
 )
 
 // mutants says what protects each case, and under which policy the case breaks without that.
@@ -156,7 +156,7 @@ var breakers = []struct {
 	{"preemption", "go-always", []edit{withoutKeptChecks}, "preemption"},
 	{"scanners lines", "size", withoutExactTables, "profile-lines"},
 	{"return-addresses", "go-always", []edit{withoutNops}, "return-address"},
-	{"return-addresses", "size", []edit{inHook("machine/amd64/edit.go", "last.As != obj.ARET", "last.As != obj.ARET || !base.Flag.Std")}, "shape-inlined-fault"},
+	{"return-addresses", "erratic-1", []edit{inHook("machine/amd64/edit.go", "last.As != obj.ARET", "last.As != obj.ARET || !base.Flag.Std")}, "placement"},
 	{"frame-pointer", "size", []edit{withoutRestoredBP}, "indirect-bp"},
 	{"alignment", "size", withoutAlignedAssembly, "shape-aligned-assembly"},
 }

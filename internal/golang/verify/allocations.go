@@ -55,7 +55,7 @@ func checkAllocations(c *comparison, f *findings) {
 		})
 		sites = withoutRelabelled(sites)
 		for _, s := range sites {
-			if !s.livesInBoth() && !slices.ContainsFunc(sites, s.isReplacedBy) {
+			if s.dependsOnCopy() || !s.livesInBoth() && !slices.ContainsFunc(sites, s.isReplacedBy) {
 				unwitnessed.Add(1)
 				continue
 			}
@@ -88,24 +88,22 @@ func (b body) howOften(c *call) (often string) {
 // unmatchedSites returns the allocations in and below the calls that only one build of p has.
 func (p *pair) unmatchedSites(build int) (sites []site) {
 	for _, from := range p.unmatched[build] {
-		var collect func(fn *function, c *call)
-		collect = func(fn *function, c *call) {
-			var inner *frame
-			switch {
-			case allocates(c):
-				sites = append(sites, site{build, p, from, c, fn})
-			case c.inlined != nil:
-				inner = c.inlined
-			case c == from && p.mayHaveVanished(build, c):
-				fn, inner = c.callee, c.callee.frames[0]
-			}
-			if inner != nil {
-				for _, c := range inner.calls {
-					collect(fn, c)
+		fn := p.bodies[build].fn
+		var collect func(calls ...*call)
+		collect = func(calls ...*call) {
+			for _, c := range calls {
+				if allocates(c) {
+					sites = append(sites, site{build, p, from, c, fn})
+				} else if c.inlined != nil {
+					collect(c.inlined.calls...)
 				}
 			}
 		}
-		collect(p.bodies[build].fn, from)
+		collect(from)
+		if from.inlined == nil && p.mayHaveVanished(build, from) {
+			fn = from.callee
+			collect(fn.frames[0].calls...)
+		}
 	}
 	return sites
 }
@@ -123,6 +121,12 @@ func (s site) livesInBoth() bool {
 		return s.pair.livesInBoth(s.build, s.call.at)
 	}
 	return s.fn.alwaysRuns(s.call.at) && s.pair.livesInBoth(s.build, s.from.at)
+}
+
+// dependsOnCopy reports whether s boxes a value in a generic instance of the FIPS module. Inside that module the compiler does so even
+// for a constant, and outside it does not. Both kinds of package may compile the instance, and the linker keeps the larger copy.
+func (s site) dependsOnCopy() bool {
+	return isInstance(s.fn.Name) && strings.HasPrefix(s.fn.Name, "crypto/internal/fips140") && strings.HasPrefix(s.call.name, "runtime.convT")
 }
 
 // isReplacedBy reports whether t is the other build's call of another allocator on the same line.

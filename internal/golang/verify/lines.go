@@ -84,7 +84,7 @@ func (fn *function) compareWithDWARF() string {
 			continue
 		}
 		// The DWARF has no row for a wrapper's first instructions, whose position is where its state machine starts.
-		if in.Offset < fn.debug.Rows[0].Offset || truth.agrees(in.Offset, 0) {
+		if in.Offset < fn.debug.Rows[0].Offset || truth.agrees(in.Offset, 0) || truth.hasNoLine(i) {
 			continue
 		}
 		if why := fn.whyExact(i); why != "" {
@@ -148,6 +148,14 @@ func (v *debugView) agrees(offset uint32, distance int32) bool {
 	return true
 }
 
+// hasNoLine reports whether an instruction is one of the moves between blocks to which the stock compiler gives no line.
+// The DWARF's last row then runs on into its block, while the runtime's table may take up the block's own line.
+func (v *debugView) hasNoLine(i int) bool {
+	in, first := v.flow.Code[i], v.flow.Code[v.flow.BlockOf(i).Start]
+	row := v.rowAt(in.Offset)
+	return !in.IsCall() && !in.Is(machine.MayFault) && row.Offset < first.Offset && v.agrees(row.Offset, 0)
+}
+
 // initializer matches the functions in which the compiler initializes a package's variables.
 var initializer = regexp.MustCompile(`\.(init|map\.init\.\d+)$`)
 
@@ -204,6 +212,10 @@ func compareWithStock(before, after *function) string {
 		callsOn[now.line] = append(callsOn[now.line], now)
 	}
 	for _, was := range before.calls {
+		// Where a recovered panic resumes, the compiler puts this call on the line of whatever code comes before it.
+		if was.name == "runtime.deferreturn" {
+			continue
+		}
 		if !slices.ContainsFunc(callsOn[was.line], func(now *call) bool { return samePlace(was.place, now.place) }) {
 			return fmt.Sprintf("a call is from %s, but the runtime gives that place to none", before.trace(before.flow.Code[was.at].Offset))
 		}

@@ -20,10 +20,15 @@ func (p *pair) livesInBoth(build, at int) bool {
 	if p.uncertain {
 		return false
 	}
-	for ; p != nil; p = p.parent {
+	for ; ; p = p.parent {
 		b := p.bodies[build]
 		if p.hasWitness(build, at) {
 			return true
+		}
+		// The return of a function that both builds have is a witness, which matters where all of it is on one line.
+		if p.parent == nil {
+			const entry = 0
+			return b.fn.alwaysRuns(at) && p.bodies[other(build)].fn.alwaysRuns(entry)
 		}
 		// The caller's lines can be witnesses too, if the callee cannot return without the instruction.
 		if b.called() {
@@ -33,7 +38,6 @@ func (p *pair) livesInBoth(build, at int) bool {
 			at = b.via.at
 		}
 	}
-	return false
 }
 
 func (p *pair) hasWitness(build, at int) bool {

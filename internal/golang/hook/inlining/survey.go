@@ -105,6 +105,7 @@ func (s *survey) visit(n ir.Node) bool {
 			s.product(assign.X.Type())
 		}
 	case ir.OFOR, ir.ORANGE:
+		s.sharedVariables(n.Init())
 		s.layout.Loops++
 		s.loops++
 		ir.DoChildren(n, s.visit)
@@ -112,6 +113,19 @@ func (s *survey) visit(n ir.Node) bool {
 		return false
 	}
 	return ir.DoChildren(n, s.visit)
+}
+
+// sharedVariables notes the variables in the heap that a loop declares once for all its iterations. The compiler makes one
+// for each iteration if its address may outlast that. An address in a return statement cannot, but a copy has no such statement.
+func (s *survey) sharedVariables(init ir.Nodes) {
+	for _, n := range init {
+		declaration, ok := n.(*ir.Decl)
+		if !ok {
+			s.sharedVariables(n.Init())
+		} else if declaration.X.Esc() == ir.EscHeap {
+			s.fingerprint(declaration.X.Pos(), ir.ODCL, 0, true)
+		}
+	}
 }
 
 // found tells a call where it stands.

@@ -32,6 +32,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine/form"
 	"github.com/mlpolicy/mlpolicy/internal/golang/plan"
 	shaper "github.com/mlpolicy/mlpolicy/internal/golang/point/shape"
+	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/policies/goshape"
 )
 
@@ -59,7 +60,7 @@ func Install(h *host.Host) error {
 	ssagen.BeforeFrame = p.decide
 	ssagen.BeforeAssembly = append(ssagen.BeforeAssembly, p.beforeAssembly)
 	obj.Policy = p
-	arm64.PadsEnd = func(s *obj.LSym) bool { return !p.shapeOf(s).Compact[goshape.Alignment] }
+	arm64.PadsEnd = func(s *obj.LSym) bool { return !p.shapeOf(s).Compact[goshape.Alignment] && !symbol.IsOutlined(s.Name) }
 	h.Alignment = p.alignment
 	h.SharesReturns = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.Epilogue] }
 	h.Reordered = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.BlockOrder] }

@@ -38,8 +38,11 @@ func ShareEpilogue(pp *objw.Progs) {
 		}
 		if p.Pos.IsStmt() != src.PosNotStmt {
 			// The assembler sends a branch to a jump straight on to its target, past any breakpoint. An empty NOP stops that.
-			p.As = obj.ANOP
-			p = obj.Appendp(p, pp.NewProg)
+			// The runtime's tables give it no line, so the jump stands for any inlined call that the return did.
+			nop := p
+			nop.As = obj.ANOP
+			p = obj.Appendp(nop, pp.NewProg)
+			pp.CurFunc.LSym.Func().MoveInlineMarks(nop, p)
 		}
 		JumpTo(p, obj.AJMP, epilogue)
 	}
