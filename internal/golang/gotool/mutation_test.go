@@ -67,11 +67,12 @@ var mutants = []struct {
 	{"recursion", "go-always", []edit{withoutRecursion}, []string{"recursion-small-buffer", "large-frame", "recursion-value-params"}},
 	{"recursion-declining", "go-never", []edit{withoutRecursion}, []string{"recursion-wrappers"}},
 	{"stack-check", "go-always", []edit{withoutKeptChecks, withoutRecursion}, []string{"nosplit-leaf", "preemption"}},
-	{"leaf", "go-never", []edit{withoutRule("leaf")}, []string{"leaf-gains-check", "leaf-dead-call"}},
+	{"leaf", "go-never", []edit{withoutRule("leaf")}, []string{"leaf-gains-check", "leaf-dead-call", "leaf-empty-slice", "leaf-second-test"}},
 	{"preemption", "go-always", []edit{withoutRule("preemption")}, []string{"preemption"}},
 	{"preemption-declining", "go-never", []edit{withoutRule("preemption")}, []string{"preemption-recursive"}},
 	{"pragma", "go-never", []edit{withoutRule("pragma")}, []string{"nocheckptr"}},
 	{"return-address", "go-always", []edit{withoutNops}, []string{"return-address"}},
+	{"loop-labels", "go-always", []edit{inHook("inlining/edit.go", "\trenameLoopLabels(standIn, c.container)\n", "")}, []string{"loop-labels"}},
 	{"partly-inlined", "go-default", []edit{inHook("inlining/point.go", "gc.BeforeFrontEnd = ", "_ = ")}, []string{"partly-inlined"}},
 	{"fused-multiply", "go-always", []edit{withoutRule("fused-multiply")}, []string{"fma-integer-callee"}},
 	{"fused-multiply-declining", "go-never", []edit{withoutRule("fused-multiply")}, []string{"fused-multiply"}},
@@ -105,8 +106,9 @@ var mutants = []struct {
 
 // unprotected lists the cases that no one rule makes work. The first two check that packages
 // agree on their shared bodies, which shows in their records and not in what they print.
-// The last needs a large body from another package, which export data never carries.
-var unprotected = []string{"generic-cycle", "late-literal", "callers", "no-inlining", "trimmed-data", "reflect-method"}
+// The third needs a large body from another package, which export data never carries. The rest check whole forms and savings.
+var unprotected = []string{"generic-cycle", "late-literal", "callers", "no-inlining", "trimmed-data", "reflect-method",
+	"shortest-name", "shape-switches", "shape-host-calls"}
 
 // TestEachCaseFailsWithoutItsRule builds mlpolicy with one protection removed at a time.
 func TestEachCaseFailsWithoutItsRule(t *testing.T) {
@@ -140,7 +142,8 @@ func TestEachCaseFailsWithoutItsRule(t *testing.T) {
 			}
 		})
 	}
-	assert.ElementsMatch(t, slices.Collect(maps.Keys(programs)), covered)
+	slices.Sort(covered)
+	assert.Equal(t, slices.Sorted(maps.Keys(programs)), slices.Compact(covered))
 }
 
 // breakers says, for each of verify's promises, what to take away so that a case breaks it.

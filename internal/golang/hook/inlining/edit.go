@@ -4,6 +4,7 @@ package inlining
 
 import (
 	"slices"
+	"strings"
 
 	"cmd/compile/internal/base"
 	"cmd/compile/internal/deadlocals"
@@ -49,6 +50,7 @@ func (p *point) copyDetached(holder *caller, c *call) bool {
 	base.Flag.LowerM = 0
 	batch := []*ir.Func{standIn}
 	loopvar.ForCapture(standIn)
+	renameLoopLabels(standIn, c.container)
 	deadlocals.Funcs(batch)
 	escape.Batch(batch, make(map[*ir.Func]*ir.ReassignOracle))
 	slice.Funcs(batch)
@@ -61,6 +63,29 @@ func (p *point) copyDetached(holder *caller, c *call) bool {
 	p.surveyCopy(c, c.container, loops)
 	c.standIn = standIn
 	return true
+}
+
+// renameLoopLabels keeps the labels that [loopvar.ForCapture] has made in a copy apart from all others in its container.
+// That pass numbers them from 1 in each function, so a continue statement could otherwise go on in another loop.
+func renameLoopLabels(standIn, container *ir.Func) {
+	renamed := make(map[*types.Sym]*types.Sym)
+	rename := func(label **types.Sym) {
+		if *label == nil || !strings.HasPrefix((*label).Name, ".3clNext") {
+			return
+		}
+		if renamed[*label] == nil {
+			ir.WithFunc(container, func() { renamed[*label] = typecheck.AutoLabel(".next") })
+		}
+		*label = renamed[*label]
+	}
+	ir.Visit(standIn, func(n ir.Node) {
+		switch n := n.(type) {
+		case *ir.LabelStmt:
+			rename(&n.Label)
+		case *ir.BranchStmt:
+			rename(&n.Label)
+		}
+	})
 }
 
 // newStandIn returns a function that makes the same call as c on its own parameters, and that call.

@@ -14,6 +14,7 @@ package inlining
 // The file values.go tells which conditions those are.
 
 import (
+	"cmp"
 	"strings"
 
 	"cmd/compile/internal/ir"
@@ -114,7 +115,12 @@ func (f *callFinder) control(n ir.Node) fate {
 	case *ir.IfStmt:
 		return f.choice(n.Cond, block(n.Body...), block(n.Else...))
 	case *ir.LogicalExpr:
-		return f.choice(n.X, block(n.Y), block())
+		second := func() fate {
+			// Once the branches have merged, an inlined result no longer shows what it came from.
+			defer f.noteTest(n.Y)
+			return f.sequence(n.Y)
+		}
+		return f.choice(n.X, second, block())
 	case *ir.ForStmt:
 		if isCounted(n.Cond) {
 			return f.bothRemain(block(n.Body...), block())
@@ -249,7 +255,11 @@ func (f *callFinder) isRealCall(n ir.Node) bool {
 		return !ir.IsIntrinsicCall(call) && !isRewritten(staticCallee(call))
 	case ir.ONEW, ir.OPTRLIT:
 		return inHeap && n.Type().Elem().Size() > 0
-	case ir.OMAKESLICE, ir.OMAKEMAP, ir.OADDSTR, ir.OBYTES2STR:
+	case ir.OMAKESLICE: // with a capacity of 0, it is only an address
+		made := n.(*ir.MakeExpr)
+		capacity := cmp.Or(made.Cap, made.Len)
+		return inHeap && n.Esc() != ir.EscUnknown && (isPositive(capacity) || f.isUnknown(capacity))
+	case ir.OMAKEMAP, ir.OADDSTR, ir.OBYTES2STR:
 		return inHeap && n.Esc() != ir.EscUnknown
 	case ir.OAPPEND: // it may have to grow the slice
 		args := n.(*ir.CallExpr).Args

@@ -163,6 +163,16 @@ func (s *survey) call(expr *ir.CallExpr) {
 		s.traits |= callsite.CallsOut
 	}
 	s.layout.Add(callsite.Layout{Arguments: argumentBytes(expr)})
+	for _, result := range expr.Fun.Type().Results() {
+		s.temporary(result.Type)
+	}
+}
+
+// temporary notes a value that the back end gives a variable of its own, unless it fits in registers.
+func (s *survey) temporary(t *types.Type) {
+	if !ssa.CanSSA(t) {
+		s.occupy(t.Size())
+	}
 }
 
 // argumentBytes returns the room that a call needs at the end of the caller's frame.
@@ -213,7 +223,11 @@ func (s *survey) allocation(n ir.Node) {
 		made := n.(*ir.MakeExpr)
 		variant = onStack && ir.IsSmallIntConst(cmp.Or(made.Cap, made.Len))
 	case ir.OCONVIFACE: // a constant needs no memory after all
-		variant = !onStack && n.(*ir.ConvExpr).X.Op() == ir.OLITERAL
+		value := n.(*ir.ConvExpr).X
+		variant = !onStack && value.Op() == ir.OLITERAL
+		if !onStack && value.Op() != ir.ONAME {
+			s.temporary(value.Type()) // from which the runtime copies it
+		}
 	case ir.OAPPEND:
 		grown := n.(*ir.CallExpr)
 		variant = grown.UseBuf
