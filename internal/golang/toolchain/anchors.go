@@ -51,6 +51,9 @@ var inliningPatches = []patch{
 	{"escape/escape.go", []anchor{
 		{"Funcs", "ir.VisitFuncsBottomUp(", "VisitBatches($args)"},
 	}},
+	{"walk/compare.go", []anchor{
+		{"walkCompare", "reflectdata.EqFor(", "func() (ir.Node, bool) { defer restorePosition(base.Pos); return $call }()"},
+	}},
 }
 
 var shapingPatches = []patch{

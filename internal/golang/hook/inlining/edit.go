@@ -190,9 +190,9 @@ func (c *call) attached() *ir.InlinedCallExpr {
 			c.container.Dcl = append(c.container.Dcl, name)
 		}
 	}
-	for _, param := range c.params.Lhs {
-		if !ir.IsBlank(param) {
-			param.Name().Defn = nil // later passes must not look through to the arguments either
+	for _, variable := range slices.Concat(c.params.Lhs, c.body.ReturnVars) {
+		if !ir.IsBlank(variable) {
+			variable.Name().Defn = nil // later passes must not look through to the arguments or the results either
 		}
 	}
 	ir.VisitList(c.expr.Args, makeLasting)

@@ -39,17 +39,33 @@ func (p *point) compileEarly(fn *ir.Func) bool {
 // Nothing of this may go into export data. A frame depends on the back end's flags, and a plugin
 // loads only into a host whose export data is the same as its own.
 func (p *point) measureCopy(c *call, imported bool) {
-	locals, checks := c.Callee.Body.LocalWords*int32(types.PtrSize), true
-	if !imported {
-		const framePointer = 8
-		// The room for the arguments of its calls is not added to the caller's, but shared with it.
-		locals = c.callee.LSym.Func().Locals - c.Callee.Layout.Arguments - framePointer
-		checks = !c.callee.LSym.NoSplit()
-	}
 	// A function keeps its parameters and results in its caller's frame, where all calls share one area. Each copy has its own.
-	// The copy may also keep the variables of calls that were declined in the function itself.
-	c.Copy.Frame = max(max(locals, 0)+c.ArgumentBytes, c.Copy.Layout.Memory)
-	c.Copy.DropsCheck = checks
+	c.Copy.Frame = max(p.localBytes(c)+c.ArgumentBytes, c.Copy.Layout.Memory)
+	c.Copy.DropsCheck = imported || !c.callee.LSym.NoSplit()
+}
+
+// localBytes returns the room that c's callee needs for its variables and spills, if no call in it is declined.
+// A copy needs that much, since it may keep a call inlined that the function itself has put back.
+func (p *point) localBytes(c *call) int32 {
+	if _, imported := p.summaries[c.callee]; imported || !p.compileEarly(c.callee) {
+		return c.Callee.Body.LocalWords * int32(types.PtrSize)
+	}
+	bytes, known := p.locals[c.callee]
+	if known {
+		return bytes
+	}
+	const framePointer = 8
+	// The room for the arguments of its calls is not added to the caller's, but shared with it.
+	own := max(c.callee.LSym.Func().Locals-c.Callee.Layout.Arguments-framePointer, 0)
+	p.locals[c.callee] = own // which also ends a cycle
+	if holder := p.byFunc[c.callee]; holder != nil {
+		for _, inner := range holder.calls {
+			if inner.Default && !inner.kept {
+				p.locals[c.callee] = max(p.locals[c.callee], own+p.localBytes(inner))
+			}
+		}
+	}
+	return p.locals[c.callee]
 }
 
 // keepStackCheck stops the assembler from dropping the stack check of a function that only inlining beyond stock has

@@ -11,6 +11,7 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/types"
 
+	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
 )
 
@@ -57,14 +58,19 @@ func (p *point) hideLateInstances() {
 			continue
 		}
 		for _, c := range holder.calls {
-			if c.body != nil && !c.callee.Dupok() {
-				ir.VisitList(c.body.Body, p.hideInstance)
+			if c.body != nil && !c.callee.Dupok() && !isInPlainCopy(&c.Site) {
+				ir.VisitList(c.body.Body, func(n ir.Node) { p.hideInstance(n, c.callee.Type()) })
 			}
 		}
 	}
 }
 
-func (p *point) hideInstance(n ir.Node) {
+func isInPlainCopy(s *callsite.Site) bool {
+	return s.Parent != nil && (!s.Parent.Callee.Is(callsite.Shared) || isInPlainCopy(s.Parent))
+}
+
+// hideInstance hides the callee of n, which is in the copy of a plain function with some signature.
+func (p *point) hideInstance(n ir.Node, signature *types.Type) {
 	expr, ok := n.(*ir.CallExpr)
 	if !ok {
 		return
@@ -74,9 +80,43 @@ func (p *point) hideInstance(n ir.Node) {
 	if callee == nil || !callee.Dupok() || callee.OClosure != nil || callee.Sym().Pkg.Path == "internal/abi" {
 		return
 	}
+	// A package meets a type's methods when it meets the type. So all know those of the map inside a sync.Map.
+	if receiver := receiverOf(expr); receiver != nil && mentions(signature, receiver, make(map[*types.Type]bool)) {
+		return
+	}
 	unknown := ir.NewNameAt(expr.Pos(), callee.Sym(), expr.Fun.Type())
 	unknown.Class = ir.PEXTERN
 	p.hidden[expr], expr.Fun = expr.Fun, unknown
+}
+
+// receiverOf returns the type whose method is called, as the source has it, or nil for the call of a function.
+func receiverOf(expr *ir.CallExpr) *types.Type {
+	if expr.Fun.Op() != ir.OMETHEXPR {
+		return nil
+	}
+	receiver := expr.Args[0]
+	if receiver.Op() == ir.OCONVNOP && receiver.Type().HasShape() {
+		receiver = receiver.(*ir.ConvExpr).X
+	}
+	return types.ReceiverBaseType(receiver.Type())
+}
+
+// mentions reports whether t is some named type, or has it among its parameters, fields or elements.
+func mentions(t, named *types.Type, seen map[*types.Type]bool) bool {
+	if t == named || seen[t] {
+		return t == named
+	}
+	seen[t] = true
+	inField := func(f *types.Field) bool { return mentions(f.Type, named, seen) }
+	switch t.Kind() {
+	case types.TFUNC:
+		return slices.ContainsFunc(t.RecvParamsResults(), inField)
+	case types.TSTRUCT:
+		return slices.ContainsFunc(t.Fields(), inField)
+	case types.TPTR, types.TSLICE, types.TARRAY, types.TMAP, types.TCHAN:
+		return mentions(t.Elem(), named, seen)
+	}
+	return false
 }
 
 func (p *point) revealLateInstances() {

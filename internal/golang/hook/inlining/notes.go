@@ -38,6 +38,8 @@ type call struct {
 	// unless the compiler made the body up and gave it the position of the call.
 	enclosing *call
 	kept      bool // the call ends up inlined
+	// passesConstant is set if the compiler looks through the inlined body for a constant that it need not allocate.
+	passesConstant bool
 }
 
 // A caller is a function whose calls are being noted.

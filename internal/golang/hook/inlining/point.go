@@ -29,6 +29,7 @@ import (
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/ssagen"
 	"cmd/compile/internal/typecheck"
+	"cmd/compile/internal/walk"
 
 	"github.com/mlpolicy/mlpolicy/internal/golang/callsite"
 	"github.com/mlpolicy/mlpolicy/internal/golang/hook/host"
@@ -46,6 +47,7 @@ type point struct {
 	summaries map[*ir.Func]string          // of imported functions with bodies, still encoded
 	traits    map[*ir.Func]callsite.Traits // of the other imported functions
 	budgets   map[*ir.Func]int32           // the stock budget, where it was raised
+	locals    map[*ir.Func]int32           // as localBytes has found them
 	calling   map[*ir.Func]bool            // the functions that are sure to make a call under the stock compiler
 	edited    map[*ir.Func]bool            // those in which a decision went against stock
 	enlarged  map[*ir.Func]bool            // those that have had a call inlined that plain go build would not inline
@@ -69,6 +71,7 @@ func Install(h *host.Host) error {
 		summaries: make(map[*ir.Func]string),
 		budgets:   make(map[*ir.Func]int32),
 		traits:    make(map[*ir.Func]callsite.Traits),
+		locals:    make(map[*ir.Func]int32),
 		calling:   make(map[*ir.Func]bool),
 		edited:    make(map[*ir.Func]bool),
 		enlarged:  make(map[*ir.Func]bool),
@@ -89,6 +92,7 @@ func Install(h *host.Host) error {
 		gc.BeforeFrontEnd = p.inlineInstancesAnyway
 		gc.BeforeEscapes = p.hideLateInstances
 		escape.VisitBatches = escapeBatches
+		walk.KeepsPositions = true
 	}
 	h.OnFinish(p.finish)
 	return nil

@@ -138,7 +138,7 @@ func (p *point) prepareCopy(holder *caller, c *call) bool {
 
 // canChange reports whether the front end has left c in a form that can be edited.
 func (c *call) canChange() bool {
-	if c.container == nil || !c.direct {
+	if c.container == nil || !c.direct || c.passesConstant {
 		return false
 	}
 	if !c.Default {

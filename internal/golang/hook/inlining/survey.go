@@ -221,10 +221,11 @@ func (s *survey) allocation(n ir.Node) {
 	switch n.Op() {
 	case ir.OMAKESLICE: // of a size that is not constant, only a short slice stays on the stack
 		made := n.(*ir.MakeExpr)
-		variant = onStack && ir.IsSmallIntConst(cmp.Or(made.Cap, made.Len))
+		capacity := cmp.Or(made.Cap, made.Len)
+		variant = ir.IsSmallIntConst(capacity) && (onStack || ir.IsZero(capacity)) // an empty one takes no call
 	case ir.OCONVIFACE: // a constant needs no memory after all
 		value := n.(*ir.ConvExpr).X
-		variant = !onStack && value.Op() == ir.OLITERAL
+		variant = !onStack && (value.Op() == ir.OLITERAL || s.isConstantComposite(value))
 		if !onStack && value.Op() != ir.ONAME {
 			s.temporary(value.Type()) // from which the runtime copies it
 		}
@@ -239,6 +240,45 @@ func (s *survey) allocation(n ir.Node) {
 	if onStack {
 		s.occupy(stackBytes(n))
 	}
+}
+
+// isConstantComposite reports whether n may be a struct or an array of constants. The compiler works that out only after
+// the policy's edits, by looking through variables and inlined calls. So any such call on the way must stay as it is.
+func (s *survey) isConstantComposite(n ir.Node) bool {
+	switch n := n.(type) {
+	case *ir.CompLitExpr:
+		isName := func(n ir.Node) bool { return n.Op() == ir.ONAME }
+		return (n.Op() == ir.OSTRUCTLIT || n.Op() == ir.OARRAYLIT) && !ir.Any(n, isName)
+	case *ir.ParenExpr:
+		return s.isConstantComposite(n.X)
+	case *ir.ConvExpr:
+		return n.Op() == ir.OCONVNOP && s.isConstantComposite(n.X)
+	case *ir.Name:
+		return s.isConstantComposite(initialValue(n.Canonical()))
+	case *ir.InlinedCallExpr:
+		isConstant := s.isConstantComposite(n.ReturnVars[0])
+		if c := s.byNode[n]; c != nil && isConstant {
+			c.passesConstant = true
+		}
+		return isConstant
+	}
+	return false
+}
+
+// initialValue returns the expression with which a local variable is declared, or nil.
+func initialValue(name *ir.Name) ir.Node {
+	if name.Class != ir.PAUTO {
+		return nil
+	}
+	switch definition := name.Defn.(type) {
+	case *ir.AssignStmt:
+		return definition.Y
+	case *ir.AssignListStmt:
+		if i := slices.Index(definition.Lhs, ir.Node(name)); i >= 0 && definition.Op() == ir.OAS2 {
+			return definition.Rhs[i]
+		}
+	}
+	return nil
 }
 
 // stackBytes returns the room in the frame for an allocation that stays on the stack.
