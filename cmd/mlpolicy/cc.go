@@ -19,7 +19,8 @@ func init() {
 decisions. It needs no special build of LLVM: Debian's clang-19 and clang-22 work.
 
 The bundled policy clang-size makes programs smaller than -Oz does. With -flto and lld it
-decides in the link, for C and C++. Without -flto it leaves C to clang.
+decides in the link, for C and C++. Without -flto it leaves C to clang. The bundled
+clang-evict, for --evict, leaves fewer loads, stores and copies in code at -O2.
 
 From the first word that is not one of these flags, the command is clang's, untouched.
 So cc can stand in CC and CXX, or be CMake's compiler launcher. With -flto, run the

@@ -106,5 +106,10 @@ func TestSavedModelKeepsItsWeights(t *testing.T) {
 		require.NoError(t, err)
 		assert.InDeltaSlice(t, weights, f.Weights(g), 1e-5)
 	}
+	bundled, err := model.Load("clang-evict")
+	require.NoError(t, err)
+	g, err := bundled.Graph()
+	require.NoError(t, err)
+	assert.NotNil(t, Evict.Weights(g), "a change to the signals needs a new clang-evict")
 	assert.Nil(t, Evict.Weights(Priority.Graph(Priority.Start())))
 }
