@@ -57,6 +57,9 @@ cmp "$work/go/bin/server" "$work/wanted"
 echo '-- A go.mod of its own'
 cp go.mod "$work/go.mod"
 rm server
+# The modules that this checkout needs are in the cache by now, so no registry is asked about the checkout itself.
+GOPROXY=file://$(go env GOMODCACHE)/cache/download
+export GOPROXY GOSUMDB=off
 sed -n "/-modfile=mlpolicy.mod/{/^go /p}; /^go mod init/a go mod edit -replace=$module=$repo mlpolicy.mod" "$repo/docs/release.md" | bash -ex
 cmp go.mod "$work/go.mod"
 cmp server "$work/wanted"

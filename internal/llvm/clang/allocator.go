@@ -27,7 +27,7 @@ func (c *call) collectScores(s *host.Session) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.record, s.Allocations = collector.Path, collector.Allocations
+	c.record, s.Scores = collector.Path, collector
 	return func() {
 		c.record = ""
 		collector.Close()

@@ -67,8 +67,8 @@ type Session struct {
 	// LogDir, if set, gets a log for each compilation and decision point.
 	// Two sessions replace each other's logs only if they have the same LogKey.
 	LogDir, LogKey string
-	// Allocations, if set, is called once the compiler has exited, for the rewards in the register allocator's logs.
-	Allocations func() ([]remarks.Allocation, error)
+	// Scores, if set, is read once the compiler has exited, for the rewards in the register allocator's logs.
+	Scores *remarks.Collector
 	// Link, if set, takes part in the linker's optimization. The inliner then asks only there.
 	Link Link
 	// SharesProcess is set where other goroutines have work to do, so that the Go runtime must be left as it is.
@@ -109,7 +109,7 @@ func (s *Session) Run() (warnings []string, err error) {
 		defer a.logs.discard()
 		if a.point != llvm.Inline {
 			if a.logs != nil {
-				a.logs.hasRewards = s.Allocations != nil
+				a.logs.hasRewards = s.Scores != nil
 			}
 			continue
 		}
@@ -121,8 +121,8 @@ func (s *Session) Run() (warnings []string, err error) {
 		return nil, err
 	}
 	var allocations []remarks.Allocation
-	if s.Allocations != nil {
-		allocations, err = s.Allocations()
+	if s.Scores != nil {
+		allocations, err = s.Scores.Allocations()
 		if err != nil {
 			return nil, err
 		}

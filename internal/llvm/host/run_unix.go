@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -167,6 +168,9 @@ func (r *running) wait(compiler *exec.Cmd) (exit, failure error) {
 	var temporary []string
 	if r.tagger != nil {
 		temporary = append(temporary, r.tagger.dir)
+	}
+	if r.Scores != nil {
+		temporary = append(temporary, filepath.Dir(r.Scores.Path))
 	}
 	dismiss, failure := group.watch(temporary)
 	defer dismiss()

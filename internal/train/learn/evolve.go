@@ -75,4 +75,3 @@ func Matrix(g *graph.Graph, rows, columns int) []float64 {
 	}
 	return nil
 }
-
