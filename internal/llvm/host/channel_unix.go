@@ -61,6 +61,11 @@ func (ch *channel) open() (err error) {
 		return err
 	}
 	ch.answers, ch.in, err = ch.pipe(writeEnd, readEnd)
+	if err != nil {
+		return err
+	}
+	// If we are killed, its questions still have a reader. SIGPIPE would end clang before it had removed its files.
+	_, err = ch.inherit(ch.questions)
 	return err
 }
 

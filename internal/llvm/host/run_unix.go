@@ -204,8 +204,7 @@ func (g processGroup) signal(s syscall.Signal) { syscall.Kill(-int(g), s) }
 
 // A clang whose host has died spins for ever, and a process that is killed outright can do nothing about it.
 // So a shell waits in clang's process group for its input to close. Its arguments are folders to remove then.
-// A clang that was writing has just had SIGPIPE, and a second signal at once would kill it before it had removed its files.
-const watchdogScript = `trap '' PIPE TERM; read _; echo 'mlpolicy: cc was killed, so clang is being stopped' >&2; sleep 1; kill -s TERM 0; rm -rf "$@"`
+const watchdogScript = `trap '' PIPE TERM; read _; echo 'mlpolicy: cc was killed, so clang is being stopped' >&2; kill -s TERM 0; rm -rf "$@"`
 
 // watch makes sure that the group ends if this process does, until dismiss is called.
 func (g processGroup) watch(temporary []string) (dismiss func(), err error) {
