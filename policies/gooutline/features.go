@@ -35,4 +35,5 @@ var Features = []Feature{
 	{Name: "holder_standard", Doc: "1 if it is in the standard library."},
 	{Name: "holder_heat", Doc: "As the inliner's caller_heat."},
 	{Name: "holder_cycle", Doc: "As the inliner's caller_cycle."},
+	{Name: "holder_idle", Doc: "As the shape's func_idle."},
 }

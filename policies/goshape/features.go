@@ -24,6 +24,7 @@ var Features = []Feature{
 	{Name: "func_standard", Doc: "1 if it is in the standard library."},
 	{Name: "func_heat", Doc: "As the inliner's caller_heat."},
 	{Name: "func_cycle", Doc: "As the inliner's caller_cycle."},
+	{Name: "func_idle", Doc: "1 if the policy's profile knows it as a function of the standard library that hardly ever runs."},
 	{Name: "part_bytes", Doc: "About how many bytes the compact form saves in this function, on this architecture."},
 	{Name: "part_call_time", Doc: "The time that it adds to each call, in hundredths of an instruction's."},
 	{Name: "part_body_time", Doc: "The time that it adds to the function's own code, in hundredths of a percent."},

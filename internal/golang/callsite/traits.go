@@ -41,6 +41,8 @@ const (
 	SampledInline
 	// NearSampled marks every function of a package that is hot.
 	NearSampled
+	// Idle marks a function that is [Idle] in the profile.
+	Idle
 
 	// The rest are known only after escape analysis, and take in what the stock compiler inlines in the body.
 
@@ -62,7 +64,7 @@ const (
 
 const (
 	// Inherited are the traits that a function literal takes from the function around it.
-	Inherited = PinsStack | HasPragma | HidesPointer | ConstantTime | Planned | Sampled
+	Inherited = PinsStack | HasPragma | HidesPointer | ConstantTime | Planned | Sampled | Idle
 	// Enclosing are the traits that a function takes from its literals,
 	// which inlining copies along with it.
 	Enclosing = HidesPointer | ConstantTime | ReadsTypes

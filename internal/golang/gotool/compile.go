@@ -124,10 +124,10 @@ func (c *compilation) isMain() bool {
 
 // chooseProfile settles which profile the hook gets, and which the compiler's own PGO:
 //
-//	                          the hook        PGO
-//	--profile                 that            that, unless the go command gives one
-//	default.pgo or -pgo only  that            that
-//	neither                   the policy's    the policy's, in the runtime only
+//	                          the hook                 PGO
+//	--profile                 that and the policy's    that, unless the go command gives one
+//	default.pgo or -pgo only  that and the policy's    that
+//	neither                   the policy's             the policy's, in the runtime only
 func (c *compilation) chooseProfile() error {
 	if c.Profiled {
 		c.Settings.HeatFile = filepath.Join(c.dir, heatFile)

@@ -18,6 +18,7 @@
 package gotool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -202,32 +203,40 @@ func companion(m *model.Model, name string) (string, bool) {
 }
 
 // addProfile takes the user's profile, or else the one that comes with the model, if there is either.
+// A profile misses much of what runs, so the hook also keeps to the model's beside the user's.
 func (d *draft) addProfile() error {
-	used := d.opts.Profile
-	if used == nil && d.main != nil {
-		name, ok := companion(d.main, StandardProfile)
-		if !ok {
-			return nil
-		}
-		read := os.ReadFile
-		if d.main.Bundled {
-			read = models.FS.ReadFile
-		}
-		data, err := read(name)
-		if err == nil {
-			used, err = profile.Decode(name, data)
-		}
-		if err != nil {
-			return err
-		}
-		d.Settings.BundledProfile = true
+	standard, err := d.standardProfile()
+	used := cmp.Or(d.opts.Profile, standard)
+	if err != nil || used == nil {
+		return err
 	}
-	if used != nil {
-		d.files[heatFile], d.files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
-		d.Profiled, d.PGO = true, len(used.Calls) > 0
-		d.Stamp.Profile = profileHash(used)
+	d.files[heatFile], d.files[pgoFile] = wire.EncodeProfile(used.Heat), used.PGO()
+	if standard != nil && used != standard {
+		d.files[heatFile] = append(d.files[heatFile], wire.EncodeProfile(standard.Heat)...)
 	}
+	d.Profiled, d.PGO, d.Settings.BundledProfile = true, len(used.Calls) > 0, used == standard
+	d.Stamp.Profile = profileHash(used)
 	return nil
+}
+
+// standardProfile returns the profile that comes with the model, or nil.
+func (d *draft) standardProfile() (*profile.Profile, error) {
+	if d.main == nil {
+		return nil, nil
+	}
+	name, ok := companion(d.main, StandardProfile)
+	if !ok {
+		return nil, nil
+	}
+	read := os.ReadFile
+	if d.main.Bundled {
+		read = models.FS.ReadFile
+	}
+	data, err := read(name)
+	if err != nil {
+		return nil, err
+	}
+	return profile.Decode(name, data)
 }
 
 // store puts the setup in the cache, with its files.

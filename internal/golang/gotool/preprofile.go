@@ -61,6 +61,13 @@ func (c *compilation) usePreprofile(path string) error {
 	if c.Settings.Stock || c.Profiled && !c.Settings.BundledProfile || heat == "" {
 		return nil
 	}
+	if c.Settings.BundledProfile {
+		standard, err := os.ReadFile(c.Settings.HeatFile)
+		if err != nil {
+			return err
+		}
+		heat += string(standard)
+	}
 	c.Settings.HeatFile, c.Settings.BundledProfile = filepath.Join(work, heatFile), false
 	c.Stamp.Profile = hash
 	return os.WriteFile(c.Settings.HeatFile, []byte(heat), 0o666)

@@ -144,10 +144,25 @@ func parse(data []byte) (_ *Profile, err error) {
 		return nil, ErrNoSamples
 	}
 	p.Time = t.total
+	p.markIdle(file)
 	if slices.ContainsFunc(file.functions, func(f *function) bool { return f.startLine != 0 }) {
 		p.Calls = calls.heaviest()
 	}
 	return p, nil
+}
+
+// markIdle reads the column in which a policy's profile has one sample for each function that is known to hardly run.
+func (p *Profile) markIdle(file *pprofFile) {
+	column := slices.Index(file.sampleTypes, "idle")
+	if column < 0 {
+		return
+	}
+	file.samples(column, func(stack []*location, _ float64) {
+		for _, l := range stack {
+			id := l.frames[0].id
+			p.Heat[id] = max(p.Heat[id], wire.Idle)
+		}
+	})
 }
 
 // ErrNoSamples is the error for a profile that says nothing.

@@ -22,8 +22,10 @@ type Profile map[symbol.ID]Heat
 type Heat uint8
 
 const (
+	// Idle marks a function that is known to hardly run. Only a policy's profile of the standard library says that.
+	Idle Heat = 1 + iota
 	// Seen marks an edge that is on a sampled stack, and a function that is there only inlined or waiting for a callee.
-	Seen Heat = 1 + iota
+	Seen
 	// Hot marks a function that takes time in a frame of its own,
 	// and a package or an edge that takes a fair share of the time.
 	Hot
@@ -36,7 +38,7 @@ func PackageID(path string) symbol.ID { return symbol.NameID("package " + path) 
 func EdgeID(from, to string) symbol.ID { return symbol.NameID(from).Step(to) }
 
 // An encoded profile has a row for each ID, in sorted order, so equal profiles give equal cache keys.
-// A row is the ID, and then one byte for its heat.
+// A row is the ID, and then one byte for its heat. Where one profile follows another, each ID has the greater heat.
 const idBytes, rowBytes = 8, 9
 
 // EncodeProfile returns the contents of [Config.HeatFile].
@@ -55,7 +57,8 @@ func readProfile(path string) (Profile, error) {
 	}
 	p := make(Profile, len(data)/rowBytes)
 	for row := range slices.Chunk(data, rowBytes) {
-		p[symbol.ID(binary.LittleEndian.Uint64(row))] = Heat(row[idBytes])
+		id := symbol.ID(binary.LittleEndian.Uint64(row))
+		p[id] = max(p[id], Heat(row[idBytes]))
 	}
 	return p, err
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes ../std.pgo, which says where the runtime and the standard library spend their time in the training programs.
+# Makes ../std.pgo, which says where the runtime and the standard library spend their time in the training programs,
+# and which of their functions are idle there. The second goes by the counts, so run count.sh first.
 # No two profiles are alike, so the file is kept and training only reads it.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -17,5 +18,6 @@ for program in "$tmp"/bin/*; do
 		GOMAXPROCS=$threads "$program" "$tmp/$name.$threads.pprof" <"$(./input.sh "$name")"
 	done
 done
-go run ./stdprofile "$tmp"/*.pprof >"$tmp/std.pgo"
+CGO_ENABLED=0 go build -gcflags=all=-l -ldflags=-w -o "$tmp/whole/" ./train/...
+go run ./stdprofile "$tmp"/*.pprof | CGO_ENABLED=0 go run ./stdidle counts "$tmp/whole" >"$tmp/std.pgo"
 mv "$tmp/std.pgo" ../std.pgo

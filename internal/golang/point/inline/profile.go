@@ -19,6 +19,8 @@ func ProfileTraits(p wire.Profile, f *callsite.Func) (traits callsite.Traits) {
 		traits |= callsite.Sampled
 	case heat == wire.Seen:
 		traits |= callsite.SampledInline
+	case heat == wire.Idle:
+		traits |= callsite.Idle
 	}
 	if p[wire.PackageID(f.Package)] == wire.Hot || f.TestPackage != "" && p[wire.PackageID(f.TestPackage)] == wire.Hot {
 		traits |= callsite.NearSampled

@@ -45,6 +45,7 @@ var Features = []point.Feature[block]{
 	{Name: "holder_standard", Doc: "1 if it is in the standard library.", Value: func(b block) int { return spec.Bit(b.Holder.Standard) }},
 	{Name: "holder_heat", Doc: "As the inliner's caller_heat.", Value: func(b block) int { return b.Holder.Heat }},
 	{Name: "holder_cycle", Doc: "As the inliner's caller_cycle.", Value: func(b block) int { return b.Holder.Cycle }},
+	{Name: "holder_idle", Doc: "As the shape's func_idle.", Value: func(b block) int { return spec.Bit(b.Holder.Is(callsite.Idle)) }},
 }
 
 // profileLevel returns the feature holder_profile.

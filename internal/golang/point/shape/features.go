@@ -38,6 +38,7 @@ var Features = []point.Feature[*callsite.Code]{
 	{Name: "func_standard", Doc: "1 if it is in the standard library.", Value: func(c *callsite.Code) int { return spec.Bit(c.Standard) }},
 	{Name: "func_heat", Doc: "As the inliner's caller_heat.", Value: func(c *callsite.Code) int { return c.Heat }},
 	{Name: "func_cycle", Doc: "As the inliner's caller_cycle.", Value: func(c *callsite.Code) int { return c.Cycle }},
+	{Name: "func_idle", Doc: "1 if the policy's profile knows it as a function of the standard library that hardly ever runs.", Value: func(c *callsite.Code) int { return spec.Bit(c.Is(callsite.Idle)) }},
 
 	{Name: goshape.PartBytes, Doc: "About how many bytes the compact form saves in this function, on this architecture.", Value: ofPart},
 	{Name: "part_call_time", Doc: "The time that it adds to each call, in hundredths of an instruction's.", Value: ofPart},
