@@ -5,6 +5,7 @@ package gotool
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/parser"
 	"go/token"
@@ -45,7 +46,7 @@ func (s *setup) runCompiler(call toolCall, reuse bool) error {
 		return c.call.run(Run)
 	}
 	fmt.Print(markers)
-	if err := c.checkLookups(); err != nil {
+	if err := cmp.Or(c.extendRuntime(), c.checkLookups()); err != nil {
 		return err
 	}
 

@@ -85,6 +85,21 @@ func movesFixedCode(call toolCall) bool {
 	return isPIE && slices.Contains(call.args, "-buildmode=exe") && os.Getenv("GOOS") == "linux" && os.Getenv("GOARCH") == "amd64"
 }
 
+// extendRuntime has package runtime compiled with the file that the patched linker needs there.
+func (c *compilation) extendRuntime() error {
+	if c.Settings.Stock || !c.standard || c.call.flag("p") != "runtime" {
+		return nil
+	}
+	return c.addFile("mlpolicy_equal.go", toolchain.RuntimeAddition())
+}
+
+// addFile adds source to the package, in the go command's work folder for it.
+func (c *compilation) addFile(name string, source []byte) error {
+	path := filepath.Join(filepath.Dir(c.call.flag("o")), name)
+	c.call.args = append(slices.Clip(c.call.args), path)
+	return os.WriteFile(path, source, 0o666)
+}
+
 // checkLookups has package reflect compiled with checks for the methods that the plan's reflect lines drop.
 // The files that differ go in the go command's work folder for the package.
 func (c *compilation) checkLookups() error {
@@ -114,7 +129,5 @@ func (c *compilation) checkLookups() error {
 			return err
 		}
 	}
-	checks := filepath.Join(work, "mlpolicy_reflect.go")
-	c.call.args = append(c.call.args, checks)
-	return os.WriteFile(checks, toolchain.ReflectChecks(), 0o666)
+	return c.addFile("mlpolicy_reflect.go", toolchain.ReflectChecks())
 }

@@ -268,7 +268,7 @@ func loadSetup(dir string) (*setup, error) {
 
 // id covers all that can change an object that Go's build cache keeps.
 func (s *setup) id() string {
-	linked := fmt.Sprint(s.Link)
+	linked := fmt.Sprint(s.Link) + string(toolchain.RuntimeAddition())
 	if len(s.Link.Reflect) > 0 {
 		linked += string(toolchain.ReflectChecks())
 	}

@@ -1,6 +1,6 @@
 package toolchain
 
-// This file lists every change to the linker, and those to package reflect that go with a plan's reflect lines.
+// This file lists every change to the linker, and those to the packages runtime and reflect that go with them.
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 // linkPatches introduce the names that are declared under hook/linker/seams.
 var linkPatches = []patch{
 	{"ld/main.go", []anchor{
-		{"Main", "deadcode(", "$call; AfterDeadcode.run(ctxt)"},
+		{"Main", "deadcode(", "BeforeDeadcode.run(ctxt); $call; AfterDeadcode.run(ctxt)"},
 		{"Main", "dwarfGenerateDebugInfo(", "BeforeDebugInfo.run(ctxt); $call"},
 		{"Main", "ctxt.textbuildid(", "BeforeText.run(ctxt); $call"},
 		{"Main", "ctxt.dodata(", "BeforeData.run(ctxt); $call"},
@@ -20,6 +20,7 @@ var linkPatches = []patch{
 		{"Main", "ctxt.layout(", "PlaceSegments(ctxt, $args)"},
 	}},
 	{"ld/deadcode.go", []anchor{
+		{"flood", "relocs.At(i)", "$call; d.mark(AlsoReaches(d.ctxt, symIdx, isgotype, r), symIdx)"},
 		{"flood", "r.Weak(", "$call || isgotype && Omits(d.ctxt, symIdx, i)"},
 		{"deadcode", "m.isExported(", "$call && MayBeLookedUp(ctxt, m.src, m.r)"},
 	}},
@@ -46,6 +47,15 @@ var linkPatches = []patch{
 		{"asmb2", "writeDataSec(", "writePackedDataSec($args)"},
 		{"writeMemorySec", "writeUleb128(ctxt.Out, initialSize", "initialSize = max(initialSize, packedEnd(wasmPageSize)); $call"},
 	}},
+}
+
+// runtimeAddition has the functions that the linker's savings need in package runtime.
+const runtimeAddition = "internal/golang/hook/linker/runtime/equal.go"
+
+// RuntimeAddition returns the source of that file.
+func RuntimeAddition() []byte {
+	text, _ := fs.ReadFile(ourSource, runtimeAddition) // an embedded file cannot fail
+	return text
 }
 
 // reflectPatches make a lookup fail if the linker dropped the method. They are named from the package's folder.

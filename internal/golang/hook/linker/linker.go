@@ -27,6 +27,7 @@ var savings = []struct {
 }{
 	{"types of which only the layout is used", installLayoutTypes},
 	{"entries of methods that no interface has", installDeadMethods},
+	{"comparisons that only reflection can make", installSharedEquality},
 	{"routines of outlining", installJoinedRoutines},
 	{"order of functions", installFunctionOrder},
 	{"alignment of data", installDataAlignment},

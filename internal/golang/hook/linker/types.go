@@ -20,11 +20,11 @@ import (
 )
 
 // A typeLayout has the offsets of the fields of abi.Type on the target, and its size.
-type typeLayout struct{ hash, flags, kind, name, pointerTo, size int }
+type typeLayout struct{ hash, flags, kind, equal, name, pointerTo, size int }
 
 func layoutOn(ctxt *ld.Link) typeLayout {
 	word := ctxt.Arch.PtrSize
-	return typeLayout{hash: 2 * word, flags: 2*word + 4, kind: 2*word + 7, name: 4*word + 8, pointerTo: 4*word + 12, size: 4*word + 16}
+	return typeLayout{hash: 2 * word, flags: 2*word + 4, kind: 2*word + 7, equal: 2*word + 8, name: 4*word + 8, pointerTo: 4*word + 12, size: 4*word + 16}
 }
 
 // omit adds a reason not to follow a relocation.

@@ -16,6 +16,8 @@ package shaping
 import (
 	"cmd/compile/internal/ssa"
 	"cmd/internal/src"
+
+	"github.com/mlpolicy/mlpolicy/internal/golang/hook/machine"
 )
 
 // longestDetour is about as many instructions as a short branch can pass on amd64.
@@ -31,7 +33,15 @@ type placedBlock struct {
 }
 
 // orderBlocks gives a function the compact order.
-func orderBlocks(f *ssa.Func) {
+func (p *point) orderBlocks(f *ssa.Func) {
+	if arch, ok := p.arch.(machine.BlockOrderer); ok {
+		arch.OrderBlocks(f)
+	} else {
+		moveDetours(f)
+	}
+}
+
+func moveDetours(f *ssa.Func) {
 	placed := make([]placedBlock, f.NumBlocks())
 	var previous *placedBlock
 	for _, b := range f.Blocks {

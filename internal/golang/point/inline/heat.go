@@ -20,7 +20,8 @@ func sampled(s *callsite.Site) bool {
 		return false
 	}
 	// Other input runs the code next to what was sampled. That gets the benefit of the doubt where the callee is known to run often.
-	return s.Within(callsite.Sampled) || s.Caller.Is(callsite.NearSampled) && s.Callee.Is(callsite.SampledInline)
+	mayRun := s.Caller.Is(callsite.NearSampled) && !s.Caller.Is(callsite.Idle)
+	return s.Within(callsite.Sampled) || mayRun && s.Callee.Is(callsite.SampledInline)
 }
 
 // hottest reports whether s takes so much of the time that inlining more than the stock compiler pays.

@@ -21,6 +21,7 @@ var costs = form.Costs{
 	goshape.ArgumentSaves: {Bytes: 1, PerExtraArgWord: 3.5},
 	goshape.Prologue:      {Bytes: 20, PerCall: 6},
 	goshape.Encoding:      {PerStackAccess: 0.45},
+	goshape.BlockOrder:    {Bytes: 2},
 }
 
 // Costs lists the compact forms.

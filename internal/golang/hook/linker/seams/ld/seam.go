@@ -20,6 +20,8 @@ func (s Stage) run(ctxt *Link) {
 }
 
 var (
+	// BeforeDeadcode comes when all the objects are loaded.
+	BeforeDeadcode Stage
 	// AfterDeadcode comes when the reachable symbols are known, and nothing has gone by that yet.
 	AfterDeadcode Stage
 	// BeforeDebugInfo comes when the functions are in their order, and the debug information has not listed them yet.
@@ -35,6 +37,8 @@ var (
 var (
 	// Omits reports whether one of a type's relocations leaves its target unreached.
 	Omits = func(ctxt *Link, typ loader.Sym, reloc int) bool { return false }
+	// AlsoReaches returns a symbol that a relocation makes reachable, besides its target, or 0.
+	AlsoReaches = func(ctxt *Link, from loader.Sym, isType bool, r loader.Reloc) loader.Sym { return 0 }
 	// MayBeLookedUp reports whether an exported method is kept for lookups by a name that is not a constant.
 	// The method is given by the first of its three relocations in the type.
 	MayBeLookedUp = func(ctxt *Link, typ loader.Sym, reloc int) bool { return true }
@@ -47,6 +51,17 @@ var (
 	// WriteTables, if it is set, must call [Tables.SetValues] and then [Tables.SetRecords].
 	WriteTables func(*Tables)
 )
+
+// ConvertedType returns the type that an R_USEIFACE relocation says is converted to an interface.
+func (ctxt *Link) ConvertedType(r loader.Reloc) loader.Sym {
+	if ctxt.loader.IsItab(r.Sym()) {
+		return decodeItabType(ctxt.loader, ctxt.Arch, r.Sym())
+	}
+	return r.Sym()
+}
+
+// LookupFunc returns the Go function of some name, or 0.
+func (ctxt *Link) LookupFunc(name string) loader.Sym { return ctxt.loader.Lookup(name, abiInternalVer) }
 
 // offsetInFile is datoff, which takes the read-only segments to be as far from the text in the file as in memory.
 func offsetInFile(ldr *loader.Loader, s loader.Sym, address int64) int64 {
@@ -109,5 +124,5 @@ func (t *Tables) EntryOffset(fn loader.Sym) uint32 {
 
 // DeferReturn returns the field deferreturn of a function's record.
 func (t *Tables) DeferReturn(fn loader.Sym) uint32 {
-	return computeDeferReturn(t.Link, t.Link.loader.Lookup("runtime.deferreturn", abiInternalVer), fn)
+	return computeDeferReturn(t.Link, t.Link.LookupFunc("runtime.deferreturn"), fn)
 }

@@ -13,3 +13,9 @@ type SlotOrderer interface {
 	// It is told how many instructions touch each variable.
 	OrderSlots(fn *ir.Func, f *ssa.Func, accesses map[*ir.Name]int)
 }
+
+// A BlockOrderer is an [Arch] that has its own compact order of blocks. On any other, short detours come next to their branches.
+type BlockOrderer interface {
+	// OrderBlocks reorders f.Blocks, after registers have been allocated.
+	OrderBlocks(f *ssa.Func)
+}
