@@ -29,7 +29,7 @@ type Host struct {
 
 	// Alignment returns that of a compiled function. The point of code shape sets it.
 	Alignment func(*obj.LSym) int64
-	// Reordered reports whether a function's blocks may be out of their stock order. That point sets it too.
+	// Reordered reports whether other code than under stock may follow a function's calls. That point sets it too.
 	Reordered func(*ir.Func) bool
 	// SharesReturns reports whether a function's returns may take a jump to share their code. So does that point.
 	SharesReturns func(*ir.Func) bool

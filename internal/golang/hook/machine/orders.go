@@ -16,6 +16,6 @@ type SlotOrderer interface {
 
 // A BlockOrderer is an [Arch] that has its own compact order of blocks. On any other, short detours come next to their branches.
 type BlockOrderer interface {
-	// OrderBlocks reorders f.Blocks, after registers have been allocated.
+	// OrderBlocks reorders f.Blocks, after registers have been allocated. A block that another falls into must stay after it.
 	OrderBlocks(f *ssa.Func)
 }

@@ -63,7 +63,9 @@ func Install(h *host.Host) error {
 	arm64.PadsEnd = func(s *obj.LSym) bool { return !p.shapeOf(s).Compact[goshape.Encoding] && !symbol.IsOutlined(s.Name) }
 	h.Alignment = p.alignment
 	h.SharesReturns = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.Epilogue] }
-	h.Reordered = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.BlockOrder] }
+	if _, hasOwnOrder := arch.(machine.BlockOrderer); !hasOwnOrder {
+		h.Reordered = func(fn *ir.Func) bool { return p.shapeOf(fn.LSym).Compact[goshape.BlockOrder] }
+	}
 	gc.AfterBackEnd = p.defineRoutines
 	h.OnFinish(p.policy.Finish)
 	return nil
