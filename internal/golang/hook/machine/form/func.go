@@ -19,10 +19,6 @@ type Func struct {
 	// MethodCalls has the positions, as no statements, at which every indirect call is that of an interface's method.
 	// Any other indirect call goes through a function value.
 	MethodCalls map[src.XPos]bool
-	// IsSampled is set if a profile shows time in the function, so that the next one should have its exact lines.
-	IsSampled bool
-	// BorrowedLines is the result of [BorrowLines], while the function is encoded.
-	BorrowedLines map[*obj.Prog]src.XPos
 }
 
 // From yields p and all that follows it.
