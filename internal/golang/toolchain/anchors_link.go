@@ -34,6 +34,8 @@ var linkPatches = []patch{
 		{"fixElfPhdr", "int(e.Vaddr", "$call; if e.Flags&elf.PF_X == 0 { return }"},
 	}},
 	{"ld/pcln.go", []anchor{
+		{"generateFilenameTabs", `state.addGeneratedSym(ctxt, "runtime.cutab"`,
+			"func() loader.Sym { if PackFileTable == nil { return $call }; return state.addPackedFileTable(ctxt, funcs, fileOffsets, cuOffsets) }()"},
 		{"pclntab", "state.generatePctab(", "if WriteTables == nil { $call }"},
 		{"pclntab", "state.generateFunctab(", "if WriteTables == nil { $call } else { WriteTables(&Tables{state, $args}) }"},
 	}},

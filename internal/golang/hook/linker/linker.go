@@ -33,6 +33,7 @@ var savings = []struct {
 	{"alignment of data", installDataAlignment},
 	{"strings inside other strings", installSharedStrings},
 	{"tables of functions", installTables},
+	{"table of files", installFileTable},
 	{"padding between segments", installSegments},
 	{"order of WebAssembly's functions", installCallOrder},
 	{"zeros in WebAssembly's memory", installSparseMemory},

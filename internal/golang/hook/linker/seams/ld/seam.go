@@ -3,6 +3,7 @@
 package ld
 
 import (
+	"cmd/internal/goobj"
 	"cmd/link/internal/loader"
 	"cmd/link/internal/sym"
 )
@@ -50,6 +51,8 @@ var (
 	PlaceSegments = (*Link).layout
 	// WriteTables, if it is set, must call [Tables.SetValues] and then [Tables.SetRecords].
 	WriteTables func(*Tables)
+	// PackFileTable, if it is set, lays out runtime.cutab. Each unit maps the indexes of the files that it uses to the offsets of their names.
+	PackFileTable func(units []map[int]uint32) (table, offsets []uint32)
 )
 
 // ConvertedType returns the type that an R_USEIFACE relocation says is converted to an interface.
@@ -73,6 +76,26 @@ func offsetInFile(ldr *loader.Loader, s loader.Sym, address int64) int64 {
 
 // Symbols returns the link's table of symbols.
 func (ctxt *Link) Symbols() *loader.Loader { return ctxt.loader }
+
+// addPackedFileTable adds runtime.cutab, and sets the offset of each unit in it.
+func (state *pclntab) addPackedFileTable(ctxt *Link, funcs []loader.Sym, names map[string]uint32, unitOffsets []uint32) loader.Sym {
+	units := make([]map[int]uint32, len(unitOffsets))
+	for i := range units {
+		units[i] = make(map[int]uint32)
+	}
+	walkFilenames(ctxt, funcs, func(unit *sym.CompilationUnit, file goobj.CUFileIndex) {
+		units[unit.PclnIndex][int(file)] = names[unit.FileTable[file]]
+	})
+	table, offsets := PackFileTable(units)
+	copy(unitOffsets, offsets)
+	const entryBytes = 4
+	return state.addGeneratedSym(ctxt, "runtime.cutab", int64(len(table)*entryBytes), entryBytes, func(ctxt *Link, s loader.Sym) {
+		updater := ctxt.loader.MakeSymbolUpdater(s)
+		for i, name := range table {
+			updater.SetUint32(ctxt.Arch, int64(i*entryBytes), name)
+		}
+	})
+}
 
 // Tables are the runtime's tables of functions, when they have the names of functions and files and nothing else.
 type Tables struct {
