@@ -100,6 +100,7 @@ var mutants = []struct {
 	}, []string{"outline-frames"}},
 	{"hidden-routines", "erratic-1", []edit{inHook("machine/form/outline_routine.go", "abi.FuncIDWrapper", "abi.FuncIDNormal")}, []string{"outline-signals"}},
 	{"narrow-arguments", "erratic-1", []edit{inHook("machine/amd64/routines.go", "!usual || !alone", "base.Flag.Std && (!usual || !alone) || i == len(argumentRegisters)")}, []string{"shape-stack-growth"}},
+	{"scratch-register", "size", []edit{inHook("machine/amd64/encoding.go", "f.Allocated[spare]", "base.Flag.Std")}, []string{"shape-scratch"}},
 	{"shared-equality", "size", []edit{inHook("linker/runtime/equal.go", "!field.Name.IsBlank() && ", "")}, []string{"reflected-equality"}},
 	{"shared-epilogue", "erratic-1", []edit{inHook("machine/arm64/routines.go", "obj.Addr{}), size)", "obj.Addr{}), 0)")}, []string{"shape-signals"}},
 	{"move-order", "erratic-1", []edit{inHook("machine/arm64/encoding.go", "!m.commutes(earlier)", `!strings.HasPrefix(sh.sym.Name, "main.") && !m.commutes(earlier)`), inHook("machine/arm64/encoding.go", `"slices"`, `"slices"; "strings"`)}, []string{"shape-spills"}},

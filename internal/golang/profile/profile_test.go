@@ -20,6 +20,7 @@ import (
 	"github.com/mlpolicy/mlpolicy/internal/golang/profile/profiletest"
 	"github.com/mlpolicy/mlpolicy/internal/golang/symbol"
 	"github.com/mlpolicy/mlpolicy/internal/golang/wire"
+	"github.com/mlpolicy/mlpolicy/models"
 )
 
 func read(t *testing.T, profiles ...[]byte) (*Profile, error) {
@@ -179,4 +180,19 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheBundledProfileKnowsIdleFunctions(t *testing.T) {
+	data, err := models.FS.ReadFile("size/std.pgo")
+	require.NoError(t, err)
+	p, err := read(t, data)
+	require.NoError(t, err)
+	for name, want := range map[string]wire.Heat{
+		"runtime.printpanics":    wire.Idle,
+		"runtime.mallocgc":       wire.Hot,
+		"archive/tar.NewReader":  0, // too few of the training programs link it
+		"time.(*Time).GobDecode": wire.Idle,
+	} {
+		assert.Equal(t, want, p.Heat[symbol.NameID(name)], name)
+	}
 }

@@ -4,7 +4,7 @@
 //
 // It is compiled only through the overlay that package toolchain writes. Each folder in seams adds a file to a package
 // of the linker, which declares what the patched calls are redirected to, and does as stock until a saving says otherwise.
-// No saving costs time, so no model is asked about them. Each keeps the stock form where it does not apply.
+// No saving costs time that matters, so no model is asked about them. Each keeps the stock form where it does not apply.
 package linker
 
 import (

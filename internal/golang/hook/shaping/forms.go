@@ -59,6 +59,31 @@ func methodCalls(f *ssa.Func) map[src.XPos]bool {
 	return calls
 }
 
+// allocatedRegisters returns the field Allocated for a [form.Func].
+func allocatedRegisters(f *ssa.Func) map[int16]bool {
+	allocated := make(map[int16]bool)
+	add := func(locations ...ssa.Location) {
+		for _, location := range locations {
+			if register, ok := location.(*ssa.Register); ok && register != nil {
+				allocated[register.ObjNum()] = true
+			}
+		}
+	}
+	for _, location := range f.RegAlloc {
+		add(location)
+		if pair, ok := location.(ssa.LocPair); ok {
+			add(pair[:]...)
+		}
+	}
+	// A debugger shows a parameter from its register, even if the function never reads it.
+	for _, parameter := range f.OwnAux.ABIInfo().InParams() {
+		for _, register := range parameter.Registers {
+			allocated[ssa.ObjRegForAbiReg(register, f.Config)] = true
+		}
+	}
+	return allocated
+}
+
 func (p *point) beforeAssembly(pp *objw.Progs) {
 	_, rewrites := p.arch.(machine.Rewriter)
 	if p.shapeOf(pp.CurFunc.LSym).Compact[goshape.Epilogue] && !rewrites {

@@ -23,6 +23,7 @@ func (Arch) Edit(f *form.Func) {
 	}
 	if f.Compact[goshape.Encoding] {
 		shortenInstructions(f.Sym)
+		renameScratch(f)
 	}
 	padLastReturn(f.Sym)
 }

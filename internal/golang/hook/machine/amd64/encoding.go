@@ -6,6 +6,7 @@ package amd64
 //
 //	LEAQ type:int(SB), AX    7 bytes      MOVL   $type:int(SB), AX    5 bytes
 //	MOVQ $0, 8(AX)           8 bytes      MOVLPS X15, 8(AX)           5 bytes
+//	MOVUPS (AX), X14         4 bytes      MOVUPS (AX), X7             3 bytes
 //
 // Both take the same time. Each replaces one instruction by one, so lines, faults and the debugger's view of registers stay.
 
@@ -33,6 +34,28 @@ func shortenInstructions(s *obj.LSym) {
 		case hasZeroRegister && p.As == x86.AMOVQ && isZero(&p.From) && p.To.Type == obj.TYPE_MEM:
 			p.As, p.From = x86.AMOVLPS, obj.Addr{Type: obj.TYPE_REG, Reg: x86.REG_X15}
 		}
+	}
+}
+
+// renameScratch replaces X14, through which the compiler copies memory, with a register that needs no prefix.
+func renameScratch(f *form.Func) {
+	const scratch, spare = x86.REG_X14, x86.REG_X7
+	if f.Allocated[scratch] || f.Allocated[spare] {
+		return
+	}
+	var operands []*obj.Addr
+	for p := range form.From(f.Sym.Func().Text) {
+		for _, a := range []*obj.Addr{&p.From, &p.To} {
+			switch {
+			case a.Reg == spare || a.Reg == scratch && p.As != x86.AMOVUPS:
+				return // that is no copy
+			case a.Reg == scratch:
+				operands = append(operands, a)
+			}
+		}
+	}
+	for _, a := range operands {
+		a.Reg = spare
 	}
 }
 

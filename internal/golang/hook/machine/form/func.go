@@ -19,6 +19,8 @@ type Func struct {
 	// MethodCalls has the positions, as no statements, at which every indirect call is that of an interface's method.
 	// Any other indirect call goes through a function value.
 	MethodCalls map[src.XPos]bool
+	// Allocated has the registers that hold a value or a parameter anywhere in it. An instruction need not name those.
+	Allocated map[int16]bool
 }
 
 // From yields p and all that follows it.
