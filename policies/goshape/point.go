@@ -26,7 +26,7 @@ const (
 	// StackCheck jumps to the function's end if the stack must grow. Compact, it has that code at the start, and jumps over it.
 	StackCheck
 	// LineTable is the runtime's tables of files and of stack maps, which end with the function. Compact, they run on past
-	// its end, so that the linker can merge those that differ only in length. Every instruction has the same line either way.
+	// its end, so that the linker can merge those that differ only in length. An instruction that no stack trace shows may then have a neighbour's line.
 	LineTable
 	// ArgumentSaves is the code that saves and reloads the arguments while the stack grows. Compact, it is in shared routines.
 	ArgumentSaves

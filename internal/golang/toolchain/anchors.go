@@ -60,6 +60,7 @@ var shapingPatches = []patch{
 	{assemblerDirs["obj"] + "/plist.go", []anchor{
 		{"Flushplist", "linkpatch(", "if !Resuming { $call }"},
 		{"Flushplist", "ctxt.Arch.Preprocess(", "if !Resuming { $call; policyPreprocessed(ctxt, s); if Postpones(s) { continue } }"},
+		{"Flushplist", "ctxt.Arch.Assemble(", "policyBeforeEncoding(s); $call"},
 		{"Flushplist", "linkpcln(", "$call; policyTablesWritten(s)"},
 	}},
 	{assemblerDirs["arm64"] + "/asm7.go", []anchor{

@@ -5,6 +5,7 @@ package shaping
 // The back end calls the functions in this file, each at its own stage, to make the forms that were decided.
 
 import (
+	"cmd/compile/internal/base"
 	"cmd/compile/internal/ir"
 	"cmd/compile/internal/objw"
 	"cmd/compile/internal/ssa"
@@ -108,12 +109,25 @@ func (p *point) alignment(s *obj.LSym) int64 {
 
 func (p *point) PadsJumps(s *obj.LSym) bool { return !p.shapeOf(s).Compact[goshape.JumpPadding] }
 
+func (p *point) BeforeEncoding(s *obj.LSym) {
+	// What may move to a routine cannot fault, and that is all that lines depend on.
+	arch, knowsFaults := p.arch.(form.Outliner)
+	if f := p.shapeOf(s); knowsFaults && f.Compact[goshape.LineTable] && !f.IsSampled {
+		f.BorrowedLines = form.BorrowLines(arch, s)
+	}
+}
+
 func (p *point) TablesWritten(s *obj.LSym) {
-	if p.shapeOf(s).Compact[goshape.LineTable] {
+	f := p.shapeOf(s)
+	if len(f.BorrowedLines) > 0 {
+		base.Ctxt.RewriteLines(s, f.BorrowedLines)
+	}
+	f.BorrowedLines = nil
+	if f.Compact[goshape.LineTable] {
 		form.OpenTables(s)
 	}
 	if rewriter, ok := p.arch.(machine.Rewriter); ok {
-		rewriter.Rewrite(p.shapeOf(s))
+		rewriter.Rewrite(f)
 	}
 }
 

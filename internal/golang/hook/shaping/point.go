@@ -8,7 +8,7 @@
 //	the frame is laid out       the order of its slots and of its blocks
 //	before the prologue exists  one epilogue
 //	before encoding             the architecture's own forms, alignment and jump padding
-//	the tables are written      their last ranges, and all forms of WebAssembly
+//	the tables are written      their lines and last ranges, and all forms of WebAssembly
 //
 // Package machine has the forms, and forms.go applies them.
 //
@@ -83,6 +83,7 @@ func (p *point) decide(fn *ir.Func, f *ssa.Func) map[*ir.Name]float64 {
 	code.Probed = entries.First(plan.Keep) != "" || callsite.NameTraits(fn.Sym().Pkg.Path, fn.Sym().Name)&callsite.Traced != 0
 	decided := &form.Func{Sym: fn.LSym, MethodCalls: methodCalls(f), Allocated: allocatedRegisters(f)}
 	decided.Compact = p.policy.Decide(code, buildcfg.GOARCH)
+	decided.IsSampled = code.Is(callsite.Sampled)
 
 	p.mu.Lock()
 	p.decided[fn.LSym] = decided

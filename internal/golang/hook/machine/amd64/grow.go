@@ -2,11 +2,11 @@
 
 package amd64
 
-// Where the shared routines can save all of a function's arguments, one call does for the whole of its stack check's tail:
+// Where a frame is small and the shared routines can save all of a function's arguments, one call does for its stack check's tail:
 //
 //	start: CMPQ SP, 16(R14)
 //	       JHI  body
-//	again: CALL runtime.morestack_grow3_6    // for 3 words, 6 bytes from the start
+//	again: CALL runtime.morestack_grow3    // for 3 words
 //	body:
 //
 // The routine runs twice. First it makes its return address point at the call, and goes on to save the arguments and grow
@@ -30,40 +30,25 @@ import (
 // These are the sizes of instructions.
 const (
 	callBytes  = 5
-	checkBytes = 6 // of the comparison and its branch
-	leaBytes   = 4 // of the LEAQ that a large frame has before them, without its offset
+	checkBytes = 6 // of the comparison and its branch; a function whose jumps are padded is aligned, so has no padding there
 )
 
-// checkLengths lists the bytes that a stack check can have before its call.
-var checkLengths = []int{checkBytes, checkBytes + leaBytes + 1, checkBytes + leaBytes + 4}
-
-func growRoutine(entry string, words, length int) string {
-	return fmt.Sprintf("%s_grow%d_%d", entry, words, length)
-}
-
-// length returns the bytes from the start of a check to the end of its branch, once that is short.
-// A function whose jumps are padded is aligned, so no padding comes this near its start.
-func (c *stackCheck) length() int {
-	if c.lowerStack == nil {
-		return checkBytes
-	}
-	return checkBytes + leaBytes + offsetBytes(c.lowerStack.From.Offset)
-}
+func growRoutine(entry string, words int) string { return fmt.Sprintf("%s_grow%d", entry, words) }
 
 // callGrowRoutine makes the whole tail one call, which is to follow the branch.
 func (c *stackCheck) callGrowRoutine() {
-	c.call.To.Sym = base.Ctxt.Lookup(growRoutine(c.call.To.Sym.Name, len(c.saves), c.length()))
+	c.call.To.Sym = base.Ctxt.Lookup(growRoutine(c.call.To.Sym.Name, len(c.saves)))
 	c.saves, c.loads, c.again = nil, nil, nil
 }
 
-func defineGrowRoutine(entry string, words, length int) {
+func defineGrowRoutine(entry string, words int) {
 	var (
 		returnAddress = obj.Addr{Type: obj.TYPE_MEM, Reg: x86.REG_SP}
 		resumeAt      = obj.Addr{Type: obj.TYPE_MEM, Reg: x86.REGG, Offset: offsetInGoroutine("sched", "pc")}
 		again         = obj.Addr{Type: obj.TYPE_REG, Reg: x86.REGENTRYTMP0}
 	)
 	constant := func(n int) obj.Addr { return obj.Addr{Type: obj.TYPE_CONST, Offset: int64(n)} }
-	form.DefineRoutine(growRoutine(entry, words, length), func(pp *objw.Progs) {
+	form.DefineRoutine(growRoutine(entry, words), func(pp *objw.Progs) {
 		emit := func(as obj.As, from, to obj.Addr) *obj.Prog {
 			p := pp.Prog(as)
 			p.From, p.To = from, to
@@ -76,7 +61,7 @@ func defineGrowRoutine(entry string, words, length int) {
 		pp.Prog(obj.ARET).To = form.Function(saveRoutine(entry, words))
 
 		resumed := emit(x86.AANDQ, constant(0), resumeAt)
-		emit(x86.ASUBQ, constant(length), returnAddress)
+		emit(x86.ASUBQ, constant(checkBytes), returnAddress)
 		pp.Prog(obj.ARET).To = form.Function(loadRoutine(words))
 		form.JumpTo(ifResumed, x86.AJEQ, resumed)
 	})

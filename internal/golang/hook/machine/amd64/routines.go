@@ -50,9 +50,7 @@ func (Arch) DefineRoutines() {
 	for words := 1; words <= len(argumentRegisters); words++ {
 		for _, entry := range []string{form.Morestack, form.MorestackNoContext} {
 			defineMoves(saveRoutine(entry, words), words, register, slot, form.Function(entry))
-			for _, length := range checkLengths {
-				defineGrowRoutine(entry, words, length)
-			}
+			defineGrowRoutine(entry, words)
 		}
 		defineMoves(loadRoutine(words), words, slot, register, obj.Addr{})
 	}

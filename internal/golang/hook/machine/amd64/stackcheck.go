@@ -55,7 +55,7 @@ func compactStackCheck(f *form.Func) {
 	}
 	if f.Compact[goshape.ArgumentSaves] {
 		savesAll := len(c.saves) > 0 && sharedWords(c.saves) == len(c.saves)
-		if savesAll && f.Compact[goshape.StackCheck] {
+		if savesAll && c.lowerStack == nil && f.Compact[goshape.StackCheck] {
 			c.callGrowRoutine()
 		} else {
 			c.shareSaves()

@@ -25,7 +25,7 @@ import (
 // sharePrologue reports whether the function has the stock prologue, and so now has the compact one.
 func (c *stackCheck) sharePrologue() bool {
 	size := frameSize(c.sym)
-	if !isSharedFrame(size) {
+	if !isSharedFrame(size) || size > largestSharedPrologue {
 		return false
 	}
 	start := c.text.Link

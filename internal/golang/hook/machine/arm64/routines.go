@@ -25,8 +25,8 @@ const (
 	// resumedAt is where the runtime's gogo leaves the address at which it resumes a goroutine.
 	resumedAt = arm64.REG_R6
 
-	// Larger frames are too rare for a routine to pay.
-	largestSharedFrame = 1024
+	// Larger frames are too rare for a routine to pay. An epilogue is used more often than a prologue.
+	largestSharedPrologue, largestSharedFrame = 384, 1024
 )
 
 func prologueRoutine(size int64) string { return fmt.Sprintf("runtime.prologue%d", size) }
@@ -47,7 +47,9 @@ func (Arch) DefineRoutines() {
 		return
 	}
 	for size := int64(frameAlignment); size <= largestSharedFrame; size += frameAlignment {
-		defineRoutine(prologueRoutine(size), hideFromTraces, enter(size))
+		if size <= largestSharedPrologue {
+			defineRoutine(prologueRoutine(size), hideFromTraces, enter(size))
+		}
 		defineRoutine(epilogueRoutine(size), hideFromTraces, leave(size))
 	}
 	for _, entry := range []string{form.Morestack, form.MorestackNoContext} {

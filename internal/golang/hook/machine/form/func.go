@@ -21,6 +21,10 @@ type Func struct {
 	MethodCalls map[src.XPos]bool
 	// Allocated has the registers that hold a value or a parameter anywhere in it. An instruction need not name those.
 	Allocated map[int16]bool
+	// IsSampled is set if a profile shows time in the function, so that the next one should have its exact lines.
+	IsSampled bool
+	// BorrowedLines is the result of [BorrowLines], while the function is encoded.
+	BorrowedLines map[*obj.Prog]src.XPos
 }
 
 // From yields p and all that follows it.
