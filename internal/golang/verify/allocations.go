@@ -77,6 +77,10 @@ func (b body) howOften(c *call) (often string) {
 		if loop == nil || b.fn.places[i].line != c.line || b.fn.flow.Code[i].Kind != machine.Branch {
 			continue
 		}
+		leaves := func(next *machine.Block) bool { return !loop.Contains(next) }
+		if !slices.ContainsFunc(b.fn.flow.BlockOf(int(i)).Succs, leaves) {
+			continue // it is some other branch, such as a write barrier's
+		}
 		if loop.Contains(b.fn.flow.BlockOf(c.at)) {
 			return "on each iteration"
 		}
