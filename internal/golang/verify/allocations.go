@@ -31,7 +31,7 @@ type site struct {
 
 func checkAllocations(c *comparison, f *findings) {
 	c.skipLuckyCalls(f)
-	var unwitnessed atomic.Int64
+	var unwitnessed, perhapsEmpty atomic.Int64
 	inParallel(c.roots, func(_ int, root *pair) {
 		// An allocator passes its request on to others.
 		if allocator.MatchString(root.name()) {
@@ -55,6 +55,10 @@ func checkAllocations(c *comparison, f *findings) {
 		})
 		sites = withoutRelabelled(sites)
 		for _, s := range sites {
+			if s.mayBeEmpty() {
+				perhapsEmpty.Add(1)
+				continue
+			}
 			if s.dependsOnCopy() || !s.livesInBoth() && !slices.ContainsFunc(sites, s.isReplacedBy) {
 				unwitnessed.Add(1)
 				continue
@@ -66,6 +70,9 @@ func checkAllocations(c *comparison, f *findings) {
 	})
 	if n := unwitnessed.Load(); n > 0 {
 		f.skip("%d sites that only one build has, because nothing shows that their code is live in the other", n)
+	}
+	if n := perhapsEmpty.Load(); n > 0 {
+		f.skip("%d slices that only stock makes by a call, because inlining may have shown that they have no capacity", n)
 	}
 }
 
@@ -131,6 +138,20 @@ func (s site) livesInBoth() bool {
 // for a constant, and outside it does not. Both kinds of package may compile the instance, and the linker keeps the larger copy.
 func (s site) dependsOnCopy() bool {
 	return isInstance(s.fn.Name) && strings.HasPrefix(s.fn.Name, "crypto/internal/fips140") && strings.HasPrefix(s.call.name, "runtime.convT")
+}
+
+// mayBeEmpty reports whether s makes a slice under stock, in a function that only our build inlines. If that gives the
+// slice a constant capacity of zero, the compiler drops the call, which would have allocated nothing.
+func (s site) mayBeEmpty() bool {
+	if s.build != stock || s.call.name != "runtime.makeslice" {
+		return false
+	}
+	for p := s.pair; p.parent != nil; p = p.parent {
+		if p.bodies[stock].called() && !p.bodies[ours].called() {
+			return true
+		}
+	}
+	return false
 }
 
 // isReplacedBy reports whether t is the other build's call of another allocator on the same line.

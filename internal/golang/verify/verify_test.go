@@ -132,6 +132,7 @@ func TestEachBreachIsNamedAndNothingElse(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want, breachesOf(report), "%v %v", flags, report.Breaches())
 			assert.Contains(t, fmt.Sprint(report.Of("allocations").Unchecked), "1 calls that only this build inlines in generic instances")
+			assert.Contains(t, fmt.Sprint(report.Of("allocations").Unchecked), "1 slices that only stock makes by a call")
 			assert.Equal(t, flags != nil, strings.Contains(fmt.Sprint(report.Of("lines").Unchecked), "no DWARF"))
 		}
 	})
