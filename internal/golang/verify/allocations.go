@@ -27,6 +27,8 @@ type site struct {
 	pair       *pair
 	from, call *call
 	fn         *function
+	// isAmbiguous is set if the other build has some of the sites that are like it, under the line of their call.
+	isAmbiguous bool
 }
 
 func checkAllocations(c *comparison, f *findings) {
@@ -59,7 +61,7 @@ func checkAllocations(c *comparison, f *findings) {
 				perhapsEmpty.Add(1)
 				continue
 			}
-			if s.dependsOnCopy() || !s.livesInBoth() && !slices.ContainsFunc(sites, s.isReplacedBy) {
+			if s.isAmbiguous || s.dependsOnCopy() || !s.livesInBoth() && !slices.ContainsFunc(sites, s.isReplacedBy) {
 				unwitnessed.Add(1)
 				continue
 			}
@@ -104,7 +106,7 @@ func (p *pair) unmatchedSites(build int) (sites []site) {
 		collect = func(calls ...*call) {
 			for _, c := range calls {
 				if allocates(c) {
-					sites = append(sites, site{build, p, from, c, fn})
+					sites = append(sites, site{build: build, pair: p, from: from, call: c, fn: fn})
 				} else if c.inlined != nil {
 					collect(c.inlined.calls...)
 				}
@@ -163,17 +165,37 @@ func (s site) isReplacedBy(t site) bool {
 // withoutRelabelled drops the sites that both builds have under different lines.
 // Inlining gives the line of the call to some of what a return statement or a parameter allocates.
 func withoutRelabelled(sites []site) (rest []site) {
+	var dropped []site
 	for _, s := range sites {
 		twin := slices.IndexFunc(rest, func(t site) bool {
-			return t.build != s.build && t.call.name == s.call.name && (s.isBelow(t) || t.isBelow(s))
+			isRelabelled := s.isBelow(t) || t.isBelow(s) || s.mayBeArgumentAt(t) || t.mayBeArgumentAt(s)
+			return t.build != s.build && t.call.name == s.call.name && isRelabelled
 		})
 		if twin >= 0 {
+			dropped = append(dropped, s, rest[twin])
 			rest = slices.Delete(rest, twin, twin+1)
 		} else {
 			rest = append(rest, s)
 		}
 	}
+	// If a callee has several such sites, nothing tells which one the other build kept, and the rest may be dead there.
+	for i, s := range rest {
+		rest[i].isAmbiguous = s.pair.parent != nil && slices.ContainsFunc(dropped, func(t site) bool {
+			return t.pair == s.pair && t.build == s.build && t.call.name == s.call.name
+		})
+	}
 	return rest
+}
+
+// mayBeArgumentAt reports whether s is on a later line than outer, which has a call that only outer's build inlines.
+func (s site) mayBeArgumentAt(outer site) bool {
+	if s.pair != outer.pair || s.call != s.from || outer.call != outer.from || s.call.line <= outer.call.line {
+		return false
+	}
+	return slices.ContainsFunc(s.pair.children, func(callee *pair) bool {
+		inlined := callee.bodies[outer.build]
+		return inlined.via.line == outer.call.line && !inlined.called() && callee.bodies[s.build].called()
+	})
 }
 
 // isBelow reports whether s is reached through a call on the line of outer.
