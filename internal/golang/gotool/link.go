@@ -87,7 +87,7 @@ func movesFixedCode(call toolCall) bool {
 
 // extendRuntime has package runtime compiled with the file that the patched linker needs there.
 func (c *compilation) extendRuntime() error {
-	if c.Settings.Stock || !c.standard || c.call.flag("p") != "runtime" {
+	if !c.standard || c.call.flag("p") != "runtime" {
 		return nil
 	}
 	return c.addFile("mlpolicy_equal.go", toolchain.RuntimeAddition())

@@ -81,9 +81,13 @@ func (p *point) decide(fn *ir.Func, f *ssa.Func) map[*ir.Name]float64 {
 	code, accesses := p.describe(fn, f)
 	code.Verb = verb
 	code.Probed = entries.First(plan.Keep) != "" || callsite.NameTraits(fn.Sym().Pkg.Path, fn.Sym().Name)&callsite.Traced != 0
-	decided := &form.Func{Sym: fn.LSym, MethodCalls: methodCalls(f), Allocated: allocatedRegisters(f)}
-	decided.Compact = p.policy.Decide(code, buildcfg.GOARCH)
-	decided.IsSampled = code.Is(callsite.Sampled)
+	decided := &form.Func{
+		Sym:         fn.LSym,
+		Compact:     p.policy.Decide(code, buildcfg.GOARCH),
+		MethodCalls: methodCalls(f),
+		Allocated:   allocatedRegisters(f),
+		IsSampled:   code.Is(callsite.Sampled),
+	}
 
 	p.mu.Lock()
 	p.decided[fn.LSym] = decided

@@ -56,7 +56,7 @@ func BorrowLines(arch Outliner, s *obj.LSym) map[*obj.Prog]src.XPos {
 			}
 			if !current.extend(p, suitable) {
 				finish()
-				current = run{append(current.progs[:0], p), slices.Clone(suitable)}
+				current = run{append(current.progs[:0], p), suitable}
 			}
 		}
 	}
